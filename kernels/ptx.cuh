@@ -1,0 +1,86 @@
+// Every inline PTX instruction that the kernels use. NVRTC has no headers without a toolkit.
+#pragma once
+
+__device__ inline char* dynamic_shared() {
+  extern __shared__ __align__(16) char dynamic_shared_bytes[];
+  return dynamic_shared_bytes;
+}
+
+// Good to 23 bits. Subnormal arguments and results count as zero.
+__device__ inline float reciprocal_estimate(float x) {
+  float r;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(r) : "f"(x));
+  return r;
+}
+
+// Good to 20 bits. Subnormal arguments and results count as zero.
+__device__ inline double reciprocal_estimate(double x) {
+  double r;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(r) : "d"(x));
+  return r;
+}
+
+__device__ inline float half_bits_to_float(unsigned short bits) {
+  float x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+  return x;
+}
+
+__device__ inline unsigned short round_to_half_bits(float x) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+}
+
+__device__ inline unsigned short round_to_half_bits(double x) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f64 %0, %1;" : "=h"(bits) : "d"(x));
+  return bits;
+}
+
+// Starts copying 16 aligned bytes from global to shared memory. See `wait_for_copies`.
+__device__ inline void copy_chunk_async(void* shared, const void* global) {
+#if __CUDA_ARCH__ >= 800
+  unsigned to = (unsigned)__cvta_generic_to_shared(shared);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+#else
+  *(uint4*)shared = *(const uint4*)global;
+#endif
+}
+
+// Waits for this thread's copies; other threads see them after the next barrier.
+__device__ inline void wait_for_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
+__device__ inline void prefetch_to_l2(const void* global) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
+}
+
+// A kernel launched to overlap its predecessor calls this before it touches global memory.
+__device__ inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// Lets an overlapping successor start, up to its `wait_for_previous_kernel`.
+__device__ inline void release_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+#if __CUDA_ARCH__ >= 900
+__device__ inline void cluster_arrive() { asm volatile("barrier.cluster.arrive.aligned;" ::: "memory"); }
+__device__ inline void cluster_wait() { asm volatile("barrier.cluster.wait.aligned;" ::: "memory"); }
+
+// The same place in the shared memory of the cluster's block `rank`.
+template <class T> __device__ inline T* in_cluster_block(T* shared, unsigned rank) {
+  T* remote;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(shared), "r"(rank));
+  return remote;
+}
+#endif

@@ -1,0 +1,86 @@
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+
+use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, result};
+
+use super::Gpu;
+use super::buffer::check_usable;
+use super::error::OrError;
+use super::scratch::Scratch;
+use crate::error::try_vec;
+use crate::{Device, Element, Error, Result};
+
+/// An array on a GPU, as [`Device::upload`] and [`Device::zeros`] make it.
+///
+/// It dereferences to cudarc's slice, for copies and for the caller's own kernels. cudarc has no complex
+/// element, so that slice holds a complex array as pairs of reals.
+pub struct DeviceArray<E: Element>(CudaSlice<E::Real>);
+
+impl<E: Element> DeviceArray<E> {
+    const REALS: usize = size_of::<E>() / size_of::<E::Real>();
+
+    /// Gives up the slice.
+    pub fn into_slice(self) -> CudaSlice<E::Real> {
+        self.0
+    }
+
+    pub(super) fn zeros(gpu: &Gpu, len: usize) -> Result<Self> {
+        let bytes =
+            len.checked_mul(size_of::<E>()).ok_or_else(|| Error::SizeOverflow { shape: vec![len] })?;
+        let address = Scratch::new(gpu, bytes)?.into_slice().leak();
+        // SAFETY: the allocation has room for these reals and no other owner, and is filled below.
+        let mut slice = unsafe { gpu.stream().upgrade_device_ptr(address, len * Self::REALS) };
+        let (address, record_write) = slice.device_ptr_mut(gpu.stream());
+        // SAFETY: the range is the allocation.
+        unsafe { result::memset_d8_async(address, 0, bytes, gpu.enter()?) }.or_error()?;
+        drop(record_write);
+        Ok(Self(slice))
+    }
+
+    pub(super) fn upload(gpu: &Gpu, values: &[E]) -> Result<Self> {
+        let mut array = Self::zeros(gpu, values.len())?;
+        let (address, record_write) = array.0.device_ptr_mut(gpu.stream());
+        // SAFETY: the lengths are equal, and `values` outlives the wait, which matters if it is pinned.
+        unsafe { result::memcpy_htod_async(address, values, gpu.enter()?) }.or_error()?;
+        drop(record_write);
+        gpu.synchronize()?;
+        Ok(array)
+    }
+
+    pub(super) fn download(&self, gpu: &Gpu) -> Result<Vec<E>> {
+        let stream = gpu.enter()?;
+        check_usable(self.0.stream(), gpu)?;
+        let mut values = try_vec(E::default(), self.0.len() / Self::REALS)?;
+        let (address, _record_read) = self.0.device_ptr(gpu.stream());
+        // SAFETY: `values` is no longer than the slice, any bits are valid in it, and it outlives the wait.
+        unsafe { result::memcpy_dtoh_async(&mut values, address, stream) }.or_error()?;
+        gpu.synchronize()?;
+        Ok(values)
+    }
+}
+
+impl<E: Element<Real = E>> From<CudaSlice<E>> for DeviceArray<E> {
+    fn from(slice: CudaSlice<E>) -> Self {
+        Self(slice)
+    }
+}
+
+impl<E: Element> Deref for DeviceArray<E> {
+    type Target = CudaSlice<E::Real>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<E: Element> DerefMut for DeviceArray<E> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.0
+    }
+}
+
+impl<E: Element> fmt::Debug for DeviceArray<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "DeviceArray([{}; {}])", E::TYPE, self.0.len() / Self::REALS)
+    }
+}

@@ -1,0 +1,110 @@
+//! From kernel sources to images that the driver loads.
+
+mod cache;
+mod nvrtc;
+
+use std::fmt::{Display, Write};
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::{ElementType, Result};
+
+/// A file under kernels/: its path there, and its text.
+pub(crate) type KernelFile = (&'static str, &'static str);
+
+/// Embeds files of kernels/ as an array of [`KernelFile`]s.
+macro_rules! kernel_files {
+    ($($path:literal),* $(,)?) => {
+        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $path)))),*]
+    };
+}
+pub(crate) use kernel_files;
+
+/// Headers that any family may include.
+const COMMON_FILES: &[KernelFile] = kernel_files!["ptx.cuh", "integer.cuh", "element.cuh"];
+
+/// One `.cu` entry point.
+#[derive(Debug)]
+pub(crate) struct Family {
+    /// The name of its `extern "C"` kernel.
+    pub entry: &'static str,
+    /// The `.cu` file, then the headers it needs beyond the common ones.
+    pub files: &'static [KernelFile],
+}
+
+impl Family {
+    pub fn all_files(&self) -> impl Iterator<Item = KernelFile> {
+        self.files.iter().chain(COMMON_FILES).copied()
+    }
+}
+
+/// A family, specialised by the members of the struct `Config` that its `.cu` file expects.
+#[derive(Clone, Debug)]
+pub(crate) struct Source {
+    family: &'static Family,
+    config: String,
+}
+
+impl Source {
+    pub fn new(family: &'static Family) -> Self {
+        Self { family, config: String::new() }
+    }
+
+    /// Adds `using name = the C++ type of element`.
+    pub fn element(mut self, name: &str, element: ElementType) -> Self {
+        let _ = writeln!(self.config, "  using {name} = {element};");
+        self
+    }
+
+    /// Adds a constant integer or boolean.
+    pub fn constant(mut self, name: &str, value: impl Display) -> Self {
+        let _ = writeln!(self.config, "  static constexpr auto {name} = {value};");
+        self
+    }
+
+    pub fn entry(&self) -> &'static str {
+        self.family.entry
+    }
+
+    fn text(&self) -> String {
+        let (config, (file, _)) = (&self.config, self.family.files[0]);
+        format!("#include \"element.cuh\"\nstruct Config {{\n{config}}};\n#include \"{file}\"\n")
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        (self.entry(), &self.config) == (other.entry(), &other.config)
+    }
+}
+
+impl Eq for Source {}
+
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.entry(), &self.config).hash(state);
+    }
+}
+
+/// The loadable image of each source, from a cache or from NVRTC.
+pub(super) fn images(sources: &[&Source], architecture: u32) -> Result<Vec<Arc<[u8]>>> {
+    let image = |source: &&Source| {
+        cache::get_or_insert(source, architecture, || nvrtc::compile(source, architecture))
+    };
+    sources.par_iter().map(image).collect()
+}
+
+/// Compiles each source for the oldest architecture and for Hopper, past every cache. Needs NVRTC but no GPU.
+#[cfg(test)]
+pub(crate) fn assert_compiles(sources_for: impl Fn(&super::Limits) -> Vec<Source>) {
+    for limits in [super::Limits::T4, super::Limits::H100] {
+        let sources: std::collections::HashSet<_> = sources_for(&limits).into_iter().collect();
+        assert!(!sources.is_empty());
+        sources.par_iter().for_each(|source| match nvrtc::compile(source, limits.architecture) {
+            Ok(image) => assert!(!image.is_empty()),
+            Err(error) => panic!("sm_{}: {error}\n{}", limits.architecture, source.text()),
+        });
+    }
+}

@@ -1,0 +1,156 @@
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
+use cudarc::driver::{CudaContext, CudaStream};
+
+use super::buffer::DeviceHandle;
+use super::compile::{self, Source};
+use super::error::OrError;
+use super::kernel::Kernel;
+use super::solve::GpuSolver;
+use super::{DeviceArray, Library, Limits};
+use crate::device::Backend;
+use crate::problem::Spec;
+use crate::{Device, Element, Error, Result};
+
+/// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream and the loaded kernels.
+///
+/// ```no_run
+/// use tribatch::{Device, Gpu, Layout, Problem, Tridiagonal};
+///
+/// let (n, batch) = (256, 4096);
+/// let gpu = Gpu::new(0)?;
+/// let off = gpu.upload(&vec![-1.0f32; n * batch])?;
+/// let diag = gpu.upload(&vec![4.0f32; n * batch])?;
+/// let mut x = gpu.upload(&vec![1.0f32; n * batch])?;
+///
+/// let mut plan = gpu.plan(&Problem::<f32>::new(Layout::interleaved(n, batch)).in_place())?;
+/// plan.solve_in_place(Tridiagonal::new(&off, &diag, &off), &mut x)?; // queued
+/// plan.status()?.all_solved()?; // waits
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Gpu(Arc<Shared>);
+
+struct Shared {
+    stream: Arc<CudaStream>,
+    name: String,
+    limits: Limits,
+    kernels: Mutex<HashMap<Source, Kernel>>,
+}
+
+impl Gpu {
+    /// The GPU with this ordinal, on its default stream.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        let count = Self::count()?;
+        if ordinal >= count {
+            return Err(Error::NoDevice { ordinal, reason: format!("the driver counts {count}") });
+        }
+        Self::on_stream(CudaContext::new(ordinal).or_error()?.default_stream())
+    }
+
+    /// Works on the caller's own cudarc stream, and takes buffers of that stream's context.
+    pub fn on_stream(stream: Arc<CudaStream>) -> Result<Self> {
+        Library::Driver.find()?;
+        let context = stream.context();
+        let (name, limits) = (context.name().or_error()?, Limits::of(context)?);
+        if limits.architecture < Limits::OLDEST_ARCHITECTURE {
+            let (found, oldest) = (limits.architecture, Limits::OLDEST_ARCHITECTURE);
+            let reason = format!("{name} is sm_{found}, and sm_{oldest} or later is needed");
+            return Err(Error::NoDevice { ordinal: context.ordinal(), reason });
+        }
+        Ok(Self(Arc::new(Shared { stream, name, limits, kernels: Mutex::default() })))
+    }
+
+    /// How many GPUs the driver sees.
+    pub fn count() -> Result<usize> {
+        Library::Driver.find()?;
+        match CudaContext::device_count() {
+            Err(error) if error.0 == cudarc::driver::sys::CUresult::CUDA_ERROR_NO_DEVICE => Ok(0),
+            count => Ok(count.or_error()? as usize),
+        }
+    }
+
+    /// The stream that this queues work on.
+    pub fn stream(&self) -> &Arc<CudaStream> {
+        &self.0.stream
+    }
+
+    /// The device's name, such as `NVIDIA H100 80GB HBM3`.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.0.limits
+    }
+
+    /// Makes the context current and gives the stream, unless it is being captured. Every safe call that
+    /// queues work starts here, because a captured launch could be replayed after its buffers are gone.
+    pub(crate) fn enter(&self) -> Result<CUstream> {
+        self.stream().context().bind_to_thread().or_error()?;
+        match self.stream().capture_status().or_error()? {
+            CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => Ok(self.stream().cu_stream()),
+            _ => Err(Error::StreamIsCapturing),
+        }
+    }
+
+    /// Loads kernels, compiling those that no cache holds side by side.
+    pub(crate) fn kernels(&self, sources: &[Source]) -> Result<Vec<Kernel>> {
+        let loaded = || self.0.kernels.lock().unwrap_or_else(PoisonError::into_inner);
+        let missing: Vec<&Source> = sources.iter().filter(|source| !loaded().contains_key(source)).collect();
+        for (source, image) in missing.iter().zip(compile::images(&missing, self.limits().architecture)?) {
+            let kernel = Kernel::load(self.stream(), self.limits(), source.entry(), &image)?;
+            loaded().entry((*source).clone()).or_insert(kernel);
+        }
+        Ok(sources.iter().map(|source| loaded()[source].clone()).collect())
+    }
+
+    pub(crate) fn kernel(&self, source: Source) -> Result<Kernel> {
+        Ok(self.kernels(&[source])?.remove(0))
+    }
+}
+
+impl fmt::Display for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "cuda:{} ({})", self.stream().context().ordinal(), self.name())
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Gpu({self})")
+    }
+}
+
+impl Backend for Gpu {
+    type Handle = DeviceHandle;
+    type Solver = GpuSolver;
+
+    fn solver(&self, spec: &Spec) -> Result<GpuSolver> {
+        GpuSolver::new(self, spec)
+    }
+}
+
+impl Device for Gpu {
+    type Array<E: Element> = DeviceArray<E>;
+
+    fn upload<E: Element>(&self, values: &[E]) -> Result<DeviceArray<E>> {
+        DeviceArray::upload(self, values)
+    }
+
+    fn zeros<E: Element>(&self, len: usize) -> Result<DeviceArray<E>> {
+        DeviceArray::zeros(self, len)
+    }
+
+    fn download<E: Element>(&self, array: &DeviceArray<E>) -> Result<Vec<E>> {
+        array.download(self)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.enter()?;
+        self.stream().synchronize().or_error()
+    }
+}

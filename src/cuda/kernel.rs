@@ -1,0 +1,196 @@
+//! Loaded kernels, and launching them.
+
+use std::ffi::{CString, c_void};
+use std::sync::Arc;
+
+use bytemuck::{NoUninit, Pod, Zeroable};
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlaunchAttributeID as LaunchAttribute};
+use cudarc::driver::{CudaStream, result};
+
+use super::Limits;
+use super::error::OrError;
+use crate::{Error, Result};
+
+/// A kernel that takes one struct by value. Clones share the module.
+#[derive(Clone)]
+pub(crate) struct Kernel(Arc<Module>);
+
+struct Module {
+    stream: Arc<CudaStream>,
+    module: sys::CUmodule,
+    function: sys::CUfunction,
+    can_overlap: bool,
+}
+
+// SAFETY: the driver's handles may be used from any thread once their context is current.
+unsafe impl Send for Module {}
+// SAFETY: as above; nothing changes them after loading.
+unsafe impl Sync for Module {}
+
+/// The shape of a launch. Grids and blocks have one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Launch {
+    pub blocks: u32,
+    pub threads: u32,
+    pub shared_bytes: u32,
+    /// Blocks in a cluster; 1 for none.
+    pub cluster: u32,
+    /// The kernel calls `wait_for_previous_kernel`, so it may start before that one has finished.
+    pub overlaps: bool,
+}
+
+impl Launch {
+    pub const MOST_BLOCKS: usize = i32::MAX as usize;
+
+    pub fn new(blocks: usize, threads: usize, shared_bytes: usize) -> Result<Self> {
+        if blocks > Self::MOST_BLOCKS {
+            return Err(Error::invalid(format!("the work needs {blocks} blocks, more than a grid holds")));
+        }
+        let (blocks, threads, shared_bytes) = (blocks as u32, threads as u32, shared_bytes as u32);
+        Ok(Self { blocks, threads, shared_bytes, cluster: 1, overlaps: false })
+    }
+
+    pub fn overlapping(self) -> Self {
+        Self { overlaps: true, ..self }
+    }
+}
+
+impl Kernel {
+    pub fn load(stream: &Arc<CudaStream>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {
+        stream.context().bind_to_thread().or_error()?;
+        // SAFETY: the image is NVRTC's output, checksummed if it came from the disk.
+        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error()?;
+        let mut module = Module {
+            stream: stream.clone(),
+            module,
+            function: std::ptr::null_mut(),
+            can_overlap: limits.has_clusters(),
+        };
+        let entry = CString::new(entry).expect("entry points are identifiers");
+        // SAFETY: the module was just loaded, and the function lives as long as it does.
+        unsafe {
+            module.function = result::module::get_function(module.module, entry).or_error()?;
+            let static_bytes = Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES;
+            let static_bytes =
+                result::function::get_function_attribute(module.function, static_bytes).or_error()?;
+            let (dynamic_bytes, most) =
+                (Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, limits.shared_bytes_per_block);
+            result::function::set_function_attribute(
+                module.function,
+                dynamic_bytes,
+                most as i32 - static_bytes,
+            )
+            .or_error()?;
+        }
+        Ok(Self(Arc::new(module)))
+    }
+
+    /// How many blocks of this shape fit on one multiprocessor at once.
+    pub fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
+        self.0.stream.context().bind_to_thread().or_error()?;
+        // SAFETY: the function is loaded.
+        let blocks = unsafe {
+            result::occupancy::max_active_block_per_multiprocessor(
+                self.0.function,
+                threads as i32,
+                shared_bytes,
+            )
+        };
+        Ok(blocks.or_error()? as usize)
+    }
+
+    /// Queues the kernel.
+    ///
+    /// # Safety
+    /// The context must be current. `parameters` must mirror the kernel's struct and, with `launch`, describe
+    /// only memory that the kernel may use when the stream gets to it.
+    pub unsafe fn launch<P: NoUninit>(
+        &self,
+        stream: sys::CUstream,
+        launch: Launch,
+        parameters: &P,
+    ) -> Result<()> {
+        let attribute = |id| sys::CUlaunchAttribute {
+            id,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { pad: [0; 64] },
+        };
+        let mut cluster = attribute(LaunchAttribute::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
+        (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
+            (launch.cluster, 1, 1);
+        let mut overlap = attribute(LaunchAttribute::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+        overlap.value.programmaticStreamSerializationAllowed = 1;
+        let mut attributes = [cluster, overlap];
+        let used = &mut attributes
+            [usize::from(launch.cluster == 1)..1 + usize::from(launch.overlaps && self.0.can_overlap)];
+        let config = sys::CUlaunchConfig {
+            gridDimX: launch.blocks,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: launch.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: launch.shared_bytes,
+            hStream: stream,
+            numAttrs: used.len() as u32,
+            attrs: used.as_mut_ptr(),
+        };
+        let mut arguments = [std::ptr::from_ref(parameters).cast_mut().cast::<c_void>()];
+        // SAFETY: the caller's promise. The driver copies the parameters before it returns.
+        let code = unsafe {
+            sys::cuLaunchKernelEx(&config, self.0.function, arguments.as_mut_ptr(), std::ptr::null_mut())
+        };
+        code.result().or_error()
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // Launches may still be queued. If the wait fails, leaking the module is the safe course.
+        if self.stream.synchronize().is_ok() {
+            // SAFETY: nothing holds or runs the module any more.
+            let _ = unsafe { result::module::unload(self.module) };
+        }
+    }
+}
+
+/// Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in kernels/integer.cuh.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Divisor {
+    value: u32,
+    multiplier: u32,
+    shift: u32,
+}
+
+impl Divisor {
+    /// `value` must be from 1 to 2^31.
+    pub fn new(value: usize) -> Self {
+        assert!((1..=1 << 31).contains(&value), "a divisor of {value} is out of range");
+        let shift = value.next_power_of_two().trailing_zeros();
+        let multiplier = ((1u64 << (31 + shift)).div_ceil(value as u64)) as u32;
+        Self { value: value as u32, multiplier, shift }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_divisor_is_exact_at_every_step_below_2_to_the_31() {
+        const LARGEST: u64 = (1 << 31) - 1;
+        for value in (1..2000).chain([65_535, 65_537, 1 << 30, (1 << 30) + 1, LARGEST, 1 << 31]) {
+            let Divisor { multiplier, shift, .. } = Divisor::new(value as usize);
+            let last_step = LARGEST / value * value;
+            for number in [0, value - 1, value.min(LARGEST), last_step.saturating_sub(1), last_step, LARGEST]
+            {
+                assert_eq!(
+                    ((2 * number * u64::from(multiplier)) >> 32) >> shift,
+                    number / value,
+                    "{number} / {value}"
+                );
+            }
+        }
+    }
+}

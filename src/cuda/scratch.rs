@@ -1,0 +1,82 @@
+use bytemuck::Pod;
+use cudarc::driver::sys::{CUdeviceptr, CUresult};
+use cudarc::driver::{CudaSlice, DevicePtr, result};
+
+use super::Gpu;
+use super::error::OrError;
+use crate::error::try_vec;
+use crate::{Error, Result};
+
+/// Device memory that a plan owns, aligned to 256 bytes. It is used only in the order of the plan's stream
+/// and freed in that order, so it needs none of cudarc's event tracking.
+pub(crate) struct Scratch {
+    memory: CudaSlice<u8>,
+    address: CUdeviceptr,
+    len: usize,
+}
+
+impl Scratch {
+    /// Memory with unspecified contents.
+    pub fn new(gpu: &Gpu, bytes: usize) -> Result<Self> {
+        gpu.enter()?;
+        // SAFETY: any contents are valid bytes. One is asked for at least, as some drivers refuse none.
+        let memory = match unsafe { gpu.stream().alloc::<u8>(bytes.max(1)) } {
+            Err(error) if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY || bytes > isize::MAX as usize => {
+                return Err(Error::OutOfMemory { bytes });
+            }
+            memory => memory.or_error()?,
+        };
+        let address = memory.device_ptr(gpu.stream()).0;
+        Ok(Self { memory, address, len: bytes })
+    }
+
+    pub fn zeroed(gpu: &Gpu, bytes: usize) -> Result<Self> {
+        let mut scratch = Self::new(gpu, bytes)?;
+        scratch.clear(gpu)?;
+        Ok(scratch)
+    }
+
+    pub fn address(&self) -> CUdeviceptr {
+        self.address
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Queues filling it with zeros.
+    pub fn clear(&mut self, gpu: &Gpu) -> Result<()> {
+        let stream = gpu.enter()?;
+        // SAFETY: the range is this allocation.
+        unsafe { result::memset_d8_async(self.address, 0, self.memory.len(), stream) }.or_error()
+    }
+
+    /// Queues a copy of `values` to its start. They may be reused as soon as this returns.
+    pub fn write<T: Pod>(&mut self, gpu: &Gpu, values: &[T]) -> Result<()> {
+        assert!(size_of_val(values) <= self.len, "the values fit the scratch");
+        let stream = gpu.enter()?;
+        // The driver stages pageable memory before it returns, but reads pinned memory later, and the
+        // caller's slice could be either.
+        let pageable = values.to_vec();
+        // SAFETY: the range is inside this allocation.
+        unsafe { result::memcpy_htod_async(self.address, &pageable, stream) }.or_error()
+    }
+
+    /// Waits for the stream and reads it whole.
+    pub fn read<T: Pod>(&self, gpu: &Gpu) -> Result<Vec<T>> {
+        let stream = gpu.enter()?;
+        let mut values = try_vec(T::zeroed(), self.len / size_of::<T>())?;
+        // SAFETY: the range is inside this allocation, and `values` outlives the wait.
+        unsafe { result::memcpy_dtoh_async(&mut values, self.address, stream) }.or_error()?;
+        gpu.stream().synchronize().or_error()?;
+        Ok(values)
+    }
+
+    pub fn into_slice(self) -> CudaSlice<u8> {
+        self.memory
+    }
+
+    pub fn as_slice(&self) -> &CudaSlice<u8> {
+        &self.memory
+    }
+}

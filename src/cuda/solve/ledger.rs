@@ -1,0 +1,76 @@
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::CudaView;
+
+use crate::cuda::Gpu;
+use crate::cuda::scratch::Scratch;
+use crate::problem::Spec;
+use crate::{Accuracy, Error, Result, Status, Statuses};
+
+/// A plan's statuses and counts, on the device.
+pub(crate) struct Ledger {
+    statuses: Scratch,
+    counts: Scratch,
+}
+
+/// Mirrors `Ledger` in kernels/solve/ledger.cuh.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct LedgerParameters {
+    statuses: u64,
+    counts: u64,
+}
+
+/// Mirrors `Counts` there.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Counts {
+    failures: u64,
+    last_repaired: u64,
+    repaired: u64,
+    any_rejected: u32,
+    finished_blocks: u32,
+}
+
+impl Ledger {
+    pub fn new(gpu: &Gpu, spec: &Spec) -> Result<Self> {
+        let systems = if spec.accuracy == Accuracy::Unchecked { 0 } else { spec.batch };
+        Ok(Self {
+            statuses: Scratch::zeroed(gpu, systems)?,
+            counts: Scratch::zeroed(gpu, size_of::<Counts>())?,
+        })
+    }
+
+    pub(super) fn parameters(&self) -> LedgerParameters {
+        LedgerParameters { statuses: self.statuses.address(), counts: self.counts.address() }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.statuses.len() + self.counts.len()
+    }
+
+    pub fn statuses(&self, gpu: &Gpu) -> Result<Statuses> {
+        let known = [Status::Solved, Status::Singular, Status::NonFinite];
+        let codes = self.statuses.read::<u8>(gpu)?.into_iter();
+        let statuses: Option<_> = codes.map(|code| known.get(usize::from(code)).copied()).collect();
+        let statuses =
+            statuses.ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
+        Ok(Statuses::new(statuses, self.counts(gpu)?.last_repaired as usize))
+    }
+
+    pub fn status_codes(&self) -> CudaView<'_, u8> {
+        self.statuses.as_slice().slice(..self.statuses.len())
+    }
+
+    pub fn failures(&self, gpu: &Gpu) -> Result<u64> {
+        Ok(self.counts(gpu)?.failures)
+    }
+
+    pub fn reset_failures(&mut self, gpu: &Gpu) -> Result<()> {
+        const { assert!(std::mem::offset_of!(Counts, failures) == 0) };
+        self.counts.write(gpu, &[0u64])
+    }
+
+    fn counts(&self, gpu: &Gpu) -> Result<Counts> {
+        Ok(self.counts.read(gpu)?[0])
+    }
+}

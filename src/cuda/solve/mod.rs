@@ -1,0 +1,98 @@
+//! Solving on the GPU: a strategy's engine behind the checks that every strategy shares.
+
+mod ledger;
+mod native;
+
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
+
+use super::Gpu;
+use super::buffer::Access;
+use crate::device::{SolveBuffers, Solver};
+use crate::problem::Spec;
+use crate::strategy::Method;
+use crate::{Error, Result, Statuses, Strategy};
+use ledger::Ledger;
+
+/// The origin of each of `Spec::arrays`. In place, the last two are equal.
+pub(crate) type Origins = [CUdeviceptr; 5];
+
+/// One strategy's kernels and scratch for one `Spec`.
+pub(crate) trait Engine: Send + Sync {
+    /// Queues a whole solve on `stream`, statuses included. It neither allocates nor waits, so `stream` may be
+    /// capturing.
+    ///
+    /// # Safety
+    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `origins` must be those of
+    /// buffers that fit the spec, and `ledger` must have been made for it.
+    unsafe fn enqueue(&mut self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()>;
+
+    fn strategy(&self) -> Strategy;
+
+    fn scratch_bytes(&self) -> usize;
+}
+
+pub struct GpuSolver {
+    gpu: Gpu,
+    ledger: Ledger,
+    /// `None` for an empty problem.
+    engine: Option<Box<dyn Engine>>,
+    strategy: Strategy,
+}
+
+impl GpuSolver {
+    pub(crate) fn new(gpu: &Gpu, spec: &Spec) -> Result<Self> {
+        let asked = spec.strategy.unwrap_or(Strategy::NATIVE);
+        let engine: Option<Box<dyn Engine>> = match asked.method {
+            _ if spec.is_empty() => None,
+            Method::Native => Some(Box::new(native::Native::new(gpu, spec, asked.shape)?)),
+            _ => return Err(Error::unsupported(asked, "it is not written yet")),
+        };
+        let strategy = engine.as_ref().map_or(asked, |engine| engine.strategy());
+        Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy })
+    }
+}
+
+/// Checks the buffers of a solve and waits for them on the stream.
+///
+/// # Safety
+/// As for `Solver::solve`, for as long as `access` lives.
+unsafe fn origins(access: &mut Access<'_>, buffers: &SolveBuffers<Gpu>) -> Result<Origins> {
+    let [lower, diag, upper] = &buffers.matrix;
+    // SAFETY: the caller's promise.
+    unsafe {
+        let solution = access.write(&buffers.solution)?;
+        let rhs = buffers.rhs.as_ref().map_or(Ok(solution), |rhs| access.read(rhs))?;
+        Ok([access.read(lower)?, access.read(diag)?, access.read(upper)?, rhs, solution])
+    }
+}
+
+impl Solver<Gpu> for GpuSolver {
+    unsafe fn solve(&mut self, _: &Spec, buffers: &SolveBuffers<Gpu>) -> Result<()> {
+        let Some(engine) = &mut self.engine else { return Ok(()) };
+        let stream = self.gpu.enter()?;
+        let mut access = Access::new(&self.gpu);
+        // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
+        // order, after the work that `access` records.
+        unsafe { engine.enqueue(stream, &origins(&mut access, buffers)?, &self.ledger) }
+    }
+
+    fn statuses(&self) -> Result<Statuses> {
+        self.ledger.statuses(&self.gpu)
+    }
+
+    fn failures(&self) -> Result<u64> {
+        self.ledger.failures(&self.gpu)
+    }
+
+    fn reset_failures(&mut self) -> Result<()> {
+        self.ledger.reset_failures(&self.gpu)
+    }
+
+    fn strategy(&self) -> Strategy {
+        self.strategy
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        self.ledger.bytes() + self.engine.as_ref().map_or(0, |engine| engine.scratch_bytes())
+    }
+}

@@ -1,0 +1,90 @@
+use std::fmt;
+
+use crate::problem::Spec;
+use crate::view::Bound;
+use crate::{BufferMut, Element, Plan, Problem, Result, Scalar, Statuses, Strategy};
+
+/// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
+///
+/// ```
+/// use tribatch::{Cpu, Device, Layout, Problem, Tridiagonal};
+///
+/// fn halve<D: Device>(device: &D, values: &[f32]) -> tribatch::Result<Vec<f32>> {
+///     let off = device.zeros::<f32>(values.len())?;
+///     let diag = device.upload(&vec![2.0f32; values.len()])?;
+///     let mut x = device.upload(values)?;
+///     let mut plan = device.plan(&Problem::<f32>::new(Layout::strided(values.len(), 1)).in_place())?;
+///     plan.solve_in_place(Tridiagonal::new(&off, &diag, &off), &mut x)?;
+///     plan.status()?.all_solved()?;
+///     device.download(&x)
+/// }
+///
+/// assert_eq!(halve(&Cpu::new(), &[2.0, 6.0])?, [1.0, 3.0]);
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 'static {
+    /// An array that lives on this device.
+    type Array<E: Element>: BufferMut<Self> + fmt::Debug + Send + Sync;
+
+    /// Checks a problem, chooses a strategy by estimate, and gets everything ready to solve it.
+    fn plan<T: Scalar>(&self, problem: &Problem<T>) -> Result<Plan<Self>> {
+        Plan::new(self, Spec::new(problem)?)
+    }
+
+    /// Copies host data to a new array.
+    fn upload<E: Element>(&self, values: &[E]) -> Result<Self::Array<E>>;
+
+    /// A new array of zeros.
+    fn zeros<E: Element>(&self, len: usize) -> Result<Self::Array<E>>;
+
+    /// Waits for queued work and copies an array to the host.
+    fn download<E: Element>(&self, array: &Self::Array<E>) -> Result<Vec<E>>;
+
+    /// Waits for all work queued on this device's stream.
+    fn synchronize(&self) -> Result<()>;
+}
+
+/// The side of a device that only this crate sees. It also seals `Device`.
+pub trait Backend: Sized {
+    /// Leads to a borrowed buffer's memory. Views keep the lifetime.
+    type Handle: Copy + Send + Sync;
+    type Solver: Solver<Self> + Send + Sync
+    where
+        Self: Device;
+
+    fn solver(&self, spec: &Spec) -> Result<Self::Solver>
+    where
+        Self: Device;
+}
+
+/// The buffers of one solve, in the order of `Spec::arrays`.
+pub struct SolveBuffers<D: Device> {
+    pub(crate) matrix: [Bound<D>; 3],
+    /// `None` in place.
+    pub(crate) rhs: Option<Bound<D>>,
+    pub(crate) solution: Bound<D>,
+}
+
+/// A backend's resources for one `Spec`.
+pub trait Solver<D> {
+    /// Solves, or queues the solve.
+    ///
+    /// # Safety
+    /// `spec` is the one that this was made for, and is not empty. The buffers were bound to it and are still
+    /// borrowed, the solution exclusively.
+    unsafe fn solve(&mut self, spec: &Spec, buffers: &SolveBuffers<D>) -> Result<()>
+    where
+        D: Device;
+
+    /// Those of the last solve. Called only after a solve, and only if the accuracy has them.
+    fn statuses(&self) -> Result<Statuses>;
+
+    /// Unsolved systems since the last reset.
+    fn failures(&self) -> Result<u64>;
+
+    fn reset_failures(&mut self) -> Result<()>;
+
+    fn strategy(&self) -> Strategy;
+
+    fn scratch_bytes(&self) -> usize;
+}

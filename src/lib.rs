@@ -1,0 +1,31 @@
+//! Batched tridiagonal solves on NVIDIA GPUs and on CPUs.
+
+mod cpu;
+#[cfg(feature = "cuda")]
+pub mod cuda;
+mod device;
+mod element;
+mod error;
+mod layout;
+mod plan;
+mod problem;
+mod status;
+mod strategy;
+mod view;
+
+#[cfg(feature = "cuda")]
+pub use cudarc;
+pub use {half, num_complex};
+
+pub use cpu::Cpu;
+#[cfg(feature = "cuda")]
+pub use cuda::Gpu;
+pub use device::Device;
+pub use element::{Element, ElementType, Scalar};
+pub use error::{Error, Result};
+pub use layout::Layout;
+pub use plan::{Plan, Tridiagonal};
+pub use problem::{Operand, Problem};
+pub use status::{Status, Statuses};
+pub use strategy::{Accuracy, Strategy};
+pub use view::{Buffer, BufferMut, View, ViewMut};

@@ -1,0 +1,168 @@
+//! What is to be solved: the caller's description, and the checked form that backends work from.
+
+mod spec;
+
+use std::marker::PhantomData;
+
+pub(crate) use spec::{ArraySpec, BatchAxis, Ends, Spec};
+
+use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
+
+/// One of the five arrays of a solve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Operand {
+    /// The entries left of the diagonal.
+    Lower,
+    /// The diagonal.
+    Diag,
+    /// The entries right of the diagonal.
+    Upper,
+    /// The right-hand side.
+    Rhs,
+    /// The answer, `x`.
+    Solution,
+}
+
+impl Operand {
+    /// The three diagonals.
+    pub const MATRIX: &[Self] = &[Self::Lower, Self::Diag, Self::Upper];
+    /// The three diagonals and the right-hand side.
+    pub const INPUTS: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs];
+    /// The inputs and the solution.
+    pub const ALL: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs, Self::Solution];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["lower", "diag", "upper", "rhs", "x"][self as usize]
+    }
+}
+
+impl AsRef<[Operand]> for Operand {
+    fn as_ref(&self) -> &[Operand] {
+        std::slice::from_ref(self)
+    }
+}
+
+/// A batch of tridiagonal systems: their shape, where each array lies, and how they are to be solved.
+/// `T` is the type of the arithmetic. A problem holds no data, and is checked when it is planned.
+///
+/// Row `i` of a system reads `lower[i] * x[i-1] + diag[i] * x[i] + upper[i] * x[i+1] = rhs[i]`.
+/// `lower[0]` and `upper[n-1]` are ignored, whatever they hold, unless the problem is
+/// [`periodic`](Self::periodic).
+///
+/// ```
+/// use tribatch::{ElementType, Layout, Operand, Problem};
+///
+/// // Along the middle axis of a grid of i16 samples, with one matrix for all.
+/// let problem = Problem::<f32>::new(Layout::c_order(&[30, 64, 50])?)
+///     .along(1)
+///     .with_layout(Operand::MATRIX, Layout::c_order(&[64])?)
+///     .with_type(Operand::Rhs, ElementType::I16);
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct Problem<T> {
+    layout: Layout,
+    axis: Option<usize>,
+    layouts: [Option<Layout>; 5],
+    types: [Option<ElementType>; 5],
+    in_place: bool,
+    periodic: bool,
+    transposed: bool,
+    conjugated: bool,
+    short_off_diagonals: bool,
+    accuracy: Accuracy,
+    strategy: Option<Strategy>,
+    arithmetic: PhantomData<T>,
+}
+
+impl<T: Scalar> Problem<T> {
+    /// Systems along the last axis of `layout`, with all five arrays in that layout and of type `T`,
+    /// solved out of place and [`Verified`](Accuracy::Verified).
+    pub fn new(layout: Layout) -> Self {
+        Self {
+            layout,
+            axis: None,
+            layouts: [None; 5],
+            types: [None; 5],
+            in_place: false,
+            periodic: false,
+            transposed: false,
+            conjugated: false,
+            short_off_diagonals: false,
+            accuracy: Accuracy::default(),
+            strategy: None,
+            arithmetic: PhantomData,
+        }
+    }
+
+    /// Systems run along `axis`. Every other axis is a batch axis.
+    pub fn along(self, axis: usize) -> Self {
+        Self { axis: Some(axis), ..self }
+    }
+
+    /// The answer overwrites the right-hand side, in its layout and type.
+    pub fn in_place(self) -> Self {
+        Self { in_place: true, ..self }
+    }
+
+    /// `lower[0]` multiplies `x[n-1]`, and `upper[n-1]` multiplies `x[0]`. For n = 1 and 2 these corners add
+    /// to the entries that they overlap.
+    pub fn periodic(self) -> Self {
+        Self { periodic: true, ..self }
+    }
+
+    /// Solves with the transpose of the matrix that the arrays describe.
+    pub fn transposed(self) -> Self {
+        Self { transposed: true, conjugated: false, ..self }
+    }
+
+    /// Solves with the conjugate transpose of the matrix that the arrays describe.
+    pub fn conjugate_transposed(self) -> Self {
+        Self { transposed: true, conjugated: true, ..self }
+    }
+
+    /// The off-diagonals have n - 1 entries, as in LAPACK, and are passed by
+    /// [`Tridiagonal::short`](crate::Tridiagonal::short). Unless they are given layouts, they are dense,
+    /// with their axes in the order of the problem's layout.
+    pub fn with_short_off_diagonals(self) -> Self {
+        Self { short_off_diagonals: true, ..self }
+    }
+
+    /// Gives one operand, or several, a layout of their own.
+    ///
+    /// Inputs broadcast to the problem's shape by NumPy's rules, except that a layout of one axis always lies
+    /// along the systems. So `Layout::c_order(&[n])` is one diagonal for all, and [`Layout::scalar`] one value.
+    pub fn with_layout(mut self, operands: impl AsRef<[Operand]>, layout: Layout) -> Self {
+        for &operand in operands.as_ref() {
+            self.layouts[operand as usize] = Some(layout);
+        }
+        self
+    }
+
+    /// Stores one operand, or several, in a type other than `T`. Values are converted as they are loaded
+    /// and stored. The solution must be of a floating-point type, and complex exactly if `T` is.
+    pub fn with_type(mut self, operands: impl AsRef<[Operand]>, element: ElementType) -> Self {
+        for &operand in operands.as_ref() {
+            self.types[operand as usize] = Some(element);
+        }
+        self
+    }
+
+    /// Sets the accuracy.
+    pub fn with_accuracy(self, accuracy: Accuracy) -> Self {
+        Self { accuracy, ..self }
+    }
+
+    /// Demands a strategy. Planning fails, and says why, if it does not apply.
+    pub fn with_strategy(self, strategy: Strategy) -> Self {
+        Self { strategy: Some(strategy), ..self }
+    }
+}
+
+impl<T: Scalar> From<Layout> for Problem<T> {
+    fn from(layout: Layout) -> Self {
+        Self::new(layout)
+    }
+}

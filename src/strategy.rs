@@ -1,0 +1,181 @@
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::{Error, parse_name};
+
+/// How much is done to make an answer trustworthy. No planner or tuner changes it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Accuracy {
+    /// The strategy's own method, a residual check, and pivoting for just the systems that fail it.
+    #[default]
+    Verified,
+    /// A stable method for every system. Use it for badly scaled columns.
+    Pivoted,
+    /// The strategy's method alone, with no check and no status.
+    Unchecked,
+}
+
+impl Accuracy {
+    /// Every accuracy.
+    pub const ALL: &[Self] = &[Self::Verified, Self::Pivoted, Self::Unchecked];
+}
+
+impl fmt::Display for Accuracy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Accuracy {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        parse_name(name, "an accuracy", Self::ALL)
+    }
+}
+
+/// How a plan solves: plain data that prints and parses.
+///
+/// A GPU plan's own strategy also fixes the shape of its kernel, printed after a slash. That part is opaque:
+/// it can be given back to a planner, but which shapes exist may change from release to release.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Strategy {
+    pub(crate) method: Method,
+    pub(crate) shape: Option<KernelShape>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Method {
+    Native,
+    CusparseStrided,
+    CusparseThomas,
+    CusparseLu,
+    CusparseQr,
+}
+
+/// How the native GPU kernel shares out its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct KernelShape {
+    pub rows_per_thread: u16,
+    pub systems_per_block: u16,
+    pub split: Split,
+}
+
+/// How one system is spread over blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Split {
+    /// One pass, by a cluster of this many blocks, or by one block.
+    Blocks(u16),
+    /// Two passes, by as many blocks as it takes, each giving a system this many threads.
+    Passes(u16),
+}
+
+impl Strategy {
+    /// This crate's own kernels, and the only strategy on the CPU.
+    pub const NATIVE: Self = Self::of(Method::Native);
+    /// cuSPARSE's `gtsv2StridedBatch`, which does not pivot.
+    pub const CUSPARSE_STRIDED: Self = Self::of(Method::CusparseStrided);
+    /// cuSPARSE's `gtsvInterleavedBatch` with the Thomas algorithm, which does not pivot.
+    pub const CUSPARSE_INTERLEAVED: Self = Self::of(Method::CusparseThomas);
+    /// cuSPARSE's `gtsvInterleavedBatch` with pivoted LU.
+    pub const CUSPARSE_INTERLEAVED_LU: Self = Self::of(Method::CusparseLu);
+    /// cuSPARSE's `gtsvInterleavedBatch` with QR.
+    pub const CUSPARSE_INTERLEAVED_QR: Self = Self::of(Method::CusparseQr);
+
+    /// Every strategy, with kernel shapes left to the planner.
+    pub const ALL: &[Self] = &[
+        Self::NATIVE,
+        Self::CUSPARSE_STRIDED,
+        Self::CUSPARSE_INTERLEAVED,
+        Self::CUSPARSE_INTERLEAVED_LU,
+        Self::CUSPARSE_INTERLEAVED_QR,
+    ];
+
+    /// This strategy without its kernel shape: one of [`ALL`](Self::ALL).
+    pub const fn family(self) -> Self {
+        Self::of(self.method)
+    }
+
+    /// Whether it can give [`Accuracy::Pivoted`].
+    pub const fn can_pivot(self) -> bool {
+        !matches!(self.method, Method::CusparseStrided | Method::CusparseThomas)
+    }
+
+    const fn of(method: Method) -> Self {
+        Self { method, shape: None }
+    }
+
+    pub(crate) const fn native(shape: KernelShape) -> Self {
+        Self { method: Method::Native, shape: Some(shape) }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self.method {
+            Method::Native => "native",
+            Method::CusparseStrided => "cusparse-strided",
+            Method::CusparseThomas => "cusparse-interleaved",
+            Method::CusparseLu => "cusparse-interleaved-lu",
+            Method::CusparseQr => "cusparse-interleaved-qr",
+        };
+        let Some(KernelShape { rows_per_thread, systems_per_block, split }) = self.shape else {
+            return f.pad(name);
+        };
+        let (letter, count) = match split {
+            Split::Blocks(count) => ('b', count),
+            Split::Passes(count) => ('p', count),
+        };
+        f.pad(&format!("{name}/r{rows_per_thread}-s{systems_per_block}-{letter}{count}"))
+    }
+}
+
+impl fmt::Debug for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl FromStr for Strategy {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        match name.strip_prefix("native/").and_then(parse_shape) {
+            Some(shape) => Ok(Self::native(shape)),
+            None => parse_name(name, "a strategy", Self::ALL),
+        }
+    }
+}
+
+fn parse_shape(text: &str) -> Option<KernelShape> {
+    let count = |text: &str, letter| text.strip_prefix(letter)?.parse().ok().filter(|&count: &u16| count > 0);
+    let [rows, systems, split] = text.split('-').collect::<Vec<_>>()[..] else { return None };
+    Some(KernelShape {
+        rows_per_thread: count(rows, 'r')?,
+        systems_per_block: count(systems, 's')?,
+        split: count(split, 'b').map(Split::Blocks).or_else(|| count(split, 'p').map(Split::Passes))?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strategies_parse_from_what_they_print() {
+        let shaped = [Split::Blocks(4), Split::Passes(32)]
+            .map(|split| Strategy::native(KernelShape { rows_per_thread: 9, systems_per_block: 16, split }));
+        for strategy in Strategy::ALL.iter().chain(&shaped) {
+            assert_eq!(strategy.to_string().parse(), Ok(*strategy));
+        }
+    }
+
+    #[test]
+    fn a_wrong_name_lists_the_right_ones() {
+        for name in ["thomas", "native/r0-s1-b1", "native/r9-s1", "cusparse-strided/r9-s1-b1"] {
+            let message = name.parse::<Strategy>().unwrap_err().to_string();
+            assert!(message.contains("native, cusparse-strided"), "{message}");
+        }
+    }
+}

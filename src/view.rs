@@ -1,0 +1,242 @@
+//! Buffers as plans take them: borrowed, with their type and layout known at run time.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::{Device, ElementType, Error, Layout, Result};
+
+pub(crate) mod sealed {
+    pub trait Sealed {}
+}
+
+/// Memory that a plan on device `D` can read.
+///
+/// On the [`Cpu`](crate::Cpu): slices, arrays and vectors, and with their features ndarray's arrays and
+/// nalgebra's matrices. On a GPU: cudarc's slices and views. On either: a [`View`] or [`ViewMut`].
+///
+/// A buffer that has no layout of its own must have exactly the planned [`Layout::buffer_len`].
+/// Where complex numbers are planned, it may hold them as pairs of reals.
+pub trait Buffer<D: Device>: sealed::Sealed {
+    /// Borrows the whole buffer.
+    fn as_input(&self) -> View<'_, D>;
+}
+
+/// Memory that a plan on device `D` can write.
+pub trait BufferMut<D: Device>: Buffer<D> {
+    /// Borrows the whole buffer for writing.
+    fn as_output(&mut self) -> ViewMut<'_, D>;
+}
+
+/// A borrowed buffer, perhaps with a layout. The layout's shape and strides are checked against the plan,
+/// but its offset is free, so one plan serves any window of a larger buffer.
+///
+/// ```
+/// use tribatch::{Layout, View};
+///
+/// let frames = vec![0.0f32; 3 * 40];
+/// let second = Layout::new(40, &[4, 10], &[10, 1])?;
+/// let view = View::new(&frames, second)?;
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub struct View<'a, D: Device> {
+    handle: D::Handle,
+    element: ElementType,
+    /// `None` where only the elements of `layout` are borrowed, and not the gaps between them.
+    len: Option<usize>,
+    layout: Option<Layout>,
+    borrow: PhantomData<&'a ()>,
+}
+
+/// A [`View`] that can be written.
+#[derive(Debug)]
+pub struct ViewMut<'a, D: Device>(View<'a, D>);
+
+impl<'a, D: Device> View<'a, D> {
+    /// Pairs a buffer with a layout, which must lie inside it.
+    pub fn new(buffer: &'a (impl Buffer<D> + ?Sized), layout: Layout) -> Result<Self> {
+        buffer.as_input().with_layout(layout)
+    }
+
+    /// Like [`new`](Self::new) for a buffer that holds complex numbers as pairs of reals.
+    /// The layout counts pairs.
+    pub fn of_pairs(buffer: &'a (impl Buffer<D> + ?Sized), layout: Layout) -> Result<Self> {
+        buffer.as_input().paired()?.with_layout(layout)
+    }
+
+    /// # Safety
+    /// For `'a`, `handle` must lead to `len` initialised elements that nothing else writes.
+    pub(crate) unsafe fn bare(handle: D::Handle, element: ElementType, len: usize) -> Self {
+        Self { handle, element, len: Some(len), layout: None, borrow: PhantomData }
+    }
+
+    /// # Safety
+    /// As for `bare`, for just the elements that `layout` reaches from `handle`.
+    #[cfg(any(feature = "ndarray", feature = "nalgebra"))]
+    pub(crate) unsafe fn sparse(handle: D::Handle, element: ElementType, layout: Layout) -> Self {
+        Self { handle, element, len: None, layout: Some(layout), borrow: PhantomData }
+    }
+
+    pub(crate) fn element(&self) -> ElementType {
+        self.element
+    }
+
+    pub(crate) fn layout(&self) -> Option<Layout> {
+        self.layout
+    }
+
+    fn whole_len(&self) -> Result<usize> {
+        self.len.ok_or_else(|| Error::invalid("an array with strides of its own cannot take another layout"))
+    }
+
+    fn with_layout(self, layout: Layout) -> Result<Self> {
+        Ok(Self { layout: Some(layout.in_buffer_of(self.whole_len()?)?), ..self })
+    }
+
+    fn paired(self) -> Result<Self> {
+        let len = self.whole_len()?;
+        match (self.element, len % 2) {
+            (ElementType::F32, 0) => Ok(Self { element: ElementType::C32, len: Some(len / 2), ..self }),
+            (ElementType::F64, 0) => Ok(Self { element: ElementType::C64, len: Some(len / 2), ..self }),
+            (element, _) => Err(Error::invalid(format!("{len} elements of {element} are not complex pairs"))),
+        }
+    }
+
+    /// Checks the view against a plan.
+    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D>> {
+        let Expected { array, layout: planned, element } = *expected;
+        let holds_pairs = self.layout.is_none() && element.is_complex() && element.real() == self.element;
+        if self.element != element && !holds_pairs {
+            return Err(Error::TypeMismatch { array, found: self.element, expected: element });
+        }
+        let layout = match self.layout {
+            None => {
+                let (found, expected) = (self.whole_len()?, planned.buffer_len() << usize::from(holds_pairs));
+                if found != expected {
+                    return Err(Error::LengthMismatch { array, found, expected });
+                }
+                planned
+            }
+            Some(own) if own.shape() != planned.shape() => {
+                let (found, expected) = (own.shape().to_vec(), planned.shape().to_vec());
+                return Err(Error::ShapeMismatch { array, found, expected });
+            }
+            Some(own) if !own.steps_like(&planned) => {
+                let (found, expected) = (own.strides().to_vec(), planned.strides().to_vec());
+                return Err(Error::StrideMismatch { array, found, expected });
+            }
+            Some(own) => own,
+        };
+        let offset = if layout.is_empty() { 0 } else { layout.offset() };
+        let bytes = |position| offset.wrapping_add_signed(position) * element.size();
+        let reach = layout.reach()?;
+        Ok(Bound {
+            handle: self.handle,
+            element,
+            origin: bytes(0),
+            reach: bytes(reach.start)..bytes(reach.end),
+        })
+    }
+}
+
+impl<'a, D: Device> ViewMut<'a, D> {
+    /// Pairs a buffer with a layout, which must lie inside it.
+    pub fn new(buffer: &'a mut (impl BufferMut<D> + ?Sized), layout: Layout) -> Result<Self> {
+        buffer.as_output().0.with_layout(layout).map(Self)
+    }
+
+    /// Like [`new`](Self::new) for a buffer that holds complex numbers as pairs of reals.
+    /// The layout counts pairs.
+    pub fn of_pairs(buffer: &'a mut (impl BufferMut<D> + ?Sized), layout: Layout) -> Result<Self> {
+        buffer.as_output().0.paired()?.with_layout(layout).map(Self)
+    }
+
+    /// # Safety
+    /// The view's handle must come from an exclusive borrow that lasts for `'a`.
+    pub(crate) unsafe fn exclusive(view: View<'a, D>) -> Self {
+        Self(view)
+    }
+
+    /// Checks the view against a plan.
+    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D>> {
+        self.0.bind(expected)
+    }
+}
+
+impl<D: Device> Clone for View<'_, D> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<D: Device> Copy for View<'_, D> {}
+
+impl<D: Device> fmt::Debug for View<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { element, len, layout, .. } = self;
+        f.debug_struct("View").field("element", element).field("len", len).field("layout", layout).finish()
+    }
+}
+
+impl<D: Device> sealed::Sealed for View<'_, D> {}
+impl<D: Device> Buffer<D> for View<'_, D> {
+    fn as_input(&self) -> View<'_, D> {
+        *self
+    }
+}
+
+impl<D: Device> sealed::Sealed for ViewMut<'_, D> {}
+impl<D: Device> Buffer<D> for ViewMut<'_, D> {
+    fn as_input(&self) -> View<'_, D> {
+        self.0
+    }
+}
+impl<D: Device> BufferMut<D> for ViewMut<'_, D> {
+    fn as_output(&mut self) -> ViewMut<'_, D> {
+        ViewMut(self.0)
+    }
+}
+
+impl<B: sealed::Sealed + ?Sized> sealed::Sealed for &B {}
+impl<D: Device, B: Buffer<D> + ?Sized> Buffer<D> for &B {
+    fn as_input(&self) -> View<'_, D> {
+        B::as_input(self)
+    }
+}
+
+impl<B: sealed::Sealed + ?Sized> sealed::Sealed for &mut B {}
+impl<D: Device, B: Buffer<D> + ?Sized> Buffer<D> for &mut B {
+    fn as_input(&self) -> View<'_, D> {
+        B::as_input(self)
+    }
+}
+impl<D: Device, B: BufferMut<D> + ?Sized> BufferMut<D> for &mut B {
+    fn as_output(&mut self) -> ViewMut<'_, D> {
+        B::as_output(self)
+    }
+}
+
+/// What a plan demands of one buffer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Expected {
+    pub array: &'static str,
+    pub layout: Layout,
+    pub element: ElementType,
+}
+
+impl Expected {
+    pub fn check_output(&self) -> Result<()> {
+        self.layout.check_output(self.array, self.element)
+    }
+}
+
+/// A buffer that fits its plan. It must not outlive the view that it came from.
+#[derive(Clone)]
+pub struct Bound<D: Device> {
+    pub(crate) handle: D::Handle,
+    pub(crate) element: ElementType,
+    /// Bytes from the start of the buffer to element `[0, 0, ...]`.
+    pub(crate) origin: usize,
+    /// The bytes of the buffer that the layout spans.
+    pub(crate) reach: Range<usize>,
+}

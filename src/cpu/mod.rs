@@ -1,6 +1,7 @@
 //! The CPU backend.
 
 mod buffer;
+mod convert;
 mod solve;
 
 use std::fmt;

@@ -87,7 +87,7 @@ mod tests {
         for (below, sign) in (0..infinity - 1).flat_map(|bits| [(bits, 0), (bits, 0x8000)]) {
             let value = |bits: u16| convert::<E, f64>(cast(bits | sign));
             let middle = ((value(below) + value(below + 1)) / 2.0).to_bits();
-            let rounded =
+            let rounded: [u16; 3] =
                 [middle - 1, middle, middle + 1].map(|x| cast(convert::<f64, E>(f64::from_bits(x))));
             assert_eq!(rounded, [below, below + below % 2, below + 1].map(|bits| bits | sign));
         }

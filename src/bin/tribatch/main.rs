@@ -1,0 +1,54 @@
+//! The `tribatch` command. Each subcommand is a module with an `Arguments` struct that can `run`.
+
+mod console;
+mod device;
+mod info;
+mod memory;
+mod npy;
+mod output;
+mod solve;
+mod windows;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Batched tridiagonal solves on NVIDIA GPUs and CPUs
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+struct CommandLine {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Solve(solve::Arguments),
+    Info(info::Arguments),
+}
+
+const EXIT_CODES: &str = "Exit codes:
+  0  success
+  1  some systems are unsolved; the outputs are still written
+  2  bad input or no such device; nothing is written";
+
+/// How the process ends. clap gives a bad command line the code of `Refused` too.
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    Unsolved = 1,
+    Refused = 2,
+}
+
+fn main() -> ExitCode {
+    console::show_log();
+    let outcome = match CommandLine::parse().command {
+        Command::Solve(arguments) => arguments.run(),
+        Command::Info(arguments) => arguments.run(),
+    };
+    let exit = outcome.unwrap_or_else(|error| {
+        console::complain(&error);
+        Exit::Refused
+    });
+    ExitCode::from(exit as u8)
+}

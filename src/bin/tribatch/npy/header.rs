@@ -1,0 +1,131 @@
+//! The header of a .npy file.
+
+use std::io::{self, ErrorKind, Read, Write};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use npyz::{NpyHeader, Order, WriteOptions, WriterBuilder};
+use tribatch::ElementType;
+
+use super::Number;
+use crate::console::tuple;
+
+const MAGIC: &[u8] = b"\x93NUMPY";
+/// What format 1.0 can hold. A plain array's header needs far less.
+const LONGEST_TEXT: usize = u16::MAX as usize;
+
+/// Describes a dense array.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header {
+    pub number: Number,
+    pub shape: Vec<usize>,
+    pub fortran_order: bool,
+}
+
+/// How the elements lie in the file after a header.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Payload {
+    pub start: usize,
+    pub byte_swapped: bool,
+}
+
+impl Header {
+    /// Leaves `reader` at the first element. The array's size in bytes fits an `isize` in any type.
+    pub(super) fn read(reader: &mut dyn Read) -> Result<(Self, Payload)> {
+        let bytes = read_bounded(reader)?;
+        let parsed = NpyHeader::from_reader(&bytes[..]).context("its header is damaged")?;
+        let (number, byte_swapped) = Number::of(&parsed.dtype())?;
+        let shape: Vec<usize> =
+            parsed.shape().iter().map(|&extent| extent.try_into().unwrap_or(usize::MAX)).collect();
+        let widest = ElementType::C64.size();
+        let size = shape.iter().try_fold(widest, |size, &extent| size.checked_mul(extent.max(1)));
+        ensure!(
+            size.is_some_and(|size| isize::try_from(size).is_ok()),
+            "its header claims the shape {}, which no memory can hold",
+            tuple(&shape)
+        );
+        let header = Self { number, shape, fortran_order: parsed.order() == Order::Fortran };
+        Ok((header, Payload { start: bytes.len(), byte_swapped }))
+    }
+
+    /// The elements are to follow, in this machine's byte order.
+    pub fn write(&self, sink: &mut dyn Write) -> Result<()> {
+        let shape: Vec<u64> = self.shape.iter().map(|&extent| extent as u64).collect();
+        let order = if self.fortran_order { Order::Fortran } else { Order::C };
+        let options = WriteOptions::new_header_only().dtype(self.number.dtype()?).order(order).shape(&shape);
+        options.writer(sink).write_header_only()?;
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The bytes that the array takes once it is read.
+    pub fn memory(&self) -> usize {
+        self.len() * self.number.element().size()
+    }
+
+    /// The step along each axis, in elements.
+    pub fn strides(&self) -> Vec<usize> {
+        let faster_axes =
+            |axis: usize| if self.fortran_order { &self.shape[..axis] } else { &self.shape[axis + 1..] };
+        (0..self.shape.len()).map(|axis| faster_axes(axis).iter().product()).collect()
+    }
+
+    /// The index of the element at `position` in the file.
+    pub fn index_of(&self, position: usize) -> Vec<usize> {
+        self.strides().iter().zip(&self.shape).map(|(stride, extent)| position / stride % extent).collect()
+    }
+
+    /// An axis as NumPy takes it: negative ones count from the end.
+    pub fn axis(&self, axis: isize) -> Result<usize> {
+        let axes = self.shape.len();
+        let counted = if axis < 0 { axes.checked_add_signed(axis) } else { Some(axis.unsigned_abs()) };
+        counted
+            .filter(|&counted| counted < axes)
+            .with_context(|| format!("there is no axis {axis} in the shape {}", tuple(&self.shape)))
+    }
+}
+
+/// The header's bytes, once they are known to be quick to parse. npyz itself would allocate whatever length is
+/// claimed, and takes exponential time over nested brackets.
+fn read_bounded(reader: &mut dyn Read) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
+    ensure!(!bytes.starts_with(b"PK"), "it is a .npz archive, and one array in a .npy file is needed");
+    ensure!(bytes == MAGIC, "it is not in NumPy's .npy format");
+
+    let &[major, minor] = read_more(reader, &mut bytes, 2)? else { unreachable!("two bytes were read") };
+    ensure!((1..=3).contains(&major), "its format version is {major}.{minor}, and 1.0 to 3.0 are known");
+    let length = read_more(reader, &mut bytes, if major == 1 { 2 } else { 4 })?;
+    let length = length.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
+    ensure!(length <= LONGEST_TEXT, "its header claims to be {length} bytes long");
+
+    let text_start = bytes.len();
+    let brackets = read_more(reader, &mut bytes, length)?.iter().filter(|byte| b"{[(".contains(byte)).count();
+    // One for the dictionary, one for the shape, and one for the unit of a date.
+    ensure!(brackets <= 3, "it is a structured array, not plain numbers");
+    // Python 2 wrote extents as `3L`.
+    for index in text_start + 1..bytes.len() {
+        if bytes[index] == b'L' && bytes[index - 1].is_ascii_digit() {
+            bytes[index] = b' ';
+        }
+    }
+    Ok(bytes)
+}
+
+fn read_more<'a>(reader: &mut dyn Read, bytes: &'a mut Vec<u8>, count: usize) -> Result<&'a [u8]> {
+    let start = bytes.len();
+    bytes.resize(start + count, 0);
+    reader.read_exact(&mut bytes[start..]).map_err(explain)?;
+    Ok(&bytes[start..])
+}
+
+/// Says what an early end of file means.
+pub(super) fn explain(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::UnexpectedEof => anyhow!("it is cut short"),
+        ErrorKind::InvalidData | ErrorKind::InvalidInput => anyhow!(error).context("it is damaged"),
+        _ => error.into(),
+    }
+}

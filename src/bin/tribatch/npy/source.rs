@@ -1,0 +1,159 @@
+//! Arrays in files. Headers are read first, so that a job can be refused before any of its data is.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytemuck::Pod;
+use tribatch::Element;
+use zip::ZipArchive;
+
+use super::header::{Payload, explain};
+use super::{Header, Number};
+use crate::console::tuple;
+
+/// Elements read at a time: few enough to be in cache still when they are converted.
+const CHUNK: usize = 1 << 15;
+
+/// One array, in a .npy file or a .npz archive. It prints as the place where it is.
+pub struct Source {
+    place: Place,
+    header: Header,
+    payload: Payload,
+}
+
+struct Place {
+    path: PathBuf,
+    /// The array's name, in an archive.
+    member: Option<String>,
+}
+
+impl Source {
+    pub fn npz(path: &Path, name: &str) -> Result<Self> {
+        Self::at(Place { path: path.to_owned(), member: Some(name.to_owned()) })
+    }
+
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The elements in the file's order. `E` is the header's `Number::element`.
+    pub fn read<E: Element>(&self) -> Result<Vec<E>> {
+        assert_eq!(E::TYPE, self.header.number.element());
+        let mut values = bytemuck::allocation::try_zeroed_vec::<E>(self.header.len())
+            .map_err(|()| anyhow!("{self}: out of memory for {} bytes", self.header.memory()))?;
+        self.read_into(bytemuck::cast_slice_mut(&mut values), size_of::<E::Real>())?;
+        Ok(values)
+    }
+
+    fn at(place: Place) -> Result<Self> {
+        let (header, payload) = place.open(|reader, file_size| {
+            let (header, payload) = Header::read(reader)?;
+            let claimed = (header.len() * header.number.size()) as u64;
+            let held = file_size.saturating_sub(payload.start as u64);
+            ensure!(
+                claimed <= held,
+                "it is cut short: its header claims {} of {}, which is {claimed} bytes, and {held} follow",
+                tuple(&header.shape),
+                header.number
+            );
+            Ok((header, payload))
+        })?;
+        Ok(Self { place, header, payload })
+    }
+
+    /// `word` is the size of the pieces that have a byte order.
+    fn read_into(&self, bytes: &mut [u8], word: usize) -> Result<()> {
+        self.place.open(|reader, _| {
+            let (header, payload) = Header::read(reader)?;
+            ensure!(header == self.header && payload == self.payload, "it changed while it was being read");
+            let mut words = Words { reader, swapped: payload.byte_swapped };
+            for chunk in bytes.chunks_mut(CHUNK * header.number.element().size()) {
+                match header.number {
+                    Number::U32 => words.widen(chunk, |value: u32| value.into()),
+                    Number::I64 => words.widen(chunk, |value: i64| value as f64),
+                    Number::U64 => words.widen(chunk, |value: u64| value as f64),
+                    Number::Bool | Number::Element(_) => words.fill(chunk, word),
+                }
+                .map_err(explain)?;
+            }
+            if self.place.member.is_some() {
+                // An archive compares its checksum only when a member is read to its end.
+                io::copy(reader, &mut io::sink()).map_err(explain)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Place {
+    /// Hands `read` the bytes of the .npy file, and their count. Errors name the place.
+    fn open<T>(&self, read: impl FnOnce(&mut dyn Read, u64) -> Result<T>) -> Result<T> {
+        let in_file = || self.path.display().to_string();
+        let (mut file, size) = open_regular(&self.path).with_context(in_file)?;
+        let Some(name) = &self.member else { return read(&mut file, size).with_context(in_file) };
+        let mut archive = ZipArchive::new(file)
+            .context("it is cut short, or is not a .npz archive as `numpy.savez` writes")
+            .with_context(in_file)?;
+        let index = find_member(&archive, name).with_context(in_file)?;
+        let mut member = archive.by_index(index).with_context(|| self.to_string())?;
+        let size = member.size();
+        read(&mut member, size).with_context(|| self.to_string())
+    }
+}
+
+fn open_regular(path: &Path) -> Result<(BufReader<File>, u64)> {
+    let metadata = path.metadata()?;
+    ensure!(metadata.is_file(), "it is not a regular file");
+    Ok((BufReader::new(File::open(path)?), metadata.len()))
+}
+
+fn find_member(archive: &ZipArchive<BufReader<File>>, name: &str) -> Result<usize> {
+    if let Some(index) = archive.index_for_name(name).or(archive.index_for_name(&format!("{name}.npy"))) {
+        return Ok(index);
+    }
+    let names: Vec<_> =
+        archive.file_names().flatten().map(|name| format!("`{}`", name.trim_end_matches(".npy"))).collect();
+    let held = if names.is_empty() { "nothing".to_owned() } else { names.join(", ") };
+    bail!("there is no array `{name}`; it holds {held}")
+}
+
+/// Reads numbers into this machine's byte order.
+struct Words<'a> {
+    reader: &'a mut dyn Read,
+    swapped: bool,
+}
+
+impl Words<'_> {
+    fn fill(&mut self, bytes: &mut [u8], word: usize) -> io::Result<()> {
+        self.reader.read_exact(bytes)?;
+        if self.swapped {
+            bytes.chunks_exact_mut(word).for_each(<[u8]>::reverse);
+        }
+        Ok(())
+    }
+
+    /// Fills the bytes of some `f64`s from as many integers.
+    fn widen<I: Pod>(&mut self, bytes: &mut [u8], convert: impl Fn(I) -> f64) -> io::Result<()> {
+        let values: &mut [f64] = bytemuck::cast_slice_mut(bytes);
+        let mut integers = vec![I::zeroed(); values.len()];
+        self.fill(bytemuck::cast_slice_mut(&mut integers), size_of::<I>())?;
+        values.iter_mut().zip(integers).for_each(|(value, integer)| *value = convert(integer));
+        Ok(())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.display().fmt(f)?;
+        self.member.iter().try_for_each(|name| write!(f, ": array `{name}`"))
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.fmt(f)
+    }
+}

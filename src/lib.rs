@@ -7,6 +7,8 @@ mod device;
 mod element;
 mod error;
 mod layout;
+#[doc(hidden)]
+pub mod measure;
 mod plan;
 mod problem;
 mod status;

@@ -85,6 +85,13 @@ impl<'a, D: Device> View<'a, D> {
         self.layout
     }
 
+    /// The start of a bare buffer, as `len` elements of a type that is no wider than its own.
+    pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
+        let room = self.len.unwrap_or(0) * self.element.size();
+        assert!(element.size() <= self.element.size() && len <= room / element.size(), "the elements fit");
+        Self { element, len: Some(len), layout: None, ..self }
+    }
+
     fn whole_len(&self) -> Result<usize> {
         self.len.ok_or_else(|| Error::invalid("an array with strides of its own cannot take another layout"))
     }
@@ -155,6 +162,11 @@ impl<'a, D: Device> ViewMut<'a, D> {
     /// The view's handle must come from an exclusive borrow that lasts for `'a`.
     pub(crate) unsafe fn exclusive(view: View<'a, D>) -> Self {
         Self(view)
+    }
+
+    /// As for a `View`.
+    pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
+        Self(self.0.recast(element, len))
     }
 
     /// Checks the view against a plan.

@@ -50,6 +50,17 @@ impl Library {
         FOUND[self as usize].get_or_init(|| self.load().map_err(missing)).clone()
     }
 
+    /// Looks up a function that cudarc's bindings may name wrongly for the library at hand.
+    ///
+    /// # Safety
+    /// `F` must be the function's type.
+    pub(crate) unsafe fn function<F: Copy>(self, name: &str) -> Option<F> {
+        self.find().ok()?;
+        let library = self.file_names().iter().find_map(open)?;
+        // SAFETY: the caller's promise, and the library is never unloaded.
+        unsafe { library.get::<F>(name) }.ok().map(|function| *function)
+    }
+
     fn name(self) -> &'static str {
         match self {
             Self::Driver => "the CUDA driver",

@@ -2,13 +2,13 @@
 
 mod array;
 mod buffer;
-mod compile;
-mod error;
+pub(crate) mod compile;
+pub(crate) mod error;
 mod gpu;
-mod kernel;
+pub(crate) mod kernel;
 mod library;
 mod limits;
-mod scratch;
+pub(crate) mod scratch;
 mod solve;
 
 pub use array::DeviceArray;

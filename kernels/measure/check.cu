@@ -1,0 +1,130 @@
+// The worst of LAPACK's residual ratios: the twin of `CheckJob::ratio` in src/measure/check.rs.
+#include "measure/any_element.cuh"
+
+enum Operand { LOWER, DIAG, UPPER, RHS, X, OPERANDS };
+
+struct CheckedArray {
+  u64 origin;
+  i64 row_zero, row_stride, corner, batch_strides[MAX_AXES];
+  u64 element;
+};
+
+struct CheckJob {
+  CheckedArray arrays[OPERANDS];
+  u64 extents[MAX_AXES];
+  u32 axis_count, periodic, conjugated, complex;
+  u64 n, batch;
+  f64 eps, tiny;
+};
+
+// The 1-norms of one system, as far as its threads have got.
+struct Sums {
+  f64 residual, answer;
+  u64 matrix_bits, finished_parts;
+};
+
+// `parts` threads share a system, taking its rows in turn.
+struct CheckLaunch {
+  CheckJob job;
+  u64 parts, rows_are_adjacent;
+  Sums* sums;
+  u64* worst_bits;
+};
+
+// A sum, and the rounding errors made on the way to it. The intrinsics are never fused.
+struct ExactSum {
+  f64 sum, error;
+
+  __device__ void add_product(f64 a, f64 b) {
+    f64 product = __dmul_rn(a, b), next = __dadd_rn(sum, product), taken = next - sum;
+    error += (sum - (next - taken)) + (product - taken) + __fma_rn(a, b, -product);
+    sum = next;
+  }
+};
+
+struct Load {
+  i64 position;
+
+  template <class T> __device__ c64 operator()(const T* origin) const { return convert<c64>(origin[position]); }
+};
+
+struct System {
+  const CheckJob& job;
+  i64 starts[OPERANDS] = {};
+
+  __device__ System(const CheckJob& job, u64 number) : job(job) {
+#pragma unroll
+    for (int axis = 0; axis < MAX_AXES; axis++) {
+      if (axis >= job.axis_count) break;
+      i64 step = split_off(number, job.extents[axis]);
+#pragma unroll
+      for (int i = 0; i < OPERANDS; i++) starts[i] += step * job.arrays[i].batch_strides[axis];
+    }
+  }
+
+  template <Operand OPERAND> __device__ c64 at(u64 row) const {
+    const CheckedArray& array = job.arrays[OPERAND];
+    bool is_corner = (OPERAND == LOWER && row == 0) || (OPERAND == UPPER && row == job.n - 1);
+    if (is_corner && !job.periodic) return {0, 0};
+    i64 position = starts[OPERAND] + (is_corner ? array.corner : array.row_zero + i64(row) * array.row_stride);
+    c64 value = as_typed(array.origin, array.element, Load{position});
+    if (OPERAND < RHS && job.conjugated) value.im = -value.im;
+    return value;
+  }
+
+  __device__ f64 size(c64 value) const {
+    return job.complex ? sqrt(value.re * value.re + value.im * value.im) : fabs(value.re);
+  }
+
+  __device__ void add_row(u64 row, Sums& sums) const {
+    u64 before = (row ? row : job.n) - 1, after = row + 1 < job.n ? row + 1 : 0;
+    c64 rhs = at<RHS>(row), a[] = {at<LOWER>(row), at<DIAG>(row), at<UPPER>(row)};
+    c64 x[] = {at<X>(before), at<X>(row), at<X>(after)};
+    ExactSum re = {rhs.re, 0}, im = {rhs.im, 0};
+#pragma unroll
+    for (int i = 0; i < 3; i++) {
+      re.add_product(-a[i].re, x[i].re);
+      if (!job.complex) continue;
+      re.add_product(a[i].im, x[i].im);
+      im.add_product(-a[i].re, x[i].im);
+      im.add_product(-a[i].im, x[i].re);
+    }
+    sums.residual += size({re.sum + re.error, im.sum + im.error});
+    sums.answer += size(x[1]);
+    // Numbers that are not negative are ordered as their bits are.
+    u64 column_bits = __double_as_longlong(size(at<UPPER>(before)) + size(a[1]) + size(at<LOWER>(after)));
+    if (column_bits > sums.matrix_bits) sums.matrix_bits = column_bits;
+  }
+};
+
+// Adds one thread's sums to its system's. The last thread to do so gets true, and the totals.
+__device__ bool merge(Sums& own, Sums* shared, u64 parts) {
+  atomicAdd(&shared->residual, own.residual);
+  atomicAdd(&shared->answer, own.answer);
+  atomicMax(&shared->matrix_bits, own.matrix_bits);
+  __threadfence();
+  if (atomicAdd(&shared->finished_parts, 1ull) + 1 < parts) return false;
+  __threadfence();
+  const volatile Sums* total = shared;
+  own = {total->residual, total->answer, total->matrix_bits, parts};
+  return true;
+}
+
+extern "C" __global__ void check(const CheckLaunch launch) {
+  const CheckJob& job = launch.job;
+  u64 slow = blockIdx.x * u64(blockDim.x) + threadIdx.x;
+  if (slow >= job.batch * launch.parts) return;
+  u64 fast = split_off(slow, launch.rows_are_adjacent ? launch.parts : job.batch);
+  u64 number = launch.rows_are_adjacent ? slow : fast, part = launch.rows_are_adjacent ? fast : slow;
+
+  System system(job, number);
+  Sums sums = {};
+#pragma unroll 1
+  for (u64 row = part; row < job.n; row += launch.parts) system.add_row(row, sums);
+  if (launch.parts > 1 && !merge(sums, launch.sums + number, launch.parts)) return;
+
+  f64 ratio = sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + job.n * job.tiny) / job.eps;
+  constexpr u64 INFINITY_BITS = 0x7ffull << 52;
+  u64 bits = isfinite(ratio) && isfinite(sums.answer) ? __double_as_longlong(ratio) : INFINITY_BITS;
+  if (bits > *(volatile u64*)launch.worst_bits) atomicMax(launch.worst_bits, bits);
+}

@@ -1,0 +1,90 @@
+//! Timing by events on the GPU's stream.
+
+use std::time::{Duration, Instant};
+
+use cudarc::driver::CudaEvent;
+use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
+
+use super::DELAY;
+use crate::cuda::compile::Source;
+use crate::cuda::error::OrError;
+use crate::cuda::kernel::{Kernel, Launch};
+use crate::cuda::{Gpu, Library};
+use crate::measure::timer::Clock;
+use crate::{Error, Result};
+
+const SHORTEST_DELAY: Duration = Duration::from_micros(30);
+const LONGEST_DELAY: Duration = Duration::from_micros(500);
+/// No GPU's clock is faster, so a delay is at least as long as asked.
+const CYCLES_PER_MICROSECOND: u64 = 3000;
+
+type ElapsedTime = unsafe extern "C" fn(*mut f32, CUevent, CUevent) -> CUresult;
+
+/// Holds the stream back while the host queues a run, so that the GPU never waits for a launch.
+pub(super) struct EventClock {
+    gpu: Gpu,
+    delay: Kernel,
+    elapsed_time: ElapsedTime,
+    events: Vec<CudaEvent>,
+    marks: usize,
+    started: Instant,
+    /// How long the host took to queue the previous run.
+    queueing: Duration,
+}
+
+impl EventClock {
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        // cudarc picks one of these names when it is built, and drivers before 12.8 lack the first.
+        let elapsed_time = ["cuEventElapsedTime_v2", "cuEventElapsedTime"]
+            .into_iter()
+            // SAFETY: both have this signature.
+            .find_map(|name| unsafe { Library::Driver.function::<ElapsedTime>(name) })
+            .ok_or_else(|| Error::MissingLibrary {
+                library: "the CUDA driver",
+                reason: "it has no cuEventElapsedTime".to_owned(),
+            })?;
+        Ok(Self {
+            gpu: gpu.clone(),
+            delay: gpu.kernel(Source::new(&DELAY))?,
+            elapsed_time,
+            events: Vec::new(),
+            marks: 0,
+            started: Instant::now(),
+            queueing: LONGEST_DELAY,
+        })
+    }
+}
+
+impl Clock for EventClock {
+    fn start(&mut self) -> Result<()> {
+        let delay = (SHORTEST_DELAY + self.queueing).min(LONGEST_DELAY);
+        let cycles = delay.as_micros() as u64 * CYCLES_PER_MICROSECOND;
+        // SAFETY: the kernel takes one count and touches no memory.
+        unsafe { self.delay.launch(self.gpu.enter()?, Launch::new(1, 1, 0)?, &cycles)? };
+        (self.marks, self.started) = (0, Instant::now());
+        self.mark()
+    }
+
+    fn mark(&mut self) -> Result<()> {
+        if self.marks == self.events.len() {
+            let with_timing = Some(CUevent_flags::CU_EVENT_DEFAULT);
+            self.events.push(self.gpu.stream().context().new_event(with_timing).or_error()?);
+        }
+        self.events[self.marks].record(self.gpu.stream()).or_error()?;
+        self.marks += 1;
+        Ok(())
+    }
+
+    fn intervals(&mut self) -> Result<Vec<f64>> {
+        self.queueing = self.started.elapsed();
+        self.events[self.marks - 1].synchronize().or_error()?;
+        let interval = |pair: &[CudaEvent]| {
+            let mut milliseconds = 0.0;
+            // SAFETY: both events have been recorded and reached, and their context is current.
+            let code =
+                unsafe { (self.elapsed_time)(&mut milliseconds, pair[0].cu_event(), pair[1].cu_event()) };
+            code.result().or_error().map(|()| f64::from(milliseconds) * 1e3)
+        };
+        self.events[..self.marks].windows(2).map(interval).collect()
+    }
+}

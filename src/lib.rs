@@ -9,6 +9,7 @@ mod error;
 mod layout;
 #[doc(hidden)]
 pub mod measure;
+mod one_call;
 mod plan;
 mod problem;
 mod status;
@@ -26,6 +27,7 @@ pub use device::Device;
 pub use element::{Element, ElementType, Scalar};
 pub use error::{Error, Result};
 pub use layout::Layout;
+pub use one_call::{HostBuffer, solve, solve_in_place};
 pub use plan::{Plan, Tridiagonal};
 pub use problem::{Operand, Problem};
 pub use status::{Status, Statuses};

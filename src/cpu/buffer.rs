@@ -2,7 +2,7 @@
 
 use super::Cpu;
 use crate::view::{Bound, sealed::Sealed};
-use crate::{Buffer, BufferMut, Element, View, ViewMut};
+use crate::{Buffer, BufferMut, Element, HostBuffer, View, ViewMut};
 
 /// The start of a borrowed host buffer.
 #[derive(Clone, Copy)]
@@ -29,6 +29,10 @@ macro_rules! contiguous_buffers {
                 // SAFETY: the view borrows these elements.
                 unsafe { View::bare(HostPointer(self.as_ptr().cast_mut().cast()), E::TYPE, self.len()) }
             }
+        }
+
+        impl<E: Element, $($parameters)*> HostBuffer for $buffer {
+            type Element = E;
         }
 
         impl<E: Element, $($parameters)*> BufferMut<Cpu> for $buffer {

@@ -1,0 +1,162 @@
+//! Real and complex arithmetic on lanes, and the rows that are made of it.
+
+use std::array;
+use std::ops::{Add, Div, Mul, Sub};
+
+use bytemuck::Zeroable;
+use num_traits::{One, Zero};
+
+use super::lanes::{Lanes, Real};
+
+/// A real number if `PARTS` is 1, or a complex one if it is 2, in each lane.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(transparent)]
+pub(super) struct Number<V, const PARTS: usize>(pub [V; PARTS]);
+
+/// One equation, whose coefficients have `M` parts and whose right-hand side has `X`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Row<V, const M: usize, const X: usize> {
+    pub lower: Number<V, M>,
+    pub diag: Number<V, M>,
+    pub upper: Number<V, M>,
+    pub rhs: Number<V, X>,
+}
+
+impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
+    #[inline(always)]
+    pub fn re(self) -> V {
+        self.0[0]
+    }
+
+    /// Only for complex numbers.
+    #[inline(always)]
+    fn im(self) -> V {
+        self.0[PARTS - 1]
+    }
+
+    /// A real number drops `im`, and the compiler then drops the work that made it.
+    #[inline(always)]
+    fn new(re: V, im: V) -> Self {
+        let mut parts = [im; PARTS];
+        parts[0] = re;
+        Self(parts)
+    }
+
+    #[inline(always)]
+    pub fn zeroed(self) -> Self {
+        Self([self.re().splat(V::Real::zero()); PARTS])
+    }
+
+    #[inline(always)]
+    pub fn scaled(self, factor: V) -> Self {
+        Self::new(self.re() * factor, self.im() * factor)
+    }
+
+    /// At least the modulus, and NaN if either part is.
+    #[inline(always)]
+    pub fn sum_of_parts(self) -> V {
+        if PARTS == 1 { self.re().magnitude() } else { self.re().magnitude() + self.im().magnitude() }
+    }
+
+    /// At most the modulus. It may hide a NaN.
+    #[inline(always)]
+    pub fn largest_part(self) -> V {
+        if PARTS == 1 { self.re().magnitude() } else { self.re().magnitude().larger(self.im().magnitude()) }
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Number<V::Real, PARTS> {
+        Number(array::from_fn(|part| self.0[part].lane(lane)))
+    }
+
+    #[inline(always)]
+    pub fn set_lane(&mut self, lane: usize, value: Number<V::Real, PARTS>) {
+        for (part, value) in self.0.iter_mut().zip(value.0) {
+            part.set_lane(lane, value);
+        }
+    }
+}
+
+impl<R: Real, const PARTS: usize> Number<R, PARTS> {
+    pub const fn all(value: R) -> Self {
+        Self([value; PARTS])
+    }
+
+    #[inline(always)]
+    pub fn is_finite(self) -> bool {
+        self.re().is_finite() && self.im().is_finite()
+    }
+
+    /// A quotient made without a reciprocal, as LAPACK's are: by Smith's method, if it is complex.
+    #[inline(always)]
+    pub fn true_quotient<const BY: usize>(self, by: Number<R, BY>) -> Self {
+        if BY == 1 {
+            self / by
+        } else if by.re().abs() >= by.im().abs() {
+            let ratio = by.im() / by.re();
+            let numerator = Self::new(self.re() + self.im() * ratio, self.im() - self.re() * ratio);
+            numerator / Number([by.re() + by.im() * ratio])
+        } else {
+            let ratio = by.re() / by.im();
+            let numerator = Self::new(self.re() * ratio + self.im(), self.im() * ratio - self.re());
+            numerator / Number([by.re() * ratio + by.im()])
+        }
+    }
+}
+
+impl<V: Lanes, const PARTS: usize> Add for Number<V, PARTS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self::new(self.re() + other.re(), self.im() + other.im())
+    }
+}
+
+impl<V: Lanes, const PARTS: usize> Sub for Number<V, PARTS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self::new(self.re() - other.re(), self.im() - other.im())
+    }
+}
+
+/// `BY` must be at most `PARTS`.
+impl<V: Lanes, const PARTS: usize, const BY: usize> Mul<Number<V, BY>> for Number<V, PARTS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, by: Number<V, BY>) -> Self {
+        if BY == 1 {
+            return self.scaled(by.re());
+        }
+        Self::new(self.re() * by.re() - self.im() * by.im(), self.re() * by.im() + self.im() * by.re())
+    }
+}
+
+/// `BY` must be at most `PARTS`.
+impl<V: Lanes, const PARTS: usize, const BY: usize> Div<Number<V, BY>> for Number<V, PARTS> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn div(self, by: Number<V, BY>) -> Self {
+        if BY == 1 {
+            return Self::new(self.re() / by.re(), self.im() / by.re());
+        }
+        // Scaled first, so that the square of the modulus neither overflows nor underflows.
+        let scale = by.re().splat(V::Real::one()) / by.largest_part();
+        let unit = by.scaled(scale);
+        let conjugate = Number([unit.re(), unit.re().splat(V::Real::zero()) - unit.im()]);
+        self * conjugate.scaled(scale / (unit.re() * unit.re() + unit.im() * unit.im()))
+    }
+}
+
+impl<V: Lanes, const M: usize, const X: usize> Row<V, M, X> {
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Row<V::Real, M, X> {
+        let Self { lower, diag, upper, rhs } = self;
+        Row { lower: lower.lane(lane), diag: diag.lane(lane), upper: upper.lane(lane), rhs: rhs.lane(lane) }
+    }
+}

@@ -1,0 +1,91 @@
+//! Solves of host data in one call, with no plan to keep.
+
+use crate::error::try_vec;
+use crate::problem::Spec;
+use crate::{Accuracy, Buffer, BufferMut, Cpu, Error, Operand, Plan, Problem, Result, Scalar, Tridiagonal};
+
+/// Solves a batch on the CPU, and returns the answers in the layout of the problem's solution.
+///
+/// `problem` is a [`Layout`](crate::Layout), or a [`Problem`] for more options. The arithmetic is that of
+/// `rhs`. To solve many times, to mix in other types of right-hand side or solution, or to keep the answers of a
+/// batch in which some system has none, make a [`Plan`].
+///
+/// # Errors
+/// [`Error::Unsolved`] names the first system that has no answer. Any other error means that the arguments do
+/// not fit together, or that memory ran out.
+///
+/// ```
+/// use tribatch::{Layout, Tridiagonal};
+///
+/// let matrix = Tridiagonal::short(&[1.0, 2.0], &[4.0, 5.0, 6.0], &[3.0, 1.0]);
+/// let x = tribatch::solve(matrix, &[10.0, 14.0, 22.0], Layout::strided(3, 1))?;
+/// assert!(x.iter().zip([1.0f64, 2.0, 3.0]).all(|(x, expected)| (x - expected).abs() < 1e-14));
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub fn solve<T: Scalar>(
+    matrix: Tridiagonal<'_, Cpu>,
+    rhs: &(impl HostBuffer<Element = T> + ?Sized),
+    problem: impl Into<Problem<T>>,
+) -> Result<Vec<T>> {
+    let spec = spec_for(matrix, problem.into())?;
+    if spec.in_place {
+        return Err(Error::invalid("the problem is in place: call `solve_in_place`"));
+    }
+    // Before anything is allocated for a size that the arguments do not have.
+    rhs.as_input().bind(&spec.expected[Operand::Rhs as usize])?;
+    let mut x = try_vec(T::default(), spec.expected[Operand::Solution as usize].layout.buffer_len())?;
+    let mut plan = Plan::new(&Cpu, spec)?;
+    plan.solve(matrix, rhs, &mut x)?;
+    all_solved(&plan).map(|()| x)
+}
+
+/// Like [`solve`], where `x` holds the right-hand side and then the answer.
+///
+/// After [`Error::Unsolved`], the systems that have an answer hold it and the others hold NaN. After any other
+/// error `x` is unchanged.
+///
+/// ```
+/// use tribatch::{Layout, Tridiagonal};
+///
+/// let mut x = [2.0f32, 6.0];
+/// let matrix = Tridiagonal::new(&[0.0f32; 2], &[2.0f32; 2], &[0.0f32; 2]);
+/// tribatch::solve_in_place(matrix, &mut x, Layout::strided(2, 1))?;
+/// assert_eq!(x, [1.0, 3.0]);
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub fn solve_in_place<T: Scalar>(
+    matrix: Tridiagonal<'_, Cpu>,
+    x: &mut (impl HostBuffer<Element = T> + BufferMut<Cpu> + ?Sized),
+    problem: impl Into<Problem<T>>,
+) -> Result<()> {
+    let spec = spec_for(matrix, problem.into().in_place())?;
+    x.as_input().bind(&spec.expected[Operand::Rhs as usize])?;
+    let mut plan = Plan::new(&Cpu, spec)?;
+    plan.solve_in_place(matrix, x)?;
+    all_solved(&plan)
+}
+
+/// A [`Buffer`] on the CPU whose element type is known at compile time: any but a [`View`](crate::View).
+pub trait HostBuffer: Buffer<Cpu> {
+    /// The type of its elements.
+    type Element: crate::Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for &B {
+    type Element = B::Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for &mut B {
+    type Element = B::Element;
+}
+
+fn spec_for<T: Scalar>(matrix: Tridiagonal<'_, Cpu>, problem: Problem<T>) -> Result<Spec> {
+    Spec::new(&if matrix.short { problem.with_short_off_diagonals() } else { problem })
+}
+
+fn all_solved(plan: &Plan<Cpu>) -> Result<()> {
+    if plan.spec.accuracy == Accuracy::Unchecked || plan.failures()? == 0 {
+        return Ok(());
+    }
+    plan.status()?.all_solved()
+}

@@ -1,0 +1,90 @@
+//! Seeded mixtures of all the forms.
+
+use tribatch::ElementType::{C32, C64, F32, F64};
+use tribatch::{Accuracy, Device, ElementType, Layout, Operand};
+
+use super::forms::{interior, reversed};
+use super::{LONG, SHORT, TINY, solve_dominant};
+use crate::harness::{Case, Placement, Target, Transpose};
+use crate::matrices::{Kind, Random};
+
+pub fn forms_work_together<D: Device>(target: &Target<D>, seed: u64) {
+    let mut random = Random::new(seed);
+    for _ in 0..target.few_or_many(6, 100) {
+        let (mut case, shares_matrix) = random_case(&mut random);
+        case.periodic &= !target.refuses(&case);
+        if target.refuses(&case) {
+            case.accuracy = Accuracy::Verified;
+        }
+        solve_dominant(target, &case);
+        if !shares_matrix && case.accuracy != Accuracy::Unchecked {
+            let kind = |index: usize| [Kind::NeedsPivoting, Kind::Singular, Kind::Dominant][index % 3];
+            let outcome = target.solve(&case, |index| kind(index).system(&case, index));
+            outcome.assert_statuses(|index| kind(index).status());
+        }
+    }
+}
+
+/// A case, and whether it shares any diagonal.
+fn random_case(random: &mut Random) -> (Case, bool) {
+    let n = if random.one_in(12) { LONG } else { random.pick(&[1, 2, 3, TINY, 32, SHORT, 257, 1500]) };
+    let extents: &[usize] = if n > 300 { &[1, 2, 3] } else { &[1, 2, 3, 9, 17] };
+    let mut shape: Vec<usize> = (0..random.pick(&[0, 1, 1, 2, 2])).map(|_| random.pick(extents)).collect();
+    let axis = random.below(shape.len() + 1);
+    shape.insert(axis, n);
+
+    let mut case = Case::new(random.pick(&[F32, F64, C32, C64]), random_layout(&shape, random)).along(axis);
+    case.in_place = random.one_in(2);
+    case.periodic = random.one_in(3);
+    case.short = !case.periodic && random.one_in(3);
+    case.transpose = random.pick(&[Transpose::No, Transpose::No, Transpose::Plain, Transpose::Conjugate]);
+    case.accuracy = if random.one_in(2) { Accuracy::Verified } else { random.pick(Accuracy::ALL) };
+
+    let mut shares_matrix = false;
+    for &operand in if case.in_place { Operand::INPUTS } else { Operand::ALL } {
+        let is_output = operand == Operand::Solution || (case.in_place && operand == Operand::Rhs);
+        let mut shape = case.shape_of(operand);
+        if !is_output && random.one_in(6) {
+            shares_matrix |= operand != Operand::Rhs;
+            shape = shared_shape(shape, axis, random);
+            case = case.with_layout(operand, random_layout(&shape, random));
+        } else if case.is_short(operand) || random.one_in(4) {
+            case = case.with_layout(operand, random_layout(&shape, random));
+        }
+        if random.one_in(4) {
+            let element = random_storage(case.arithmetic, is_output, random);
+            case = case.with_type(operand, element);
+        }
+        case =
+            case.placed(operand, random.pick(&[Placement::Guarded, Placement::Unaligned, Placement::Bare]));
+    }
+    (case, shares_matrix)
+}
+
+fn shared_shape(shape: Vec<usize>, axis: usize, random: &mut Random) -> Vec<usize> {
+    match random.below(3) {
+        0 => Vec::new(),
+        1 => vec![shape[axis]],
+        _ => shape.into_iter().map(|extent| if random.one_in(2) { 1 } else { extent }).collect(),
+    }
+}
+
+/// Axes in any order, perhaps with a halo, and some of them backwards.
+fn random_layout(shape: &[usize], random: &mut Random) -> Layout {
+    let halo = usize::from(random.one_in(3));
+    let mut positions = Vec::new();
+    (0..shape.len()).for_each(|position| positions.insert(random.below(position + 1), position));
+    let mut stored = vec![0; shape.len()];
+    positions.iter().zip(shape).for_each(|(&position, extent)| stored[position] = extent + 2 * halo);
+    let layout = interior(Layout::c_order(&stored).unwrap(), halo).permuted(&positions).unwrap();
+    let backwards = (0..shape.len()).filter(|_| random.one_in(5) && !shape.contains(&0));
+    backwards.fold(layout, reversed)
+}
+
+fn random_storage(arithmetic: ElementType, is_output: bool, random: &mut Random) -> ElementType {
+    let fits = |element: &ElementType| match is_output {
+        true => !element.is_integer() && element.is_complex() == arithmetic.is_complex(),
+        false => arithmetic.is_complex() || !element.is_complex(),
+    };
+    random.pick(&ElementType::ALL.iter().copied().filter(fits).collect::<Vec<_>>())
+}

@@ -1,0 +1,59 @@
+//! What must hold. Each public function is listed in `main.rs`, which makes tests of it.
+//!
+//! On a GPU each new mix of types, layouts, options and size class costs a kernel compile, so loops here
+//! vary several things at once and come back to the same few sizes.
+
+pub mod combinations;
+pub mod forms;
+pub mod hard;
+pub mod large;
+pub mod misuse;
+pub mod options;
+pub mod random;
+pub mod reported;
+pub mod sanitize;
+pub mod sizes;
+pub mod statuses;
+
+use tribatch::Device;
+
+use crate::harness::{Case, Outcome, Target};
+use crate::matrices::Kind;
+
+/// Sizes that fit one thread, one block, and no block of the GPU's kernels.
+const TINY: usize = 5;
+const SHORT: usize = 100;
+const LONG: usize = 20_011;
+
+/// A batch that fills no warp or vector evenly, and is smaller where systems are long.
+fn batch_for(n: usize) -> usize {
+    match n {
+        ..=1100 => 37,
+        1101..=9000 => 17,
+        _ => 7,
+    }
+}
+
+/// Dominant systems are all solved, and the native method needs no repair for them.
+fn solve_dominant<D: Device>(target: &Target<D>, case: &Case) {
+    let outcome = target.solve(case, |index| Kind::Dominant.system(case, index));
+    outcome.assert_solved();
+    if target.is_native() && case.accuracy == tribatch::Accuracy::Verified {
+        outcome.assert_repaired(0);
+    }
+}
+
+/// Each system of a batch of every [`Kind`] gets its status. No operand may be shared.
+fn solve_mixed<D: Device>(target: &Target<D>, case: &Case) -> Outcome {
+    let outcome = target.solve(case, |index| Kind::mixed(index).system(case, index));
+    outcome.assert_statuses(|index| Kind::mixed(index).status());
+    outcome
+}
+
+/// Both the fast path and repair, unless the strategy has to refuse the case.
+fn solve_both<D: Device>(target: &Target<D>, case: &Case) {
+    if !target.refuses(case) {
+        solve_dominant(target, case);
+        solve_mixed(target, case);
+    }
+}

@@ -1,0 +1,180 @@
+//! A problem as plain data, with what the harness needs to lay its buffers out.
+
+use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Scalar};
+
+/// The usual layouts of a batch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arrangement {
+    Strided,
+    Padded,
+    Interleaved,
+}
+
+impl Arrangement {
+    pub const ALL: [Self; 3] = [Self::Strided, Self::Padded, Self::Interleaved];
+    pub const DENSE: [Self; 2] = [Self::Strided, Self::Interleaved];
+
+    pub fn layout(self, n: usize, batch: usize) -> Layout {
+        match self {
+            Self::Strided => Layout::strided(n, batch),
+            Self::Padded => Layout::padded(n, batch, n + 1 + n % 5),
+            Self::Interleaved => Layout::interleaved(n, batch),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Transpose {
+    No,
+    Plain,
+    Conjugate,
+}
+
+/// Where an operand lies in its allocation.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Placement {
+    /// Between guard elements, and as aligned as the allocation.
+    Guarded,
+    /// One element further on.
+    Unaligned,
+    /// The whole allocation, passed without a view, so that a memory checker sees any step outside it.
+    Bare,
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub arithmetic: ElementType,
+    pub layout: Layout,
+    pub axis: usize,
+    pub layouts: [Option<Layout>; 5],
+    pub types: [Option<ElementType>; 5],
+    pub placements: [Placement; 5],
+    pub in_place: bool,
+    pub periodic: bool,
+    pub transpose: Transpose,
+    pub short: bool,
+    pub accuracy: Accuracy,
+    /// What the corner entries hold where they are to be ignored.
+    pub unused_corners: f64,
+}
+
+impl Case {
+    pub fn new(arithmetic: ElementType, layout: Layout) -> Self {
+        Self {
+            arithmetic,
+            layout,
+            axis: layout.shape().len() - 1,
+            layouts: [None; 5],
+            types: [None; 5],
+            placements: [Placement::Guarded; 5],
+            in_place: false,
+            periodic: false,
+            transpose: Transpose::No,
+            short: false,
+            accuracy: Accuracy::Verified,
+            unused_corners: f64::NAN,
+        }
+    }
+
+    pub fn along(self, axis: usize) -> Self {
+        Self { axis, ..self }
+    }
+
+    pub fn in_place(self, in_place: bool) -> Self {
+        Self { in_place, ..self }
+    }
+
+    pub fn periodic(self) -> Self {
+        Self { periodic: true, ..self }
+    }
+
+    pub fn with_accuracy(self, accuracy: Accuracy) -> Self {
+        Self { accuracy, ..self }
+    }
+
+    pub fn with_layout(mut self, operands: impl AsRef<[Operand]>, layout: Layout) -> Self {
+        operands.as_ref().iter().for_each(|&operand| self.layouts[operand as usize] = Some(layout));
+        self
+    }
+
+    pub fn with_type(mut self, operands: impl AsRef<[Operand]>, element: ElementType) -> Self {
+        operands.as_ref().iter().for_each(|&operand| self.types[operand as usize] = Some(element));
+        self
+    }
+
+    pub fn placed(mut self, operands: impl AsRef<[Operand]>, placement: Placement) -> Self {
+        operands.as_ref().iter().for_each(|&operand| self.placements[operand as usize] = placement);
+        self
+    }
+
+    pub fn n(&self) -> usize {
+        self.layout.shape()[self.axis]
+    }
+
+    pub fn batch(&self) -> usize {
+        self.batch_axes().map(|axis| self.layout.shape()[axis]).product()
+    }
+
+    /// The batch axes, from the one that varies fastest in the numbering of systems.
+    pub fn batch_axes(&self) -> impl Iterator<Item = usize> {
+        (0..self.layout.shape().len()).rev().filter(|&axis| axis != self.axis)
+    }
+
+    /// Whether the operand has n - 1 entries for each system.
+    pub fn is_short(&self, operand: Operand) -> bool {
+        self.short && matches!(operand, Operand::Lower | Operand::Upper)
+    }
+
+    /// The shape of an operand that is not shared.
+    pub fn shape_of(&self, operand: Operand) -> Vec<usize> {
+        let mut shape = self.layout.shape().to_vec();
+        shape[self.axis] = self.n().saturating_sub(self.is_short(operand).into());
+        shape
+    }
+
+    pub fn type_of(&self, operand: Operand) -> ElementType {
+        self.types[self.owner(operand) as usize].unwrap_or(self.arithmetic)
+    }
+
+    pub fn layout_of(&self, operand: Operand) -> Layout {
+        match self.layouts[self.owner(operand) as usize] {
+            Some(layout) => layout,
+            None if self.is_short(operand) => self.dense_in_the_same_order(&self.shape_of(operand)),
+            None => self.layout,
+        }
+    }
+
+    pub fn problem<T: Scalar>(&self) -> Problem<T> {
+        let mut problem = Problem::new(self.layout).along(self.axis).with_accuracy(self.accuracy);
+        for &operand in Operand::ALL {
+            if let Some(layout) = self.layouts[operand as usize] {
+                problem = problem.with_layout(operand, layout);
+            }
+            if let Some(element) = self.types[operand as usize] {
+                problem = problem.with_type(operand, element);
+            }
+        }
+        problem = if self.in_place { problem.in_place() } else { problem };
+        problem = if self.periodic { problem.periodic() } else { problem };
+        problem = if self.short { problem.with_short_off_diagonals() } else { problem };
+        match self.transpose {
+            Transpose::No => problem,
+            Transpose::Plain => problem.transposed(),
+            Transpose::Conjugate => problem.conjugate_transposed(),
+        }
+    }
+
+    /// The operand whose buffer holds this one.
+    fn owner(&self, operand: Operand) -> Operand {
+        if self.in_place && operand == Operand::Solution { Operand::Rhs } else { operand }
+    }
+
+    fn dense_in_the_same_order(&self, shape: &[usize]) -> Layout {
+        let mut slowest_first: Vec<usize> = (0..shape.len()).collect();
+        slowest_first.sort_by_key(|&axis| std::cmp::Reverse(self.layout.strides()[axis].unsigned_abs()));
+        let stored: Vec<usize> = slowest_first.iter().map(|&axis| shape[axis]).collect();
+        let mut back: Vec<usize> = (0..shape.len()).collect();
+        back.sort_by_key(|&position| slowest_first[position]);
+        Layout::c_order(&stored).unwrap().permuted(&back).unwrap()
+    }
+}

@@ -1,0 +1,177 @@
+//! The host's copy of one operand's buffer, addressed by system and row without the crate's help.
+
+use bytemuck::{Pod, bytes_of, pod_read_unaligned as read};
+use tribatch::half::{bf16, f16};
+use tribatch::{ElementType, Layout, Operand};
+
+use super::{Case, Placement};
+use crate::oracle::{System, Value};
+
+const GUARD: usize = 64;
+/// Fills the gaps of an input. It is NaN in every floating-point type, so that using a gap spoils the answer.
+const INPUT_FILL: u8 = 0xff;
+/// Fills the gaps of the output. It is finite, so that a stray NaN shows too.
+const OUTPUT_FILL: u8 = 0x5a;
+
+#[derive(Clone)]
+pub struct Image {
+    pub element: ElementType,
+    pub bytes: Vec<u8>,
+    /// The layout to view the buffer through, unless it is passed bare.
+    pub view: Option<Layout>,
+    /// Where each system's first stored entry lies.
+    origins: Vec<isize>,
+    row_stride: isize,
+    /// The rows that are stored.
+    rows: std::ops::Range<usize>,
+}
+
+impl Image {
+    /// A buffer that holds nothing but fill.
+    pub fn blank(case: &Case, operand: Operand) -> Self {
+        let (layout, element) = (case.layout_of(operand), case.type_of(operand));
+        let (before, after) = match case.placements[operand as usize] {
+            Placement::Guarded => (GUARD, GUARD),
+            Placement::Unaligned => (GUARD + 1, GUARD),
+            Placement::Bare => (0, 0),
+        };
+        let is_output = operand == Operand::Solution || (case.in_place && operand == Operand::Rhs);
+        let fill = if is_output { OUTPUT_FILL } else { INPUT_FILL };
+        let offset = before + layout.offset();
+        let strides = broadcast_strides(case, &layout);
+        let origin = |mut system: usize| {
+            case.batch_axes().fold(offset as isize, |origin, axis| {
+                let extent = case.layout.shape()[axis];
+                let index = system % extent;
+                system /= extent;
+                origin + index as isize * strides[axis]
+            })
+        };
+        let first_row = usize::from(case.short && operand == Operand::Lower);
+        Self {
+            element,
+            bytes: vec![fill; (before + layout.buffer_len() + after) * element.size()],
+            view: (before > 0).then(|| Layout::new(offset, layout.shape(), layout.strides()).unwrap()),
+            origins: (0..case.batch()).map(origin).collect(),
+            row_stride: strides[case.axis],
+            rows: first_row..first_row + case.shape_of(operand)[case.axis],
+        }
+    }
+
+    /// Whether one element stands for every row of a system.
+    pub fn rows_coincide(&self) -> bool {
+        self.row_stride == 0
+    }
+
+    /// Stores a system's entries, rounded. Where elements are shared, the last one stored stays.
+    pub fn store(&mut self, system: usize, values: &[Value]) {
+        for row in self.rows.clone() {
+            let place = self.place(system, row);
+            encode(values[row], self.element, &mut self.bytes[place]);
+        }
+    }
+
+    /// A system's `n` entries, with zero for a row that is not stored.
+    pub fn load(&self, system: usize, n: usize) -> Vec<Value> {
+        let mut values = vec![Value::ZERO; n];
+        for row in self.rows.clone() {
+            values[row] = decode(self.element, &self.bytes[self.place(system, row)]);
+        }
+        values
+    }
+
+    /// The first element outside the layout that differs from the one in `before`.
+    pub fn first_stray_write(&self, before: &Self) -> Option<usize> {
+        let mut expected = before.bytes.clone();
+        for system in 0..self.origins.len() {
+            for place in self.rows.clone().map(|row| self.place(system, row)) {
+                expected[place.clone()].copy_from_slice(&self.bytes[place]);
+            }
+        }
+        if expected == self.bytes {
+            return None;
+        }
+        expected.iter().zip(&self.bytes).position(|(a, b)| a != b).map(|byte| byte / self.element.size())
+    }
+
+    fn place(&self, system: usize, row: usize) -> std::ops::Range<usize> {
+        let index = self.origins[system] + (row - self.rows.start) as isize * self.row_stride;
+        let start = index as usize * self.element.size();
+        start..start + self.element.size()
+    }
+}
+
+/// The layout's stride along each axis of the case: NumPy's rules, but a single axis lies along the systems.
+fn broadcast_strides(case: &Case, layout: &Layout) -> Vec<isize> {
+    let mut strides = vec![0; case.layout.shape().len()];
+    let axes = layout.shape().len();
+    let first = if axes == 1 { case.axis } else { strides.len() - axes };
+    for axis in (0..axes).filter(|&axis| layout.shape()[axis] > 1) {
+        strides[first + axis] = layout.strides()[axis];
+    }
+    strides
+}
+
+/// Unsigned types take the magnitude, which keeps a dominant matrix dominant.
+fn encode(value: Value, element: ElementType, bytes: &mut [u8]) {
+    fn put(bytes: &mut [u8], value: impl Pod) {
+        bytes.copy_from_slice(bytes_of(&value));
+    }
+    let Value { re, im } = value;
+    match element {
+        ElementType::U8 => put(bytes, re.abs() as u8),
+        ElementType::I8 => put(bytes, re as i8),
+        ElementType::U16 => put(bytes, re.abs() as u16),
+        ElementType::I16 => put(bytes, re as i16),
+        ElementType::I32 => put(bytes, re as i32),
+        ElementType::F16 => put(bytes, f16::from_f64(re)),
+        ElementType::Bf16 => put(bytes, bf16::from_f64(re)),
+        ElementType::F32 => put(bytes, re as f32),
+        ElementType::F64 => put(bytes, re),
+        ElementType::C32 => put(bytes, [re as f32, im as f32]),
+        ElementType::C64 => put(bytes, value),
+        other => panic!("the suite cannot store {other}"),
+    }
+}
+
+fn decode(element: ElementType, bytes: &[u8]) -> Value {
+    Value::from(match element {
+        ElementType::U8 => read::<u8>(bytes).into(),
+        ElementType::I8 => read::<i8>(bytes).into(),
+        ElementType::U16 => read::<u16>(bytes).into(),
+        ElementType::I16 => read::<i16>(bytes).into(),
+        ElementType::I32 => read::<i32>(bytes).into(),
+        ElementType::F16 => read::<f16>(bytes).into(),
+        ElementType::Bf16 => read::<bf16>(bytes).into(),
+        ElementType::F32 => read::<f32>(bytes).into(),
+        ElementType::F64 => read::<f64>(bytes),
+        ElementType::C32 => {
+            return Value::new(read::<f32>(&bytes[..4]).into(), read::<f32>(&bytes[4..]).into());
+        }
+        ElementType::C64 => return read(bytes),
+        other => panic!("the suite cannot load {other}"),
+    })
+}
+
+/// The buffers of a case before it is solved, indexed by `Operand`. In place, there are four.
+pub fn images(case: &Case, system: &mut dyn FnMut(usize) -> System) -> Vec<Image> {
+    let operands = if case.in_place { Operand::INPUTS } else { Operand::ALL };
+    let mut images: Vec<Image> = operands.iter().map(|&operand| Image::blank(case, operand)).collect();
+    for index in 0..case.batch() {
+        let mut system = system(index);
+        assert_eq!(system.n(), case.n(), "the test made a system of the wrong size");
+        if !case.periodic && system.n() > 0 {
+            for (image, corner) in
+                [(&images[0], system.lower.first_mut()), (&images[2], system.upper.last_mut())]
+            {
+                if !image.rows_coincide() || case.n() == 1 {
+                    *corner.unwrap() = case.unused_corners.into();
+                }
+            }
+        }
+        for (image, values) in images.iter_mut().zip(system.arrays()) {
+            image.store(index, values);
+        }
+    }
+    images
+}

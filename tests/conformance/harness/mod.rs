@@ -1,0 +1,10 @@
+//! Runs cases on a device. Cases are run-time data, so that little is compiled for each device.
+
+mod case;
+mod image;
+mod outcome;
+mod target;
+
+pub use case::{Arrangement, Case, Placement, Transpose};
+pub use outcome::Outcome;
+pub use target::Target;

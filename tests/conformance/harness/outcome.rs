@@ -1,0 +1,136 @@
+//! What a solve gave, judged against the contract.
+
+use tribatch::{Operand, Status, Statuses};
+
+use super::image::Image;
+use super::{Case, Transpose};
+use crate::oracle::{LAPACK_LIMIT, Precision, System, Value};
+
+pub struct Outcome {
+    /// Describes the plan and the case, for failure messages.
+    pub label: String,
+    /// The systems as the solver was to see them: shared, rounded and transposed, with unused corners zero.
+    pub systems: Vec<System>,
+    pub answers: Vec<Vec<Value>>,
+    /// `None` if the solve was unchecked.
+    statuses: Option<Statuses>,
+    pub precision: Precision,
+    /// That of the type that the answers were stored in.
+    stored: Precision,
+}
+
+impl Outcome {
+    /// Checks that only the solution's own elements were written, and that each status tells the truth.
+    pub fn new(
+        case: &Case,
+        label: String,
+        before: &[Image],
+        after: &[Image],
+        statuses: Option<Statuses>,
+    ) -> Self {
+        let (x, inputs) = after.split_last().unwrap();
+        for ((input, original), operand) in inputs.iter().zip(before).zip(Operand::ALL) {
+            assert!(input.bytes == original.bytes, "{operand:?} was modified\n{label}");
+        }
+        assert_eq!(x.first_stray_write(&before[inputs.len()]), None, "a gap in x was written\n{label}");
+        let outcome = Self {
+            label,
+            systems: (0..case.batch()).map(|index| system_to_solve(case, before, index)).collect(),
+            answers: (0..case.batch()).map(|index| x.load(index, case.n())).collect(),
+            statuses,
+            precision: Precision::of(case.arithmetic),
+            stored: Precision::of(x.element),
+        };
+        if let Some(statuses) = &outcome.statuses {
+            assert_eq!(statuses.as_slice().len(), case.batch(), "{}", outcome.label);
+            assert!(statuses.repaired() <= case.batch(), "{}", outcome.label);
+            (0..case.batch()).for_each(|index| outcome.assert_status_is_true(index));
+        }
+        outcome
+    }
+
+    pub fn statuses(&self) -> &Statuses {
+        self.statuses.as_ref().expect("an unchecked solve has no statuses")
+    }
+
+    pub fn status(&self, index: usize) -> Status {
+        self.statuses().as_slice()[index]
+    }
+
+    /// The bits of one answer, which tell NaNs and zeros apart.
+    pub fn bits(&self, index: usize) -> &[u64] {
+        bytemuck::cast_slice(&self.answers[index])
+    }
+
+    #[track_caller]
+    pub fn assert_solved(&self) -> &Self {
+        match &self.statuses {
+            Some(statuses) => assert_eq!(statuses.all_solved(), Ok(()), "{}", self.label),
+            None => (0..self.systems.len()).for_each(|index| self.assert_passes_lapacks_test(index)),
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_statuses(&self, expected: impl Fn(usize) -> Status) -> &Self {
+        for index in 0..self.systems.len() {
+            assert_eq!(self.status(index), expected(index), "system {index}\n{}", self.label);
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_repaired(&self, count: usize) -> &Self {
+        assert_eq!(self.statuses().repaired(), count, "the count of repairs\n{}", self.label);
+        self
+    }
+
+    /// Compares one answer of a well-conditioned system with the exact one.
+    #[track_caller]
+    pub fn assert_answer(&self, index: usize, exact: &[Value]) -> &Self {
+        let largest = exact.iter().map(|x| x.norm()).fold(0.0, f64::max);
+        let tolerance = LAPACK_LIMIT * self.precision.eps * largest;
+        assert_eq!(self.answers[index].len(), exact.len());
+        for (row, (found, exact)) in self.answers[index].iter().zip(exact).enumerate() {
+            let is_close = (found - exact).norm() <= tolerance;
+            assert!(is_close, "row {row} of system {index} is {found}, not {exact}\n{}", self.label);
+        }
+        self
+    }
+
+    fn assert_status_is_true(&self, index: usize) {
+        let (status, label) = (self.status(index), &self.label);
+        if !self.systems[index].is_finite() {
+            assert_eq!(status, Status::NonFinite, "system {index}, whose input is not finite\n{label}");
+        }
+        if status == Status::Solved {
+            self.assert_passes_lapacks_test(index);
+        } else {
+            let is_all_nan = self.answers[index].iter().all(|x| x.re.is_nan());
+            assert!(is_all_nan, "system {index} is {status}, but its x is not all NaN\n{label}");
+        }
+    }
+
+    fn assert_passes_lapacks_test(&self, index: usize) {
+        // The contract holds before the answer is rounded to a narrower type, which adds one rounding error.
+        let (precision, limit) = match self.stored.eps > self.precision.eps {
+            true => (self.stored, 1.0 + LAPACK_LIMIT * self.precision.eps / self.stored.eps),
+            false => (self.precision, LAPACK_LIMIT),
+        };
+        let ratio = self.systems[index].ratio(&self.answers[index], precision);
+        assert!(ratio <= limit, "system {index} has the residual ratio {ratio:e}\n{}", self.label);
+    }
+}
+
+fn system_to_solve(case: &Case, images: &[Image], index: usize) -> System {
+    let [lower, diag, upper, rhs] = [0, 1, 2, 3].map(|operand| images[operand].load(index, case.n()));
+    let mut system = System { lower, diag, upper, rhs }.rounded(Precision::of(case.arithmetic));
+    if !case.periodic {
+        system = system.without_corners();
+    }
+    match case.transpose {
+        Transpose::No => system,
+        Transpose::Plain => system.transposed(),
+        Transpose::Conjugate => system.transposed().map_matrix(|entry| entry.conj()),
+    }
+}

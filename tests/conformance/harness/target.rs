@@ -1,0 +1,180 @@
+//! The part of the harness that is generic over the device.
+
+use tribatch::half::{bf16, f16};
+use tribatch::num_complex::Complex;
+use tribatch::{
+    Accuracy, Buffer, BufferMut, Cpu, Device, Element, ElementType, Error, Plan, Problem, Result, Scalar,
+    Strategy, Tridiagonal, View, ViewMut,
+};
+
+use super::image::{Image, images};
+use super::{Case, Outcome};
+use crate::oracle::System;
+
+/// A device, and the strategy under test.
+pub struct Target<D> {
+    pub device: D,
+    pub strategy: Strategy,
+    /// Whether a new kind of problem costs a kernel compile.
+    compiles_kernels: bool,
+}
+
+impl Target<Cpu> {
+    pub fn cpu() -> Self {
+        Self { device: Cpu::new(), strategy: Strategy::NATIVE, compiles_kernels: false }
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Target<tribatch::Gpu> {
+    /// Each test has a stream of its own, so that one slow kernel does not hold up the others.
+    pub fn gpu(strategy: Strategy) -> Self {
+        let stream = tribatch::Gpu::new(0).unwrap().stream().context().new_stream().unwrap();
+        Self { device: tribatch::Gpu::on_stream(stream).unwrap(), strategy, compiles_kernels: true }
+    }
+}
+
+impl<D: Device> Target<D> {
+    pub fn is_native(&self) -> bool {
+        self.strategy == Strategy::NATIVE
+    }
+
+    /// Chooses how many kinds of problem to try: `few` if each needs kernels compiled.
+    pub fn few_or_many<T>(&self, few: T, many: T) -> T {
+        if self.compiles_kernels { few } else { many }
+    }
+
+    pub fn plan_problem<T: Scalar>(&self, problem: Problem<T>) -> Result<Plan<D>> {
+        self.device.plan(&problem.with_strategy(self.strategy))
+    }
+
+    /// Whether the contract has this strategy refuse the case. If so, checks that it does.
+    pub fn refuses(&self, case: &Case) -> bool {
+        let must_refuse = (case.periodic && !self.is_native())
+            || (case.accuracy == Accuracy::Pivoted && !self.strategy.can_pivot());
+        if must_refuse {
+            match self.try_plan(case) {
+                Err(Error::Unsupported { strategy, .. }) => assert_eq!(strategy, self.strategy),
+                other => panic!("{other:?} is not a refusal of {case:?}"),
+            }
+        }
+        must_refuse
+    }
+
+    pub fn plan(&self, case: &Case) -> Planned<'_, D> {
+        let plan = self.try_plan(case).unwrap_or_else(|error| panic!("{error}\nplanning {case:?}"));
+        Planned { device: &self.device, plan, case: case.clone() }
+    }
+
+    /// Plans and solves once. See [`Planned::solve`].
+    pub fn solve(&self, case: &Case, mut system: impl FnMut(usize) -> System) -> Outcome {
+        self.plan(case).solve(&mut system)
+    }
+
+    fn try_plan(&self, case: &Case) -> Result<Plan<D>> {
+        match case.arithmetic {
+            ElementType::F32 => self.plan_problem(case.problem::<f32>()),
+            ElementType::F64 => self.plan_problem(case.problem::<f64>()),
+            ElementType::C32 => self.plan_problem(case.problem::<Complex<f32>>()),
+            ElementType::C64 => self.plan_problem(case.problem::<Complex<f64>>()),
+            other => panic!("nothing is solved in {other}"),
+        }
+    }
+}
+
+pub struct Planned<'a, D: Device> {
+    device: &'a D,
+    pub plan: Plan<D>,
+    case: Case,
+}
+
+impl<D: Device> Planned<'_, D> {
+    /// Solves the systems that `system` gives for each index, and checks all that the contract promises of
+    /// any solve: see [`Outcome::new`].
+    pub fn solve(&mut self, system: &mut dyn FnMut(usize) -> System) -> Outcome {
+        let before = images(&self.case, system);
+        let label = format!("{}: {:?}", self.plan, self.case);
+        let failures_before = self.plan.failures();
+        let after = self.run(&before).unwrap_or_else(|error| panic!("{error}\n{label}"));
+        let statuses = match (self.case.accuracy, self.plan.status(), self.plan.failures()) {
+            (Accuracy::Unchecked, Err(Error::NoStatus { .. }), Err(Error::NoStatus { .. })) => None,
+            (Accuracy::Verified | Accuracy::Pivoted, Ok(statuses), Ok(failures)) => {
+                let unsolved = statuses.unsolved().count() as u64;
+                assert_eq!(failures, failures_before.unwrap() + unsolved, "the count of failures\n{label}");
+                Some(statuses)
+            }
+            (_, status, failures) => panic!("status {status:?} and failures {failures:?}\n{label}"),
+        };
+        Outcome::new(&self.case, label, &before, &after, statuses)
+    }
+
+    fn run(&mut self, images: &[Image]) -> Result<Vec<Image>> {
+        let mut arrays = images.iter().map(|image| upload(self.device, image)).collect::<Result<Vec<_>>>()?;
+        let (x, inputs) = arrays.split_last_mut().unwrap();
+        let mut views = Vec::new();
+        for (array, image) in inputs.iter().zip(images) {
+            views.push(array.input(image)?);
+        }
+        let mut x = x.output(&images[views.len()])?;
+        let matrix = match self.case.short {
+            true => Tridiagonal::short(&views[0], &views[1], &views[2]),
+            false => Tridiagonal::new(&views[0], &views[1], &views[2]),
+        };
+        match views.get(3) {
+            Some(rhs) => self.plan.solve(matrix, rhs, &mut x)?,
+            None => self.plan.solve_in_place(matrix, &mut x)?,
+        }
+        let mut after = images.to_vec();
+        for (array, image) in arrays.iter().zip(&mut after) {
+            image.bytes = array.download(self.device)?;
+        }
+        Ok(after)
+    }
+}
+
+/// A device array of any element type.
+trait AnyArray<D: Device> {
+    fn input(&self, image: &Image) -> Result<View<'_, D>>;
+    fn output(&mut self, image: &Image) -> Result<ViewMut<'_, D>>;
+    fn download(&self, device: &D) -> Result<Vec<u8>>;
+}
+
+struct Typed<D: Device, E: Element>(D::Array<E>);
+
+impl<D: Device, E: Element> AnyArray<D> for Typed<D, E> {
+    fn input(&self, image: &Image) -> Result<View<'_, D>> {
+        image.view.map_or(Ok(self.0.as_input()), |layout| View::new(&self.0, layout))
+    }
+
+    fn output(&mut self, image: &Image) -> Result<ViewMut<'_, D>> {
+        match image.view {
+            Some(layout) => ViewMut::new(&mut self.0, layout),
+            None => Ok(self.0.as_output()),
+        }
+    }
+
+    fn download(&self, device: &D) -> Result<Vec<u8>> {
+        Ok(bytemuck::cast_slice(&device.download(&self.0)?).to_vec())
+    }
+}
+
+fn upload<D: Device>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> {
+    fn typed<D: Device, E: Element>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> {
+        let values: Vec<E> = bytemuck::pod_collect_to_vec(&image.bytes);
+        Ok(Box::new(Typed::<D, E>(device.upload(&values)?)))
+    }
+    match image.element {
+        ElementType::U8 => typed::<D, u8>(device, image),
+        ElementType::I8 => typed::<D, i8>(device, image),
+        ElementType::U16 => typed::<D, u16>(device, image),
+        ElementType::I16 => typed::<D, i16>(device, image),
+        ElementType::I32 => typed::<D, i32>(device, image),
+        ElementType::F16 => typed::<D, f16>(device, image),
+        ElementType::Bf16 => typed::<D, bf16>(device, image),
+        ElementType::F32 => typed::<D, f32>(device, image),
+        ElementType::F64 => typed::<D, f64>(device, image),
+        ElementType::C32 => typed::<D, Complex<f32>>(device, image),
+        ElementType::C64 => typed::<D, Complex<f64>>(device, image),
+        other => panic!("the suite cannot upload {other}"),
+    }
+}

@@ -1,0 +1,159 @@
+//! One suite of checks, run on every backend and strategy through the public API.
+//!
+//! `checks` says what must hold, `matrices` makes the input, `harness` runs it and `oracle` judges the answers.
+
+mod checks;
+mod harness;
+mod matrices;
+mod oracle;
+
+/// Makes tests of a check: one, or one for each value of its further arguments so that they run side by side.
+macro_rules! test {
+    ([$($attribute:meta)?] $name:ident = $file:ident::$check:ident($($argument:expr),*)) => {
+        #[test]
+        $(#[$attribute])?
+        fn $name() {
+            crate::checks::$file::$check(&target(), $($argument),*);
+        }
+    };
+    ($on:tt $file:ident::$check:ident) => {
+        test!($on $check = $file::$check());
+    };
+    ($on:tt $file:ident::$check:ident { $($name:ident $arguments:tt)* }) => {
+        mod $check {
+            use super::*;
+            $(test!($on $name = $file::$check $arguments);)*
+        }
+    };
+    ($on:tt $file:ident::$check:ident reals) => {
+        test!($on $file::$check { f32(F32) f64(F64) });
+    };
+    ($on:tt $file:ident::$check:ident scalars) => {
+        test!($on $file::$check { f32(F32) f64(F64) c32(C32) c64(C64) });
+    };
+    ($on:tt $file:ident::$check:ident batches) => {
+        test!($on $file::$check {
+            f32_strided(F32, Strided) f32_interleaved(F32, Interleaved)
+            f64_strided(F64, Strided) f64_interleaved(F64, Interleaved)
+        });
+    };
+    ($on:tt $file:ident::$check:ident seeds) => {
+        test!($on $file::$check { seed_0(0) seed_1(1) seed_2(2) seed_3(3) seed_4(4) seed_5(5) });
+    };
+}
+
+macro_rules! tests {
+    ($on:tt $($file:ident::$check:ident $(for $each:tt)?;)*) => {
+        $(test!($on $file::$check $($each)?);)*
+    };
+}
+
+/// Every check, on the `target()` of the module that calls this.
+macro_rules! suite {
+    ($on:tt) => {
+        use tribatch::ElementType::{C32, C64, F32, F64};
+
+        use crate::harness::Arrangement::{Interleaved, Strided};
+
+        tests! { $on
+            sizes::every_n_to_130_is_solved for batches;
+            sizes::every_n_to_130_is_solved_with_padding for reals;
+            sizes::sizes_beside_powers_of_two_are_solved for batches;
+            sizes::a_ladder_of_sizes_is_solved for batches;
+            sizes::awkward_batch_sizes_are_solved for batches;
+            sizes::poisson_problems_need_no_repair for reals;
+
+            options::each_accuracy_solves_or_is_refused for batches;
+            options::unaligned_buffers_are_solved for batches;
+            options::short_off_diagonals_are_solved for reals;
+            options::a_plan_names_the_strategy_that_was_asked_for;
+
+            reported::unused_corners_do_not_leak;
+            reported::batching_keeps_pivoting;
+            reported::a_scaled_row_does_not_hide_the_error for reals;
+            reported::tiny_systems_are_solved;
+            reported::empty_batches_succeed;
+            reported::odd_sizes_are_solved;
+            reported::more_systems_than_a_grid_axis_holds_are_solved;
+            reported::scratch_does_not_go_stale;
+            reported::each_axis_is_solved_in_both_orders;
+            reported::periodic_corners_are_not_swapped;
+            reported::a_transposed_solve_uses_the_same_arrays;
+            reported::a_real_matrix_takes_a_complex_rhs;
+            reported::a_narrow_answer_is_rounded_once;
+
+            statuses::each_system_gets_its_own_status for batches;
+            statuses::a_non_finite_entry_is_found_wherever_it_lies for reals;
+            statuses::an_answer_that_overflows_is_not_finite for reals;
+            statuses::failures_add_up_until_reset;
+            statuses::neighbours_never_change_an_answer for batches;
+            statuses::a_plan_repeats_its_bits for batches;
+            statuses::a_whole_batch_can_be_repaired for reals;
+
+            misuse::wrong_lengths_are_refused;
+            misuse::wrong_types_and_strides_are_refused;
+            misuse::calls_that_contradict_the_plan_are_refused;
+            misuse::a_plan_refuses_another_size;
+            misuse::impossible_problems_are_refused;
+
+            forms::every_axis_of_a_grid_with_halos_is_solved for reals;
+            forms::negative_strides_are_solved;
+            forms::each_operand_may_have_its_own_layout;
+            forms::diagonals_may_be_shared for reals;
+            forms::periodic_systems_are_solved_or_refused for scalars;
+            forms::complex_systems_are_solved for { c32(C32) c64(C64) };
+            forms::real_matrices_take_complex_right_hand_sides for { c32(C32) c64(C64) };
+            forms::transposes_are_solved for { f32(F32) c64(C64) };
+            forms::storage_may_differ_from_arithmetic;
+            forms::an_answer_that_overflows_its_storage_is_not_finite;
+            combinations::forms_work_together for seeds;
+
+            random::answers_agree_with_dense_lu for scalars;
+            hard::the_twenty_hard_types_are_solved for batches;
+            hard::lapacks_twelve_types_are_solved_or_singular for reals;
+            hard::badly_scaled_systems_are_solved for batches;
+            hard::long_systems_without_dominance_are_solved for reals;
+
+            sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
+            sanitize::sanitize_other_forms;
+        }
+    };
+}
+
+mod cpu {
+    fn target() -> crate::harness::Target<tribatch::Cpu> {
+        crate::harness::Target::cpu()
+    }
+
+    suite!([]);
+    test!([] large::a_large_batch_is_solved { strided(1000, 300, Strided) interleaved(250, 1200, Interleaved) });
+}
+
+macro_rules! gpu_suites {
+    ($($name:ident: $strategy:ident { $($more:item)* })*) => {$(
+        #[cfg(feature = "cuda")]
+        mod $name {
+            fn target() -> crate::harness::Target<tribatch::Gpu> {
+                crate::harness::Target::gpu(tribatch::Strategy::$strategy)
+            }
+
+            suite!([ignore = "needs a GPU"]);
+            $($more)*
+        }
+    )*};
+}
+
+gpu_suites! {
+    native: NATIVE {
+        // Each has over 2^31 unknowns.
+        test!([ignore = "needs a GPU"] large::a_large_batch_is_solved {
+            giant_strided(1000, 2_150_001, Strided)
+            giant_interleaved(250, 8_600_001, Interleaved)
+            giant_long(1_000_003, 2151, Strided)
+        });
+    }
+    cusparse_strided: CUSPARSE_STRIDED {}
+    cusparse_interleaved: CUSPARSE_INTERLEAVED {}
+    cusparse_interleaved_lu: CUSPARSE_INTERLEAVED_LU {}
+    cusparse_interleaved_qr: CUSPARSE_INTERLEAVED_QR {}
+}

@@ -1,8 +1,9 @@
 use std::fmt;
 
 use crate::problem::Spec;
+use crate::reorder::ReorderSpec;
 use crate::view::Bound;
-use crate::{BufferMut, Element, Plan, Problem, Result, Scalar, Statuses, Strategy};
+use crate::{BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Scalar, Statuses, Strategy};
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
 ///
@@ -31,6 +32,11 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
         Plan::new(self, Spec::new(problem)?)
     }
 
+    /// Checks a change of layout, type and values, and gets everything ready to run it.
+    fn plan_reorder(&self, reorder: &Reorder) -> Result<ReorderPlan<Self>> {
+        ReorderPlan::new(self, reorder)
+    }
+
     /// Copies host data to a new array.
     fn upload<E: Element>(&self, values: &[E]) -> Result<Self::Array<E>>;
 
@@ -51,8 +57,15 @@ pub trait Backend: Sized {
     type Solver: Solver<Self> + Send + Sync
     where
         Self: Device;
+    type ReorderEngine: ReorderEngine<Self> + Send + Sync
+    where
+        Self: Device;
 
     fn solver(&self, spec: &Spec) -> Result<Self::Solver>
+    where
+        Self: Device;
+
+    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>
     where
         Self: Device;
 }
@@ -87,4 +100,29 @@ pub trait Solver<D> {
     fn strategy(&self) -> Strategy;
 
     fn scratch_bytes(&self) -> usize;
+}
+
+/// The buffers of one reorder.
+pub struct ReorderBuffers<D: Device> {
+    pub(crate) inputs: Vec<Bound<D>>,
+    /// One for each input, or none to find the means alone.
+    pub(crate) outputs: Vec<Bound<D>>,
+}
+
+/// A backend's resources for one `ReorderSpec`.
+pub trait ReorderEngine<D> {
+    /// Reorders, or queues the work.
+    ///
+    /// # Safety
+    /// `spec` is the one that this was made for, its scale aside, and is not empty. The buffers were bound to
+    /// it and are still borrowed, the outputs exclusively.
+    unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>
+    where
+        D: Device;
+
+    /// The planned number of taps in reverse, so that output `i` sums `weights[k] * x[i + k - weights.len() / 2]`.
+    fn set_weights(&mut self, weights: &[f64]) -> Result<()>;
+
+    /// Those of the last run.
+    fn means(&self) -> Result<Vec<f64>>;
 }

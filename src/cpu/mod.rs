@@ -2,6 +2,7 @@
 
 mod buffer;
 mod convert;
+mod reorder;
 mod solve;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::fmt;
 use crate::device::Backend;
 use crate::error::try_vec;
 use crate::problem::Spec;
+use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
 
 /// The host's processor, using the current rayon thread pool. Its calls return when the work is done.
@@ -32,9 +34,14 @@ impl fmt::Display for Cpu {
 impl Backend for Cpu {
     type Handle = buffer::HostPointer;
     type Solver = solve::CpuSolver;
+    type ReorderEngine = reorder::CpuReorder;
 
     fn solver(&self, spec: &Spec) -> Result<Self::Solver> {
         solve::CpuSolver::new(spec)
+    }
+
+    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine> {
+        reorder::CpuReorder::new(spec)
     }
 }
 

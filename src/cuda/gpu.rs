@@ -9,10 +9,12 @@ use super::buffer::DeviceHandle;
 use super::compile::{self, Source};
 use super::error::OrError;
 use super::kernel::Kernel;
+use super::reorder::GpuReorder;
 use super::solve::GpuSolver;
 use super::{DeviceArray, Library, Limits};
 use crate::device::Backend;
 use crate::problem::Spec;
+use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Error, Result};
 
 /// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream and the loaded kernels.
@@ -128,9 +130,14 @@ impl fmt::Debug for Gpu {
 impl Backend for Gpu {
     type Handle = DeviceHandle;
     type Solver = GpuSolver;
+    type ReorderEngine = GpuReorder;
 
     fn solver(&self, spec: &Spec) -> Result<GpuSolver> {
         GpuSolver::new(self, spec)
+    }
+
+    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<GpuReorder> {
+        GpuReorder::new(self, spec)
     }
 }
 

@@ -8,7 +8,9 @@ mod gpu;
 pub(crate) mod kernel;
 mod library;
 mod limits;
+mod reorder;
 pub(crate) mod scratch;
+mod scratch;
 mod solve;
 
 pub use array::DeviceArray;

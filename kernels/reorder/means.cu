@@ -1,0 +1,108 @@
+// Each channel's mean. A block sums one segment of a few channels, and the last block of those channels to
+// finish adds up the segments. The order of every sum is fixed, so the bits are too.
+#include "reorder/common.cuh"
+
+using In = Config::In;
+constexpr u32 THREADS = Config::THREADS;
+constexpr int IN_FLIGHT = Config::CHUNKS ? 4 : 64 / (sizeof(In) < 4 ? 4 : sizeof(In));
+
+// Integers are summed exactly: a segment is short enough for that.
+template <class T> __device__ auto term(T x) {
+  if constexpr (IS_SAME<T, i32>) return i64(x);
+  else if constexpr (IS_SAME<T, u8> || IS_SAME<T, i8> || IS_SAME<T, u16> || IS_SAME<T, i16>) return i32(x);
+  else return f64(widen(x));
+}
+template <class T> __device__ auto term(Chunk<T> chunk) {
+  auto sum = term(chunk.at[0]);
+#pragma unroll
+  for (int i = 1; i < Chunk<T>::SIZE; ++i) sum += term(chunk.at[i]);
+  return sum;
+}
+using Sum = decltype(term(In{}) + i64(0));
+
+struct Parameters {
+  const In* input;
+  f64* means;
+  f64* partial_sums;
+  u32* finished_segments;
+  Axes channels;
+  u64 channel_count, samples, segment_samples;
+  i64 stride;
+  Divisor segments;
+  u32 lanes_log2;
+};
+
+// Adds every `lanes`th of `count` items, with several loads in flight.
+template <class T> __device__ Sum sum_items(const T* items, i64 stride, u32 count, u32 lane, u32 lanes) {
+  Sum sum = 0;
+  u32 item = lane;
+  for (; item + (IN_FLIGHT - 1) * lanes < count; item += IN_FLIGHT * lanes) {
+    T loaded[IN_FLIGHT];
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; ++i) loaded[i] = items[(item + i * lanes) * stride];
+#pragma unroll
+    for (int i = 0; i < IN_FLIGHT; ++i) sum += term(loaded[i]);
+  }
+  for (; item < count; item += lanes) sum += term(T(items[item * stride]));
+  return sum;
+}
+
+__device__ Sum sum_segment(const In* first, i64 stride, u32 count, u32 lane, u32 lanes) {
+  if constexpr (Config::CHUNKS) {
+    constexpr u32 SIZE = Chunk<In>::SIZE;
+    u32 head = min(count, (SIZE - excess(first, SIZE)) % SIZE), chunks = (count - head) / SIZE;
+    u32 tail = head + chunks * SIZE;
+    return sum_items((const Chunk<In>*)(first + head), 1, chunks, lane, lanes) +
+           sum_items(first, 1, head, lane, lanes) + sum_items(first + tail, 1, count - tail, lane, lanes);
+  } else {
+    return sum_items(first, stride, count, lane, lanes);
+  }
+}
+
+// Gives lane 0 the total over the `lanes` threads that are `spacing` apart.
+__device__ f64 sum_lanes(f64 value, u32 lane, u32 lanes, u32 spacing) {
+  __shared__ f64 sums[THREADS];
+  for (u32 half = lanes / 2; half > 0; half /= 2) {
+    if (half * spacing < WARP) {
+      value += __shfl_down_sync(WHOLE_WARP, value, half * spacing);
+    } else {
+      if (lane >= half && lane < 2 * half) sums[threadIdx.x] = value;
+      __syncthreads();
+      if (lane < half) value += sums[threadIdx.x + half * spacing];
+    }
+  }
+  return value;
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS) reorder_means(const __grid_constant__ Parameters p) {
+  // Neighbouring threads take neighbouring samples or neighbouring channels, whichever are closer in memory.
+  u32 lanes = 1 << p.lanes_log2, rows = THREADS >> p.lanes_log2, spacing = Config::ALONG_SAMPLES ? 1 : rows;
+  u32 lane = Config::ALONG_SAMPLES ? threadIdx.x & (lanes - 1) : threadIdx.x / rows;
+  u32 row = Config::ALONG_SAMPLES ? threadIdx.x >> p.lanes_log2 : threadIdx.x & (rows - 1);
+  u32 group = blockIdx.x, segment = p.segments.split(group), segments = p.segments.value;
+  u64 channel = u64(group) * rows + row, first = segment * p.segment_samples;
+  bool present = channel < p.channel_count;
+  Offsets at = p.channels.locate(present ? channel : 0);
+  u32 count = present ? u32(min(p.segment_samples, p.samples - first)) : 0;
+
+  wait_for_previous_kernel();
+  release_next_kernel();
+  f64 sum = f64(sum_segment(p.input + at.input + i64(first) * p.stride, p.stride, count, lane, lanes));
+  sum = sum_lanes(sum, lane, lanes, spacing);
+  if (segments > 1) {
+    f64* partial_sums = p.partial_sums + channel * segments;
+    if (present && lane == 0) {
+      partial_sums[segment] = sum;
+      __threadfence();
+    }
+    __syncthreads();
+    // The count wraps to 0, ready for the next launch.
+    bool last = threadIdx.x == 0 && atomicInc(p.finished_segments + group, segments - 1) == segments - 1;
+    if (last) __threadfence();
+    if (!__syncthreads_or(last)) return;
+    sum = 0;
+    for (u32 i = lane; present && i < segments; i += lanes) sum += __ldcg(partial_sums + i);
+    sum = sum_lanes(sum, lane, lanes, spacing);
+  }
+  if (present && lane == 0) p.means[at.mean] = sum / f64(p.samples);
+}

@@ -1,0 +1,127 @@
+//! Two-dimensional blocks of elements whose type is known at run time.
+
+use super::convert::convert_run;
+use crate::{Element, ElementType};
+
+/// The address of an element.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub address: *mut u8,
+    pub element: ElementType,
+}
+
+// SAFETY: it is only an address; each use says why no other thread writes there.
+unsafe impl Send for Place {}
+// SAFETY: as above.
+unsafe impl Sync for Place {}
+
+impl Place {
+    pub fn new(address: *mut u8, element: ElementType) -> Self {
+        Self { address, element }
+    }
+
+    pub fn of<E: Element>(values: &mut [E]) -> Self {
+        Self::new(values.as_mut_ptr().cast(), E::TYPE)
+    }
+
+    pub fn offset(self, elements: isize) -> Self {
+        Self { address: self.address.wrapping_offset(elements * self.element.size() as isize), ..self }
+    }
+
+    pub fn block(self, row_stride: isize, column_stride: isize) -> Block {
+        Block { start: self, row_stride, column_stride }
+    }
+}
+
+/// Rows and columns from a place on. Strides are in elements.
+#[derive(Clone, Copy)]
+pub(super) struct Block {
+    start: Place,
+    row_stride: isize,
+    column_stride: isize,
+}
+
+impl Block {
+    pub fn transposed(self) -> Self {
+        self.start.block(self.column_stride, self.row_stride)
+    }
+
+    pub fn row(self, row: usize) -> Place {
+        self.start.offset(row as isize * self.row_stride)
+    }
+
+    fn is_dense(self, columns: usize) -> bool {
+        (self.row_stride, self.column_stride) == (columns as isize, 1)
+    }
+}
+
+/// Working memory for elements of any type. It grows as needed.
+#[derive(Default)]
+pub(super) struct Stage(Vec<u64>);
+
+impl Stage {
+    /// Room for `rows` of `pitch` elements.
+    pub fn block(&mut self, element: ElementType, rows: usize, pitch: usize) -> Block {
+        let words = (rows * pitch * element.size()).div_ceil(size_of::<u64>());
+        if self.0.len() < words {
+            self.0.resize(words, 0);
+        }
+        Place::new(self.0.as_mut_ptr().cast(), element).block(pitch as isize, 1)
+    }
+}
+
+/// Copies and converts any block into one with contiguous rows.
+///
+/// # Safety
+/// `from` must be readable and `to` writable over `shape`, they must not meet, and their types must convert.
+pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], stage: &mut Stage) {
+    let [rows, columns] = shape;
+    // SAFETY: the caller's promise, and the stage is made to fit.
+    unsafe {
+        if from.column_stride != 1 {
+            if from.start.element == to.start.element {
+                return move_block(from, to, shape);
+            }
+            let gathered = stage.block(from.start.element, rows, columns);
+            move_block(from, gathered, shape);
+            from = gathered;
+        }
+        if from.is_dense(columns) && to.is_dense(columns) {
+            return convert_run(from.start, to.start, rows * columns);
+        }
+        for row in 0..rows {
+            convert_run(from.row(row), to.row(row), columns);
+        }
+    }
+}
+
+/// Copies a block to another of the same type, writing row after row.
+///
+/// # Safety
+/// `from` must be readable and `to` writable over `shape`, and they must not meet.
+pub(super) unsafe fn move_block(from: Block, to: Block, shape: [usize; 2]) {
+    // SAFETY: the caller's promise. Byte arrays of the element's size need no alignment.
+    unsafe {
+        match from.start.element.size() {
+            1 => move_elements::<[u8; 1]>(from, to, shape),
+            2 => move_elements::<[u8; 2]>(from, to, shape),
+            4 => move_elements::<[u8; 4]>(from, to, shape),
+            8 => move_elements::<[u8; 8]>(from, to, shape),
+            _ => move_elements::<[u8; 16]>(from, to, shape),
+        }
+    }
+}
+
+/// # Safety
+/// As for `move_block`, with `T` of the elements' size.
+unsafe fn move_elements<T: Copy>(from: Block, to: Block, [rows, columns]: [usize; 2]) {
+    for row in 0..rows {
+        let (source, target) = (from.row(row).address.cast::<T>(), to.row(row).address.cast::<T>());
+        for column in 0..columns as isize {
+            // SAFETY: the caller's promise.
+            unsafe {
+                *target.offset(column * to.column_stride) = *source.offset(column * from.column_stride)
+            };
+        }
+    }
+}

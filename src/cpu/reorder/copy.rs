@@ -1,0 +1,93 @@
+//! A change of layout and type alone.
+
+use rayon::prelude::*;
+
+use super::ELEMENTS_PER_TASK;
+use super::block::{Place, Stage, move_block, read_block};
+use crate::reorder::{Axis, Walk};
+
+/// A tile fits the second-level cache with room to spare.
+const TILE_BYTES: usize = 64 << 10;
+const CACHE_LINE: usize = 64;
+
+/// Two axes cut into tiles, and the other axes around them.
+pub(super) struct Tiles {
+    sides: [Axis; 2],
+    shape: [usize; 2],
+    /// One step is one tile.
+    grid: Vec<Axis>,
+}
+
+/// One of `Tiles`: where it starts along the two axes, its offsets as `Axis::locate` gives them, and its shape.
+pub(super) struct Tile {
+    pub corner: [usize; 2],
+    pub offsets: [isize; 3],
+    pub shape: [usize; 2],
+}
+
+impl Tiles {
+    pub fn new(sides: [Axis; 2], shape: [usize; 2], others: &[Axis]) -> Self {
+        let cut = [0, 1].map(|side| Axis { extent: sides[side].extent.div_ceil(shape[side]), ..Axis::UNIT });
+        Self { sides, shape, grid: [&cut, others].concat() }
+    }
+
+    /// Visits every tile, in parallel, with working memory that is reused from one to the next.
+    pub fn for_each<S: Default>(&self, visit: impl Fn(&mut S, Tile) + Send + Sync) {
+        let (count, per_task) =
+            (Axis::count(&self.grid), ELEMENTS_PER_TASK / (self.shape[0] * self.shape[1]));
+        let indices = (0..count).into_par_iter().with_min_len(per_task.max(1));
+        indices.for_each_init(S::default, |state, index| visit(state, self.tile(index)));
+    }
+
+    fn tile(&self, index: usize) -> Tile {
+        let [rows, columns] = [self.grid[0].extent, self.grid[1].extent];
+        let corner = [index % rows * self.shape[0], index / rows % columns * self.shape[1]];
+        let mut offsets = Axis::locate(&self.grid, index);
+        for (side, at) in self.sides.iter().zip(corner) {
+            for (offset, stride) in offsets.iter_mut().zip([side.input, side.output, side.mean]) {
+                *offset += at as isize * stride;
+            }
+        }
+        let shape = [0, 1].map(|side| self.shape[side].min(self.sides[side].extent - corner[side]));
+        Tile { corner, offsets, shape }
+    }
+}
+
+/// # Safety
+/// `input` must be readable and `output` writable over the walk, and they must not meet.
+pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place) {
+    let (input, output) = (input.offset(walk.input_start), output.offset(walk.output_start));
+    let (written, read, others) = fastest_axes(walk);
+    let direct = written.output == 1 && (written.input == 1 || read.extent == 1);
+    let elements = TILE_BYTES / output.element.size();
+    let side = if direct { elements } else { (1 << (elements.ilog2() / 2)).max(elements / read.extent) };
+    let columns = written.extent.min(side);
+    let tiles = Tiles::new([read, written], [read.extent.min(elements / columns), columns], &others);
+    tiles.for_each(|[gathered, converted]: &mut [Stage; 2], Tile { offsets, shape, .. }| {
+        let from = input.offset(offsets[0]).block(read.input, written.input);
+        let to = output.offset(offsets[1]).block(read.output, written.output);
+        let [rows, columns] = shape;
+        // SAFETY: the tile is part of the walk, and no other tile has any of its outputs.
+        unsafe {
+            if direct {
+                return read_block(from, to, shape, gathered);
+            }
+            let staged = converted.block(output.element, columns, pitch(rows, output.element.size()));
+            read_block(from.transposed(), staged, [columns, rows], gathered);
+            move_block(staged.transposed(), to, shape);
+        }
+    });
+}
+
+/// The output's fastest axis, the input's fastest among the rest, and the others.
+fn fastest_axes(walk: &Walk) -> (Axis, Axis, Vec<Axis>) {
+    let mut others = walk.axes[1..].to_vec();
+    let fastest = (0..others.len()).min_by_key(|&axis| others[axis].input.unsigned_abs().wrapping_sub(1));
+    let read = fastest.map_or(Axis::UNIT, |axis| others.remove(axis));
+    (walk.axes[0], read, others)
+}
+
+/// Long rows get a line of padding, so that a column spreads over the cache's sets.
+pub(super) fn pitch(len: usize, size: usize) -> usize {
+    if len * size > 2 * CACHE_LINE { len + CACHE_LINE / size } else { len }
+}

@@ -1,0 +1,68 @@
+//! Each channel's mean, summed in `f64` in an order that does not depend on the threads.
+
+use rayon::prelude::*;
+
+use super::ELEMENTS_PER_TASK;
+use super::block::{Place, Stage, read_block};
+use crate::Result;
+use crate::error::try_vec;
+use crate::reorder::{Axis, Preprocessing};
+
+/// Channels summed together, since they may share cache lines.
+const CHANNELS: usize = 16;
+/// Samples converted at a time.
+const PIECE: usize = 512;
+const LANES: usize = 16;
+
+/// # Safety
+/// `input` must be the origin of a readable array with the axes of `steps`, and not empty.
+pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]) -> Result<()> {
+    let (samples, channels) = (steps.samples, steps.channels_in_input_order());
+    let (across, others) = (channels[0], &channels[1..]);
+    let (groups, segments) = (across.extent.div_ceil(CHANNELS), samples.extent.div_ceil(ELEMENTS_PER_TASK));
+    let height = across.extent.min(CHANNELS);
+    // The first channel of a group, as input and mean offsets, and how many it has.
+    let group = |index: usize| {
+        let ([input, _, mean], first) = (Axis::locate(others, index / groups), index % groups * CHANNELS);
+        let rows = CHANNELS.min(across.extent - first);
+        (input + first as isize * across.input, mean + first as isize * across.mean, rows)
+    };
+
+    let mut partial = try_vec(0.0, (Axis::count(others) * groups * segments).saturating_mul(height))?;
+    let per_task = (ELEMENTS_PER_TASK / (height * samples.extent)).max(1);
+    partial.par_chunks_mut(height).enumerate().with_min_len(per_task).for_each_init(
+        || (vec![0.0; height * PIECE], Stage::default()),
+        |(values, stage), (index, sums)| {
+            let ((offset, _, rows), start) = (group(index / segments), index % segments * ELEMENTS_PER_TASK);
+            for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(PIECE) {
+                let len = PIECE.min(samples.extent - first);
+                let from =
+                    input.offset(offset + first as isize * samples.input).block(across.input, samples.input);
+                // SAFETY: these samples are in the array, and `values` has room for them.
+                unsafe { read_block(from, Place::of(values).block(len as isize, 1), [rows, len], stage) };
+                for (total, row) in sums[..rows].iter_mut().zip(values.chunks(len)) {
+                    *total += sum(row);
+                }
+            }
+        },
+    );
+    for (index, sums) in partial.chunks(segments * height).enumerate() {
+        let (_, first, rows) = group(index);
+        for row in 0..rows {
+            let total: f64 = sums[row..].iter().step_by(height).sum();
+            means[(first + row as isize * across.mean) as usize] = total / samples.extent as f64;
+        }
+    }
+    Ok(())
+}
+
+fn sum(values: &[f64]) -> f64 {
+    let (whole, rest) = values.as_chunks::<LANES>();
+    let mut totals = [0.0; LANES];
+    for chunk in whole {
+        for lane in 0..LANES {
+            totals[lane] += chunk[lane];
+        }
+    }
+    totals.iter().chain(rest).sum()
+}

@@ -1,0 +1,63 @@
+//! Reordering on the host, tile by tile, through buffers that stay in cache.
+
+mod block;
+mod convert;
+mod copy;
+mod filter;
+mod means;
+
+use super::Cpu;
+use crate::device::{ReorderBuffers, ReorderEngine};
+use crate::error::try_vec;
+use crate::reorder::ReorderSpec;
+use crate::{Device, ElementType, Result};
+use block::Place;
+
+/// Threads take tiles in batches of about this many elements, so that small arrays wake none.
+const ELEMENTS_PER_TASK: usize = 1 << 16;
+
+pub struct CpuReorder {
+    means: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl CpuReorder {
+    pub(super) fn new(spec: &ReorderSpec) -> Result<Self> {
+        Ok(Self { means: try_vec(f64::NAN, spec.arrays * spec.means_per_array())?, weights: Vec::new() })
+    }
+}
+
+impl ReorderEngine<Cpu> for CpuReorder {
+    unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Cpu>) -> Result<()> {
+        let (job, count) = (&spec.job, spec.means_per_array());
+        for (array, input) in buffers.inputs.iter().enumerate() {
+            let input = Place::new(input.origin_pointer().0, job.from);
+            let means = &mut self.means[array * count..][..count];
+            if let Some(steps) = spec.preprocessing.as_ref().filter(|steps| steps.demean) {
+                // SAFETY: the caller bound the input to the spec that `steps` came from.
+                unsafe { means::find(steps, input, means)? };
+            }
+            let Some(output) = buffers.outputs.get(array) else { continue };
+            let output = Place::new(output.origin_pointer().0, job.to);
+            let values = filter::Values { means, scale: spec.scale.unwrap_or(1.0), weights: &self.weights };
+            // SAFETY: both are bound to the spec, and the output's exclusive borrow keeps them apart.
+            unsafe {
+                match (spec.preprocessing.is_some() || spec.scale.is_some(), job.arithmetic()) {
+                    (false, _) => copy::copy(&job.walk(), input, output),
+                    (true, ElementType::F32) => filter::filter::<f32>(spec, &values, input, output),
+                    (true, _) => filter::filter::<f64>(spec, &values, input, output),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn set_weights(&mut self, weights: &[f64]) -> Result<()> {
+        weights.clone_into(&mut self.weights);
+        Ok(())
+    }
+
+    fn means(&self) -> Result<Vec<f64>> {
+        Cpu.download(&self.means)
+    }
+}

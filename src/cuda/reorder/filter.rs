@@ -1,0 +1,144 @@
+//! The launch of kernels/reorder/filter.cu.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
+
+use super::parameters::{Axes, AxisParameters, CHUNK_BYTES};
+use crate::cuda::compile::{Family, Source, kernel_files};
+use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::scratch::Scratch;
+use crate::cuda::{Gpu, Limits};
+use crate::reorder::{Job, Preprocessing};
+use crate::{ElementType, Result};
+
+static FAMILY: Family =
+    Family { entry: "reorder_filter", files: kernel_files!["reorder/filter.cu", "reorder/common.cuh"] };
+
+/// The most that the kernel's `Row` takes.
+const ROW_BYTES: usize = 32;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Parameters {
+    input: CUdeviceptr,
+    output: CUdeviceptr,
+    means: CUdeviceptr,
+    weights: CUdeviceptr,
+    scale: f64,
+    channels: Axes,
+    samples: AxisParameters,
+    channel_count: u64,
+    groups: Divisor,
+    unused: u32,
+}
+
+/// The tile that one block filters.
+pub(super) struct FilterShape {
+    pub source: Source,
+    threads: usize,
+    rows: usize,
+    columns: usize,
+    pub shared_bytes: usize,
+}
+
+impl FilterShape {
+    pub fn new(job: &Job, steps: &Preprocessing, limits: &Limits) -> Self {
+        let threads = super::knob("F_THREADS", 256);
+        let (samples, across, size) = (steps.samples, steps.channels[0], job.arithmetic().size());
+        // An odd number of chunks, so that the strips of neighbouring threads start in different banks.
+        let (vector, strip) = (CHUNK_BYTES / size, super::knob("F_STRIP", 5) * CHUNK_BYTES / size);
+        let reads_along = across.extent == 1 || samples.input.abs() <= across.input.abs();
+        let writes_along = across.extent == 1 || samples.output.abs() <= across.output.abs();
+
+        // Enough channels to use whole sectors where they lie side by side, and more if they are short.
+        let side_by_side = |along: bool, element: ElementType| {
+            if along { 1 } else { super::knob("F_SEG", 64) / element.size() }
+        };
+        let wanted = side_by_side(reads_along, job.from).max(side_by_side(writes_along, job.to)).min(32);
+        let most = steps.channel_count().min(threads).next_power_of_two();
+        let mut rows = wanted.max(threads * strip / samples.extent).min(most).next_power_of_two();
+        let columns = |rows: usize| threads / rows * strip;
+        // A warp that reads down the columns meets each bank once, or as seldom as whole chunks allow.
+        let pitch = |rows: usize| {
+            let (banks, window) = (128 / size, columns(rows) + steps.taps.saturating_sub(1));
+            let skew = (banks / rows).max(vector);
+            if rows == 1 {
+                window.next_multiple_of(vector)
+            } else {
+                (window + skew).next_multiple_of(2 * skew) - skew
+            }
+        };
+        let shared_bytes = |rows: usize| rows * (pitch(rows) * size + ROW_BYTES);
+        while rows > 1 && shared_bytes(rows) > limits.shared_bytes_per_block.min(56 << 10) {
+            rows /= 2;
+        }
+
+        let resident = (limits.shared_bytes_per_multiprocessor / shared_bytes(rows))
+            .clamp(1, super::knob("F_RES", 1024) / threads);
+        let source = Source::new(&FAMILY)
+            .element("In", job.from)
+            .element("Out", job.to)
+            .element("Work", job.arithmetic())
+            .constant("THREADS", threads)
+            .constant("RESIDENT_BLOCKS", resident)
+            .constant("TAPS", steps.taps)
+            .constant("ROWS", rows)
+            .constant("STRIP", strip)
+            .constant("PITCH", pitch(rows))
+            .constant("CONTIGUOUS", samples.input == 1)
+            .constant("READS_ALONG_SAMPLES", reads_along)
+            .constant("WRITES_ALONG_SAMPLES", writes_along);
+        Self { source, threads, rows, columns: columns(rows), shared_bytes: shared_bytes(rows) }
+    }
+}
+
+/// Subtracts means, scales and convolves one array at a time.
+pub(super) struct FilterPass {
+    kernel: Kernel,
+    launch: Launch,
+    parameters: Parameters,
+    weights: Scratch,
+    arithmetic: ElementType,
+}
+
+impl FilterPass {
+    pub fn new(gpu: &Gpu, job: &Job, steps: &Preprocessing, shape: &FilterShape) -> Result<Self> {
+        let groups = steps.channel_count().div_ceil(shape.rows);
+        let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
+        let launch = Launch::new(blocks, shape.threads, shape.shared_bytes)?.overlapping();
+        let arithmetic = job.arithmetic();
+        let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(CHUNK_BYTES))?;
+        let parameters = Parameters {
+            weights: weights.address(),
+            channels: Axes::new(&steps.channels),
+            samples: steps.samples.into(),
+            channel_count: steps.channel_count() as u64,
+            groups: Divisor::new(groups),
+            ..Parameters::zeroed()
+        };
+        Ok(Self { kernel: gpu.kernel(shape.source.clone())?, launch, parameters, weights, arithmetic })
+    }
+
+    /// Takes effect after the runs that are already queued.
+    pub fn set_weights(&mut self, gpu: &Gpu, weights: &[f64]) -> Result<()> {
+        match self.arithmetic {
+            ElementType::F64 => self.weights.write(gpu, weights),
+            _ => self.weights.write(gpu, &weights.iter().map(|&weight| weight as f32).collect::<Vec<_>>()),
+        }
+    }
+
+    /// # Safety
+    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` and `output` must be the
+    /// origins of separate buffers that fit the plan, and `means` hold an `f64` for each channel.
+    pub unsafe fn enqueue(
+        &self,
+        stream: CUstream,
+        [input, output]: [CUdeviceptr; 2],
+        means: Option<CUdeviceptr>,
+        scale: f64,
+    ) -> Result<()> {
+        let parameters = Parameters { input, output, means: means.unwrap_or(0), scale, ..self.parameters };
+        // SAFETY: the caller's promise, and the weights fill whole chunks.
+        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+    }
+}

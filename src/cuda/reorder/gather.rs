@@ -1,0 +1,36 @@
+//! The launch of kernels/reorder/gather.cu, which takes any copy at all.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::parameters::{Arrays, Axes};
+use crate::cuda::Limits;
+use crate::cuda::compile::{Family, kernel_files};
+use crate::reorder::{Axis, Walk};
+
+pub(super) static FAMILY: Family =
+    Family { entry: "reorder_gather", files: kernel_files!["reorder/gather.cu", "reorder/common.cuh"] };
+
+pub(super) const THREADS: usize = 256;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Parameters {
+    pub arrays: Arrays,
+    axes: Axes,
+    elements: u64,
+}
+
+impl Parameters {
+    pub fn new(walk: &Walk) -> Self {
+        Self {
+            arrays: Arrays::default(),
+            axes: Axes::new(&walk.axes),
+            elements: Axis::count(&walk.axes) as u64,
+        }
+    }
+
+    /// Enough to fill the device several times over; threads loop over the rest.
+    pub fn blocks(&self, limits: &Limits) -> usize {
+        (self.elements as usize).div_ceil(THREADS).min(64 * limits.multiprocessors)
+    }
+}

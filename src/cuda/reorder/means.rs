@@ -1,0 +1,110 @@
+//! The launch of kernels/reorder/means.cu.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
+
+use super::parameters::{Axes, CHUNK_BYTES};
+use crate::cuda::compile::{Family, Source, kernel_files};
+use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::scratch::Scratch;
+use crate::cuda::{Gpu, Limits};
+use crate::reorder::Preprocessing;
+use crate::{ElementType, Result};
+
+static FAMILY: Family =
+    Family { entry: "reorder_means", files: kernel_files!["reorder/means.cu", "reorder/common.cuh"] };
+
+const THREADS: usize = 256;
+/// A thread reads at least this much, so that adding up the threads is a small part of the work.
+const BYTES_PER_THREAD: usize = 64;
+/// Keeps each thread's sum short, and a segment's sum of `i32`s exact in an `f64`.
+const LONGEST_SEGMENT: usize = 1 << 22;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Parameters {
+    input: CUdeviceptr,
+    means: CUdeviceptr,
+    partial_sums: CUdeviceptr,
+    finished_segments: CUdeviceptr,
+    channels: Axes,
+    channel_count: u64,
+    samples: u64,
+    segment_samples: u64,
+    stride: i64,
+    segments: Divisor,
+    lanes_log2: u32,
+}
+
+/// How the sums are shared out.
+pub(super) struct MeansShape {
+    pub source: Source,
+    /// Threads that share a channel.
+    lanes: usize,
+    groups: usize,
+    segment_samples: usize,
+}
+
+impl MeansShape {
+    pub fn new(steps: &Preprocessing, element: ElementType, limits: &Limits) -> Self {
+        let (samples, across) = (steps.samples, steps.channels_in_input_order()[0]);
+        let along_samples = across.extent == 1 || samples.input.abs() <= across.input.abs();
+        let per_thread = BYTES_PER_THREAD / element.size();
+        let most_lanes = samples.extent.div_ceil(per_thread).min(THREADS).next_power_of_two();
+        let lanes = match along_samples {
+            true => most_lanes,
+            false => most_lanes.min(THREADS / across.extent.min(128 / element.size()).next_power_of_two()),
+        };
+        let groups = steps.channel_count().div_ceil(THREADS / lanes);
+        // Several waves of blocks, so that the last one leaves little of the device idle.
+        let wanted = 4 * limits.multiprocessors * limits.threads_per_multiprocessor / THREADS;
+        let segment_samples = samples.extent.div_ceil(wanted.div_ceil(groups)).min(LONGEST_SEGMENT);
+        // Chunks start where the address allows. Only exact sums are blind to that.
+        let chunks = samples.input == 1 && element.is_integer() && samples.extent >= CHUNK_BYTES;
+        let source = Source::new(&FAMILY).element("In", element).constant("THREADS", THREADS);
+        let source = source.constant("ALONG_SAMPLES", along_samples).constant("CHUNKS", chunks);
+        Self { source, lanes, groups, segment_samples: segment_samples.next_multiple_of(lanes * per_thread) }
+    }
+}
+
+/// Finds the means of one array at a time.
+pub(super) struct MeansPass {
+    kernel: Kernel,
+    launch: Launch,
+    parameters: Parameters,
+    _scratch: [Scratch; 2],
+}
+
+impl MeansPass {
+    pub fn new(gpu: &Gpu, steps: &Preprocessing, shape: &MeansShape) -> Result<Self> {
+        let (channels, segments) =
+            (steps.channel_count(), steps.samples.extent.div_ceil(shape.segment_samples));
+        let launch = Launch::new(shape.groups * segments, THREADS, 0)?.overlapping();
+        let shared = usize::from(segments > 1);
+        let partial_sums = Scratch::new(gpu, shared * channels * segments * size_of::<f64>())?;
+        let finished_segments = Scratch::zeroed(gpu, shared * shape.groups * size_of::<u32>())?;
+        let parameters = Parameters {
+            input: 0,
+            means: 0,
+            partial_sums: partial_sums.address(),
+            finished_segments: finished_segments.address(),
+            channels: Axes::new(&steps.channels_in_input_order()),
+            channel_count: channels as u64,
+            samples: steps.samples.extent as u64,
+            segment_samples: shape.segment_samples as u64,
+            stride: steps.samples.input as i64,
+            segments: Divisor::new(segments),
+            lanes_log2: shape.lanes.ilog2(),
+        };
+        let kernel = gpu.kernel(shape.source.clone())?;
+        Ok(Self { kernel, launch, parameters, _scratch: [partial_sums, finished_segments] })
+    }
+
+    /// # Safety
+    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` must be the origin of a
+    /// buffer that fits the plan, and `means` have room for an `f64` for each channel.
+    pub unsafe fn enqueue(&self, stream: CUstream, input: CUdeviceptr, means: CUdeviceptr) -> Result<()> {
+        // SAFETY: the caller's promise, and the scratch was sized for this launch.
+        unsafe { self.kernel.launch(stream, self.launch, &Parameters { input, means, ..self.parameters }) }
+    }
+}

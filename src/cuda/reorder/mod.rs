@@ -1,0 +1,143 @@
+//! Reordering on the GPU: a copy, or a pass for the means and one that does all the rest.
+
+mod copy;
+mod filter;
+mod gather;
+mod means;
+mod parameters;
+
+use cudarc::driver::CudaView;
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
+
+use super::Gpu;
+use super::buffer::Access;
+use super::scratch::Scratch;
+use crate::device::{ReorderBuffers, ReorderEngine};
+use crate::error::try_vec;
+use crate::reorder::ReorderSpec;
+use crate::{ReorderPlan, Result};
+pub(crate) use copy::Reorderer;
+use filter::{FilterPass, FilterShape};
+use means::{MeansPass, MeansShape};
+
+fn knob(_name: &str, default: usize) -> usize {
+    default
+}
+
+pub struct GpuReorder {
+    gpu: Gpu,
+    passes: Passes,
+    means: Scratch,
+}
+
+enum Passes {
+    Copy(Reorderer),
+    Preprocess(Option<Box<MeansPass>>, Box<FilterPass>),
+}
+
+/// The origins of a run's buffers.
+pub(crate) struct ReorderOrigins {
+    inputs: Vec<CUdeviceptr>,
+    outputs: Vec<CUdeviceptr>,
+}
+
+impl ReorderOrigins {
+    /// Checks the buffers of a run and waits for them on the stream.
+    ///
+    /// # Safety
+    /// As for `ReorderEngine::run`, for as long as `access` lives.
+    pub unsafe fn new(access: &mut Access<'_>, buffers: &ReorderBuffers<Gpu>) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let inputs = buffers.inputs.iter().map(|input| access.read(input)).collect::<Result<_>>()?;
+            let outputs = buffers.outputs.iter().map(|output| access.write(output)).collect::<Result<_>>()?;
+            Ok(Self { inputs, outputs })
+        }
+    }
+}
+
+impl GpuReorder {
+    pub(crate) fn new(gpu: &Gpu, spec: &ReorderSpec) -> Result<Self> {
+        let (job, count) = (&spec.job, spec.arrays * spec.means_per_array());
+        let mut means = Scratch::new(gpu, count * size_of::<f64>())?;
+        if job.is_empty() && count > 0 {
+            means.write(gpu, &try_vec(f64::NAN, count)?)?;
+        }
+        let passes = match &spec.preprocessing {
+            Some(steps) if !job.is_empty() => {
+                let filter = FilterShape::new(job, steps, gpu.limits());
+                let sums = steps.demean.then(|| MeansShape::new(steps, job.from, gpu.limits()));
+                let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
+                gpu.kernels(&sources.collect::<Vec<_>>())?;
+                let sums = sums.map(|sums| MeansPass::new(gpu, steps, &sums).map(Box::new)).transpose()?;
+                Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, job, steps, &filter)?))
+            }
+            _ => Passes::Copy(Reorderer::scaling(gpu, &try_vec(*job, spec.arrays)?, spec.scale.is_some())?),
+        };
+        Ok(Self { gpu: gpu.clone(), passes, means })
+    }
+
+    /// Queues a whole run. It neither allocates device memory nor waits, so `stream` may be capturing.
+    ///
+    /// # Safety
+    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `spec` must be the one that this
+    /// was made for, its scale aside, and `origins` those of buffers bound to it.
+    pub(crate) unsafe fn enqueue(
+        &self,
+        stream: CUstream,
+        spec: &ReorderSpec,
+        origins: &ReorderOrigins,
+    ) -> Result<()> {
+        let (ReorderOrigins { inputs, outputs }, scale) = (origins, spec.scale.unwrap_or(1.0));
+        let (sums, filter) = match &self.passes {
+            // SAFETY: the caller's promise.
+            Passes::Copy(copy) => return unsafe { copy.enqueue_scaled(stream, inputs, outputs, scale) },
+            Passes::Preprocess(sums, filter) => (sums, filter),
+        };
+        for (array, &input) in inputs.iter().enumerate() {
+            let means = self.means.address() + (array * spec.means_per_array() * size_of::<f64>()) as u64;
+            if let Some(sums) = sums {
+                // SAFETY: the caller's promise, and each array has its own stretch of the means.
+                unsafe { sums.enqueue(stream, input, means)? };
+            }
+            if let Some(&output) = outputs.get(array) {
+                // SAFETY: as above.
+                unsafe { filter.enqueue(stream, [input, output], sums.is_some().then_some(means), scale)? };
+            }
+        }
+        Ok(())
+    }
+}
+
+impl ReorderEngine<Gpu> for GpuReorder {
+    unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Gpu>) -> Result<()> {
+        let stream = self.gpu.enter()?;
+        let mut access = Access::new(&self.gpu);
+        // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
+        // order, after the work that `access` records.
+        unsafe { self.enqueue(stream, spec, &ReorderOrigins::new(&mut access, buffers)?) }
+    }
+
+    fn set_weights(&mut self, weights: &[f64]) -> Result<()> {
+        match &mut self.passes {
+            Passes::Preprocess(_, filter) => filter.set_weights(&self.gpu, weights),
+            Passes::Copy(_) => Ok(()),
+        }
+    }
+
+    fn means(&self) -> Result<Vec<f64>> {
+        self.means.read(&self.gpu)
+    }
+}
+
+impl ReorderPlan<Gpu> {
+    /// The [`means`](Self::means) where they lie on the device, without waiting. Use them on the plan's stream,
+    /// where they are ready for whatever is queued after the run.
+    pub fn device_means(&self) -> Result<CudaView<'_, f64>> {
+        self.check_has_means()?;
+        let means = &self.engine.means;
+        // SAFETY: the scratch is aligned, and any bits are a valid `f64`.
+        let view = unsafe { means.as_slice().transmute(means.len() / size_of::<f64>()) };
+        Ok(view.expect("the view is no longer than the scratch"))
+    }
+}

@@ -1,0 +1,48 @@
+//! The structs of kernels/reorder/common.cuh.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUdeviceptr;
+
+use crate::Layout;
+use crate::cuda::kernel::Divisor;
+use crate::reorder::Axis;
+
+pub(super) const MOST_ARRAYS: usize = 8;
+pub(super) const CHUNK_BYTES: usize = 16;
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Arrays {
+    pub inputs: [CUdeviceptr; MOST_ARRAYS],
+    pub outputs: [CUdeviceptr; MOST_ARRAYS],
+    pub scale: f64,
+    pub blocks: Divisor,
+    pub unused: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct AxisParameters {
+    extent: u64,
+    strides: [i64; 3],
+}
+
+impl From<Axis> for AxisParameters {
+    fn from(Axis { extent, input, output, mean }: Axis) -> Self {
+        Self { extent: extent as u64, strides: [input, output, mean].map(|stride| stride as i64) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Axes {
+    at: [AxisParameters; Layout::MAX_AXES],
+    count: u64,
+}
+
+impl Axes {
+    pub fn new(axes: &[Axis]) -> Self {
+        let at = std::array::from_fn(|axis| axes.get(axis).copied().unwrap_or(Axis::UNIT).into());
+        Self { at, count: axes.len() as u64 }
+    }
+}

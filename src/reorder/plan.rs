@@ -1,0 +1,156 @@
+use std::fmt;
+
+use super::{Reorder, ReorderSpec};
+use crate::device::{ReorderBuffers, ReorderEngine};
+use crate::{Buffer, BufferMut, Device, Error, Result};
+
+/// Everything needed to run one [`Reorder`] on frame after frame. Made by [`Device::plan_reorder`].
+///
+/// On a GPU a run is queued on the device's stream and returns at once; it neither compiles, allocates
+/// device memory nor waits. The same plan on the same input gives the same bits.
+pub struct ReorderPlan<D: Device> {
+    pub(crate) spec: ReorderSpec,
+    pub(crate) engine: D::ReorderEngine,
+    pub(crate) has_run: bool,
+}
+
+impl<D: Device> ReorderPlan<D> {
+    pub(crate) fn new(device: &D, reorder: &Reorder) -> Result<Self> {
+        let spec = ReorderSpec::new(reorder)?;
+        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, has_run: false };
+        if let Some(taps) = &reorder.taps {
+            plan.set_taps(taps)?;
+        }
+        Ok(plan)
+    }
+
+    /// Reorders one array.
+    pub fn run(
+        &mut self,
+        input: &(impl Buffer<D> + ?Sized),
+        output: &mut (impl BufferMut<D> + ?Sized),
+    ) -> Result<()> {
+        self.run_many(&[input], &mut [output])
+    }
+
+    /// Reorders each input into its output, for a plan of that many [`arrays`](Reorder::arrays).
+    ///
+    /// ```
+    /// use tribatch::{Cpu, Device, ElementType::F32, Reorder};
+    ///
+    /// let mut plan = Cpu::new().plan_reorder(&Reorder::interleave(2, 2, F32, F32).arrays(2))?;
+    /// let (mut a, mut b) = ([0.0f32; 4], [0.0f32; 4]);
+    /// plan.run_many(&[&[1.0f32, 2.0, 3.0, 4.0], &[5.0, 6.0, 7.0, 8.0]], &mut [&mut a, &mut b])?;
+    /// assert_eq!((a, b), ([1.0, 3.0, 2.0, 4.0], [5.0, 7.0, 6.0, 8.0]));
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn run_many(&mut self, inputs: &[impl Buffer<D>], outputs: &mut [impl BufferMut<D>]) -> Result<()> {
+        let buffers = self.bind(inputs, outputs)?;
+        self.start(&buffers)
+    }
+
+    /// Finds the [`means`](Self::means) of one array and writes nothing else. The plan must
+    /// [`demean`](Reorder::demean).
+    pub fn run_means(&mut self, input: &(impl Buffer<D> + ?Sized)) -> Result<()> {
+        self.check_demeans()?;
+        self.check_count("inputs", 1)?;
+        let inputs = vec![input.as_input().bind(&self.spec.job.expected_input())?];
+        self.start(&ReorderBuffers { inputs, outputs: Vec::new() })
+    }
+
+    /// Waits for the last run and gives each channel's mean before scaling: array after array, and within
+    /// one in C order of the channel axes. A channel with no samples has a mean of NaN.
+    pub fn means(&self) -> Result<Vec<f64>> {
+        self.check_has_means()?;
+        self.engine.means()
+    }
+
+    /// Changes the factor for later runs. The plan must have been made with a [`scale`](Reorder::scale).
+    pub fn set_scale(&mut self, factor: f64) -> Result<()> {
+        let scale = self.spec.scale.as_mut();
+        *scale.ok_or_else(|| Error::invalid("the plan does not scale: plan with `Reorder::scale`"))? = factor;
+        Ok(())
+    }
+
+    /// Changes the values of the taps for later runs. Their number is fixed by [`Reorder::fir`].
+    pub fn set_taps<T: Copy + Into<f64>>(&mut self, taps: &[T]) -> Result<()> {
+        match self.spec.taps() {
+            0 => Err(Error::invalid("the plan does not filter: plan with `Reorder::fir`")),
+            expected if expected != taps.len() => {
+                Err(Error::LengthMismatch { array: "taps", found: taps.len(), expected })
+            }
+            _ => self.engine.set_weights(&taps.iter().rev().map(|&tap| tap.into()).collect::<Vec<f64>>()),
+        }
+    }
+
+    /// Checks the arguments of a run against the plan.
+    pub(crate) fn bind(
+        &self,
+        inputs: &[impl Buffer<D>],
+        outputs: &mut [impl BufferMut<D>],
+    ) -> Result<ReorderBuffers<D>> {
+        self.check_count("inputs", inputs.len())?;
+        self.check_count("outputs", outputs.len())?;
+        let (from, to) = (self.spec.job.expected_input(), self.spec.job.expected_output());
+        Ok(ReorderBuffers {
+            inputs: inputs.iter().map(|input| input.as_input().bind(&from)).collect::<Result<_>>()?,
+            outputs: outputs.iter_mut().map(|output| output.as_output().bind(&to)).collect::<Result<_>>()?,
+        })
+    }
+
+    pub(crate) fn check_has_means(&self) -> Result<()> {
+        self.check_demeans()?;
+        if self.has_run {
+            Ok(())
+        } else {
+            Err(Error::invalid("there are no means: the plan has not run yet"))
+        }
+    }
+
+    fn start(&mut self, buffers: &ReorderBuffers<D>) -> Result<()> {
+        if !self.spec.job.is_empty() {
+            // SAFETY: both callers have just bound the buffers to this spec, from borrows that outlive them.
+            unsafe { self.engine.run(&self.spec, buffers)? };
+        }
+        self.has_run = true;
+        Ok(())
+    }
+
+    fn check_demeans(&self) -> Result<()> {
+        match self.spec.demeans() {
+            true => Ok(()),
+            false => Err(Error::invalid("the plan finds no means: plan with `Reorder::demean`")),
+        }
+    }
+
+    fn check_count(&self, side: &str, found: usize) -> Result<()> {
+        match self.spec.arrays {
+            planned if planned == found => Ok(()),
+            planned => Err(Error::invalid(format!("the plan takes {planned} {side} at a time, not {found}"))),
+        }
+    }
+}
+
+impl<D: Device> fmt::Display for ReorderPlan<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ReorderSpec { job, arrays, scale, .. } = &self.spec;
+        write!(f, "{arrays} x {:?} from {} {:?}", job.input.shape(), job.from, job.input.strides())?;
+        write!(f, " to {} {:?}", job.to, job.output.strides())?;
+        if self.spec.demeans() {
+            write!(f, ", less the mean")?;
+        }
+        if let Some(scale) = scale {
+            write!(f, ", times {scale}")?;
+        }
+        match self.spec.taps() {
+            0 => Ok(()),
+            taps => write!(f, ", through {taps} taps"),
+        }
+    }
+}
+
+impl<D: Device> fmt::Debug for ReorderPlan<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ReorderPlan({self})")
+    }
+}

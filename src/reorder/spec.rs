@@ -1,0 +1,155 @@
+//! A `Reorder` that has been checked.
+
+use super::{Axis, Reorder, Walk};
+use crate::view::Expected;
+use crate::{ElementType, Error, Layout, Result};
+
+/// One array's change of layout and type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Job {
+    pub input: Layout,
+    pub from: ElementType,
+    pub output: Layout,
+    pub to: ElementType,
+}
+
+impl Job {
+    pub fn check(&self) -> Result<()> {
+        self.input.check_input(self.from)?;
+        self.expected_output().check_output()?;
+        if self.input.shape() != self.output.shape() {
+            let (found, expected) = (self.output.shape().to_vec(), self.input.shape().to_vec());
+            return Err(Error::ShapeMismatch { array: "output", found, expected });
+        }
+        if !self.from.converts_to(self.to) {
+            return Err(Error::NoConversion { array: "output", from: self.from, to: self.to });
+        }
+        Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.input.is_empty()
+    }
+
+    /// The job must be checked, and not empty.
+    pub fn walk(&self) -> Walk {
+        Walk::new(self.axes())
+    }
+
+    /// The type that preprocessing computes in.
+    pub fn arithmetic(&self) -> ElementType {
+        match (self.from, self.to) {
+            (ElementType::F64 | ElementType::I32, _) | (_, ElementType::F64) => ElementType::F64,
+            _ => ElementType::F32,
+        }
+    }
+
+    pub(super) fn expected_input(&self) -> Expected {
+        Expected { array: "input", layout: self.input, element: self.from }
+    }
+
+    pub(super) fn expected_output(&self) -> Expected {
+        Expected { array: "output", layout: self.output, element: self.to }
+    }
+
+    fn axes(&self) -> Vec<Axis> {
+        let strides = self.input.strides().iter().zip(self.output.strides());
+        // The stride of an axis that never moves can be anything, so it must not enter any arithmetic.
+        let axis = |(&extent, (&input, &output))| match extent {
+            1 => Axis::UNIT,
+            _ => Axis { extent, input, output, mean: 0 },
+        };
+        self.input.shape().iter().zip(strides).map(axis).collect()
+    }
+}
+
+/// The steps that need to know channels from samples.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Preprocessing {
+    pub samples: Axis,
+    /// At least one axis, by rising output stride.
+    pub channels: Vec<Axis>,
+    pub demean: bool,
+    /// 0 for no filter.
+    pub taps: usize,
+}
+
+impl Preprocessing {
+    fn new(job: &Job, axis: usize, demean: bool, taps: usize) -> Self {
+        let mut channels = job.axes();
+        let samples = channels.remove(axis);
+        channels.iter_mut().rev().fold(1, |stride, axis| {
+            axis.mean = stride;
+            stride * axis.extent as isize
+        });
+        let mut channels = Axis::merged(channels, |axis| axis.output.unsigned_abs());
+        if channels.is_empty() {
+            channels.push(Axis::UNIT);
+        }
+        Self { samples, channels, demean, taps }
+    }
+
+    pub fn channel_count(&self) -> usize {
+        Axis::count(&self.channels)
+    }
+
+    /// The channel axes by rising input stride, for a pass that only reads.
+    pub fn channels_in_input_order(&self) -> Vec<Axis> {
+        let mut channels = self.channels.clone();
+        channels.sort_by_key(|axis| axis.input.unsigned_abs());
+        channels
+    }
+}
+
+/// What a backend needs to know of a [`Reorder`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct ReorderSpec {
+    pub(crate) job: Job,
+    pub(crate) arrays: usize,
+    pub(crate) scale: Option<f64>,
+    pub(crate) preprocessing: Option<Preprocessing>,
+}
+
+impl ReorderSpec {
+    pub(super) fn new(reorder: &Reorder) -> Result<Self> {
+        let &Reorder { job, arrays, axis, demean, scale, ref taps } = reorder;
+        job.check()?;
+        if arrays == 0 {
+            return Err(Error::invalid("a reorder needs at least one array"));
+        }
+        if let Some(count) = taps.as_ref().map(Vec::len)
+            && !(1..=Reorder::MAX_TAPS).contains(&count)
+        {
+            return Err(Error::invalid(format!("a filter has 1 to {} taps, not {count}", Reorder::MAX_TAPS)));
+        }
+        let has_channels = demean || taps.is_some();
+        if (has_channels || scale.is_some()) && (job.to.is_integer() || job.to.is_complex()) {
+            let to = job.to;
+            return Err(Error::invalid(format!("preprocessing gives f16, bf16, f32 or f64, not {to}")));
+        }
+        let along = axis.unwrap_or(job.input.shape().len().saturating_sub(1));
+        if has_channels || axis.is_some() {
+            job.input.extent(along)?;
+        }
+        let taps = taps.as_ref().map_or(0, Vec::len);
+        let preprocessing = has_channels.then(|| Preprocessing::new(&job, along, demean, taps));
+        let spec = Self { job, arrays, scale, preprocessing };
+        match spec.means_per_array().checked_mul(arrays) {
+            Some(means) if means <= isize::MAX as usize / size_of::<f64>() => Ok(spec),
+            _ => Err(Error::SizeOverflow { shape: vec![arrays, spec.means_per_array()] }),
+        }
+    }
+
+    /// 0 unless the means are subtracted.
+    pub(crate) fn means_per_array(&self) -> usize {
+        self.preprocessing.as_ref().filter(|steps| steps.demean).map_or(0, Preprocessing::channel_count)
+    }
+
+    pub(crate) fn demeans(&self) -> bool {
+        self.preprocessing.as_ref().is_some_and(|steps| steps.demean)
+    }
+
+    pub(crate) fn taps(&self) -> usize {
+        self.preprocessing.as_ref().map_or(0, |steps| steps.taps)
+    }
+}

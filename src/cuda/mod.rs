@@ -10,7 +10,6 @@ mod library;
 mod limits;
 mod reorder;
 pub(crate) mod scratch;
-mod scratch;
 mod solve;
 
 pub use array::DeviceArray;

@@ -70,11 +70,13 @@ impl<'a, D: Device> View<'a, D> {
         Self { handle, element, len: Some(len), layout: None, borrow: PhantomData }
     }
 
+    /// With no layout, it stands for an array of too many axes, which every use refuses.
+    ///
     /// # Safety
     /// As for `bare`, for just the elements that `layout` reaches from `handle`.
     #[cfg(any(feature = "ndarray", feature = "nalgebra"))]
-    pub(crate) unsafe fn sparse(handle: D::Handle, element: ElementType, layout: Layout) -> Self {
-        Self { handle, element, len: None, layout: Some(layout), borrow: PhantomData }
+    pub(crate) unsafe fn sparse(handle: D::Handle, element: ElementType, layout: Option<Layout>) -> Self {
+        Self { handle, element, len: None, layout, borrow: PhantomData }
     }
 
     pub(crate) fn element(&self) -> ElementType {
@@ -92,8 +94,13 @@ impl<'a, D: Device> View<'a, D> {
         Self { element, len: Some(len), layout: None, ..self }
     }
 
-    fn whole_len(&self) -> Result<usize> {
-        self.len.ok_or_else(|| Error::invalid("an array with strides of its own cannot take another layout"))
+    pub(crate) fn whole_len(&self) -> Result<usize> {
+        self.len.ok_or_else(|| match self.layout {
+            Some(_) => Error::invalid("an array with strides of its own cannot take another layout"),
+            None => {
+                Error::invalid(format!("an array has more axes than the {} of a layout", Layout::MAX_AXES))
+            }
+        })
     }
 
     fn with_layout(self, layout: Layout) -> Result<Self> {

@@ -2,7 +2,7 @@
 
 use super::Cpu;
 use crate::view::{Bound, sealed::Sealed};
-use crate::{Buffer, BufferMut, Element, HostBuffer, View, ViewMut};
+use crate::{Buffer, BufferMut, Element, HostBuffer, Layout, Result, View, ViewMut};
 
 /// The start of a borrowed host buffer.
 #[derive(Clone, Copy)]
@@ -17,6 +17,29 @@ impl Bound<Cpu> {
     /// The address of element `[0, 0, ...]`.
     pub(crate) fn origin_pointer(&self) -> HostPointer {
         HostPointer(self.handle.0.wrapping_add(self.origin))
+    }
+}
+
+impl Layout {
+    /// The layout that a host array has of its own: the shape and strides of an ndarray array or a nalgebra
+    /// matrix, or one axis for a slice or a nalgebra vector.
+    ///
+    /// A nalgebra matrix has the shape `[rows, columns]`, so its columns are the systems
+    /// [`along(0)`](crate::Problem::along).
+    ///
+    /// ```
+    /// use tribatch::Layout;
+    ///
+    /// assert_eq!(Layout::of(&[0.0f32; 5])?.shape(), [5]);
+    /// # #[cfg(feature = "ndarray")] {
+    /// let grid = ndarray::Array2::<f32>::zeros((6, 10));
+    /// assert_eq!(Layout::of(&grid.slice(ndarray::s![..;-2, 1..]))?.strides(), [-20, 1]);
+    /// # }
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn of(array: &(impl HostBuffer + ?Sized)) -> Result<Self> {
+        let view = array.as_input();
+        view.layout().map_or_else(|| Self::c_order(&[view.whole_len()?]), Ok)
     }
 }
 

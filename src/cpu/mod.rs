@@ -2,6 +2,8 @@
 
 mod buffer;
 mod convert;
+#[cfg(any(feature = "ndarray", feature = "nalgebra"))]
+mod interop;
 mod reorder;
 mod solve;
 

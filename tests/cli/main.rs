@@ -1,0 +1,11 @@
+//! The command, run as a user runs it. `TRIBATCH_BIN` names the binary on a host other than the one that built it.
+
+mod array;
+mod devices;
+mod files;
+mod folder;
+#[cfg(target_os = "linux")]
+mod memory;
+mod outputs;
+mod solve;
+mod systems;

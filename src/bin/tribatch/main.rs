@@ -1,13 +1,13 @@
 //! The `tribatch` command. Each subcommand is a module with an `Arguments` struct that can `run`.
 
 mod console;
+mod convert;
 mod device;
 mod info;
 mod memory;
 mod npy;
 mod output;
 mod solve;
-mod windows;
 
 use std::process::ExitCode;
 
@@ -24,6 +24,7 @@ struct CommandLine {
 #[derive(Subcommand)]
 enum Command {
     Solve(solve::Arguments),
+    Convert(convert::Arguments),
     Info(info::Arguments),
 }
 
@@ -44,6 +45,7 @@ fn main() -> ExitCode {
     console::show_log();
     let outcome = match CommandLine::parse().command {
         Command::Solve(arguments) => arguments.run(),
+        Command::Convert(arguments) => arguments.run(),
         Command::Info(arguments) => arguments.run(),
     };
     let exit = outcome.unwrap_or_else(|error| {

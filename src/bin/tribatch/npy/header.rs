@@ -60,9 +60,9 @@ impl Header {
         self.shape.iter().product()
     }
 
-    /// The bytes that the array takes once it is read.
-    pub fn memory(&self) -> usize {
-        self.len() * self.number.element().size()
+    /// The size of the elements in a file.
+    pub fn bytes(&self) -> usize {
+        self.len() * self.number.size()
     }
 
     /// The step along each axis, in elements.

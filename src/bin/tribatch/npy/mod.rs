@@ -7,4 +7,4 @@ mod source;
 pub use header::Header;
 pub use number::Number;
 pub(crate) use number::with_element;
-pub use source::Source;
+pub use source::{Source, WideIntegers};

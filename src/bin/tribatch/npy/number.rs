@@ -59,7 +59,7 @@ impl Number {
         Ok(DType::Plain(format!("{}{code}", order.to_str()).parse()?))
     }
 
-    /// The type that it is held in. NumPy too takes wide integers to `f64` before it solves with them.
+    /// The library's type for its values. NumPy too takes wide integers to `f64` before it solves with them.
     pub fn element(self) -> ElementType {
         match self {
             Self::Element(element) => element,

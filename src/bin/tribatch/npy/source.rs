@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytemuck::Pod;
-use tribatch::Element;
+use num_traits::AsPrimitive;
+use tribatch::{Element, ElementType};
 use zip::ZipArchive;
 
 use super::header::{Payload, explain};
@@ -22,6 +23,16 @@ pub struct Source {
     place: Place,
     header: Header,
     payload: Payload,
+    wide_integers: WideIntegers,
+}
+
+/// What to read `uint32`, `int64` and `uint64` as, since the library has no such types.
+#[derive(Clone, Copy)]
+pub enum WideIntegers {
+    F32,
+    F64,
+    /// Their bits, in some type of their size: good only for moving them.
+    Bits,
 }
 
 struct Place {
@@ -31,6 +42,10 @@ struct Place {
 }
 
 impl Source {
+    pub fn npy(path: &Path) -> Result<Self> {
+        Self::at(Place { path: path.to_owned(), member: None })
+    }
+
     pub fn npz(path: &Path, name: &str) -> Result<Self> {
         Self::at(Place { path: path.to_owned(), member: Some(name.to_owned()) })
     }
@@ -39,11 +54,30 @@ impl Source {
         &self.header
     }
 
-    /// The elements in the file's order. `E` is the header's `Number::element`.
+    /// They are read as `f64` unless this says otherwise.
+    pub fn with_wide_integers(self, wide_integers: WideIntegers) -> Self {
+        Self { wide_integers, ..self }
+    }
+
+    /// The type that the array is read as.
+    pub fn element(&self) -> ElementType {
+        match (self.header.number, self.wide_integers) {
+            (Number::U32 | Number::I64 | Number::U64, WideIntegers::F32) => ElementType::F32,
+            (Number::U32, WideIntegers::Bits) => ElementType::I32,
+            (number, _) => number.element(),
+        }
+    }
+
+    /// The bytes that the array takes once it is read.
+    pub fn memory(&self) -> usize {
+        self.header.len() * self.element().size()
+    }
+
+    /// The elements in the file's order. `E` is the type that [`element`](Self::element) names.
     pub fn read<E: Element>(&self) -> Result<Vec<E>> {
-        assert_eq!(E::TYPE, self.header.number.element());
+        assert_eq!(E::TYPE, self.element());
         let mut values = bytemuck::allocation::try_zeroed_vec::<E>(self.header.len())
-            .map_err(|()| anyhow!("{self}: out of memory for {} bytes", self.header.memory()))?;
+            .map_err(|()| anyhow!("{self}: out of memory for {} bytes", self.memory()))?;
         self.read_into(bytemuck::cast_slice_mut(&mut values), size_of::<E::Real>())?;
         Ok(values)
     }
@@ -51,7 +85,7 @@ impl Source {
     fn at(place: Place) -> Result<Self> {
         let (header, payload) = place.open(|reader, file_size| {
             let (header, payload) = Header::read(reader)?;
-            let claimed = (header.len() * header.number.size()) as u64;
+            let claimed = header.bytes() as u64;
             let held = file_size.saturating_sub(payload.start as u64);
             ensure!(
                 claimed <= held,
@@ -61,7 +95,7 @@ impl Source {
             );
             Ok((header, payload))
         })?;
-        Ok(Self { place, header, payload })
+        Ok(Self { place, header, payload, wide_integers: WideIntegers::F64 })
     }
 
     /// `word` is the size of the pieces that have a byte order.
@@ -70,12 +104,15 @@ impl Source {
             let (header, payload) = Header::read(reader)?;
             ensure!(header == self.header && payload == self.payload, "it changed while it was being read");
             let mut words = Words { reader, swapped: payload.byte_swapped };
-            for chunk in bytes.chunks_mut(CHUNK * header.number.element().size()) {
-                match header.number {
-                    Number::U32 => words.widen(chunk, |value: u32| value.into()),
-                    Number::I64 => words.widen(chunk, |value: i64| value as f64),
-                    Number::U64 => words.widen(chunk, |value: u64| value as f64),
-                    Number::Bool | Number::Element(_) => words.fill(chunk, word),
+            let held = self.element();
+            for chunk in bytes.chunks_mut(CHUNK * held.size()) {
+                match (header.number, self.wide_integers) {
+                    (Number::Bool | Number::Element(_), _) | (_, WideIntegers::Bits) => {
+                        words.fill(chunk, word)
+                    }
+                    (Number::U32, _) => words.convert::<u32>(chunk, held),
+                    (Number::I64, _) => words.convert::<i64>(chunk, held),
+                    (Number::U64, _) => words.convert::<u64>(chunk, held),
                 }
                 .map_err(explain)?;
             }
@@ -135,12 +172,20 @@ impl Words<'_> {
         Ok(())
     }
 
-    /// Fills the bytes of some `f64`s from as many integers.
-    fn widen<I: Pod>(&mut self, bytes: &mut [u8], convert: impl Fn(I) -> f64) -> io::Result<()> {
-        let values: &mut [f64] = bytemuck::cast_slice_mut(bytes);
-        let mut integers = vec![I::zeroed(); values.len()];
+    /// Fills the bytes of some `f32`s or `f64`s from as many integers.
+    fn convert<I>(&mut self, bytes: &mut [u8], float: ElementType) -> io::Result<()>
+    where
+        I: Pod + AsPrimitive<f32> + AsPrimitive<f64>,
+    {
+        fn store<I: AsPrimitive<F>, F: Pod>(integers: &[I], floats: &mut [F]) {
+            floats.iter_mut().zip(integers).for_each(|(float, integer)| *float = integer.as_());
+        }
+        let mut integers = vec![I::zeroed(); bytes.len() / float.size()];
         self.fill(bytemuck::cast_slice_mut(&mut integers), size_of::<I>())?;
-        values.iter_mut().zip(integers).for_each(|(value, integer)| *value = convert(integer));
+        match float {
+            ElementType::F32 => store::<I, f32>(&integers, bytemuck::cast_slice_mut(bytes)),
+            _ => store::<I, f64>(&integers, bytemuck::cast_slice_mut(bytes)),
+        }
         Ok(())
     }
 }

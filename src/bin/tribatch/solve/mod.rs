@@ -2,6 +2,7 @@
 
 mod systems;
 mod tally;
+mod windows;
 
 use std::path::PathBuf;
 
@@ -163,7 +164,7 @@ impl Arguments {
         for (index, (operand, array)) in Operand::INPUTS.iter().zip(&systems.arrays).enumerate() {
             problem = problem
                 .with_layout(operand, systems.windows.layout(index, 0)?)
-                .with_type(operand, array.header().number.element());
+                .with_type(operand, array.element());
         }
         if systems.in_place() {
             problem = problem.in_place();

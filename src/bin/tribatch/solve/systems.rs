@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use super::windows::{Axis, Windows};
 use crate::console::tuple;
 use crate::npy::{Header, Number, Source};
-use crate::windows::{Axis, Windows};
 
 /// Positions among the arrays, which are in the order of `Operand::INPUTS`.
 const LOWER: usize = 0;
@@ -80,13 +80,13 @@ impl Systems {
 
     /// Whether the solution can take the place of `b` in memory.
     pub fn in_place(&self) -> bool {
-        self.solution().number.element() == self.rhs().number.element()
+        self.solution().number.element() == self.arrays[RHS].element()
     }
 
     /// The bytes of each array that a solve holds.
     pub fn memory(&self) -> impl Iterator<Item = usize> {
-        let solution = if self.in_place() { 0 } else { self.solution().memory() };
-        self.arrays.iter().map(|array| array.header().memory()).chain([solution, self.statuses().memory()])
+        let solution = if self.in_place() { 0 } else { self.solution().bytes() };
+        self.arrays.iter().map(|array| array.memory()).chain([solution, self.statuses().bytes()])
     }
 
     fn rhs(&self) -> &Header {

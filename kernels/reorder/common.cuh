@@ -12,9 +12,11 @@ template <class T> struct alignas(CHUNK_BYTES) Chunk {
   T at[SIZE];
 };
 
-// How many elements lie between the last multiple of `alignment` elements and `address`.
-template <class T> __device__ u32 excess(const T* address, u32 alignment) {
-  return u32(u64(address)) / u32(sizeof(T)) & (alignment - 1);
+// Going through `uint4` keeps the compiler from splitting the access by element.
+template <class T> __device__ void store_chunk(T* target, Chunk<T> chunk) {
+  uint4 bits;
+  memcpy(&bits, &chunk, CHUNK_BYTES);
+  *(uint4*)target = bits;
 }
 
 // The arrays of one launch. Each gets `blocks.value` consecutive blocks.

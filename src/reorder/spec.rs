@@ -111,7 +111,7 @@ pub struct ReorderSpec {
 }
 
 impl ReorderSpec {
-    pub(super) fn new(reorder: &Reorder) -> Result<Self> {
+    pub(crate) fn new(reorder: &Reorder) -> Result<Self> {
         let &Reorder { job, arrays, axis, demean, scale, ref taps } = reorder;
         job.check()?;
         if arrays == 0 {

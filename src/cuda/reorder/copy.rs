@@ -2,27 +2,87 @@
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::gather;
 use super::parameters::{Arrays, MOST_ARRAYS};
+use super::tile::{SECTOR_BYTES, Tiles};
+use super::{gather, tile};
 use crate::Result;
-use crate::cuda::Gpu;
 use crate::cuda::compile::Source;
 use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::{Gpu, Limits};
 use crate::reorder::Job;
 
 /// Kernels for a list of jobs. Equal jobs share a launch.
 pub(crate) struct Reorderer {
     groups: Vec<Group>,
+    /// Two for each group, as its recipes are.
+    kernels: Vec<Kernel>,
 }
 
 struct Group {
     job: Job,
     /// Positions in the list of jobs.
     members: Vec<usize>,
+    /// Bytes from the input's and the output's origin to where their walks start.
     starts: [i64; 2],
-    kernel: Kernel,
-    parameters: gather::Parameters,
+    /// For any addresses, and for walks that start on sectors.
+    recipes: [Recipe; 2],
+}
+
+/// How one job is launched.
+pub(super) struct Recipe {
+    pub source: Source,
+    parameters: Parameters,
+    threads: usize,
     blocks: usize,
+    pub shared_bytes: usize,
+}
+
+enum Parameters {
+    Tile(Box<tile::Parameters>),
+    Gather(Box<gather::Parameters>),
+}
+
+impl Recipe {
+    pub fn new(job: &Job, scales: bool, aligned: bool, limits: &Limits) -> Self {
+        let walk = job.walk();
+        let recipe = match Tiles::new(job, &walk, aligned, limits) {
+            Some(Tiles { source, parameters, threads, blocks, shared_bytes }) => Self {
+                source,
+                parameters: Parameters::Tile(Box::new(parameters)),
+                threads,
+                blocks,
+                shared_bytes,
+            },
+            None => {
+                let (parameters, threads) = (Box::new(gather::Parameters::new(&walk)), gather::THREADS);
+                let (source, blocks) =
+                    (Source::new(&gather::FAMILY).constant("THREADS", threads), parameters.blocks(limits));
+                Self { source, parameters: Parameters::Gather(parameters), threads, blocks, shared_bytes: 0 }
+            }
+        };
+        let source = recipe.source.element("In", job.from).element("Out", job.to);
+        Self { source: source.element("Work", job.arithmetic()).constant("SCALES", scales), ..recipe }
+    }
+
+    /// # Safety
+    /// As for `Reorderer::enqueue`, for the first `count` of `arrays`. `kernel` must be this recipe's.
+    unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        stream: CUstream,
+        mut arrays: Arrays,
+        count: usize,
+    ) -> Result<()> {
+        let launch = Launch::new(self.blocks * count, self.threads, self.shared_bytes)?.overlapping();
+        arrays.blocks = Divisor::new(self.blocks);
+        // SAFETY: the caller's promise. The parameters write just the job's elements, and read within its span.
+        unsafe {
+            match &self.parameters {
+                Parameters::Tile(tile) => kernel.launch(stream, launch, &tile.with(arrays)),
+                Parameters::Gather(gather) => kernel.launch(stream, launch, &gather.with(arrays)),
+            }
+        }
+    }
 }
 
 impl Reorderer {
@@ -39,23 +99,15 @@ impl Reorderer {
                 group.members.push(index);
             } else if !job.is_empty() {
                 let walk = job.walk();
-                let parameters = gather::Parameters::new(&walk);
-                let source = Source::new(&gather::FAMILY).element("In", job.from).element("Out", job.to);
-                let source = source.element("Work", job.arithmetic()).constant("SCALES", scales);
-                groups.push(Group {
-                    job,
-                    members: vec![index],
-                    starts: [
-                        (walk.input_start * job.from.size() as isize) as i64,
-                        (walk.output_start * job.to.size() as isize) as i64,
-                    ],
-                    kernel: gpu.kernel(source.constant("THREADS", gather::THREADS))?,
-                    blocks: parameters.blocks(gpu.limits()),
-                    parameters,
-                });
+                let starts = [(walk.input_start, job.from), (walk.output_start, job.to)];
+                let starts = starts.map(|(start, element)| start as i64 * element.size() as i64);
+                let recipes = [false, true].map(|aligned| Recipe::new(&job, scales, aligned, gpu.limits()));
+                groups.push(Group { job, members: vec![index], starts, recipes });
             }
         }
-        Ok(Self { groups })
+        let recipes = groups.iter().flat_map(|group| &group.recipes);
+        let kernels = gpu.kernels(&recipes.map(|recipe| recipe.source.clone()).collect::<Vec<_>>())?;
+        Ok(Self { groups, kernels })
     }
 
     /// Queues every job. It neither allocates device memory nor waits, so `stream` may be capturing.
@@ -82,17 +134,17 @@ impl Reorderer {
         outputs: &[CUdeviceptr],
         scale: f64,
     ) -> Result<()> {
-        for group in &self.groups {
+        for (group, kernels) in self.groups.iter().zip(self.kernels.chunks(2)) {
             for members in group.members.chunks(MOST_ARRAYS) {
-                let mut parameters = group.parameters;
-                parameters.arrays = Arrays { scale, blocks: Divisor::new(group.blocks), ..Arrays::default() };
+                let mut arrays = Arrays { scale, ..Arrays::default() };
                 for (slot, &member) in members.iter().enumerate() {
-                    parameters.arrays.inputs[slot] = inputs[member].wrapping_add_signed(group.starts[0]);
-                    parameters.arrays.outputs[slot] = outputs[member].wrapping_add_signed(group.starts[1]);
+                    arrays.inputs[slot] = inputs[member].wrapping_add_signed(group.starts[0]);
+                    arrays.outputs[slot] = outputs[member].wrapping_add_signed(group.starts[1]);
                 }
-                let launch = Launch::new(group.blocks * members.len(), gather::THREADS, 0)?.overlapping();
-                // SAFETY: the caller's promise; the parameters walk just the elements of the job.
-                unsafe { group.kernel.launch(stream, launch, &parameters)? };
+                let mut starts = arrays.inputs.iter().chain(&arrays.outputs);
+                let aligned = usize::from(starts.all(|start| start.is_multiple_of(SECTOR_BYTES as u64)));
+                // SAFETY: the caller's promise, and the recipe asks no more alignment than there is.
+                unsafe { group.recipes[aligned].launch(&kernels[aligned], stream, arrays, members.len())? };
             }
         }
         Ok(())

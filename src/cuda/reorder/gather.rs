@@ -15,7 +15,7 @@ pub(super) const THREADS: usize = 256;
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Parameters {
-    pub arrays: Arrays,
+    arrays: Arrays,
     axes: Axes,
     elements: u64,
 }
@@ -27,6 +27,10 @@ impl Parameters {
             axes: Axes::new(&walk.axes),
             elements: Axis::count(&walk.axes) as u64,
         }
+    }
+
+    pub fn with(&self, arrays: Arrays) -> Self {
+        Self { arrays, ..*self }
     }
 
     /// Enough to fill the device several times over; threads loop over the rest.

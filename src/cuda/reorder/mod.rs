@@ -5,6 +5,10 @@ mod filter;
 mod gather;
 mod means;
 mod parameters;
+#[cfg(test)]
+mod tests;
+mod tile;
+mod tiling;
 
 use cudarc::driver::CudaView;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};

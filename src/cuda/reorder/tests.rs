@@ -1,0 +1,78 @@
+use super::copy::Recipe;
+use super::{FilterShape, MeansShape};
+use crate::ElementType::{self, *};
+use crate::cuda::Limits;
+use crate::cuda::compile::{Source, assert_compiles};
+use crate::reorder::ReorderSpec;
+use crate::{Layout, Reorder};
+
+/// The kernels of a reorder, and the shared memory that each takes.
+fn kernels(reorder: &Reorder, limits: &Limits) -> Vec<(Source, usize)> {
+    let ReorderSpec { job, scale, preprocessing, .. } = ReorderSpec::new(reorder).unwrap();
+    match preprocessing {
+        Some(steps) => {
+            let filter = FilterShape::new(&job, &steps, limits);
+            vec![(MeansShape::new(&steps, job.from, limits).source, 0), (filter.source, filter.shared_bytes)]
+        }
+        None => {
+            let recipes = [false, true].map(|aligned| Recipe::new(&job, scale.is_some(), aligned, limits));
+            recipes.map(|recipe| (recipe.source, recipe.shared_bytes)).to_vec()
+        }
+    }
+}
+
+fn entry(reorder: &Reorder) -> &'static str {
+    kernels(reorder, &Limits::H100)[0].0.entry()
+}
+
+#[test]
+fn large_jobs_with_contiguous_axes_are_tiled_and_the_rest_gathered() {
+    for (n, batch) in [(8192, 8192), (2, 1 << 33), (1 << 33, 3), (65_537, 65_537)] {
+        assert_eq!(entry(&Reorder::interleave(n, batch, U8, U8)), "reorder_tile");
+    }
+    assert_eq!(entry(&Reorder::interleave(30, 30, F32, F32)), "reorder_gather");
+    let spaced = Layout::new(0, &[1000, 1000], &[2000, 2]).unwrap();
+    assert_eq!(entry(&Reorder::new(spaced, F32, Layout::strided(1000, 1000), F32)), "reorder_gather");
+}
+
+#[test]
+fn every_shape_fits_the_shared_memory_of_every_device() {
+    for limits in [Limits::T4, Limits::RTX_4090, Limits::H100] {
+        for &from in ElementType::ALL {
+            for (n, batch) in [(1, 1 << 24), (3, 1 << 22), (8191, 8193), (1 << 24, 5), (1 << 19, 128)] {
+                let mut reorders = vec![Reorder::interleave(n, batch, from, from)];
+                reorders.push(Reorder::new(
+                    Layout::padded(n, batch, n + 1),
+                    from,
+                    Layout::interleaved(n, batch),
+                    C64,
+                ));
+                for taps in [1, 33, Reorder::MAX_TAPS].into_iter().filter(|_| !from.is_complex()) {
+                    reorders.push(Reorder::deinterleave(n, batch, from, F16).fir(&vec![1.0; taps]));
+                }
+                for (source, shared_bytes) in reorders.iter().flat_map(|reorder| kernels(reorder, &limits)) {
+                    assert!(shared_bytes <= limits.shared_bytes_per_block, "{source:?}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile() {
+    let many_axes = Layout::c_order(&[7, 5, 9, 6, 11, 3]).unwrap();
+    let reorders = [
+        Reorder::interleave(8191, 8193, I16, F16),
+        Reorder::interleave(1 << 20, 3, U8, Bf16).scale(2.0),
+        Reorder::deinterleave(1 << 20, 3, C32, C64),
+        Reorder::permute(many_axes, &[5, 3, 4, 0, 2, 1], F64, F32).unwrap(),
+        Reorder::interleave(3, 3, I32, C32),
+        Reorder::interleave(1 << 24, 4, I16, F32).demean().fir(&[1.0; 33]),
+        Reorder::deinterleave(1 << 19, 128, F16, F64).demean().fir(&[1.0; 4096]),
+        Reorder::interleave(1 << 19, 128, I32, Bf16).demean(),
+    ];
+    assert_compiles(|limits| {
+        reorders.iter().flat_map(|reorder| kernels(reorder, limits)).map(|(source, _)| source).collect()
+    });
+}

@@ -1,6 +1,7 @@
 //! Two-dimensional blocks of elements whose type is known at run time.
 
 use super::convert::convert_run;
+use super::transpose::move_block;
 use crate::{Element, ElementType};
 
 /// The address of an element.
@@ -36,9 +37,9 @@ impl Place {
 /// Rows and columns from a place on. Strides are in elements.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
-    start: Place,
-    row_stride: isize,
-    column_stride: isize,
+    pub start: Place,
+    pub row_stride: isize,
+    pub column_stride: isize,
 }
 
 impl Block {
@@ -50,7 +51,7 @@ impl Block {
         self.start.offset(row as isize * self.row_stride)
     }
 
-    fn is_dense(self, columns: usize) -> bool {
+    pub fn is_dense(self, columns: usize) -> bool {
         (self.row_stride, self.column_stride) == (columns as isize, 1)
     }
 }
@@ -91,37 +92,6 @@ pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], s
         }
         for row in 0..rows {
             convert_run(from.row(row), to.row(row), columns);
-        }
-    }
-}
-
-/// Copies a block to another of the same type, writing row after row.
-///
-/// # Safety
-/// `from` must be readable and `to` writable over `shape`, and they must not meet.
-pub(super) unsafe fn move_block(from: Block, to: Block, shape: [usize; 2]) {
-    // SAFETY: the caller's promise. Byte arrays of the element's size need no alignment.
-    unsafe {
-        match from.start.element.size() {
-            1 => move_elements::<[u8; 1]>(from, to, shape),
-            2 => move_elements::<[u8; 2]>(from, to, shape),
-            4 => move_elements::<[u8; 4]>(from, to, shape),
-            8 => move_elements::<[u8; 8]>(from, to, shape),
-            _ => move_elements::<[u8; 16]>(from, to, shape),
-        }
-    }
-}
-
-/// # Safety
-/// As for `move_block`, with `T` of the elements' size.
-unsafe fn move_elements<T: Copy>(from: Block, to: Block, [rows, columns]: [usize; 2]) {
-    for row in 0..rows {
-        let (source, target) = (from.row(row).address.cast::<T>(), to.row(row).address.cast::<T>());
-        for column in 0..columns as isize {
-            // SAFETY: the caller's promise.
-            unsafe {
-                *target.offset(column * to.column_stride) = *source.offset(column * from.column_stride)
-            };
         }
     }
 }

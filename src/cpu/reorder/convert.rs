@@ -2,9 +2,16 @@
 
 use std::slice;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+use half::f16;
+use half::slice::HalfFloatSliceExt;
+
 use super::block::Place;
 use crate::Element;
+use crate::ElementType::{F16, F64, I32};
 use crate::cpu::convert::{convert, with_element};
+
+const PIECE: usize = 256;
 
 /// # Safety
 /// `from` must lead to `len` readable elements and `to` to as many writable ones elsewhere, both aligned, and
@@ -31,8 +38,37 @@ unsafe fn convert_as<From: Element, To: Element>(from: Place, to: Place, len: us
                 slice::from_raw_parts_mut(to.address.cast(), len),
             )
         };
-        for (to, &from) in to.iter_mut().zip(from) {
-            *to = convert(from);
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || convert_slice(from, to),
+        );
+    }
+}
+
+/// `half` has vector instructions only for whole slices, so `f16` goes by way of `f32` where that is exact.
+#[inline(always)]
+fn convert_slice<From: Element, To: Element>(from: &[From], to: &mut [To]) {
+    if const { matches!(From::TYPE, F16) || matches!(To::TYPE, F16) && !matches!(From::TYPE, I32 | F64) } {
+        let mut floats = [0.0f32; PIECE];
+        for (from, to) in from.chunks(PIECE).zip(to.chunks_mut(PIECE)) {
+            let floats = &mut floats[..from.len()];
+            match From::TYPE {
+                F16 => cast_slice::<From, f16>(from).convert_to_f32_slice(floats),
+                _ => convert_each(from, floats),
+            }
+            match To::TYPE {
+                F16 => cast_slice_mut::<To, f16>(to).convert_from_f32_slice(floats),
+                _ => convert_each(floats, to),
+            }
         }
+    } else {
+        convert_each(from, to);
+    }
+}
+
+#[inline(always)]
+fn convert_each<From: Element, To: Element>(from: &[From], to: &mut [To]) {
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = convert(from);
     }
 }

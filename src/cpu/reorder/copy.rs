@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 
 use super::ELEMENTS_PER_TASK;
-use super::block::{Place, Stage, move_block, read_block};
+use super::block::{Place, Stage, read_block};
+use super::transpose::move_block;
 use crate::reorder::{Axis, Walk};
 
 /// A tile fits the second-level cache with room to spare.
@@ -71,6 +72,9 @@ pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place) {
         unsafe {
             if direct {
                 return read_block(from, to, shape, gathered);
+            }
+            if input.element == output.element && from.transposed().is_dense(rows) {
+                return move_block(from, to, shape);
             }
             let staged = converted.block(output.element, columns, pitch(rows, output.element.size()));
             read_block(from.transposed(), staged, [columns, rows], gathered);

@@ -2,8 +2,9 @@
 
 use num_traits::Float;
 
-use super::block::{Place, Stage, move_block, read_block};
+use super::block::{Place, Stage, read_block};
 use super::copy::{Tile, Tiles, pitch};
+use super::transpose::move_block;
 use crate::Element;
 use crate::cpu::convert::convert;
 use crate::reorder::{Axis, ReorderSpec};

@@ -5,6 +5,7 @@ mod convert;
 mod copy;
 mod filter;
 mod means;
+mod transpose;
 
 use super::Cpu;
 use crate::device::{ReorderBuffers, ReorderEngine};

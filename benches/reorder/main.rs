@@ -1,0 +1,51 @@
+//! Reordering against a copy on the same device. `!` marks a missed target.
+//!
+//! `cargo bench --bench reorder -- [TABLE...]`, from `aligned`, `unaligned`, `short`, `permutations`,
+//! `preprocessing` and `fusing` on the GPU, and `cpu`. The default is the GPU's tables, or `cpu` without a GPU.
+
+mod rig;
+mod tables;
+
+use std::error::Error;
+
+use rig::Rig;
+use tables::{ALIGNED, MOST_ELEMENTS, UNALIGNED};
+use tribatch::{Cpu, Gpu};
+
+const GPU_TABLES: [&str; 6] = ["aligned", "unaligned", "short", "permutations", "preprocessing", "fusing"];
+
+/// The first two are a sixth of what torch.compile takes on an H100.
+const PREPROCESSING: [([usize; 2], Option<f64>); 3] =
+    [([4, 1 << 24], Some(1718.0 / 6.0)), ([128, 1 << 19], Some(1749.0 / 6.0)), ([4, 252_000], Some(15.0))];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut asked: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if let Some(unknown) = asked.iter().find(|name| *name != "cpu" && !GPU_TABLES.contains(&name.as_str())) {
+        return Err(format!("{unknown} is not a table; choose from cpu, {}", GPU_TABLES.join(", ")).into());
+    }
+    if asked.is_empty() {
+        asked = if Gpu::new(0).is_ok() { GPU_TABLES.map(String::from).to_vec() } else { vec!["cpu".into()] };
+    }
+    if asked.iter().any(|name| name != "cpu") {
+        let rig = &mut Rig::new(Gpu::new(0)?, MOST_ELEMENTS)?;
+        println!("{}", rig.device);
+        for name in &asked {
+            match name.as_str() {
+                "aligned" => tables::transposes(rig, ALIGNED, 0.92)?,
+                "unaligned" => tables::transposes(rig, UNALIGNED, 0.85)?,
+                "short" => tables::transposes(rig, &tables::short_sides(), 0.85)?,
+                "permutations" => tables::permutations(rig, [0.85, 0.5])?,
+                "preprocessing" => tables::preprocessing(rig, &PREPROCESSING)?,
+                "fusing" => tables::fusing(rig)?,
+                _ => {}
+            }
+        }
+    }
+    if asked.iter().any(|name| name == "cpu") {
+        let rig = &mut Rig::new(Cpu::new(), MOST_ELEMENTS)?;
+        println!("cpu, {} threads", rayon::current_num_threads());
+        tables::transposes(rig, &[ALIGNED, UNALIGNED].concat(), 0.5)?;
+        tables::preprocessing(rig, &PREPROCESSING.map(|(shape, _)| (shape, None)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,129 @@
+//! The tables. Each compares with a copy that was timed beside it, and marks what misses its target.
+
+use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
+use tribatch::ElementType::{self, F16, F32, I16};
+use tribatch::measure::Measurable;
+use tribatch::{Layout, Reorder, Result};
+
+use crate::rig::{Job, Rig};
+
+/// Elements in a typical job, and in the largest.
+pub const ELEMENTS: usize = 1 << 26;
+pub const MOST_ELEMENTS: usize = ELEMENTS + ELEMENTS / 16;
+
+pub const ALIGNED: &[[usize; 2]] = &[[8192, 8192], [1 << 20, 64], [64, 1 << 20], [1 << 24, 4], [4, 1 << 24]];
+pub const UNALIGNED: &[[usize; 2]] = &[[8191, 8193], [8193, 8191], [3, 22_000_001], [22_000_001, 3]];
+pub const TYPES: [(ElementType, ElementType); 3] = [(F32, F32), (I16, F32), (I16, F16)];
+
+/// Both ways, with a long side that is odd.
+pub fn short_sides() -> Vec<[usize; 2]> {
+    (2..=31)
+        .map(|short| [short, (ELEMENTS / short) | 1])
+        .flat_map(|[short, long]| [[short, long], [long, short]])
+        .collect()
+}
+
+fn mark(is_met: bool) -> char {
+    if is_met { ' ' } else { '!' }
+}
+
+pub fn transposes<D: Measurable>(rig: &mut Rig<D>, shapes: &[[usize; 2]], target: f64) -> Result<()> {
+    println!("Transposes: us and share of a copy; target {target}");
+    println!("{:>20} {:>16} {:>16} {:>16}", "shape", "f32 ", "i16 to f32 ", "i16 to f16 ");
+    for &shape in shapes {
+        print!("{:>20}", format!("{} x {}", shape[0], shape[1]));
+        for (from, to) in TYPES {
+            let (time, share) = rig.share_of_copy(&Job::transpose(shape, from, to))?;
+            print!(" {time:9.1} {share:5.2}{}", mark(share >= target));
+        }
+        println!();
+    }
+    Ok(())
+}
+
+/// Shapes of 3 to 6 axes whose extents are random, not round, each with an order that is not the identity.
+pub fn seeded_permutations() -> Vec<(Vec<usize>, Vec<usize>)> {
+    let rng = &mut SmallRng::seed_from_u64(3);
+    let mut permutation = |axes: usize| loop {
+        let shares: Vec<f64> = (0..axes).map(|_| rng.random_range(0.25..1.0)).collect();
+        let extent =
+            |share: &f64| (ELEMENTS as f64).powf(share / shares.iter().sum::<f64>()).round() as usize;
+        let (shape, mut order): (Vec<usize>, Vec<usize>) =
+            (shares.iter().map(extent).collect(), (0..axes).collect());
+        order.shuffle(rng);
+        if !order.is_sorted() && shape.iter().product::<usize>() <= MOST_ELEMENTS {
+            return (shape, order);
+        }
+    };
+    (0..50).map(|index| permutation(3 + index % 4)).collect()
+}
+
+pub fn permutation_jobs<D: Measurable>(device: &D) -> Result<Vec<Job>> {
+    // Planning side by side compiles side by side, and later plans find their kernels ready.
+    let job = |(shape, order): &(Vec<usize>, Vec<usize>)| {
+        let reorder = Reorder::permute(Layout::c_order(shape)?, order, F32, F32)?;
+        device.plan_reorder(&reorder).map(|_| Job { reorder, from: F32, to: F32 })
+    };
+    seeded_permutations().par_iter().map(job).collect()
+}
+
+pub fn permutations<D: Measurable>(rig: &mut Rig<D>, [median, worst]: [f64; 2]) -> Result<()> {
+    println!("Permutations of f32: us and share of a copy");
+    let mut shares = Vec::new();
+    for ((shape, order), job) in seeded_permutations().iter().zip(permutation_jobs(&rig.device)?) {
+        let (time, share) = rig.share_of_copy(&job)?;
+        println!(
+            "{:>28} {:<18} {time:7.1} {share:5.2}{}",
+            format!("{shape:?}"),
+            format!("{order:?}"),
+            mark(share >= worst)
+        );
+        shares.push(share);
+    }
+    shares.sort_by(f64::total_cmp);
+    let middle = (shares[(shares.len() - 1) / 2] + shares[shares.len() / 2]) / 2.0;
+    println!("median {middle:.2}{} target {median}", mark(middle >= median));
+    println!("worst  {:.2}{} target {worst}", shares[0], mark(shares[0] >= worst));
+    Ok(())
+}
+
+pub fn prepare(shape: [usize; 2]) -> Job {
+    let taps: Vec<f32> = (0..33u8).map(|tap| 1.0 / f32::from(1 + tap)).collect();
+    Job::transpose(shape, I16, F32).with(|reorder| reorder.demean().fir(&taps))
+}
+
+/// Each shape comes with its target in microseconds, if it has one.
+pub fn preprocessing<D: Measurable>(rig: &mut Rig<D>, shapes: &[([usize; 2], Option<f64>)]) -> Result<()> {
+    println!("Mean, 33 taps and interleave, i16 to f32, against a copy of two reads and a write");
+    println!("{:>20} {:>9} {:>6} {:>9}", "channels x samples", "us", "share", "target");
+    for &(shape, target) in shapes {
+        let job = prepare(shape);
+        let (time, copy) = (rig.time(&job)?, rig.time_copy(job.elements() * 8)?);
+        let target = target.map_or(String::new(), |target| format!("{target:9.0}{}", mark(time <= target)));
+        println!("{:>20} {time:9.1} {:6.2} {target}", format!("{} x {}", shape[0], shape[1]), copy / time);
+    }
+    Ok(())
+}
+
+pub fn fusing<D: Measurable>(rig: &mut Rig<D>) -> Result<()> {
+    println!("What fusing costs and saves, i16 to f32: us");
+    let columns = ["convert", "+ fused transpose", "+ separate one", "mean", "mean + transpose"];
+    println!("{:>20}{}", "channels x samples", columns.map(|column| format!("{column:>19}")).concat());
+    for shape in [[4, 252_000], [4, 1 << 24], [128, 1 << 19], [8192, 8192]] {
+        let (fused, layout) = (Job::transpose(shape, I16, F32), Layout::strided(shape[1], shape[0]));
+        let convert = rig.time(&fused.clone().with(|_| Reorder::new(layout, I16, layout, F32)))?;
+        let (separate, demean) =
+            (rig.time(&Job::transpose(shape, F32, F32))?, fused.clone().with(Reorder::demean));
+        let times =
+            [convert, rig.time(&fused)?, convert + separate, rig.time_means(&demean)?, rig.time(&demean)?];
+        println!(
+            "{:>20}{}",
+            format!("{} x {}", shape[0], shape[1]),
+            times.map(|time| format!("{time:19.1}")).concat()
+        );
+    }
+    Ok(())
+}

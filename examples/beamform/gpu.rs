@@ -1,0 +1,52 @@
+//! The GPU's pipeline: a plan and a kernel of our own on one stream, fed from pinned memory.
+
+use tribatch::cudarc::driver::{LaunchConfig, PushKernelArg};
+use tribatch::cudarc::nvrtc::compile_ptx;
+use tribatch::{Device, Gpu, Reorder};
+
+use crate::{BEAMS, CHANNELS, Result, SAMPLES, Sample};
+
+const THREADS: usize = 256;
+
+/// Each frame's beams.
+pub fn stream_frames<S: Sample>(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>]) -> Result<Vec<Vec<f32>>> {
+    // Planning comes first: it reports a missing NVRTC as an error, where cudarc would panic.
+    let mut plan = gpu.plan_reorder(prepare)?;
+    let (stream, context) = (gpu.stream(), gpu.stream().context());
+    let constants = format!(
+        "constexpr int CHANNELS = {CHANNELS}, SAMPLES = {SAMPLES}, BEAMS = {BEAMS}, THREADS = {THREADS};"
+    );
+    let module = context.load_module(compile_ptx(constants + include_str!("delay_and_sum.cu"))?)?;
+    let delay_and_sum = module.load_function(&format!("delay_and_sum_{}", S::TYPE))?;
+    let (blocks, threads) = (SAMPLES.div_ceil(THREADS) as u32, THREADS as u32);
+    let launch = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 };
+
+    let mut raw = gpu.zeros::<i16>(CHANNELS * SAMPLES)?;
+    let mut samples = gpu.zeros::<S>(CHANNELS * SAMPLES)?;
+    let mut beams = gpu.zeros::<f32>(BEAMS * SAMPLES)?;
+    // The host fills or reads one slot while the GPU works on the other.
+    let mut slots = Vec::new();
+    for _ in 0..2 {
+        // SAFETY: any bits are valid samples. Flags of 0 keep the results quick for the host to read.
+        slots.push(unsafe {
+            (context.alloc_pinned::<i16>(raw.len())?, context.alloc_pinned_with_flags::<f32>(beams.len(), 0)?)
+        });
+    }
+
+    let (mut results, depth) = (Vec::new(), slots.len());
+    for turn in 0..frames.len() + depth {
+        let (sent, received) = &mut slots[turn % depth];
+        if turn >= depth {
+            // This waits for the slot's own frame alone.
+            results.push(received.as_slice()?.to_vec());
+        }
+        let Some(frame) = frames.get(turn) else { continue };
+        sent.as_mut_slice()?.copy_from_slice(frame);
+        stream.memcpy_htod(sent, &mut *raw)?;
+        plan.run(&raw, &mut samples)?;
+        // SAFETY: the arguments are the kernel's, and have the lengths that it was compiled for.
+        unsafe { stream.launch_builder(&delay_and_sum).arg(&*samples).arg(&mut *beams).launch(launch)? };
+        stream.memcpy_dtoh(&*beams, received)?;
+    }
+    Ok(results)
+}

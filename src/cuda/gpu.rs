@@ -7,6 +7,7 @@ use cudarc::driver::{CudaContext, CudaStream};
 
 use super::buffer::DeviceHandle;
 use super::compile::{self, Source};
+use super::cusparse::SharedHandle;
 use super::error::OrError;
 use super::kernel::Kernel;
 use super::reorder::GpuReorder;
@@ -41,6 +42,7 @@ struct Shared {
     name: String,
     limits: Limits,
     kernels: Mutex<HashMap<Source, Kernel>>,
+    cusparse: SharedHandle,
 }
 
 impl Gpu {
@@ -63,7 +65,13 @@ impl Gpu {
             let reason = format!("{name} is sm_{found}, and sm_{oldest} or later is needed");
             return Err(Error::NoDevice { ordinal: context.ordinal(), reason });
         }
-        Ok(Self(Arc::new(Shared { stream, name, limits, kernels: Mutex::default() })))
+        Ok(Self(Arc::new(Shared {
+            stream,
+            name,
+            limits,
+            kernels: Mutex::default(),
+            cusparse: SharedHandle::default(),
+        })))
     }
 
     /// How many GPUs the driver sees.
@@ -87,6 +95,10 @@ impl Gpu {
 
     pub(crate) fn limits(&self) -> &Limits {
         &self.0.limits
+    }
+
+    pub(super) fn cusparse(&self) -> &SharedHandle {
+        &self.0.cusparse
     }
 
     /// Makes the context current and gives the stream, unless it is being captured. Every safe call that

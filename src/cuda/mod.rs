@@ -3,6 +3,7 @@
 mod array;
 mod buffer;
 pub(crate) mod compile;
+pub mod cusparse;
 pub(crate) mod error;
 mod gpu;
 pub(crate) mod kernel;

@@ -1,0 +1,140 @@
+//! The cuSPARSE handle, and the raw calls through it.
+
+use std::ffi::CStr;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use cudarc::cusparse::sys::{self, cusparseHandle_t, cusparseStatus_t};
+use cudarc::driver::CudaStream;
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
+
+use super::routine::{Routine, Shape};
+use crate::cuda::{Gpu, Library};
+use crate::{ElementType, Error, Result};
+
+/// A [`Gpu`]'s one handle, made on first use because making one is slow. The lock is held only while work is
+/// queued.
+#[derive(Default)]
+pub(crate) struct SharedHandle(Mutex<Option<Handle>>);
+
+struct Handle {
+    raw: cusparseHandle_t,
+    stream: Arc<CudaStream>,
+}
+
+// SAFETY: cuSPARSE lets any thread use a handle, one at a time.
+unsafe impl Send for Handle {}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // Work may still be queued. If the wait fails, leaking the handle is the safe course.
+        if self.stream.synchronize().is_ok() {
+            // SAFETY: nothing uses the handle any more, and the wait made its context current.
+            unsafe { sys::cusparseDestroy(self.raw) };
+        }
+    }
+}
+
+/// Runs `call` with the handle to itself. The context must be current.
+fn with_handle(gpu: &Gpu, call: impl FnOnce(cusparseHandle_t) -> Result<()>) -> Result<()> {
+    let mut shared = gpu.cusparse().0.lock().unwrap_or_else(PoisonError::into_inner);
+    let handle = match &mut *shared {
+        Some(handle) => handle,
+        empty => {
+            Library::Cusparse.find()?;
+            let mut raw = std::ptr::null_mut();
+            // SAFETY: it writes one handle.
+            check("cusparseCreate", unsafe { sys::cusparseCreate(&mut raw) })?;
+            empty.insert(Handle { raw, stream: gpu.stream().clone() })
+        }
+    };
+    call(handle.raw)
+}
+
+fn check(function: &str, status: cusparseStatus_t) -> Result<()> {
+    if status == cusparseStatus_t::CUSPARSE_STATUS_SUCCESS {
+        return Ok(());
+    }
+    // SAFETY: it returns a static string for any status.
+    let text = unsafe { CStr::from_ptr(sys::cusparseGetErrorString(status)) }.to_string_lossy();
+    Err(Error::Cuda { library: "cuSPARSE", code: status as u32, message: format!("{function}: {text}") })
+}
+
+/// Calls the S, D, C or Z function, casting each argument to what that one takes.
+macro_rules! typed {
+    ($element:expr, [$s:ident, $d:ident, $c:ident, $z:ident]($($argument:expr),*)) => {
+        match $element {
+            ElementType::F32 => sys::$s($($argument as _),*),
+            ElementType::F64 => sys::$d($($argument as _),*),
+            ElementType::C32 => sys::$c($($argument as _),*),
+            ElementType::C64 => sys::$z($($argument as _),*),
+            other => unreachable!("{other} is not a `Scalar`"),
+        }
+    };
+}
+
+/// Asks how much scratch a call needs. `anywhere` is a device address that stands in for the arrays.
+#[rustfmt::skip]
+pub(super) fn scratch_bytes(gpu: &Gpu, element: ElementType, shape: Shape, anywhere: CUdeviceptr) -> Result<usize> {
+    gpu.enter()?;
+    let ([n, systems, pitch], p, mut bytes) = (shape.ints(), anywhere, 0usize);
+    let out = &raw mut bytes;
+    // SAFETY: the queries write one size and read no array.
+    with_handle(gpu, |handle| check(shape.routine().name(), unsafe {
+        match shape.routine() {
+            Routine::Strided => typed!(element, [
+                cusparseSgtsv2StridedBatch_bufferSizeExt, cusparseDgtsv2StridedBatch_bufferSizeExt,
+                cusparseCgtsv2StridedBatch_bufferSizeExt, cusparseZgtsv2StridedBatch_bufferSizeExt
+            ](handle, n, p, p, p, p, systems, pitch, out)),
+            Routine::Interleaved(algorithm) => typed!(element, [
+                cusparseSgtsvInterleavedBatch_bufferSizeExt, cusparseDgtsvInterleavedBatch_bufferSizeExt,
+                cusparseCgtsvInterleavedBatch_bufferSizeExt, cusparseZgtsvInterleavedBatch_bufferSizeExt
+            ](handle, algorithm, n, p, p, p, p, systems, out)),
+            Routine::Gtsv2 => typed!(element, [
+                cusparseSgtsv2_bufferSizeExt, cusparseDgtsv2_bufferSizeExt,
+                cusparseCgtsv2_bufferSizeExt, cusparseZgtsv2_bufferSizeExt
+            ](handle, n, systems, p, p, p, p, pitch, out)),
+            Routine::Gtsv2NoPivot => typed!(element, [
+                cusparseSgtsv2_nopivot_bufferSizeExt, cusparseDgtsv2_nopivot_bufferSizeExt,
+                cusparseCgtsv2_nopivot_bufferSizeExt, cusparseZgtsv2_nopivot_bufferSizeExt
+            ](handle, n, systems, p, p, p, p, pitch, out)),
+        }
+    }))?;
+    Ok(bytes)
+}
+
+/// Queues a solve.
+///
+/// # Safety
+/// The context must be current. The arrays must fit `shape` and `element`, `scratch` must be as large as the
+/// query said, and all must be free for the routine's use when the stream gets to it.
+#[rustfmt::skip]
+pub(super) unsafe fn enqueue(
+    gpu: &Gpu,
+    stream: CUstream,
+    element: ElementType,
+    shape: Shape,
+    [dl, d, du, x]: [CUdeviceptr; 4],
+    scratch: CUdeviceptr,
+) -> Result<()> {
+    let [n, systems, pitch] = shape.ints();
+    // SAFETY: the caller's promise.
+    with_handle(gpu, |handle| unsafe {
+        check("cusparseSetStream", sys::cusparseSetStream(handle, stream.cast()))?;
+        check(shape.routine().name(), match shape.routine() {
+            Routine::Strided => typed!(element, [
+                cusparseSgtsv2StridedBatch, cusparseDgtsv2StridedBatch,
+                cusparseCgtsv2StridedBatch, cusparseZgtsv2StridedBatch
+            ](handle, n, dl, d, du, x, systems, pitch, scratch)),
+            Routine::Interleaved(algorithm) => typed!(element, [
+                cusparseSgtsvInterleavedBatch, cusparseDgtsvInterleavedBatch,
+                cusparseCgtsvInterleavedBatch, cusparseZgtsvInterleavedBatch
+            ](handle, algorithm, n, dl, d, du, x, systems, scratch)),
+            Routine::Gtsv2 => typed!(element, [
+                cusparseSgtsv2, cusparseDgtsv2, cusparseCgtsv2, cusparseZgtsv2
+            ](handle, n, systems, dl, d, du, x, pitch, scratch)),
+            Routine::Gtsv2NoPivot => typed!(element, [
+                cusparseSgtsv2_nopivot, cusparseDgtsv2_nopivot, cusparseCgtsv2_nopivot, cusparseZgtsv2_nopivot
+            ](handle, n, systems, dl, d, du, x, pitch, scratch)),
+        })
+    })
+}

@@ -1,5 +1,6 @@
 //! Solving on the GPU: a strategy's engine behind the checks that every strategy shares.
 
+mod cusparse;
 mod ledger;
 mod native;
 
@@ -10,7 +11,7 @@ use super::buffer::Access;
 use crate::device::{SolveBuffers, Solver};
 use crate::problem::Spec;
 use crate::strategy::Method;
-use crate::{Error, Result, Statuses, Strategy};
+use crate::{Result, Statuses, Strategy};
 use ledger::Ledger;
 
 /// The origin of each of `Spec::arrays`. In place, the last two are equal.
@@ -45,7 +46,7 @@ impl GpuSolver {
         let engine: Option<Box<dyn Engine>> = match asked.method {
             _ if spec.is_empty() => None,
             Method::Native => Some(Box::new(native::Native::new(gpu, spec, asked.shape)?)),
-            _ => return Err(Error::unsupported(asked, "it is not written yet")),
+            _ => Some(Box::new(cusparse::Cusparse::new(gpu, spec, asked)?)),
         };
         let strategy = engine.as_ref().map_or(asked, |engine| engine.strategy());
         Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy })

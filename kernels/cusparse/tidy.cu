@@ -1,0 +1,32 @@
+// Finishes the packed matrices that cuSPARSE sees. It multiplies by the unused corners, so they become zero,
+// and it has no conjugated form.
+#include "element.cuh"
+
+using Value = Config::Value;
+
+struct Matrices {
+  Value *lower, *diag, *upper;
+  u64 n, batch, row_stride, system_stride;
+};
+
+template <class T> __device__ void conjugate(T& value) {
+  if constexpr (IS_COMPLEX<T>) value.im = -value.im;
+}
+
+// A thread takes one entry of each diagonal when conjugating, and otherwise one system's corners.
+extern "C" __global__ void tidy(Matrices matrices) {
+  auto [lower, diag, upper, n, batch, row_stride, system_stride] = matrices;
+  u64 thread = blockIdx.x * u64(blockDim.x) + threadIdx.x;
+  if constexpr (Config::CONJUGATES) {
+    if (thread >= n * batch) return;
+    u64 row = thread / row_stride % n;
+    conjugate(diag[thread]);
+    if (row == 0) lower[thread] = {};
+    else conjugate(lower[thread]);
+    if (row == n - 1) upper[thread] = {};
+    else conjugate(upper[thread]);
+  } else if (thread < batch) {
+    lower[thread * system_stride] = {};
+    upper[thread * system_stride + (n - 1) * row_stride] = {};
+  }
+}

@@ -1,0 +1,152 @@
+//! What must be copied for cuSPARSE to take a problem: a pure function of the `Spec`.
+
+use crate::cuda::cusparse::{Algorithm, Routine, Shape};
+use crate::problem::{BatchAxis, Ends, Spec};
+use crate::reorder::Job;
+use crate::strategy::Method;
+use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
+
+/// Larger strided batches go in chunks, which are still long enough to fill any GPU.
+const MOST_SCRATCH_ELEMENTS: usize = 1 << 29;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Packing {
+    pub routine: Routine,
+    /// Steps through the dense arrays that cuSPARSE sees, whose systems are numbered as their statuses are.
+    pub row_stride: usize,
+    pub system_stride: usize,
+    pub systems_per_call: usize,
+    /// Which of `dl`, `d`, `du` and `x` are scratch, and not the caller's diagonal or solution.
+    pub in_scratch: [bool; 4],
+    pub packs: Vec<Pack>,
+    /// From the scratch to the solution, where no verifier does that.
+    pub unpack: Option<Job>,
+    array_bytes: usize,
+    library_bytes: usize,
+}
+
+/// The copy of one input into the array that cuSPARSE sees.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Pack {
+    /// Indexes both `Spec::arrays` and cuSPARSE's four.
+    pub array: usize,
+    pub job: Job,
+    /// Bytes from the two arrays' origins to the first row that is copied.
+    pub from: i64,
+    pub to: u64,
+}
+
+impl Packing {
+    /// Fails if the strategy does not apply. The spec must not be empty.
+    pub fn new(spec: &Spec, strategy: Strategy) -> Result<Self> {
+        let (n, batch, size) = (spec.n, spec.batch, spec.arithmetic.size());
+        let routine = routine(spec, strategy)?;
+        let is_strided = routine == Routine::Strided;
+        let systems_per_call = match is_strided {
+            true => (MOST_SCRATCH_ELEMENTS / routine.scratch_per_system(n)).clamp(1, batch),
+            // With no pitch, it cannot be given part of a batch.
+            false => batch,
+        };
+        Shape::new(routine, n, systems_per_call, n)
+            .map_err(|error| Error::unsupported(strategy, error.to_string()))?;
+        let (row_stride, system_stride) = if is_strided { (1, n) } else { (batch, 1) };
+        let dense = |rows| {
+            let step = |axis: &BatchAxis| (axis.status_stride * system_stride) as isize;
+            layout(spec, rows, row_stride as isize, step)
+        };
+        let given = |array: usize, rows| {
+            layout(spec, rows, spec.arrays[array].row_stride, |axis| axis.strides[array])
+        };
+        let whole = dense(n)?;
+        whole.check_input(spec.arithmetic)?;
+        let is_ready = |operand: Operand| -> Result<bool> {
+            let array = operand as usize;
+            Ok(spec.arrays[array].element == spec.arithmetic && given(array, n)?.steps_like(&whole))
+        };
+
+        // The off-diagonals need their corners zeroed, and the interleaved routine may overwrite all three.
+        let lends_diag = is_strided && !spec.conjugated && is_ready(Operand::Diag)?;
+        // Checking and repair need the right-hand side to survive.
+        let is_unchecked = spec.accuracy == Accuracy::Unchecked;
+        let lends_solution = (is_unchecked || !spec.in_place) && is_ready(Operand::Solution)?;
+        // Whole arrays are alike and share a launch, but these forms may have no corner to read.
+        let skips_corners = usize::from(spec.short_off_diagonals || spec.transposed);
+
+        let mut packs = Vec::new();
+        for (array, rows, is_needed) in [
+            (0, skips_corners..n, true),
+            (1, 0..n, !lends_diag),
+            (2, 0..n - skips_corners, true),
+            (3, 0..n, !(lends_solution && spec.in_place)),
+        ] {
+            if is_needed && !rows.is_empty() {
+                let source = &spec.arrays[array];
+                let (input, output) = (given(array, rows.len())?, dense(rows.len())?);
+                let first = source.row_zero + rows.start as isize * source.row_stride;
+                packs.push(Pack {
+                    array,
+                    job: Job { input, from: source.element, output, to: spec.arithmetic },
+                    from: first as i64 * source.element.size() as i64,
+                    to: (rows.start * row_stride * size) as u64,
+                });
+            }
+        }
+        let solution = Operand::Solution as usize;
+        let (output, to) = (given(solution, n)?, spec.arrays[solution].element);
+        Ok(Self {
+            routine,
+            row_stride,
+            system_stride,
+            systems_per_call,
+            in_scratch: [true, !lends_diag, true, !lends_solution],
+            packs,
+            unpack: (is_unchecked && !lends_solution).then_some(Job {
+                input: whole,
+                from: spec.arithmetic,
+                output,
+                to,
+            }),
+            array_bytes: n * batch * size,
+            library_bytes: routine.scratch_per_system(n) * systems_per_call * size,
+        })
+    }
+
+    /// The size of each dense array.
+    pub fn array_bytes(&self) -> usize {
+        self.array_bytes
+    }
+
+    /// The copies, and about what cuSPARSE will ask for. The verifier's scratch comes on top.
+    pub fn estimated_scratch_bytes(&self) -> usize {
+        let copies = self.in_scratch.iter().filter(|&&is_copy| is_copy).count();
+        self.array_bytes.saturating_mul(copies).saturating_add(self.library_bytes)
+    }
+}
+
+fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
+    if spec.ends != Ends::Open {
+        return Err(Error::unsupported(strategy, "cuSPARSE has no routine for periodic systems"));
+    }
+    Ok(match strategy.method {
+        Method::CusparseStrided if spec.n >= Routine::Strided.fewest_rows() => Routine::Strided,
+        // Systems too short for the strided routine go to the other one that does not pivot.
+        Method::CusparseStrided | Method::CusparseThomas => Routine::Interleaved(Algorithm::Thomas),
+        Method::CusparseLu => Routine::Interleaved(Algorithm::Lu),
+        Method::CusparseQr => Routine::Interleaved(Algorithm::Qr),
+        Method::Native => return Err(Error::unsupported(strategy, "it does not use cuSPARSE")),
+    })
+}
+
+/// `rows` rows of every system, as a layout over the batch axes and then the rows.
+fn layout(
+    spec: &Spec,
+    rows: usize,
+    row_stride: isize,
+    batch_stride: impl Fn(&BatchAxis) -> isize,
+) -> Result<Layout> {
+    let axes =
+        spec.batch_axes.iter().map(|axis| (axis.extent, batch_stride(axis))).chain([(rows, row_stride)]);
+    let offset = axes.clone().map(|(extent, stride)| (extent - 1) * stride.min(0).unsigned_abs()).sum();
+    let (shape, strides): (Vec<_>, Vec<_>) = axes.unzip();
+    Layout::new(offset, &shape, &strides)
+}

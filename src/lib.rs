@@ -35,3 +35,7 @@ pub use reorder::{Reorder, ReorderPlan};
 pub use status::{Status, Statuses};
 pub use strategy::{Accuracy, Strategy};
 pub use view::{Buffer, BufferMut, View, ViewMut};
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../docs/migrating.md")]
+struct MigratingExamples;

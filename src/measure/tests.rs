@@ -3,7 +3,7 @@ use std::time::Duration;
 use num_complex::Complex;
 
 use super::*;
-use crate::{Cpu, Element, ElementType, Error, Layout, Operand, Problem};
+use crate::{Cpu, Device, Element, ElementType, Error, Layout, Operand, Problem};
 
 fn read<D: Measurable, E: Element>(device: &D, slab: &instruments::Slab<D>, len: usize) -> Vec<E> {
     bytemuck::pod_collect_to_vec::<_, E>(&device.download(&slab.array).unwrap())[..len].to_vec()
@@ -160,4 +160,24 @@ fn a_budget_bounds_the_runs_both_ways() {
         assert_eq!((stages.total.runs, stages.stages.len(), calls), (timed, 2, in_all));
     }
     assert!(matches!(timer.time_runs(|_| Ok(())), Err(Error::InvalidRequest { .. })));
+}
+
+#[test]
+fn a_plan_timed_again_and_again_is_right_and_an_idle_route_is_not() {
+    let cpu = Cpu::new();
+    let (mut timer, mut workload) = (Timer::new(&cpu).unwrap(), Workload::new(&cpu).unwrap());
+    timer.budget = Budget::exactly(3);
+    let grid = Problem::<f32>::new(Layout::c_order(&[3, 9, 4]).unwrap()).along(1);
+    for data in [Data::Dominant, Data::Poisson, Data::Random, Data::NeedsPivoting(0.5)] {
+        for problem in [
+            grid.clone().in_place(),
+            grid.clone().periodic().transposed(),
+            grid.clone().with_short_off_diagonals().with_type(Operand::INPUTS, ElementType::I16),
+        ] {
+            workload.load(&problem, data, 5).unwrap();
+            let checked = workload.time_plan(&mut timer, &mut cpu.plan(&problem).unwrap()).unwrap();
+            assert!(checked.is_right(), "{checked:?} for {data:?}, {problem:?}");
+            assert!(!workload.time_route(&mut timer, |_| Ok(())).unwrap().is_right());
+        }
+    }
 }

@@ -10,7 +10,9 @@ use crate::matrices::{Kind, Random};
 
 pub fn forms_work_together<D: Device>(target: &Target<D>, seed: u64) {
     let mut random = Random::new(seed);
-    for _ in 0..target.few_or_many(6, 100) {
+    // Each try costs a cuSPARSE strategy kernels to gather its input too.
+    let few = if target.is_native() { 5 } else { 2 };
+    for _ in 0..target.few_or_many(few, 100) {
         let (mut case, shares_matrix) = random_case(&mut random);
         case.periodic &= !target.refuses(&case);
         if target.refuses(&case) {

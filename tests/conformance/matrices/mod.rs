@@ -3,7 +3,7 @@
 mod conditioned;
 pub mod hard;
 
-use rand::rngs::StdRng;
+use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use tribatch::{ElementType, Status};
 
@@ -67,11 +67,11 @@ impl Kind {
     }
 }
 
-pub struct Random(StdRng);
+pub struct Random(SmallRng);
 
 impl Random {
     pub fn new(seed: u64) -> Self {
-        Self(StdRng::seed_from_u64(seed))
+        Self(SmallRng::seed_from_u64(seed))
     }
 
     /// Uniform between -1 and 1.

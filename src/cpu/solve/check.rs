@@ -3,7 +3,7 @@
 //!
 //! A complex modulus is replaced by whichever bound on it makes the check stricter.
 
-use num_traits::{Float, One, Zero};
+use num_traits::{One, Zero};
 
 use super::lanes::{Lanes, Real};
 use super::number::{Number, Row};
@@ -40,7 +40,7 @@ impl<V: Lanes> Measures<V> {
         x: &[Number<V, X>],
         row: impl Fn(usize) -> Row<V, M, X>,
     ) -> Self {
-        let n = x.len();
+        let (n, first, last) = (x.len(), &x[0], &x[x.len() - 1]);
         let (zero, one) = (x[0].re().splat(V::Real::zero()), x[0].re().splat(V::Real::one()));
         let nothing = Sums { residuals: zero, x: zero, rhs: zero };
         let mut all = Self {
@@ -56,10 +56,10 @@ impl<V: Lanes> Measures<V> {
             for i in start..n.min(start + block_rows) {
                 let Row { lower, diag, upper, rhs } = row(i);
                 let (before, after) =
-                    (if i == 0 { n - 1 } else { i - 1 }, if i == n - 1 { 0 } else { i + 1 });
+                    (x.get(i.wrapping_sub(1)).unwrap_or(last), x.get(i + 1).unwrap_or(first));
                 let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
                 let per_weight = one / weight;
-                let residual = (rhs - x[i] * diag - x[before] * lower - x[after] * upper).sum_of_parts();
+                let residual = (rhs - x[i] * diag - *before * lower - *after * upper).sum_of_parts();
                 let (residual, size) = (residual * per_weight, x[i].largest_part());
                 block.residuals = block.residuals + residual;
                 block.x = block.x + size;
@@ -100,10 +100,11 @@ impl<R: Real> Measures<R> {
             true => R::zero(),
             false => R::of(if X == 1 { 4.0 } else { 12.0 }) * tiny / self.smallest_weight,
         };
+        let allowed_sum = R::of(8.0) * (self.sums.x + n * tiny);
         self.largest_weight <= (tiny * R::of(X as f64)).recip()
-            && self.sums.x.is_finite()
-            && self.sums.residuals / (R::of(8.0) * eps) + n * hidden / R::of(8.0) <= self.sums.x + n * tiny
-            && self.largest_residual / (R::of(32.0) * eps) + hidden / R::of(32.0) <= self.largest_x + tiny
+            && allowed_sum.is_finite()
+            && self.sums.residuals / eps + n * hidden <= allowed_sum
+            && self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny)
     }
 
     /// Whether the answer is not so large, beside the right-hand side, as to betray a singular matrix.

@@ -1,10 +1,12 @@
 //! The CPU solver. Threads take panels of systems, and solve them side by side in the lanes of vectors.
 
 mod check;
+mod job;
 mod lanes;
 mod number;
 mod panels;
 mod pivot;
+mod prefetch;
 #[cfg(test)]
 mod tests;
 mod thomas;
@@ -16,9 +18,10 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+use self::job::{Job, Tally, Work};
 use self::lanes::{Lanes, Real};
 use self::panels::{Panels, are_worth_lanes};
-use self::worker::{Job, Tally, Work, Worker};
+use self::worker::Worker;
 use super::Cpu;
 use crate::device::{SolveBuffers, Solver};
 use crate::error::try_vec;
@@ -90,9 +93,9 @@ impl Team {
             (false, true) => Worker::<V, 1, 2>::boxed,
             (false, false) => Worker::<V, 1, 1>::boxed,
         };
-        let busy_threads = (panels.count / panels.share).clamp(1, threads);
+
         let workers =
-            (0..busy_threads).map(|_| new_worker(spec, panels.tiles, zero)).collect::<Result<_>>()?;
+            (0..panels.threads).map(|_| new_worker(spec, panels.tiles, zero)).collect::<Result<_>>()?;
         Ok(Self { panels, workers })
     }
 }

@@ -7,11 +7,17 @@ use crate::problem::Spec;
 /// since memory is slow to give short runs.
 const MOST_TILES: usize = 8;
 
+/// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
+const SHORT_PANEL_ROWS: usize = 256;
+
 /// A panel has fewer tiles where it would otherwise outgrow this.
-const PANEL_BYTES: usize = 4 << 20;
+const PANEL_BYTES: usize = 2 << 20;
 
 /// Unknowns that are worth handing to a thread.
 const SHARE_UNKNOWNS: usize = 1 << 15;
+
+/// More shares even out the threads; fewer leave fewer first panels, which nothing has prefetched.
+const SHARES_PER_THREAD: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) struct Panel {
@@ -28,6 +34,10 @@ pub(super) struct Panels {
     pub count: usize,
     /// Panels that a thread takes at a time.
     pub share: usize,
+    /// Threads that there is work for.
+    pub threads: usize,
+    /// Whether a panel is small enough to wait in the cache for its turn.
+    pub fit_cache: bool,
     width: usize,
     per_run: usize,
 }
@@ -41,13 +51,17 @@ impl Panels {
             let (system, row) = (axis.strides[*operand as usize], spec.arrays[*operand as usize].row_stride);
             system != 0 && system.unsigned_abs() < row.unsigned_abs()
         };
-        let most = if lanes > 1 && Operand::ALL.iter().any(is_interleaved) { MOST_TILES } else { 1 };
+        let wanted = if lanes > 1 && Operand::ALL.iter().any(is_interleaved) { MOST_TILES } else { 1 };
+        let most = wanted.max(SHORT_PANEL_ROWS / spec.n);
         let in_run = axis.extent.div_ceil(lanes);
         let tiles =
             (PANEL_BYTES / tile_bytes(spec, lanes)).min(in_run * runs / threads).clamp(1, most.min(in_run));
         let (width, per_run) = (tiles * lanes, in_run.div_ceil(tiles));
-        let share = SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent));
-        Self { tiles, count: per_run * runs, share, width, per_run }
+        let (count, least_share) = (per_run * runs, SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent)));
+        let threads = (count / least_share).clamp(1, threads);
+        let share = least_share.max(count / (threads * SHARES_PER_THREAD));
+        let fit_cache = tile_bytes(spec, lanes) <= PANEL_BYTES;
+        Self { tiles, count, share, threads, fit_cache, width, per_run }
     }
 
     pub fn get(&self, spec: &Spec, index: usize) -> Panel {

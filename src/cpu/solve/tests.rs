@@ -2,6 +2,8 @@ use num_complex::Complex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
+use super::check::{Measures, is_provably_nonsingular};
+use super::number::{Number, Row};
 use crate::cpu::convert::convert;
 use crate::{
     Accuracy, Cpu, Device, ElementType, Error, Layout, Operand, Problem, Scalar, Status, Statuses, Strategy,
@@ -34,8 +36,8 @@ fn random<T: Scalar>(len: usize, shift: f64) -> [Vec<T>; 4] {
 fn backward_error<T: Scalar>(system: &[Vec<T>; 4], x: &[T], periodic: bool) -> f64 {
     let (n, wide) = (x.len(), convert::<T, C64>);
     let (mut residual, mut columns) = (0.0, vec![0.0; n]);
-    for i in 0..n {
-        let mut rest = wide(system[3][i]);
+    for (i, &rhs) in system[3].iter().enumerate() {
+        let mut rest = wide(rhs);
         for (diagonal, column) in [(0, i + n - 1), (1, i + n), (2, i + n + 1)] {
             if periodic || column / n == 1 {
                 rest -= wide(system[diagonal][i]) * wide(x[column % n]);
@@ -49,7 +51,7 @@ fn backward_error<T: Scalar>(system: &[Vec<T>; 4], x: &[T], periodic: bool) -> f
 
 fn assert_batches_match_lone_systems<T: Scalar>(eps: f64) {
     let batch = 37;
-    for (n, shift, periodic) in [1, 2, 3, 4, 9, 70]
+    for (n, shift, periodic) in [1, 2, 3, 4, 5, 11, 150]
         .into_iter()
         .flat_map(|n| [(n, 0.0, false), (n, 4.0, false), (n, 0.0, true), (n, 4.0, true)])
     {
@@ -178,4 +180,33 @@ fn strategies_of_the_gpu_are_refused() {
         let plan = Cpu.plan(&one_system::<f32>(4).with_strategy(strategy));
         assert!(matches!(plan, Err(Error::Unsupported { .. })));
     }
+}
+
+#[test]
+fn the_check_rejects_one_bad_row_however_it_is_scaled() {
+    let n = 50_000;
+    for scale in [1e-20f32, 1.0, 1e20] {
+        let passes = |error: f32| {
+            let row = |i| {
+                let entries = if i == 777 {
+                    [-1.0, 4.0, -1.0, 2.0 + error].map(|entry| entry * scale)
+                } else {
+                    [-1.0, 4.0, -1.0, 2.0]
+                };
+                let [lower, diag, upper, rhs] = entries.map(|entry| Number([entry]));
+                Row { lower, diag, upper, rhs }
+            };
+            Measures::of(&vec![Number([1.0f32]); n], row).residual_is_small::<1>(n)
+        };
+        assert_eq!([0.0, 1e-4, f32::NAN].map(passes), [true, false, false]);
+    }
+}
+
+#[test]
+fn dominance_proves_dirichlet_ends_nonsingular_but_not_neumann_ends() {
+    let proved = |first: f64, last: f64| {
+        is_provably_nonsingular([[0.0, first, -1.0], [-1.0, 2.0, -1.0], [-1.0, last, 0.0]].into_iter())
+    };
+    assert!(proved(2.0, 2.0) && proved(1.0, 2.0) && proved(2.0, 1.0));
+    assert!(!proved(1.0, 1.0) && !proved(0.5, 2.0));
 }

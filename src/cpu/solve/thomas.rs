@@ -1,7 +1,10 @@
 //! Elimination without pivoting: the fast method, whose answers are then checked.
+//!
+//! Each row waits on a division, which leaves time to fetch the three streams `ahead`.
 
 use super::lanes::Lanes;
 use super::number::{Number, Row};
+use super::prefetch::Stream;
 
 /// Solves a system whose corners are zero. `ratios` is scratch, as long as `rows` and `x`.
 #[inline(always)]
@@ -9,17 +12,21 @@ pub(super) fn solve_open<V: Lanes, const M: usize, const X: usize>(
     rows: &[Row<V, M, X>],
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
+    ahead: [Stream; 3],
 ) {
     let n = rows.len();
     let (ratios, x) = (&mut ratios[..n], &mut x[..n]);
     let (mut ratio, mut value) = (rows[0].diag.zeroed(), rows[0].rhs.zeroed());
     for i in 0..n {
+        ahead[0].fetch(i);
+        ahead[1].fetch(i);
         let row = &rows[i];
         let pivot = row.diag - ratio * row.lower;
         (ratio, value) = (row.upper / pivot, (row.rhs - value * row.lower) / pivot);
         (ratios[i], x[i]) = (ratio, value);
     }
     for i in (0..n - 1).rev() {
+        ahead[2].fetch(rows.len() - 2 - i);
         value = x[i] - value * ratios[i];
         x[i] = value;
     }
@@ -33,11 +40,14 @@ pub(super) fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
     ratios: &mut [Number<V, M>],
     z: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
+    ahead: [Stream; 3],
 ) {
     let last = rows.len() - 1;
     let first = &rows[0];
     (ratios[0], z[0], x[0]) = (first.upper / first.diag, first.lower / first.diag, first.rhs / first.diag);
     for i in 1..last {
+        ahead[0].fetch(i);
+        ahead[1].fetch(i);
         let row = &rows[i];
         let pivot = row.diag - ratios[i - 1] * row.lower;
         ratios[i] = row.upper / pivot;
@@ -46,6 +56,7 @@ pub(super) fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
     }
     z[last - 1] = z[last - 1] + ratios[last - 1];
     for i in (0..last - 1).rev() {
+        ahead[2].fetch(rows.len() - 2 - i);
         z[i] = z[i] - z[i + 1] * ratios[i];
         x[i] = x[i] - x[i + 1] * ratios[i];
     }

@@ -6,8 +6,12 @@
 use num_complex::Complex;
 
 use super::lanes::{Lanes, QUAD, Real};
+use super::prefetch::prefetch;
 use crate::cpu::convert::{convert, with_element};
 use crate::{Element, ElementType};
+
+/// Interleaved rows lie too far apart for the processor to foresee, so each is asked for this much earlier.
+const ROWS_AHEAD: usize = 8;
 
 /// Some rows of some systems of one operand, on both sides of the copy.
 ///
@@ -39,30 +43,19 @@ impl<R: Real> Block<R> {
     /// The block's elements must be readable in the array, and its tiles must be `V`s that nothing else uses.
     #[inline(always)]
     pub unsafe fn load<V: Lanes<Real = R>>(&self, any: V) {
-        let (tiles, rows) = self.vector_part::<V>();
-        // SAFETY: every row and system below is in the block, and a stride of 1 makes them neighbours.
-        unsafe {
-            if self.system_stride == 1 {
-                for row in 0..rows {
-                    for tile in 0..tiles {
-                        *self.in_tile(row, tile) =
-                            self.in_array::<R>(row, tile * V::COUNT).cast::<V>().read_unaligned();
-                    }
-                }
-            } else {
-                for tile in 0..tiles {
-                    for row in (0..rows).step_by(QUAD) {
-                        let quad =
-                            any.read_transposed(self.in_array(row, tile * V::COUNT), self.system_stride);
-                        for (step, &line) in quad.iter().enumerate() {
-                            *self.in_tile(row + step, tile) = line;
-                        }
-                    }
-                }
-            }
-            for rest in self.around(tiles, rows) {
-                rest.load_elements();
-            }
+        let done = self.by_vectors::<V>(
+            // SAFETY: `by_vectors` gives runs of neighbours that are in the block.
+            #[inline(always)]
+            |array, line| unsafe { *line = array.cast::<V>().read_unaligned() },
+            // SAFETY: as above.
+            #[inline(always)]
+            |array, [a, b, c, d]| unsafe {
+                [*a, *b, *c, *d] = any.read_transposed(array, self.system_stride);
+            },
+        );
+        if done < self.systems {
+            // SAFETY: this is part of the block.
+            unsafe { self.after(done).load_elements() };
         }
     }
 
@@ -72,58 +65,64 @@ impl<R: Real> Block<R> {
     /// The block's elements must be this thread's to write in the array, and its tiles must be `V`s.
     #[inline(always)]
     pub unsafe fn store<V: Lanes<Real = R>>(&self) {
-        let (tiles, rows) = self.vector_part::<V>();
-        // SAFETY: as in `load`.
-        unsafe {
-            if self.system_stride == 1 {
-                for row in 0..rows {
-                    for tile in 0..tiles {
-                        self.in_array::<R>(row, tile * V::COUNT)
-                            .cast::<V>()
-                            .write_unaligned(*self.in_tile(row, tile));
-                    }
-                }
-            } else {
+        let done = self.by_vectors::<V>(
+            // SAFETY: `by_vectors` gives runs of neighbours that are in the block.
+            #[inline(always)]
+            |array, line| unsafe { array.cast::<V>().write_unaligned(*line) },
+            // SAFETY: as above.
+            #[inline(always)]
+            |array, [a, b, c, d]| unsafe { V::write_transposed([*a, *b, *c, *d], array, self.system_stride) },
+        );
+        if done < self.systems {
+            // SAFETY: this is part of the block.
+            unsafe { self.after(done).store_elements() };
+        }
+    }
+
+    /// Visits the whole tiles, if they can move as vectors, and says how many systems that was. `copy` gets
+    /// a row of neighbouring systems, and `transpose` a quad of neighbouring rows.
+    #[inline(always)]
+    fn by_vectors<V: Lanes>(
+        &self,
+        copy: impl Fn(*mut R, *mut V),
+        transpose: impl Fn(*mut R, [*mut V; QUAD]),
+    ) -> usize {
+        // A local copy stays in registers across the writes through raw pointers.
+        let (block, tiles) = (*self, self.systems / V::COUNT);
+        if block.element != R::TYPE || block.parts != 1 {
+            return 0;
+        } else if block.system_stride == 1 {
+            for row in 0..block.rows {
                 for tile in 0..tiles {
-                    for row in (0..rows).step_by(QUAD) {
-                        let mut quad = [*self.in_tile::<V>(row, tile); QUAD];
-                        for (step, line) in quad.iter_mut().enumerate() {
-                            *line = *self.in_tile(row + step, tile);
-                        }
-                        V::write_transposed(quad, self.in_array(row, tile * V::COUNT), self.system_stride);
-                    }
+                    prefetch(block.in_array::<R>(row + ROWS_AHEAD, tile * V::COUNT + V::COUNT - 1).addr());
+
+                    copy(block.in_array(row, tile * V::COUNT), block.in_tile(row, tile));
                 }
             }
-            for rest in self.around(tiles, rows) {
-                rest.store_elements();
+        } else if block.row_stride == 1 && block.rows >= QUAD {
+            for tile in 0..tiles {
+                for quad in 0..block.rows.div_ceil(QUAD) {
+                    // The last quad overlaps the one before, rather than leave the block.
+                    let row = (quad * QUAD).min(block.rows - QUAD);
+                    let line = |step| block.in_tile(row + step, tile);
+                    transpose(block.in_array(row, tile * V::COUNT), [line(0), line(1), line(2), line(3)]);
+                }
             }
+        } else {
+            return 0;
         }
+        tiles * V::COUNT
     }
 
-    /// How many of the first tiles and rows can move as whole vectors.
-    #[inline(always)]
-    fn vector_part<V: Lanes>(&self) -> (usize, usize) {
-        match (self.element == R::TYPE && self.parts == 1, self.system_stride, self.row_stride) {
-            (true, 1, _) => (self.systems / V::COUNT, self.rows),
-            (true, _, 1) => (self.systems / V::COUNT, self.rows / QUAD * QUAD),
-            _ => (0, 0),
-        }
-    }
-
-    /// The blocks that are left once the first `rows` of the first `tiles` are done.
-    #[inline(always)]
-    fn around(&self, tiles: usize, rows: usize) -> impl Iterator<Item = Self> {
-        let systems = tiles * self.lanes;
-        let from = |row: usize, tile: usize| Self {
-            array: self.array.wrapping_offset(
-                self.offset(row, tile * self.lanes).wrapping_mul(self.element.size() as isize),
-            ),
-            scratch: self.in_tile(row, tile),
+    /// The block without its first `systems`, which are whole tiles.
+    fn after(&self, systems: usize) -> Self {
+        let array = self.array.wrapping_offset(self.offset(0, systems) * self.element.size() as isize);
+        Self {
+            systems: self.systems - systems,
+            array,
+            scratch: self.in_tile(0, systems / self.lanes),
             ..*self
-        };
-        let below = Self { rows: self.rows - rows, systems, ..from(rows, 0) };
-        let beside = Self { systems: self.systems - systems, ..from(0, tiles) };
-        [below, beside].into_iter().filter(|block| block.rows > 0 && block.systems > 0)
+        }
     }
 
     /// # Safety

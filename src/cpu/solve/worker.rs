@@ -3,49 +3,23 @@
 //! Nothing is stored until every system of the panel is settled, so solving in place needs no special care.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::atomic::Ordering;
 
 use num_traits::{Float, Zero};
 
 use super::check::{Measures, is_provably_nonsingular};
+use super::job::{Job, Tally, Work};
 use super::lanes::Lanes;
 use super::number::{Number, Row};
-use super::panels::{Panel, Panels};
+use super::panels::Panel;
 use super::pivot::Pivoter;
+use super::prefetch::Stream;
 use super::thomas;
 use super::transfer::{Block, fits};
-use crate::cpu::buffer::HostPointer;
+
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Operand, Result, Status};
-
-/// One solve, as its threads share it.
-pub(super) struct Job<'a> {
-    pub spec: &'a Spec,
-    pub panels: Panels,
-    /// Indexed by `Operand`.
-    pub origins: [HostPointer; 5],
-    /// Empty if the solve is unchecked.
-    pub statuses: &'a [AtomicU8],
-}
-
-#[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
-    pub repaired: usize,
-    pub unsolved: usize,
-}
-
-/// A `Worker` with its types erased.
-pub(super) trait Work: Send + Sync {
-    /// Solves the panels that `take` hands out, until it has no more.
-    ///
-    /// # Safety
-    /// The job must be for this worker's `Spec` and `Panels`, over buffers that are bound to that spec and still
-    /// borrowed. No panel may be handed out twice.
-    unsafe fn solve(&mut self, job: &Job, take: &dyn Fn() -> Option<Range<usize>>) -> Tally;
-
-    fn scratch_bytes(&self) -> usize;
-}
 
 /// The scratch for one panel, whose coefficients have `M` parts and whose answers have `X`.
 pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
@@ -94,9 +68,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         Block {
             rows: rows.len(),
             systems: panel.systems,
-            array: job.origins[index]
-                .0
-                .wrapping_offset((panel.offsets[index] + position) * element.size() as isize),
+            array: job.address(panel, index, position),
             element,
             row_stride: spec.arrays[index].row_stride,
             system_stride: spec.batch_axes[0].strides[index],
@@ -135,24 +107,32 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     }
 
     /// Solves one tile by the fast method, and measures its answers if they are to be checked.
-    fn eliminate(&mut self, spec: &Spec, tile: Range<usize>) -> Option<Measures<V>> {
+    /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
+    fn eliminate(&mut self, spec: &Spec, tile: Range<usize>, ahead: [Stream; 5]) -> Option<Measures<V>> {
         let (rows, x) = (&self.rows[tile.clone()], &mut self.x[tile]);
         let (ratios, last_column) = (&mut self.ratios[..], &mut self.last_column[..]);
         self.zero.vectorize(
             #[inline(always)]
             move || {
+                let [lower, diag, upper, rhs, solution] = ahead;
                 match spec.ends {
-                    Ends::Periodic => thomas::solve_periodic(rows, ratios, last_column, x),
-                    Ends::Open | Ends::Folded => thomas::solve_open(rows, ratios, x),
+                    Ends::Periodic => {
+                        thomas::solve_periodic(rows, ratios, last_column, x, [lower, diag, upper])
+                    }
+                    Ends::Open | Ends::Folded => thomas::solve_open(rows, ratios, x, [lower, diag, upper]),
                 }
-                if spec.accuracy == Accuracy::Unchecked {
-                    return None;
+                match spec.accuracy {
+                    Accuracy::Unchecked => None,
+                    _ => Some(Measures::of(
+                        x,
+                        #[inline(always)]
+                        |i| {
+                            rhs.fetch(i);
+                            solution.fetch(i);
+                            rows[i]
+                        },
+                    )),
                 }
-                Some(Measures::of(
-                    x,
-                    #[inline(always)]
-                    |i| rows[i],
-                ))
             },
         )
     }
@@ -197,7 +177,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     }
 
     /// Takes a loaded panel to its answers and statuses.
-    fn solve_loaded(&mut self, job: &Job, panel: &Panel, tally: &mut Tally) {
+    fn solve_loaded(&mut self, job: &Job, panel: &Panel, ahead: [Stream; 5], tally: &mut Tally) {
         let spec = job.spec;
         for first in (0..panel.systems).step_by(V::COUNT) {
             let start = first / V::COUNT * self.pitch;
@@ -205,8 +185,15 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             if spec.ends == Ends::Folded {
                 fold_corners(&mut self.rows[tile.clone()]);
             }
-            let fast =
-                if spec.accuracy == Accuracy::Pivoted { None } else { self.eliminate(spec, tile.clone()) };
+            let fast = if spec.accuracy == Accuracy::Pivoted {
+                None
+            } else {
+                self.eliminate(
+                    spec,
+                    tile.clone(),
+                    ahead.map(|stream| stream.after(first / V::COUNT * spec.n)),
+                )
+            };
             if spec.accuracy == Accuracy::Unchecked {
                 continue;
             }
@@ -236,19 +223,25 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
         }
 
         let mut tally = Tally::default();
-        for index in std::iter::from_fn(take).flatten() {
-            let panel = job.panels.get(spec, index);
-            for &operand in Operand::INPUTS.iter().filter(|operand| !is_shared(operand)) {
-                // SAFETY: the panel is part of the batch, and only this thread will write its solution.
-                unsafe { self.load(job, &panel, operand) };
+        while let Some(share) = take() {
+            let mut panels = share.map(|index| job.panels.get(spec, index)).peekable();
+            while let Some(panel) = panels.next() {
+                for &operand in Operand::INPUTS.iter().filter(|operand| !is_shared(operand)) {
+                    // SAFETY: the panel is part of the batch, and only this thread will write its solution.
+                    unsafe { self.load(job, &panel, operand) };
+                }
+                let next = panels.peek().filter(|_| job.panels.fit_cache);
+                let ahead = std::array::from_fn(|operand| {
+                    next.and_then(|next| job.stream(next, operand)).unwrap_or(Stream::idle(&self.x))
+                });
+                self.solve_loaded(job, &panel, ahead, &mut tally);
+                let block = self.block(job, &panel, Operand::Solution, 0..spec.n, 0);
+                // SAFETY: the panel is this thread's alone, and no two systems share an element of the solution.
+                self.zero.vectorize(
+                    #[inline(always)]
+                    move || unsafe { block.store::<V>() },
+                );
             }
-            self.solve_loaded(job, &panel, &mut tally);
-            let block = self.block(job, &panel, Operand::Solution, 0..spec.n, 0);
-            // SAFETY: the panel is this thread's alone, and no two systems share an element of the solution.
-            self.zero.vectorize(
-                #[inline(always)]
-                move || unsafe { block.store::<V>() },
-            );
         }
         tally
     }

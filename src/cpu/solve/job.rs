@@ -1,0 +1,55 @@
+//! What the threads of a solve are given, and what they give back.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU8;
+
+use super::panels::{Panel, Panels};
+use super::prefetch::Stream;
+use crate::cpu::buffer::HostPointer;
+use crate::problem::Spec;
+
+/// One solve, as its threads share it.
+pub(super) struct Job<'a> {
+    pub spec: &'a Spec,
+    pub panels: Panels,
+    /// Indexed by `Operand`.
+    pub origins: [HostPointer; 5],
+    /// Empty if the solve is unchecked.
+    pub statuses: &'a [AtomicU8],
+}
+
+impl Job<'_> {
+    /// The address of the element at `position` in a panel's first system. `operand` indexes `Operand`.
+    pub fn address(&self, panel: &Panel, operand: usize, position: isize) -> *mut u8 {
+        let size = self.spec.arrays[operand].element.size() as isize;
+        self.origins[operand].0.wrapping_offset((panel.offsets[operand] + position) * size)
+    }
+
+    /// The bytes that an operand spans in a panel, unless they are mostly gaps, as when it is interleaved.
+    pub fn stream(&self, panel: &Panel, operand: usize) -> Option<Stream> {
+        let (spec, array) = (self.spec, &self.spec.arrays[operand]);
+        let across = spec.batch_axes[0].strides[operand] * (panel.systems as isize - 1);
+        let along = array.row_stride * (spec.n as isize - 1);
+        let bytes = (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(array.element.size());
+        let first = self.address(panel, operand, across.min(0) + along.min(0)).addr();
+        Stream::over(first, bytes, spec.n * self.panels.tiles)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub repaired: usize,
+    pub unsolved: usize,
+}
+
+/// A `Worker` with its types erased.
+pub(super) trait Work: Send + Sync {
+    /// Solves the panels that `take` hands out, until it has no more.
+    ///
+    /// # Safety
+    /// The job must be for this worker's `Spec` and `Panels`, over buffers that are bound to that spec and still
+    /// borrowed. No panel may be handed out twice.
+    unsafe fn solve(&mut self, job: &Job, take: &dyn Fn() -> Option<Range<usize>>) -> Tally;
+
+    fn scratch_bytes(&self) -> usize;
+}

@@ -1,0 +1,51 @@
+//! Hints that fetch memory while a thread computes. Without them it would wait and compute by turns.
+
+/// Two cache lines. Longer steps would mean fetching gaps.
+const LONGEST_STEP: usize = 128;
+
+/// One operand of the next panel, to be fetched a step for each row of this one.
+#[derive(Clone, Copy)]
+pub(super) struct Stream {
+    first: usize,
+    step: usize,
+}
+
+impl Stream {
+    /// Crosses `bytes` in as many steps as there are `rows`, if those are short enough.
+    pub fn over(first: usize, bytes: usize, rows: usize) -> Option<Self> {
+        Some(Self { first, step: bytes.div_ceil(rows) }).filter(|stream| stream.step <= LONGEST_STEP)
+    }
+
+    /// Stays on memory that is in use anyway, which spares the loops a branch.
+    pub fn idle<T>(in_use: &[T]) -> Self {
+        Self { first: in_use.as_ptr().addr(), step: 0 }
+    }
+
+    /// What is left after `rows` steps.
+    #[inline(always)]
+    pub fn after(self, rows: usize) -> Self {
+        Self { first: self.first.wrapping_add(self.step * rows), ..self }
+    }
+
+    #[inline(always)]
+    pub fn fetch(self, row: usize) {
+        prefetch(self.after(row).first);
+    }
+}
+
+/// Stable Rust has no portable prefetch, so on other processors this does nothing.
+#[inline(always)]
+#[allow(unused_variables)]
+pub(super) fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has the instruction.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address));
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch reads nothing and never faults.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}

@@ -1,0 +1,88 @@
+// The residual check. docs/accuracy.md states its three conditions and why each is there.
+#pragma once
+#include "solve/systems.cuh"
+
+// What the check needs to know about some rows. A NaN anywhere ends up in one of the sums.
+struct Evidence {
+  enum Doubt : u32 { OUT_OF_RANGE = 1, NO_PROOF_BY_UPPER = 2, NO_PROOF_BY_LOWER = 4 };
+
+  Real residuals, worst_residual;  // Of |r| / w, where w is the sum of a row's magnitudes.
+  Real unknowns, largest_unknown;  // Of |x|.
+  Real loads;                      // The sum of |rhs| / w.
+  u32 doubts;
+
+  __device__ void add_residual(Value residual, Real weight, Value rhs, Value x) {
+    constexpr Real SMALLEST = 2 * EPS * TINY;
+    // The bound on the weight keeps its reciprocal from being flushed to zero.
+    if (!(weight <= 1 / (4 * TINY))) doubts |= OUT_OF_RANGE;
+    Real inverse = reciprocal_estimate(weight), size = modulus_at_least(x);
+    // Products that underflow can hide this much of the residual.
+    Real scaled = (modulus_at_most(residual) + (size != 0 ? 2 * SMALLEST : 0)) * inverse;
+    residuals += scaled, worst_residual = larger(worst_residual, scaled);
+    unknowns += size, largest_unknown = larger(largest_unknown, size);
+    loads = fma(modulus_at_least(rhs), inverse, loads);
+  }
+
+  __device__ void add_row(const Row& row, Value before, Value x, Value after) {
+    Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
+    Real lower = modulus_at_least(row.lower), diag = modulus_at_least(row.diag), upper = modulus_at_least(row.upper);
+    Real off = lower + upper;
+    add_residual(residual, off + diag, row.rhs, x);
+    if constexpr (CAN_PROVE) {
+      bool strict = diag > off * (1 + 8 * EPS), weak = diag >= off;
+      if (!(strict || (weak && upper != 0))) doubts |= NO_PROOF_BY_UPPER;
+      if (!(strict || (weak && lower != 0))) doubts |= NO_PROOF_BY_LOWER;
+    }
+  }
+
+  __device__ void add(const Evidence& other) {
+    residuals += other.residuals, worst_residual = larger(worst_residual, other.worst_residual);
+    unknowns += other.unknowns, largest_unknown = larger(largest_unknown, other.largest_unknown);
+    loads += other.loads, doubts |= other.doubts;
+  }
+
+  // Sums over aligned groups of `lanes` lanes. The whole warp must call it.
+  __device__ void add_across(int lanes) {
+#pragma unroll 1
+    for (int distance = lanes / 2; distance; distance /= 2) {
+      auto other = [&](auto mine) { return __shfl_xor_sync(WHOLE_WARP, mine, distance); };
+      add({other(residuals), other(worst_residual), other(unknowns), other(largest_unknown), other(loads), other(doubts)});
+    }
+  }
+
+  // Conditions 1 and 2, for a whole system of `n` rows.
+  __device__ bool has_small_residual(i64 n) const {
+    Real total = unknowns + Real(n) * TINY;
+    return !(doubts & OUT_OF_RANGE) && is_finite(total) && residuals <= 8 * EPS * total &&
+           worst_residual <= 32 * EPS * (largest_unknown + TINY);
+  }
+
+  __device__ bool is_accepted(i64 n) const {
+    constexpr u32 NO_PROOF = NO_PROOF_BY_UPPER | NO_PROOF_BY_LOWER;
+    bool looks_regular = 8 * EPS * unknowns <= loads || (CAN_PROVE && (doubts & NO_PROOF) != NO_PROOF);
+    return has_small_residual(n) && looks_regular && fits_solution(largest_unknown);
+  }
+
+  // Whether diagonal dominance can show that the matrix is not singular.
+  static constexpr bool CAN_PROVE = !IS_COMPLEX<Matrix> && ENDS != PERIODIC;
+};
+
+// What a block knows about its piece of a system. Its last row is left unchecked, because that needs the first
+// unknown of the next piece.
+struct Findings {
+  Value first, before_last, last;
+  Row last_row;
+  Evidence evidence;
+};
+
+// This lane's share of the evidence on a system, from the findings on its pieces.
+template <class FindingsOn> __device__ Evidence gather_findings(FindingsOn on, int pieces, int lane, int lanes) {
+  Evidence evidence{};
+  for (int piece = lane; piece < pieces; piece += lanes) {
+    Findings found = *on(piece);
+    Value after = piece + 1 < pieces ? on(piece + 1)->first : ENDS == PERIODIC ? on(0)->first : Value{};
+    found.evidence.add_row(found.last_row, found.before_last, found.last, after);
+    evidence.add(found.evidence);
+  }
+  return evidence;
+}

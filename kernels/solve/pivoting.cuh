@@ -1,0 +1,167 @@
+// Elimination with partial pivoting, as in LAPACK's gtsv. It keeps no factors: the way down leaves a checkpoint
+// every `STRETCH` rows, and the way back eliminates each stretch again.
+#pragma once
+#include "solve/band.cuh"
+#include "solve/check.cuh"
+#include "solve/ledger.cuh"
+
+// Rounded apart from the subtraction that follows it, so that a pivot is exactly zero where LAPACK's is.
+__device__ inline f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
+__device__ inline f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
+__device__ inline Pair rounded_product(Pair a, Pair b) {
+  return {rounded_product(a.re, b.re) - rounded_product(a.im, b.im), rounded_product(a.re, b.im) + rounded_product(a.im, b.re)};
+}
+
+__device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
+__device__ inline Pair times_power_of_two(Pair a, int exponent) { return {scalbn(a.re, exponent), scalbn(a.im, exponent)}; }
+
+// Brings the row's largest entry into [1, 2).
+__device__ inline void equilibrate(BandRow& row) {
+  Real largest = 0;
+#pragma unroll
+  for (Matrix entry : row.at) largest = larger(largest, modulus_at_least(entry));
+  int exponent = largest > 0 ? -ilogb(largest) : 0;
+#pragma unroll
+  for (Matrix& entry : row.at) entry = times_power_of_two(entry, exponent);
+  row.rhs = times_power_of_two(row.rhs, exponent);
+}
+
+// The rows that have entered the elimination but have not yet been a pivot. They start at the next pivot's column.
+struct Front {
+  struct {
+    Value rhs;
+    Matrix at[WIDTH - 1];
+  } rows[HALF_WIDTH];
+
+  // Rows of the identity before the system, so that its first rows need no case of their own.
+  __device__ static Front initial() {
+    Front front{};
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) front.rows[r].at[r] = convert<Matrix>(1.0f);
+    return front;
+  }
+
+  // Takes in the next row, eliminates a column, and returns the pivot row. Ties go to the earlier row.
+  __device__ BandRow advance(const BandRow& entering) {
+    BandRow candidates[HALF_WIDTH + 1]{};
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) {
+      candidates[r].rhs = rows[r].rhs;
+#pragma unroll
+      for (int k = 0; k < WIDTH - 1; k++) candidates[r].at[k] = rows[r].at[k];
+    }
+    candidates[HALF_WIDTH] = entering;
+    BandRow pivot = candidates[0];
+#pragma unroll
+    for (int r = 1; r <= HALF_WIDTH; r++) {
+      BandRow other = candidates[r];
+      if (modulus_at_most(other.at[0]) > modulus_at_most(pivot.at[0])) candidates[r] = pivot, pivot = other;
+    }
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) {
+      const BandRow& row = candidates[r + 1];
+      Matrix factor = row.at[0] / pivot.at[0];
+#pragma unroll
+      for (int k = 1; k < WIDTH; k++) rows[r].at[k - 1] = row.at[k] - rounded_product(factor, pivot.at[k]);
+      rows[r].rhs = minus_product(row.rhs, factor, pivot.rhs);
+    }
+    return pivot;
+  }
+};
+static_assert(sizeof(Front) == Config::CHECKPOINT_BYTES, "the host sizes the checkpoints");
+
+struct Checkpoints {
+  Front* first;
+  i64 stride;
+
+  __device__ Front& before(i64 stretch) const { return first[(stretch - 1) * stride]; }
+};
+
+struct Outcome {
+  bool input_is_finite = true, met_zero_pivot = false, answer_is_finite = true, has_small_residual = false;
+
+  __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && answer_is_finite; }
+};
+
+// One solve from end to end. It gives the same bits each time, so a dry run foretells what storing would do.
+__device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints, bool equilibrates, bool stores) {
+  i64 last_stretch = (band.systems.n + HALF_WIDTH - 1) / STRETCH;
+  BandRow rows[STRETCH];
+  Front front = Front::initial();
+  Outcome outcome;
+  Evidence evidence{};
+  Value window[WIDTH]{};  // The unknowns of the row in hand.
+
+  // Down to the last stretch and back up, in one loop so that the code of a stretch exists once.
+#pragma unroll 1
+  for (i64 to_go = last_stretch; to_go >= -last_stretch; to_go--) {
+    i64 stretch = last_stretch - (to_go < 0 ? -to_go : to_go);
+    if (to_go < 0) front = stretch ? checkpoints.before(stretch) : Front::initial();
+    if (to_go > 0 && stretch) checkpoints.before(stretch) = front;
+    band.load(rows, stretch * STRETCH);
+    if (equilibrates) {
+#pragma unroll
+      for (BandRow& row : rows) equilibrate(row);
+    }
+    BandRow pivots[STRETCH];
+#pragma unroll
+    for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]);
+    if (to_go > 0) continue;
+
+    Value x[STRETCH];
+    Evidence of_stretch{};
+#pragma unroll
+    for (int i = STRETCH - 1; i >= 0; i--) {
+      Value remainder = pivots[i].rhs, residual = rows[i].rhs;
+#pragma unroll
+      for (int k = WIDTH - 1; k > 0; k--) window[k] = window[k - 1], remainder = minus_product(remainder, pivots[i].at[k], window[k]);
+      window[0] = remainder / pivots[i].at[0];
+      x[i] = window[HALF_WIDTH];
+
+      Real weight = 0;
+#pragma unroll
+      for (int k = 0; k < WIDTH; k++) {
+        residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
+        outcome.input_is_finite &= is_finite(rows[i].at[k]);
+      }
+      of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]);
+      outcome.input_is_finite &= is_finite(rows[i].rhs);
+      outcome.met_zero_pivot |= modulus_at_most(pivots[i].at[0]) == 0;
+      outcome.answer_is_finite &= fits_solution(x[i]);
+    }
+    evidence.add(of_stretch);
+    if (stores) band.store(x, stretch * STRETCH);
+  }
+  outcome.has_small_residual = evidence.has_small_residual(band.systems.n);
+  return outcome;
+}
+
+// Solves as LAPACK would. If that leaves a large residual in some row, the answer with equilibrated rows is kept
+// instead, provided there is one. In place, nothing is stored until that is decided.
+__device__ inline Status solve_with_pivoting(const Band& band, const Checkpoints& checkpoints) {
+  enum { PLAIN, EQUILIBRATED, FINAL } attempt = PLAIN;
+  bool equilibrates = false, stores_at_once = !band.systems.in_place, plain_has_answer = false;
+  Status failure = NON_FINITE;
+#pragma unroll 1
+  while (true) {
+    Outcome outcome = sweep(band, checkpoints, equilibrates, stores_at_once || attempt == FINAL);
+    if (attempt == FINAL) return SOLVED;
+    bool keeps = outcome.has_answer() && (attempt == EQUILIBRATED || outcome.has_small_residual);
+    if (keeps && stores_at_once) return SOLVED;
+    if (keeps) {
+      attempt = FINAL;
+    } else if (attempt == EQUILIBRATED) {
+      if (!plain_has_answer) break;
+      attempt = FINAL, equilibrates = false;
+    } else {
+      if (outcome.input_is_finite && outcome.met_zero_pivot) failure = SINGULAR;
+      if (!outcome.input_is_finite || outcome.met_zero_pivot) break;
+      attempt = EQUILIBRATED, equilibrates = true, plain_has_answer = outcome.has_answer();
+    }
+  }
+  Real nan = __uint_as_float(0x7fc00000);
+  Value filler = nan * convert<Value>(1.0f);
+#pragma unroll 1
+  for (i64 i = 0; i < band.systems.n; i++) *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(filler);
+  return failure;
+}

@@ -1,0 +1,89 @@
+// A few threads that join the segments of one system, and later hand back the unknowns between them.
+#pragma once
+#include "solve/check.cuh"
+#include "solve/segment.cuh"
+
+// Memory for one segment, which holds in turn each thing that is said about it. A system has one slot more than
+// it has segments.
+struct Slot {
+  struct Boundary {
+    Value x;  // The unknown just before the segment.
+    Link link;
+  };
+  union {
+    Segment segment;
+    Boundary boundary;
+    Evidence evidence;
+    bool rejected;
+  };
+  Value first;  // The segment's first unknown.
+};
+static_assert(sizeof(Slot) == Config::SLOT_BYTES && sizeof(Findings) == Config::FINDINGS_BYTES, "the host sizes these");
+
+// Each lane joins a few segments one by one, and the lanes' results are joined as a tree: cyclic reduction.
+// Every lane of the warp, or with `SPANS_BLOCK` of the block, must make each call.
+template <bool SPANS_BLOCK> struct Team {
+  Slot* slots;
+  int count;  // Of segments; 0 for a team with no system.
+  int lane, lanes, share;
+
+  // `lanes` is a power of two.
+  __device__ Team(Slot* slots, int count, int lane, int lanes)
+      : slots(slots), count(count), lane(lane), lanes(lanes), share((count + lanes - 1) >> (__ffs(lanes) - 1)) {}
+
+  __device__ bool leads() const { return lane == 0 && count > 0; }
+  __device__ int first() const { return lane * share; }
+  __device__ int end() const { return min(first() + share, count); }
+
+  __device__ static void meet() {
+    if constexpr (SPANS_BLOCK) __syncthreads();
+    else __syncwarp();
+  }
+
+  // Leaves links in place of the segments, and gives the leader their union.
+  __device__ Segment join() const {
+    Segment joined{};
+    auto absorb = [&](int next) { slots[next].boundary.link = joined.absorb(Segment(slots[next].segment)); };
+    if (first() < count) joined = slots[first()].segment;
+#pragma unroll 1
+    for (int next = first() + 1; next < end(); next++) absorb(next);
+#pragma unroll 1
+    for (int reach = 1; reach < lanes; reach *= 2) {
+      if ((lane & (2 * reach - 1)) == reach && first() < count) slots[first()].segment = joined;
+      meet();
+      if (is_parent(reach)) absorb(first() + reach * share);
+    }
+    return joined;
+  }
+
+  // From the leader's two outer unknowns, fills in every `boundary.x`.
+  __device__ void spread(Value before, Value last) const {
+    auto fill = [&](int at, int left, int right) {
+      slots[at].boundary.x = slots[at].boundary.link.between(slots[left].boundary.x, slots[right].boundary.x);
+    };
+    if (leads()) slots[0].boundary.x = before, slots[count].boundary.x = last;
+#pragma unroll 1
+    for (int reach = lanes / 2; reach; reach /= 2) {
+      if (is_parent(reach)) fill(first() + reach * share, first(), min(first() + 2 * reach * share, count));
+      meet();
+    }
+#pragma unroll 1
+    for (int at = end() - 1; at > first(); at--) fill(at, first(), at + 1);
+  }
+
+  // For segments that make up a whole system.
+  __device__ void solve() const {
+    Value last = join().last_unknown();
+    spread(wrapped(last), last);
+  }
+
+  __device__ Evidence total_evidence() const {
+    Evidence total{};
+#pragma unroll 1
+    for (int at = first(); at < end(); at++) total.add(slots[at].evidence);
+    total.add_across(lanes);
+    return total;
+  }
+
+  __device__ bool is_parent(int reach) const { return (lane & (2 * reach - 1)) == 0 && first() + reach * share < count; }
+};

@@ -1,0 +1,76 @@
+// One thread's rows: eliminated in registers, and checked against the originals that stay in the tile.
+#pragma once
+#include "solve/check.cuh"
+#include "solve/segment.cuh"
+#include "solve/tile.cuh"
+
+// The matrix and the right-hand side as this thread sees them, with the ends of the system put right.
+struct OwnRows {
+  Column<LOWER> lower;
+  Column<DIAG> diag;
+  Column<UPPER> upper;
+  Column<RHS> rhs;
+  const Place& place;
+  bool ends_system;
+  Corners corners;
+  Matrix upper_before_tile{};
+
+  // Starts every load that the block needs.
+  __device__ OwnRows(const Systems& systems, const Tiling& tiling, const Place& place, const Offsets& offsets)
+      : lower(systems, tiling, place, offsets), diag(systems, tiling, place, offsets), upper(systems, tiling, place, offsets),
+        rhs(systems, tiling, place, offsets), place(place), ends_system(place.ends_system(systems)) {
+    lower.fetch(), diag.fetch(), upper.fetch(), rhs.fetch();
+    if (place.count == 0) return;
+    if (place.starts_system() || ends_system) corners.load(systems, lower.system_offset(), upper.system_offset());
+    if (place.part == 0 && place.piece > 0) upper_before_tile = upper.before();
+    else if (ENDS == PERIODIC) upper_before_tile = corners.upper;
+  }
+
+  __device__ Row row(int i, bool is_first, bool is_last) const {
+    Row row{rhs.at(i), is_first && place.starts_system() ? corners.lower : lower.at(i), diag.at(i),
+            is_last && ends_system ? corners.upper : upper.at(i)};
+    return ENDS == FOLDED ? Corners::folded(row, i, ROWS) : row;
+  }
+
+  // For an `i` that the compiler knows.
+  __device__ Row row(int i) const { return row(i, i == 0, i == place.own_rows() - 1); }
+  __device__ Row inner_row(int i) const { return row(i, i == 0, false); }
+  __device__ Row last_row() const { return row(place.own_rows() - 1, place.own_rows() == 1, true); }
+};
+
+// Each of a thread's unknowns but the last, in terms of the next one and the one before the thread's rows.
+struct Elimination {
+  Link links[ROWS > 1 ? ROWS - 1 : 1];
+
+  __device__ Segment eliminate(const OwnRows& rows) {
+    Row row = rows.row(0);
+    Segment segment = Segment::of_row(rows.place.part > 0 ? rows.upper.at(-1) : rows.upper_before_tile, row);
+#pragma unroll
+    for (int i = 1; i < ROWS; i++) {
+      if (i >= rows.place.own_rows()) break;
+      Matrix upper_before = row.upper;
+      row = rows.row(i);
+      links[i - 1] = segment.absorb(Segment::of_row(upper_before, row));
+    }
+    return segment;
+  }
+
+  // Entries past the thread's rows repeat its last unknown.
+  __device__ void substitute(Value (&x)[ROWS], int count, Value before, Value last) const {
+    x[ROWS - 1] = last;
+#pragma unroll
+    for (int i = ROWS - 2; i >= 0; i--) x[i] = i < count - 1 ? links[i].between(before, x[i + 1]) : last;
+  }
+};
+
+// Checks every row of the thread but its last, as a piece of its own.
+__device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  Evidence evidence{};
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (i >= rows.place.own_rows() - 1) break;
+    evidence.add_row(rows.inner_row(i), before, x[i], x[i + 1]);
+    before = x[i];
+  }
+  return {x[0], before, x[ROWS - 1], rows.last_row(), evidence};
+}

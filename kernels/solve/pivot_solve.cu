@@ -22,7 +22,7 @@ __device__ inline void close_counts(Counts* counts) {
   counts->any_rejected = counts->finished_blocks = 0;
 }
 
-extern "C" __global__ void __launch_bounds__(Config::THREADS, Config::FEWEST_BLOCKS) pivot_solve(const __grid_constant__ Parameters p) {
+extern "C" __global__ void __launch_bounds__(Config::THREADS) pivot_solve(const __grid_constant__ Parameters p) {
   __shared__ i64 queues[Config::THREADS / WARP][2 * WARP];
   wait_for_previous_kernel();
   Counts* counts = p.ledger.counts;

@@ -53,7 +53,7 @@ __device__ inline bool check(const Block& block, const OwnRows& rows, Value befo
   }
 }
 
-extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS, Config::FEWEST_BLOCKS)
+extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
     tile_solve(const __grid_constant__ Parameters p) {
   release_next_kernel();
   // The second pass starts where the first ended, on data that is still in the cache.

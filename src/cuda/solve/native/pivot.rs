@@ -1,0 +1,142 @@
+//! The pivoting kernel, which repairs rejected systems or solves them all. Mirrors kernels/solve/pivot_solve.cu.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUstream;
+
+use super::systems::{self, HEADERS, RHS, Strided, Systems};
+use super::tiling::WARP;
+use crate::Result;
+use crate::cuda::Gpu;
+use crate::cuda::compile::{Family, Source, kernel_files};
+use crate::cuda::kernel::{Kernel, Launch};
+use crate::cuda::scratch::Scratch;
+use crate::cuda::solve::ledger::LedgerParameters;
+use crate::cuda::solve::{Ledger, Origins};
+use crate::problem::{Ends, Spec};
+
+static PIVOT_SOLVE: Family = Family { entry: "pivot_solve", files: kernel_files!["solve/pivot_solve.cu"], headers: HEADERS };
+
+const THREADS: usize = 128;
+/// Checkpoints may take this much, or a tenth of the input if that is more, less what else the plan holds.
+const SCRATCH_ALLOWANCE: usize = 64 << 20;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Parameters {
+    systems: Systems,
+    ledger: LedgerParameters,
+    checkpoints: u64,
+    batch: i64,
+    warps: u32,
+    lanes: u32,
+    solves_all: u32,
+    unused: u32,
+}
+
+/// The band that the kernel eliminates.
+struct Band {
+    half_width: usize,
+    /// Rows between checkpoints.
+    stretch: usize,
+    checkpoint_bytes: usize,
+}
+
+impl Band {
+    fn of(spec: &Spec) -> Self {
+        let half_width = if spec.ends == Ends::Periodic { 2 } else { 1 };
+        let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
+        // A stretch and its factors must fit in registers.
+        let stretch = if half_width * value >= 16 { 4 } else { 8 };
+        Self { half_width, stretch, checkpoint_bytes: half_width * (value + 2 * half_width * matrix) }
+    }
+
+    /// The first stretch and the last need no checkpoint.
+    fn bytes_per_system(&self, n: usize) -> usize {
+        ((n + self.half_width - 1) / self.stretch).saturating_sub(1) * self.checkpoint_bytes
+    }
+}
+
+/// What the kernel solves: `spec`, with the right-hand side taken from `backup` if there is one.
+pub(super) struct Job {
+    spec: Spec,
+    solves_all: bool,
+}
+
+impl Job {
+    pub fn every_system(spec: &Spec) -> Self {
+        Self { spec: spec.clone(), solves_all: true }
+    }
+
+    pub fn repair(spec: &Spec, backup: Option<systems::Dense>) -> Self {
+        let mut spec = spec.clone();
+        if let Some(dense) = backup {
+            let Strided { array, batch_strides } = Strided::dense(&spec, dense);
+            spec.batch_axes.iter_mut().zip(batch_strides).for_each(|(axis, stride)| axis.strides[RHS] = stride);
+            (spec.arrays[RHS], spec.in_place) = (array, false);
+        }
+        Self { spec, solves_all: false }
+    }
+
+    pub fn source(&self) -> Source {
+        let band = Band::of(&self.spec);
+        systems::source(&PIVOT_SOLVE, &self.spec)
+            .constant("THREADS", THREADS)
+            .constant("STRETCH", band.stretch)
+            .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)
+    }
+
+    /// Warps, and lanes in each, that solve at once: as many as are resident and have room for checkpoints.
+    fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
+        let Spec { n, batch, ref arrays, .. } = self.spec;
+        let input_bytes: usize = arrays[..=RHS].iter().map(|array| array.reach.len() * array.element.size()).sum();
+        let allowance = SCRATCH_ALLOWANCE.max(input_bytes / 10).saturating_sub(other_scratch);
+        let most = (allowance / Band::of(&self.spec).bytes_per_system(n).max(1)).clamp(1, resident_threads);
+        // Equal waves, so that the last is not left with a few systems.
+        let wanted = batch.div_ceil(batch.div_ceil(most));
+        let warps = wanted.div_ceil(WARP);
+        (warps, (most.min(batch.next_multiple_of(warps)) / warps).min(WARP))
+    }
+}
+
+/// A job with its kernel and checkpoints.
+pub(super) struct Pivot {
+    kernel: Kernel,
+    launch: Launch,
+    parameters: Parameters,
+    checkpoints: Scratch,
+}
+
+impl Pivot {
+    /// `kernel` is that of `job.source`.
+    pub fn new(gpu: &Gpu, job: &Job, kernel: Kernel, other_scratch: usize) -> Result<Self> {
+        let (spec, multiprocessors) = (&job.spec, gpu.limits().multiprocessors);
+        let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
+        let (warps, lanes) = job.workers(resident_threads, other_scratch);
+        let checkpoints = Scratch::new(gpu, warps * lanes * Band::of(spec).bytes_per_system(spec.n))?;
+        let blocks = warps.div_ceil(THREADS / WARP).max(warps.min(multiprocessors));
+        let parameters = Parameters {
+            systems: Systems::new(spec, &Strided::all(spec, None))?,
+            ledger: LedgerParameters::default(),
+            checkpoints: checkpoints.address(),
+            batch: spec.batch as i64,
+            warps: warps as u32,
+            lanes: lanes as u32,
+            solves_all: job.solves_all.into(),
+            unused: 0,
+        };
+        Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.checkpoints.len()
+    }
+
+    /// # Safety
+    /// As for `Engine::enqueue`, with the backup's address for the right-hand side if the job has one.
+    pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
+        let systems = self.parameters.systems.at(origins, 0);
+        let parameters = Parameters { systems, ledger: ledger.parameters(), ..self.parameters };
+        // SAFETY: the caller vouches for the buffers, and every worker has its checkpoints.
+        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+    }
+}

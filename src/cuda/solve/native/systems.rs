@@ -1,0 +1,160 @@
+//! A `Spec` as the kernels see it. Mirrors kernels/solve/systems.cuh.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUdeviceptr;
+
+use crate::cuda::compile::{Family, KernelFile, Source, kernel_files};
+use crate::cuda::kernel::Divisor;
+use crate::cuda::solve::Origins;
+use crate::problem::{ArraySpec, Spec};
+use crate::{Error, Layout, Operand, Result, Strategy};
+
+pub(super) const RHS: usize = Operand::Rhs as usize;
+pub(super) const SOLUTION: usize = Operand::Solution as usize;
+pub(super) const SPARE: usize = 5;
+pub(super) const OPERANDS: usize = 6;
+const MOST_OUTER_AXES: usize = Layout::MAX_AXES - 2;
+
+pub(super) const HEADERS: &[KernelFile] = kernel_files![
+    "solve/arithmetic.cuh",
+    "solve/band.cuh",
+    "solve/block.cuh",
+    "solve/check.cuh",
+    "solve/ledger.cuh",
+    "solve/pieces.cuh",
+    "solve/pivoting.cuh",
+    "solve/segment.cuh",
+    "solve/systems.cuh",
+    "solve/team.cuh",
+    "solve/thread.cuh",
+    "solve/tile.cuh",
+];
+
+/// A family's source with the types and ends of `spec`, which every solving kernel needs.
+pub(super) fn source(family: &'static Family, spec: &Spec) -> Source {
+    let stored = ["Lower", "Diag", "Upper", "Rhs", "Solution"].into_iter().zip(&spec.arrays);
+    stored
+        .fold(Source::new(family), |source, (name, array)| source.element(name, array.element))
+        .element("Value", spec.arithmetic)
+        .element("Matrix", spec.matrix_arithmetic())
+        .constant("ENDS", spec.ends as u32)
+        .constant("CONJUGATED", spec.conjugated)
+}
+
+/// A dense array of the arithmetic type, with systems numbered as their statuses are.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dense {
+    pub row_stride: isize,
+    pub system_stride: isize,
+}
+
+/// One array, with its stride along each batch axis.
+#[derive(Clone, Debug)]
+pub(super) struct Strided {
+    pub array: ArraySpec,
+    pub batch_strides: Vec<isize>,
+}
+
+impl Strided {
+    pub fn operand(spec: &Spec, index: usize) -> Self {
+        let batch_strides = spec.batch_axes.iter().map(|axis| axis.strides[index]).collect();
+        Self { array: spec.arrays[index].clone(), batch_strides }
+    }
+
+    pub fn dense(spec: &Spec, Dense { row_stride, system_stride }: Dense) -> Self {
+        let end = (spec.n as isize - 1) * row_stride + (spec.batch as isize - 1) * system_stride + 1;
+        Self {
+            array: ArraySpec { element: spec.arithmetic, row_zero: 0, row_stride, corner: 0, reach: 0..end },
+            batch_strides: spec.batch_axes.iter().map(|axis| axis.status_stride as isize * system_stride).collect(),
+        }
+    }
+
+    /// The five operands, then `spare`.
+    pub fn all(spec: &Spec, spare: Option<Dense>) -> [Self; OPERANDS] {
+        std::array::from_fn(|index| match (index, spare) {
+            (SPARE, Some(dense)) => Self::dense(spec, dense),
+            _ => Self::operand(spec, index.min(SOLUTION)),
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Array {
+    pub row_zero: u64,
+    begin: u64,
+    end: u64,
+    row_stride: i64,
+    system_stride: i64,
+    corner: i64,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+struct OuterAxis {
+    strides: [i64; OPERANDS],
+    status_stride: i64,
+    extent: Divisor,
+    unused: u32,
+}
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Systems {
+    pub arrays: [Array; OPERANDS],
+    outer: [OuterAxis; MOST_OUTER_AXES],
+    n: i64,
+    inner_extent: i64,
+    status_stride: i64,
+    outer_axes: u32,
+    in_place: u32,
+}
+
+impl Systems {
+    /// The systems as if every array's origin were at address 0.
+    pub fn new(spec: &Spec, arrays: &[Strided; OPERANDS]) -> Result<Self> {
+        let (inner, outer_axes) = spec.batch_axes.split_first().expect("a spec has a batch axis");
+        if spec.batch / inner.extent >= 1 << 31 {
+            return Err(Error::unsupported(Strategy::NATIVE, "the batch axes that do not merge hold 2^31 systems"));
+        }
+        let mut outer = [OuterAxis::zeroed(); MOST_OUTER_AXES];
+        for (index, axis) in outer_axes.iter().enumerate() {
+            outer[index] = OuterAxis {
+                strides: arrays.each_ref().map(|array| array.batch_strides[index + 1] as i64),
+                status_stride: axis.status_stride as i64,
+                extent: Divisor::new(axis.extent),
+                unused: 0,
+            };
+        }
+        let arrays = arrays.each_ref().map(|Strided { array, batch_strides }| {
+            let bytes = |elements: isize| (elements * array.element.size() as isize) as u64;
+            Array {
+                row_zero: bytes(array.row_zero),
+                begin: bytes(array.reach.start),
+                end: bytes(array.reach.end),
+                row_stride: array.row_stride as i64,
+                system_stride: batch_strides[0] as i64,
+                corner: (array.corner - array.row_zero) as i64,
+            }
+        });
+        Ok(Self {
+            arrays,
+            outer,
+            n: spec.n as i64,
+            inner_extent: inner.extent as i64,
+            status_stride: inner.status_stride as i64,
+            outer_axes: outer_axes.len() as u32,
+            in_place: spec.in_place.into(),
+        })
+    }
+
+    /// The systems in the buffers of one call.
+    pub fn at(mut self, origins: &Origins, spare: CUdeviceptr) -> Self {
+        for (array, origin) in self.arrays.iter_mut().zip(origins.iter().chain([&spare])) {
+            for address in [&mut array.row_zero, &mut array.begin, &mut array.end] {
+                *address = address.wrapping_add(*origin);
+            }
+        }
+        self
+    }
+}

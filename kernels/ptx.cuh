@@ -6,11 +6,6 @@ __device__ inline char* dynamic_shared() {
   return dynamic_shared_bytes;
 }
 
-// Tells the compiler which memory an address is in, which spares it generic loads.
-template <class T> __device__ inline T* in_global_memory(unsigned long long address) {
-  return (T*)__cvta_global_to_generic(address);
-}
-
 // Good to 23 bits. Subnormal arguments and results count as zero.
 __device__ inline float reciprocal_estimate(float x) {
   float r;

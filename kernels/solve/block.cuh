@@ -43,7 +43,7 @@ struct Block {
   __device__ Slot* own_slot() const { return slots(place.system) + place.part; }
   __device__ Exchange* exchange(int system) const { return (Exchange*)(dynamic_shared() + p.exchange_offset) + system; }
 
-  __device__ bool warp_has_teams() const { return (threadIdx.x & -WARP) < place.systems * p.team_lanes; }
+  __device__ bool warp_has_teams() const { return threadIdx.x / WARP * WARP < place.systems * p.team_lanes; }
   __device__ Team<false> team(Slot* slots, int count) const {
     return {slots, team_system < place.systems ? count : 0, int(threadIdx.x & (p.team_lanes - 1)), int(p.team_lanes)};
   }

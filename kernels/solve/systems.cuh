@@ -72,7 +72,7 @@ template <Operand K> __device__ Loaded<K> loaded(Stored<K> entry) {
 }
 
 template <Operand K> __device__ Stored<K>* address_of(const Systems& systems, i64 offset) {
-  return in_global_memory<Stored<K>>(systems.arrays[K].row_zero) + offset;
+  return (Stored<K>*)systems.arrays[K].row_zero + offset;
 }
 
 // Whether a value stays finite once it is stored as the solution.

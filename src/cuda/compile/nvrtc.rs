@@ -9,7 +9,7 @@ use crate::cuda::Library;
 use crate::{Error, Result};
 
 /// No fast-math option belongs here: the residual check relies on subnormals and on true division.
-pub(super) const OPTIONS: &[&str] = &["--std=c++17"];
+pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--device-as-default-execution-space"];
 
 /// A cubin for `architecture`, or, if NVRTC is too old to know it, PTX for the driver to finish.
 pub(super) fn compile(source: &Source, architecture: u32) -> Result<Vec<u8>> {

@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::systems::{self, Dense, HEADERS, OPERANDS, SOLUTION, Strided, Systems};
+use super::systems::{self, Dense, OPERANDS, SOLUTION, Strided, Systems, family};
 use super::tiling::{CHUNK, Sizes, Spare, Tiling, TilingParameters, WARP, systems_first};
-use crate::cuda::compile::{Family, Source, kernel_files};
+use crate::cuda::compile::{Family, Source};
 use crate::cuda::kernel::{Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::ledger::LedgerParameters;
@@ -15,9 +15,19 @@ use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
 
-static TILE_SOLVE: Family = Family { entry: "tile_solve", files: kernel_files!["solve/tile_solve.cu"], headers: HEADERS };
-static COUPLE: Family = Family { entry: "couple", files: kernel_files!["solve/couple.cu"], headers: HEADERS };
-static JUDGE: Family = Family { entry: "judge", files: kernel_files!["solve/judge.cu"], headers: HEADERS };
+static TILE_SOLVE: Family = family!(
+    "tile_solve",
+    "solve/tile_solve.cu",
+    "solve/block.cuh",
+    "solve/thread.cuh",
+    "solve/tile.cuh",
+    "solve/team.cuh",
+    "solve/segment.cuh"
+);
+static COUPLE: Family =
+    family!("couple", "solve/couple.cu", "solve/pieces.cuh", "solve/team.cuh", "solve/segment.cuh");
+static JUDGE: Family =
+    family!("judge", "solve/judge.cu", "solve/pieces.cuh", "solve/team.cuh", "solve/segment.cuh");
 
 /// In a block that works on the pieces of one system.
 const MOST_PIECE_THREADS: usize = 512;
@@ -72,7 +82,12 @@ impl Recipe {
             let arrays = Strided::all(spec, dense);
             let tiling = Tiling::new(spec, &arrays, spare, shape, limits)
                 .map_err(|reason| Error::unsupported(Strategy::native(shape), reason))?;
-            Ok(Step::Tiles { scope, spare, tiling: tiling.into(), systems: Systems::new(spec, &arrays)?.into() })
+            Ok(Step::Tiles {
+                scope,
+                spare,
+                tiling: tiling.into(),
+                systems: Systems::new(spec, &arrays)?.into(),
+            })
         };
 
         let mut steps = Vec::new();
@@ -111,15 +126,19 @@ impl Recipe {
     pub fn sources(&self, spec: &Spec) -> Vec<Source> {
         let sizes = Sizes::of(spec);
         let source = |family| {
-            systems::source(family, spec).constant("SLOT_BYTES", sizes.slot).constant("FINDINGS_BYTES", sizes.findings)
+            systems::source(family, spec)
+                .constant("SLOT_BYTES", sizes.slot)
+                .constant("FINDINGS_BYTES", sizes.findings)
         };
         let of_step = |step: &Step| match *step {
             Step::Couple => source(&COUPLE).constant("MOST_THREADS", MOST_PIECE_THREADS),
             Step::Judge => source(&JUDGE).constant("MOST_THREADS", MOST_PIECE_THREADS),
             Step::Tiles { scope, spare, ref tiling, .. } => {
                 let is_first_pass = scope == Scope::FirstPass;
-                let routes: u32 = (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
-                let is_input = |index: &usize| *index < SOLUTION || (*index > SOLUTION && spare == Spare::Given);
+                let routes: u32 =
+                    (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
+                let is_input =
+                    |index: &usize| *index < SOLUTION || (*index > SOLUTION && spare == Spare::Given);
                 let stores = match is_first_pass {
                     true => spare == Spare::Backup,
                     false => !matches!(self.answers, Answers::InSolution),
@@ -130,7 +149,10 @@ impl Recipe {
                     .constant("ALONE", tiling.alone)
                     .constant("SYSTEMS_FIRST", tiling.systems_first)
                     .constant("ROUTES", routes)
-                    .constant("STAGES_INPUT", (0..OPERANDS).filter(is_input).any(|index| tiling.is_staged(index)))
+                    .constant(
+                        "STAGES_INPUT",
+                        (0..OPERANDS).filter(is_input).any(|index| tiling.is_staged(index)),
+                    )
                     .constant("GIVEN", spare == Spare::Given)
                     .constant("CHECKS", self.checks && !is_first_pass)
                     .constant("STORES", stores)
@@ -202,7 +224,13 @@ impl Fast {
 
     /// # Safety
     /// As for `Engine::enqueue`. Answers that are given are at `given`.
-    pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, given: CUdeviceptr, ledger: &Ledger) -> Result<()> {
+    pub unsafe fn enqueue(
+        &self,
+        stream: CUstream,
+        origins: &Origins,
+        given: CUdeviceptr,
+        ledger: &Ledger,
+    ) -> Result<()> {
         let shared = |systems| Shared {
             systems,
             ledger: ledger.parameters(),
@@ -211,20 +239,25 @@ impl Fast {
         };
         for (step, kernel) in self.recipe.steps.iter().zip(&self.kernels) {
             if let Step::Tiles { spare, tiling, systems, .. } = step {
-                let systems = systems.at(origins, if *spare == Spare::Given { given } else { self.backup.address() });
+                let systems =
+                    systems.at(origins, if *spare == Spare::Given { given } else { self.backup.address() });
                 let on_chunk = |index: usize| systems.arrays[index].row_zero.is_multiple_of(CHUNK as u64);
                 let is_aligned = (0..OPERANDS).all(|index| !tiling.is_staged(index) || on_chunk(index));
                 let layout = if is_aligned { &tiling.aligned } else { &tiling.unaligned };
                 let launch = Launch::new(tiling.blocks, tiling.threads, layout.bytes)?.overlapping();
                 let launch = Launch { cluster: tiling.cluster() as u32, ..launch };
                 // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
-                unsafe { kernel.launch(stream, launch, &TileParameters(shared(systems), layout.parameters))? };
+                unsafe {
+                    kernel.launch(stream, launch, &TileParameters(shared(systems), layout.parameters))?
+                };
             } else {
                 let (tiling, systems) = self.recipe.last_tiles();
                 let threads = (tiling.pieces / 2).next_power_of_two().clamp(WARP, MOST_PIECE_THREADS);
                 let launch = Launch::new(self.batch, threads, 0)?.overlapping();
                 // SAFETY: these kernels touch only the scratch and the ledger, which are sized for the batch.
-                unsafe { kernel.launch(stream, launch, &PieceParameters(shared(*systems), tiling.pieces as i64))? };
+                unsafe {
+                    kernel.launch(stream, launch, &PieceParameters(shared(*systems), tiling.pieces as i64))?
+                };
             }
         }
         Ok(())

@@ -62,15 +62,25 @@ impl Native {
     fn build(gpu: &Gpu, spec: &Spec, design: Design) -> Result<Self> {
         let mut kernels = gpu.kernels(&design.sources(spec))?;
         // The statuses, and what the two passes keep of each piece, count against the same allowance.
-        let other_scratch = design.fast.as_ref().map_or(0, |recipe| recipe.scratch_bytes(spec)[..2].iter().sum()) + spec.batch;
-        let pivot = design.pivot.map(|job| Pivot::new(gpu, &job, kernels.pop().expect("it has a source"), other_scratch));
+        let other_scratch =
+            design.fast.as_ref().map_or(0, |recipe| recipe.scratch_bytes(spec)[..2].iter().sum())
+                + spec.batch;
+        let pivot = design
+            .pivot
+            .map(|job| Pivot::new(gpu, &job, kernels.pop().expect("it has a source"), other_scratch));
         let fast = design.fast.map(|recipe| Fast::new(gpu, spec, recipe, kernels));
         Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()? })
     }
 
     /// # Safety
     /// As for `Engine::enqueue`. Answers that are given are at `given`.
-    unsafe fn run(&self, stream: CUstream, origins: &Origins, given: CUdeviceptr, ledger: &Ledger) -> Result<()> {
+    unsafe fn run(
+        &self,
+        stream: CUstream,
+        origins: &Origins,
+        given: CUdeviceptr,
+        ledger: &Ledger,
+    ) -> Result<()> {
         let mut intact = *origins;
         if let Some(fast) = &self.fast {
             // SAFETY: the caller's promise.
@@ -93,7 +103,8 @@ impl Engine for Native {
     }
 
     fn scratch_bytes(&self) -> usize {
-        self.fast.as_ref().map_or(0, Fast::scratch_bytes) + self.pivot.as_ref().map_or(0, Pivot::scratch_bytes)
+        self.fast.as_ref().map_or(0, Fast::scratch_bytes)
+            + self.pivot.as_ref().map_or(0, Pivot::scratch_bytes)
     }
 }
 
@@ -111,7 +122,13 @@ impl Verifier {
 
     /// # Safety
     /// As for `Engine::enqueue`. `candidate` is the address of the answers, and the inputs are still intact.
-    pub unsafe fn enqueue(&mut self, stream: CUstream, origins: &Origins, candidate: CUdeviceptr, ledger: &Ledger) -> Result<()> {
+    pub unsafe fn enqueue(
+        &mut self,
+        stream: CUstream,
+        origins: &Origins,
+        candidate: CUdeviceptr,
+        ledger: &Ledger,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.0.run(stream, origins, candidate, ledger) }
     }

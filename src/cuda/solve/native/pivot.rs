@@ -3,18 +3,19 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUstream;
 
-use super::systems::{self, HEADERS, RHS, Strided, Systems};
+use super::systems::{self, RHS, Strided, Systems, family};
 use super::tiling::WARP;
 use crate::Result;
 use crate::cuda::Gpu;
-use crate::cuda::compile::{Family, Source, kernel_files};
+use crate::cuda::compile::{Family, Source};
 use crate::cuda::kernel::{Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::ledger::LedgerParameters;
 use crate::cuda::solve::{Ledger, Origins};
 use crate::problem::{Ends, Spec};
 
-static PIVOT_SOLVE: Family = Family { entry: "pivot_solve", files: kernel_files!["solve/pivot_solve.cu"], headers: HEADERS };
+static PIVOT_SOLVE: Family =
+    family!("pivot_solve", "solve/pivot_solve.cu", "solve/pivoting.cuh", "solve/band.cuh");
 
 const THREADS: usize = 128;
 /// Checkpoints may take this much, or a tenth of the input if that is more, less what else the plan holds.
@@ -71,7 +72,10 @@ impl Job {
         let mut spec = spec.clone();
         if let Some(dense) = backup {
             let Strided { array, batch_strides } = Strided::dense(&spec, dense);
-            spec.batch_axes.iter_mut().zip(batch_strides).for_each(|(axis, stride)| axis.strides[RHS] = stride);
+            spec.batch_axes
+                .iter_mut()
+                .zip(batch_strides)
+                .for_each(|(axis, stride)| axis.strides[RHS] = stride);
             (spec.arrays[RHS], spec.in_place) = (array, false);
         }
         Self { spec, solves_all: false }
@@ -88,7 +92,8 @@ impl Job {
     /// Warps, and lanes in each, that solve at once: as many as are resident and have room for checkpoints.
     fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
         let Spec { n, batch, ref arrays, .. } = self.spec;
-        let input_bytes: usize = arrays[..=RHS].iter().map(|array| array.reach.len() * array.element.size()).sum();
+        let input_bytes: usize =
+            arrays[..=RHS].iter().map(|array| array.reach.len() * array.element.size()).sum();
         let allowance = SCRATCH_ALLOWANCE.max(input_bytes / 10).saturating_sub(other_scratch);
         let most = (allowance / Band::of(&self.spec).bytes_per_system(n).max(1)).clamp(1, resident_threads);
         // Equal waves, so that the last is not left with a few systems.

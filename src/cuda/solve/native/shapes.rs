@@ -8,7 +8,8 @@ use crate::strategy::{KernelShape, Split};
 use crate::{Error, Result, Strategy};
 
 pub(super) fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Recipe> {
-    let recipes = candidates(spec).into_iter().filter_map(|shape| Recipe::new(spec, shape, answers, limits).ok());
+    let recipes =
+        candidates(spec).into_iter().filter_map(|shape| Recipe::new(spec, shape, answers, limits).ok());
     recipes
         .min_by(|a, b| cost(spec, a.tiling(), limits).total_cmp(&cost(spec, b.tiling(), limits)))
         .ok_or_else(|| Error::unsupported(Strategy::NATIVE, "it has more systems than a grid can cover"))
@@ -45,5 +46,6 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
 
 fn cost(_: &Spec, tiling: &Tiling, limits: &Limits) -> f64 {
     let resident = (limits.shared_bytes_per_multiprocessor / (tiling.aligned.bytes + 1024)).max(1) as f64;
-    (if tiling.has_passes() { 1.8 } else { 1.0 + 0.02 * tiling.pieces as f64 }) * (1.0 + 0.5 / resident.powi(2))
+    (if tiling.has_passes() { 1.8 } else { 1.0 + 0.02 * tiling.pieces as f64 })
+        * (1.0 + 0.5 / resident.powi(2))
 }

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
-use crate::cuda::compile::{Family, KernelFile, Source, kernel_files};
+use crate::cuda::compile::{Family, Source};
 use crate::cuda::kernel::Divisor;
 use crate::cuda::solve::Origins;
 use crate::problem::{ArraySpec, Spec};
@@ -15,20 +15,18 @@ pub(super) const SPARE: usize = 5;
 pub(super) const OPERANDS: usize = 6;
 const MOST_OUTER_AXES: usize = Layout::MAX_AXES - 2;
 
-pub(super) const HEADERS: &[KernelFile] = kernel_files![
-    "solve/arithmetic.cuh",
-    "solve/band.cuh",
-    "solve/block.cuh",
-    "solve/check.cuh",
-    "solve/ledger.cuh",
-    "solve/pieces.cuh",
-    "solve/pivoting.cuh",
-    "solve/segment.cuh",
-    "solve/systems.cuh",
-    "solve/team.cuh",
-    "solve/thread.cuh",
-    "solve/tile.cuh",
-];
+/// A family of these files, and of the headers that every solving kernel includes.
+macro_rules! family {
+    ($entry:literal, $($file:literal),*) => {
+        Family {
+            entry: $entry,
+            files: crate::cuda::compile::kernel_files![
+                $($file,)* "solve/arithmetic.cuh", "solve/systems.cuh", "solve/check.cuh", "solve/ledger.cuh"
+            ],
+        }
+    };
+}
+pub(super) use family;
 
 /// A family's source with the types and ends of `spec`, which every solving kernel needs.
 pub(super) fn source(family: &'static Family, spec: &Spec) -> Source {
@@ -65,7 +63,11 @@ impl Strided {
         let end = (spec.n as isize - 1) * row_stride + (spec.batch as isize - 1) * system_stride + 1;
         Self {
             array: ArraySpec { element: spec.arithmetic, row_zero: 0, row_stride, corner: 0, reach: 0..end },
-            batch_strides: spec.batch_axes.iter().map(|axis| axis.status_stride as isize * system_stride).collect(),
+            batch_strides: spec
+                .batch_axes
+                .iter()
+                .map(|axis| axis.status_stride as isize * system_stride)
+                .collect(),
         }
     }
 
@@ -115,7 +117,10 @@ impl Systems {
     pub fn new(spec: &Spec, arrays: &[Strided; OPERANDS]) -> Result<Self> {
         let (inner, outer_axes) = spec.batch_axes.split_first().expect("a spec has a batch axis");
         if spec.batch / inner.extent >= 1 << 31 {
-            return Err(Error::unsupported(Strategy::NATIVE, "the batch axes that do not merge hold 2^31 systems"));
+            return Err(Error::unsupported(
+                Strategy::NATIVE,
+                "the batch axes that do not merge hold 2^31 systems",
+            ));
         }
         let mut outer = [OuterAxis::zeroed(); MOST_OUTER_AXES];
         for (index, axis) in outer_axes.iter().enumerate() {

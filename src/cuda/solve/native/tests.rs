@@ -17,7 +17,9 @@ fn kernels_compile() {
         spec(Problem::<f32>::new(Layout::strided(256, 1000))),
         spec(Problem::<f64>::new(Layout::interleaved(1000, 1000))),
         spec(Problem::<f64>::new(Layout::strided(1 << 20, 2)).in_place()),
-        spec(Problem::<f32>::new(Layout::strided(2, 10)).periodic().with_type(Operand::ALL, ElementType::F16)),
+        spec(
+            Problem::<f32>::new(Layout::strided(2, 10)).periodic().with_type(Operand::ALL, ElementType::F16),
+        ),
         spec(Problem::<Complex<f32>>::new(Layout::strided(99, 10)).periodic().conjugate_transposed()),
         spec(
             Problem::<Complex<f64>>::new(Layout::interleaved(99, 10))
@@ -29,6 +31,8 @@ fn kernels_compile() {
     assert_compiles(|limits| {
         let own = specs.iter().map(|spec| (spec, Answers::Own));
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
-        designs.flat_map(|(spec, answers)| Design::new(spec, None, answers, limits).unwrap().sources(spec)).collect()
+        designs
+            .flat_map(|(spec, answers)| Design::new(spec, None, answers, limits).unwrap().sources(spec))
+            .collect()
     });
 }

@@ -109,7 +109,8 @@ impl Sizes {
 /// Whether neighbouring systems lie closer together than neighbouring rows.
 pub(super) fn systems_first(spec: &Spec) -> bool {
     let inner = &spec.batch_axes[0];
-    inner.extent > 1 && inner.strides[SOLUTION].unsigned_abs() < spec.arrays[SOLUTION].row_stride.unsigned_abs()
+    inner.extent > 1
+        && inner.strides[SOLUTION].unsigned_abs() < spec.arrays[SOLUTION].row_stride.unsigned_abs()
 }
 
 /// What a thread needs so as not to spill: three numbers for each row, and a team's working set.
@@ -127,7 +128,8 @@ impl Tiling {
         mut shape: KernelShape,
         limits: &Limits,
     ) -> Result<Self, &'static str> {
-        let (rows, systems) = (usize::from(shape.rows_per_thread).min(spec.n), usize::from(shape.systems_per_block));
+        let (rows, systems) =
+            (usize::from(shape.rows_per_thread).min(spec.n), usize::from(shape.systems_per_block));
         shape.rows_per_thread = rows as u16;
         let parts = match shape.split {
             Split::Blocks(blocks) => spec.n.div_ceil(rows * usize::from(blocks)),
@@ -207,7 +209,9 @@ impl Tiling {
         match (array.row_stride, batch_strides[0]) {
             _ if array.reach.is_empty() => Route::Direct,
             (0, 0) if !is_output => Route::Constant,
-            (_, system_stride) if self.alone && (self.rows <= LONGEST_UNSTAGED || system_stride == 1) => Route::Direct,
+            (_, system_stride) if self.alone && (self.rows <= LONGEST_UNSTAGED || system_stride == 1) => {
+                Route::Direct
+            }
             (1, _) => Route::RunsOfRows,
             // A warp's stores along systems are contiguous as they are.
             (_, 1) if !is_output => Route::RunsOfSystems,
@@ -216,13 +220,20 @@ impl Tiling {
     }
 
     /// Inputs lie side by side, and an output reuses their room. The slots come last.
-    fn shared_layout(&self, spec: &Spec, arrays: &[Strided; OPERANDS], spare: Spare, aligned: bool) -> SharedLayout {
+    fn shared_layout(
+        &self,
+        spec: &Spec,
+        arrays: &[Strided; OPERANDS],
+        spare: Spare,
+        aligned: bool,
+    ) -> SharedLayout {
         let mut staging = [Staging::default(); OPERANDS];
         let (mut inputs_end, mut end) = (0, 0);
         for index in (0..OPERANDS).filter(|&index| self.is_staged(index)) {
             let offset = if is_output(index, spare) { 0 } else { inputs_end };
             let bytes;
-            (staging[index], bytes) = self.stage(spec, &arrays[index], self.routes[index], is_output(index, spare), aligned);
+            (staging[index], bytes) =
+                self.stage(spec, &arrays[index], self.routes[index], is_output(index, spare), aligned);
             staging[index].offset = offset as u32;
             end = end.max(offset + bytes);
             if !is_output(index, spare) {
@@ -235,7 +246,8 @@ impl Tiling {
         // Odd, so that the slots of neighbouring systems fall in different banks.
         let slots_per_system = if self.alone { 0 } else { (self.parts + 1 + cluster_slots) | 1 };
         let exchange_offset = end + self.systems * slots_per_system * sizes.slot;
-        let exchange_bytes = if self.cluster() > 1 { self.systems * (sizes.findings + sizes.segment) } else { 0 };
+        let exchange_bytes =
+            if self.cluster() > 1 { self.systems * (sizes.findings + sizes.segment) } else { 0 };
         let parameters = TilingParameters {
             staging,
             systems: Divisor::new(self.systems),
@@ -252,7 +264,14 @@ impl Tiling {
     }
 
     /// One array's staging, and its size in bytes.
-    fn stage(&self, spec: &Spec, strided: &Strided, route: Route, is_output: bool, aligned: bool) -> (Staging, usize) {
+    fn stage(
+        &self,
+        spec: &Spec,
+        strided: &Strided,
+        route: Route,
+        is_output: bool,
+        aligned: bool,
+    ) -> (Staging, usize) {
         let Strided { array, batch_strides } = strided;
         let (size, tile_rows) = (array.element.size(), spec.n.min(self.rows * self.parts));
         let per_chunk = CHUNK / size;
@@ -270,17 +289,24 @@ impl Tiling {
         let lead = if aligned { 0 } else { per_chunk - 1 };
 
         // An output is packed only if there is nothing between its runs, which packing would overwrite.
-        let packs = if is_output { stride == len as isize && self.pieces == 1 } else { (0..=(len + lead) as isize).contains(&stride) };
+        let packs = if is_output {
+            stride == len as isize && self.pieces == 1
+        } else {
+            (0..=(len + lead) as isize).contains(&stride)
+        };
         let mut pitch = match runs {
             1 => 0,
             _ if packs => stride as usize,
             _ => len + lead + (stride - (len + lead) as isize).rem_euclid(per_chunk as isize) as usize,
         };
         if route == Route::RunsOfRows && aligned && pitch >= len {
-            pitch = (0..4).map(|extra| pitch + extra * per_chunk).min_by_key(|&padded| {
-                // A chunk of padding is worth it if it saves about one conflict in a warp's access.
-                8 * self.bank_conflicts(padded, size) * len + 32 * padded
-            }).expect("the range is not empty");
+            pitch = (0..4)
+                .map(|extra| pitch + extra * per_chunk)
+                .min_by_key(|&padded| {
+                    // A chunk of padding is worth it if it saves about one conflict in a warp's access.
+                    8 * self.bank_conflicts(padded, size) * len + 32 * padded
+                })
+                .expect("the range is not empty");
         }
         let is_packed = runs == 1 || (packs && pitch as isize == stride);
         let chunks = if is_packed { 1 } else { (len + lead).div_ceil(per_chunk).max(2) };

@@ -48,11 +48,12 @@ __device__ inline Real modulus_at_most(Pair a) { return fabs(a.re) + fabs(a.im);
 __device__ inline bool is_finite(Real a) { return a - a == 0; }
 __device__ inline bool is_finite(Pair a) { return is_finite(a.re) && is_finite(a.im); }
 
-// Within about half a unit in the last place, without the branch of a true division. It is wrong where the
-// argument or the result is subnormal, which the residual check then sees.
-__device__ inline Real reciprocal(Real a) {
-  Real estimate = reciprocal_estimate(a), error = fma(-a, estimate, Real(1));
-  return fma(estimate, IS_SINGLE ? error : fma(error, error, error), estimate);
+// Within a unit in the last place, without the branch of a true division. It is wrong where the argument or the
+// result is subnormal, which the residual check then sees.
+__device__ inline f32 reciprocal(f32 a) { return reciprocal_estimate(a); }
+__device__ inline f64 reciprocal(f64 a) {
+  f64 estimate = reciprocal_estimate(a), error = fma(-a, estimate, 1.0);
+  return fma(estimate, fma(error, error, error), estimate);
 }
 
 __device__ inline f32 without_mantissa(f32 a) { return __uint_as_float(__float_as_uint(a) & 0x7f800000); }

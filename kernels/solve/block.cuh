@@ -5,15 +5,6 @@
 #include "solve/team.cuh"
 #include "solve/thread.cuh"
 
-// What a block holds of a system, and so what it must get from elsewhere.
-enum Scope {
-  WHOLE,        // All of it.
-  CLUSTER,      // A piece; the other blocks of its cluster hold the rest.
-  FIRST_PASS,   // A piece, which it reduces to a segment for the `couple` kernel.
-  SECOND_PASS,  // A piece, whose outer unknowns that kernel has found. The `judge` kernel follows.
-};
-constexpr Scope SCOPE = Scope(Config::SCOPE);
-
 struct Parameters {
   Systems systems;
   Ledger ledger;

@@ -2,37 +2,48 @@
 #pragma once
 #include "solve/systems.cuh"
 
+__device__ inline Real off_diagonal(const Row& row) { return modulus_at_least(row.lower) + modulus_at_least(row.upper); }
+__device__ inline bool is_dominant(const Row& row) { return modulus_at_least(row.diag) >= off_diagonal(row); }
+
+// Unless x is zero, products that underflow can hide two of the smallest subnormals from a residual.
+__device__ inline f32 with_underflow(f32 residual, f32 x) { return fma(2.0f, fminf(x, 0x1p-149f), residual); }
+__device__ inline f64 with_underflow(f64 residual, f64 x) { return residual + (x != 0 ? 0x1p-1073 : 0); }
+
 // What the check needs to know about some rows. A NaN anywhere ends up in one of the sums.
 struct Evidence {
-  enum Doubt : u32 { OUT_OF_RANGE = 1, NO_PROOF_BY_UPPER = 2, NO_PROOF_BY_LOWER = 4 };
+  enum Doubt : u32 { OUT_OF_RANGE = 1, NO_PROOF_BY_UPPER = 2, NO_PROOF_BY_LOWER = 4, NO_PROOF = 2 | 4 };
 
   Real residuals, worst_residual;  // Of |r| / w, where w is the sum of a row's magnitudes.
   Real unknowns, largest_unknown;  // Of |x|.
   Real loads;                      // The sum of |rhs| / w.
   u32 doubts;
 
-  __device__ void add_residual(Value residual, Real weight, Value rhs, Value x) {
-    constexpr Real SMALLEST = 2 * EPS * TINY;
-    // The bound on the weight keeps its reciprocal from being flushed to zero.
-    if (!(weight <= 1 / (4 * TINY))) doubts |= OUT_OF_RANGE;
+  // Returns whether the weight is in range: beyond it, its reciprocal would be flushed to zero.
+  __device__ bool add_residual(Value residual, Real weight, Value rhs, Value x) {
     Real inverse = reciprocal_estimate(weight), size = modulus_at_least(x);
-    // Products that underflow can hide this much of the residual.
-    Real scaled = (modulus_at_most(residual) + (size != 0 ? 2 * SMALLEST : 0)) * inverse;
+    Real scaled = with_underflow(modulus_at_most(residual), size) * inverse;
     residuals += scaled, worst_residual = larger(worst_residual, scaled);
     unknowns += size, largest_unknown = larger(largest_unknown, size);
     loads = fma(modulus_at_least(rhs), inverse, loads);
+    return weight <= 1 / (4 * TINY);
+  }
+
+  __device__ bool add_residual(const Row& row, Value before, Value x, Value after) {
+    Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
+    return add_residual(residual, off_diagonal(row) + modulus_at_least(row.diag), row.rhs, x);
+  }
+
+  __device__ void add_dominance(const Row& row) {
+    if constexpr (CAN_PROVE) {
+      bool strict = modulus_at_least(row.diag) > off_diagonal(row) * (1 + 8 * EPS), weak = is_dominant(row);
+      if (!(strict || (weak && modulus_at_least(row.upper) != 0))) doubts |= NO_PROOF_BY_UPPER;
+      if (!(strict || (weak && modulus_at_least(row.lower) != 0))) doubts |= NO_PROOF_BY_LOWER;
+    }
   }
 
   __device__ void add_row(const Row& row, Value before, Value x, Value after) {
-    Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
-    Real lower = modulus_at_least(row.lower), diag = modulus_at_least(row.diag), upper = modulus_at_least(row.upper);
-    Real off = lower + upper;
-    add_residual(residual, off + diag, row.rhs, x);
-    if constexpr (CAN_PROVE) {
-      bool strict = diag > off * (1 + 8 * EPS), weak = diag >= off;
-      if (!(strict || (weak && upper != 0))) doubts |= NO_PROOF_BY_UPPER;
-      if (!(strict || (weak && lower != 0))) doubts |= NO_PROOF_BY_LOWER;
-    }
+    if (!add_residual(row, before, x, after)) doubts |= OUT_OF_RANGE;
+    add_dominance(row);
   }
 
   __device__ void add(const Evidence& other) {
@@ -58,7 +69,6 @@ struct Evidence {
   }
 
   __device__ bool is_accepted(i64 n) const {
-    constexpr u32 NO_PROOF = NO_PROOF_BY_UPPER | NO_PROOF_BY_LOWER;
     bool looks_regular = 8 * EPS * unknowns <= loads || (CAN_PROVE && (doubts & NO_PROOF) != NO_PROOF);
     return has_small_residual(n) && looks_regular && fits_solution(largest_unknown);
   }

@@ -124,7 +124,7 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
         residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
         outcome.input_is_finite &= is_finite(rows[i].at[k]);
       }
-      of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]);
+      if (!of_stretch.add_residual(residual, weight, rows[i].rhs, x[i])) evidence.doubts = Evidence::OUT_OF_RANGE;
       outcome.input_is_finite &= is_finite(rows[i].rhs);
       outcome.met_zero_pivot |= modulus_at_most(pivots[i].at[0]) == 0;
       outcome.answer_is_finite &= fits_solution(x[i]);

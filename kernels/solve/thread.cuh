@@ -11,24 +11,23 @@ struct OwnRows {
   Column<UPPER> upper;
   Column<RHS> rhs;
   const Place& place;
-  bool ends_system;
   Corners corners;
   Matrix upper_before_tile{};
 
   // Starts every load that the block needs.
   __device__ OwnRows(const Systems& systems, const Tiling& tiling, const Place& place, const Offsets& offsets)
       : lower(systems, tiling, place, offsets), diag(systems, tiling, place, offsets), upper(systems, tiling, place, offsets),
-        rhs(systems, tiling, place, offsets), place(place), ends_system(place.ends_system(systems)) {
+        rhs(systems, tiling, place, offsets), place(place) {
     lower.fetch(), diag.fetch(), upper.fetch(), rhs.fetch();
     if (place.count == 0) return;
-    if (place.starts_system() || ends_system) corners.load(systems, lower.system_offset(), upper.system_offset());
+    if (place.starts_system() || place.ends_system()) corners.load(systems, lower.system_offset(), upper.system_offset());
     if (place.part == 0 && place.piece > 0) upper_before_tile = upper.before();
     else if (ENDS == PERIODIC) upper_before_tile = corners.upper;
   }
 
   __device__ Row row(int i, bool is_first, bool is_last) const {
     Row row{rhs.at(i), is_first && place.starts_system() ? corners.lower : lower.at(i), diag.at(i),
-            is_last && ends_system ? corners.upper : upper.at(i)};
+            is_last && place.ends_system() ? corners.upper : upper.at(i)};
     return ENDS == FOLDED ? Corners::folded(row, i, ROWS) : row;
   }
 
@@ -65,12 +64,24 @@ struct Elimination {
 
 // Checks every row of the thread but its last, as a piece of its own.
 __device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  int inner_rows = rows.place.own_rows() - 1;
   Evidence evidence{};
+  bool in_range = true, dominant = true, coupled = true;
 #pragma unroll
   for (int i = 0; i < ROWS - 1; i++) {
-    if (i >= rows.place.own_rows() - 1) break;
-    evidence.add_row(rows.inner_row(i), before, x[i], x[i + 1]);
+    if (i >= inner_rows) break;
+    Row row = rows.inner_row(i);
+    in_range &= evidence.add_residual(row, before, x[i], x[i + 1]);
+    if (i == 0) evidence.add_dominance(row);
+    else dominant &= is_dominant(row), coupled &= modulus_at_least(row.lower * row.upper) != 0;
     before = x[i];
+  }
+  if (!in_range) evidence.doubts |= Evidence::OUT_OF_RANGE;
+  if (!dominant) evidence.doubts |= Evidence::NO_PROOF;
+  // Strict dominance matters only beside a zero, which is rare enough to be worth a second look.
+  if (Evidence::CAN_PROVE && dominant && !coupled) {
+#pragma unroll 1
+    for (int i = 1; i < inner_rows; i++) evidence.add_dominance(rows.row(i, false, false));
   }
   return {x[0], before, x[ROWS - 1], rows.last_row(), evidence};
 }

@@ -7,6 +7,16 @@ constexpr int ROWS = Config::ROWS;    // The most that a thread takes.
 constexpr bool ALONE = Config::ALONE;  // A thread takes a whole system, of exactly `ROWS` rows.
 constexpr int CHUNK = 16;              // Bytes in the widest access.
 
+// What a block holds of a system, and so what it must get from elsewhere.
+enum Scope {
+  WHOLE,        // All of it.
+  CLUSTER,      // A piece; the other blocks of its cluster hold the rest.
+  FIRST_PASS,   // A piece, which it reduces to a segment for the `couple` kernel.
+  SECOND_PASS,  // A piece, whose outer unknowns that kernel has found. The `judge` kernel follows.
+};
+constexpr Scope SCOPE = Scope(Config::SCOPE);
+constexpr bool ONE_PIECE = SCOPE == WHOLE;
+
 // How an array reaches the threads. Runs are contiguous, and go through shared memory in whole chunks.
 enum Route { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
 template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES >> 2 * K & 3);
@@ -15,7 +25,8 @@ template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES >> 2 * K & 3);
 struct Staging {
   u32 offset;      // Bytes.
   u32 pitch;       // Elements from one run to the next.
-  Divisor chunks;  // In a run; 1 stands for runs that are packed as in global memory, and move as one.
+  Divisor chunks;  // In a run.
+  u32 hop;         // Runs this far apart start alike within a chunk. 0 for runs that are packed, and move as one.
 };
 
 struct Tiling {
@@ -28,18 +39,20 @@ struct Tiling {
 struct Place {
   i64 first_system, first_row;
   u32 outer, piece;
+  bool is_last_piece;
   int systems, rows, parts;  // Of the tile, less any that lie past the end.
   int system, part, count;   // This thread's system, its rank there and its rows, which may be none.
 
   __device__ Place(const Systems& all, const Tiling& tiling, u32 block, bool tiles_first) {
     u32 tile = tiles_first ? tiling.tiles.split(block) : 0;
-    piece = ALONE ? 0 : tiling.pieces.split(block);
+    piece = ONE_PIECE ? 0 : tiling.pieces.split(block);
+    is_last_piece = ONE_PIECE || piece == tiling.pieces.value - 1;
     if (!tiles_first) tile = tiling.tiles.split(block);
     outer = block;
     first_system = i64(tile) * tiling.systems.value;
     first_row = i64(piece) * (tiling.parts.value * ROWS);
     systems = int(min(i64(tiling.systems.value), all.inner_extent - first_system));
-    rows = ALONE ? ROWS : int(min(i64(tiling.parts.value * ROWS), all.n - first_row));
+    rows = ALONE ? ROWS : ONE_PIECE ? int(all.n) : int(min(i64(tiling.parts.value * ROWS), all.n - first_row));
     parts = (rows + ROWS - 1) / ROWS;
 
     u32 thread = threadIdx.x;
@@ -53,8 +66,32 @@ struct Place {
   __device__ int own_rows() const { return ALONE ? ROWS : count; }
   __device__ bool starts_system() const { return part == 0 && piece == 0; }
   __device__ bool ends_piece() const { return part == parts - 1; }
-  __device__ bool ends_system(const Systems& all) const { return ALONE || (ends_piece() && first_row + rows == all.n); }
+  __device__ bool ends_system() const { return ends_piece() && is_last_piece; }
 };
+
+// Chunks at equal steps in global and in shared memory. Of each, bytes `from` to `to` are wanted.
+struct ChunkWalk {
+  char *global, *shared;
+  i64 global_step;
+  u32 shared_step;
+  int from, to;
+
+  __device__ void advance() { global += global_step, shared += shared_step; }
+};
+
+// The parts of each chunk that lie inside the array. Only tiles at the array's two ends come here.
+template <class Entry> __device__ __noinline__ void fetch_clipped(ChunkWalk walk, const char* stop, u64 begin, u64 end) {
+  for (; walk.shared < stop; walk.advance()) {
+    u64 address = u64(walk.global);
+    if (address >= begin && address + CHUNK <= end) {
+      copy_chunk_async(walk.shared, walk.global);
+      continue;
+    }
+#pragma unroll
+    for (int at = 0; at < CHUNK; at += sizeof(Entry))
+      if (address + at >= begin && address + at < end) *(Entry*)(walk.shared + at) = *(Entry*)(walk.global + at);
+  }
+}
 
 // One array's part of the tile. `at(i)` is row i of this thread.
 template <Operand K> struct Column {
@@ -95,37 +132,54 @@ template <Operand K> struct Column {
   // The row before this thread's first, which for the first thread lies outside the tile.
   __device__ Loaded<K> before() const { return place.part > 0 ? at(-1) : loaded<K>(*global(-1)); }
 
-  // Shares out the chunks that the runs touch. `visit` gets a chunk's two addresses, and the range of its bytes
-  // that belongs to the run, which can reach past either end.
-  template <class Visit> __device__ void for_each_chunk(Visit visit) const {
-    int runs = ALONG_ROWS ? place.systems : place.rows, bytes = SIZE * (ALONG_ROWS ? place.rows : place.systems);
-    u32 pitch = staging.pitch * SIZE;
-    auto visit_in_run = [&](char* global_run, u32 shared_run, int at) {
-      int lead = shared_run % CHUNK;
-      if (at < lead + bytes) visit(global_run + (at - lead), dynamic_shared() + (shared_run + at - lead), lead - at, lead + bytes - at);
+  // In bytes. Runs that are packed count as one.
+  struct Runs {
+    char* global;
+    u32 shared, pitch;
+    i64 stride;
+    int count, bytes;
+  };
+
+  __device__ Runs runs(int skip_first = 0, int skip_last = 0) const {
+    Runs runs{(char*)tile, shared_start(), staging.pitch * SIZE, SIZE * (ALONG_ROWS ? array.system_stride : array.row_stride),
+              (ALONG_ROWS ? place.systems : place.rows) - skip_first - skip_last, SIZE * (ALONG_ROWS ? place.rows : place.systems)};
+    if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
+    if (staging.hop == 0 && runs.count > 0) runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
+    return runs;
+  }
+
+  // Shares out the chunks that the runs touch. `visit` gets a walk, and the shared address at which it stops.
+  template <class Visit> __device__ void for_each_walk(const Runs& runs, Visit visit) const {
+    auto start = [&](u32 run, int at, i64 global_step, u32 shared_step) {
+      u32 shared = runs.shared + run * runs.pitch;
+      int from = int(shared % CHUNK) - at;
+      return ChunkWalk{runs.global + run * runs.stride - from, dynamic_shared() + (shared - from), global_step, shared_step,
+                       from, from + runs.bytes};
     };
-    if (staging.chunks.value == 1) {
-      bytes += (runs - 1) * pitch;
+    if (staging.hop == 0) {
+      u32 step = blockDim.x * CHUNK;
+      if (runs.count > 0) visit(start(0, threadIdx.x * CHUNK, step, step), dynamic_shared() + runs.shared + runs.bytes, true);
+      return;
+    }
 #pragma unroll 1
-      for (int at = threadIdx.x * CHUNK; at < bytes + CHUNK; at += blockDim.x * CHUNK) visit_in_run((char*)tile, shared_start(), at);
-    } else {
-      i64 stride = SIZE * (ALONG_ROWS ? array.system_stride : array.row_stride);
-#pragma unroll 1
-      for (u32 item = threadIdx.x; item < runs * staging.chunks.value; item += blockDim.x) {
-        u32 run = item, chunk = staging.chunks.split(run);
-        visit_in_run((char*)tile + run * stride, shared_start() + run * pitch, chunk * CHUNK);
-      }
+    for (u32 item = threadIdx.x; item < staging.hop * staging.chunks.value; item += blockDim.x) {
+      u32 run = item, chunk = staging.chunks.split(run);
+      ChunkWalk walk = start(run, chunk * CHUNK, staging.hop * runs.stride, staging.hop * runs.pitch);
+      if (walk.to > 0) visit(walk, walk.shared + (runs.count - int(run)) * int(runs.pitch), false);
     }
   }
 
-  // Starts the copy to shared memory. It takes whole chunks, neighbours and all, except at the array's two ends.
+  // Starts the copy to shared memory. It takes whole chunks, neighbours and all.
   __device__ void fetch() const {
     if constexpr (STAGED) {
-      for_each_chunk([&](char* global, char* shared, int, int) {
-        if (u64(global) >= array.begin && u64(global) <= array.end - CHUNK) return copy_chunk_async(shared, global);
-#pragma unroll 1
-        for (int at = 0; at < CHUNK; at += SIZE)
-          if (u64(global + at) >= array.begin && u64(global + at) < array.end) *(Entry*)(shared + at) = *(Entry*)(global + at);
+      // Where the rows that are never read are whole runs, they are left out.
+      Runs all = runs(!ALONG_ROWS && K == LOWER && place.piece == 0, !ALONG_ROWS && K == UPPER && place.is_last_piece);
+      u64 first = u64(all.global), last = first + (all.count - 1) * all.stride;
+      bool is_inside = all.stride >= 0 && first / CHUNK * CHUNK >= array.begin && last + all.bytes <= array.end / CHUNK * CHUNK;
+      for_each_walk(all, [&](ChunkWalk walk, const char* stop, bool) {
+        if (!is_inside) return fetch_clipped<Entry>(walk, stop, array.begin, array.end);
+#pragma unroll 4
+        for (; walk.shared < stop; walk.advance()) copy_chunk_async(walk.shared, walk.global);
       });
     }
   }
@@ -138,10 +192,18 @@ template <Operand K> struct Column {
 
   // Copies what was staged to global memory, and not a byte more.
   __device__ void flush() const {
-    for_each_chunk([&](char* global, char* shared, int from, int to) {
-      if (from <= 0 && to >= CHUNK) return void(*(uint4*)global = *(uint4*)shared);
+    for_each_walk(runs(), [&](ChunkWalk walk, const char* stop, bool along_run) {
 #pragma unroll 1
-      for (int at = max(from, 0); at < min(to, CHUNK); at += SIZE) *(Entry*)(global + at) = *(Entry*)(shared + at);
+      for (; walk.shared < stop; walk.advance()) {
+        if (walk.from <= 0 && walk.to >= CHUNK) {
+          *(uint4*)walk.global = *(uint4*)walk.shared;
+        } else {
+#pragma unroll
+          for (int at = 0; at < CHUNK; at += SIZE)
+            if (at >= walk.from && at < walk.to) *(Entry*)(walk.global + at) = *(Entry*)(walk.shared + at);
+        }
+        if (along_run) walk.from -= walk.shared_step, walk.to -= walk.shared_step;
+      }
     });
   }
 

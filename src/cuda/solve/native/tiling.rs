@@ -73,6 +73,7 @@ pub(super) struct Staging {
     offset: u32,
     pub pitch: u32,
     chunks: Divisor,
+    hop: u32,
 }
 
 /// `Tiling`, and the fields that follow it in `Parameters`.
@@ -309,9 +310,12 @@ impl Tiling {
                 .expect("the range is not empty");
         }
         let is_packed = runs == 1 || (packs && pitch as isize == stride);
-        let chunks = if is_packed { 1 } else { (len + lead).div_ceil(per_chunk).max(2) };
+        let chunks = (len + lead).div_ceil(per_chunk);
+        // As many runs as the block can cover at once, in a multiple that keeps each thread's alignment.
+        let period = if on_chunks(stride) { 1 } else { per_chunk };
+        let hop = if is_packed { 0 } else { (self.threads / chunks / period).max(1) * period };
         let bytes = ((lead + (runs - 1) * pitch + len) * size).next_multiple_of(CHUNK);
-        (Staging { offset: 0, pitch: pitch as u32, chunks: Divisor::new(chunks) }, bytes)
+        (Staging { offset: 0, pitch: pitch as u32, chunks: Divisor::new(chunks), hop: hop as u32 }, bytes)
     }
 
     /// How many times over the first warp's busiest bank is used when each thread reads a row from runs of rows.

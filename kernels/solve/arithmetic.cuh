@@ -1,4 +1,5 @@
 // The numbers that systems are solved in. A real matrix stays real beside a complex right-hand side.
+// These kernels are compiled to fuse only where they say `fma`, so every variant of one rounds alike.
 #pragma once
 #include "element.cuh"
 

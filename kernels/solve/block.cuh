@@ -1,96 +1,148 @@
 // What the threads of a block do together: find the unknowns between their rows, and reach a verdict.
-// Mirrors src/cuda/solve/native/tiling.rs.
 #pragma once
 #include "solve/ledger.cuh"
 #include "solve/team.cuh"
 #include "solve/thread.cuh"
 
+// Mirrors `TileParameters` in src/cuda/solve/native/fast.rs.
 struct Parameters {
   Systems systems;
   Ledger ledger;
   Slot* piece_slots;  // For the two passes: a row of each for every system.
   Findings* piece_findings;
+  Divisor tiles;  // Along the inner batch axis.
   Tiling tiling;
-  u32 team_lanes, slots_per_system;
-  u32 slots_offset, exchange_offset;  // Bytes into shared memory.
 };
 
-// What a block shows the rest of its cluster, for each system.
-struct Exchange {
-  Findings findings;
-  Segment segment;
+// Clusters meet at barriers that are split in two, so that there is work to do between arriving and waiting.
+struct Cluster {
+#if __CUDA_ARCH__ >= 900
+  __device__ static void start() { cluster_arrive_relaxed(); }
+  __device__ static void publish() { __syncwarp(), cluster_arrive(); }
+  __device__ static void wait() { __syncwarp(), cluster_wait(); }
+  template <class T> __device__ static T& in_block(int rank, T* shared) { return *in_cluster_block(shared, rank); }
+#else
+  static_assert(SCOPE != CLUSTER, "clusters need sm_90");
+  __device__ static void start(), publish(), wait();
+  template <class T> __device__ static T& in_block(int rank, T* shared);
+#endif
 };
 
 struct Block {
   const Parameters& p;
+  const Tiling& tiling;
   const Place& place;
   i64 first_status;
   int team_system;  // Teams are packed into the first warps, so this is not the thread's own system.
 
-  __device__ Block(const Parameters& p, const Place& place, const Offsets& offsets)
-      : p(p), place(place), first_status(offsets.status), team_system(threadIdx.x >> (__ffs(p.team_lanes) - 1)) {}
-
-  __device__ Slot* slots(int system) const { return (Slot*)(dynamic_shared() + p.slots_offset) + system * p.slots_per_system; }
-  __device__ Slot* own_slot() const { return slots(place.system) + place.part; }
-  __device__ Exchange* exchange(int system) const { return (Exchange*)(dynamic_shared() + p.exchange_offset) + system; }
-
-  __device__ bool warp_has_teams() const { return threadIdx.x / WARP * WARP < place.systems * p.team_lanes; }
-  __device__ Team<false> team(Slot* slots, int count) const {
-    return {slots, team_system < place.systems ? count : 0, int(threadIdx.x & (p.team_lanes - 1)), int(p.team_lanes)};
+  __device__ Block(const Parameters& p, const Tiling& tiling, const Place& place, const Offsets& offsets)
+      : p(p), tiling(tiling), place(place), first_status(offsets.status), team_system(threadIdx.x >> (__ffs(tiling.team_lanes) - 1)) {
+    if constexpr (SCOPE == CLUSTER) Cluster::start();
   }
-  __device__ Team<false> team() const { return team(slots(team_system), place.parts); }
+
+  __device__ int pieces() const { return tiling.pieces.value; }
+  __device__ Slot* slots(int system) const { return (Slot*)(dynamic_shared() + tiling.slots_offset) + system * tiling.slots_per_system; }
+  __device__ Slot* own_slot() const { return slots(place.system) + place.part; }
+
+  __device__ bool warp_has_teams() const { return threadIdx.x / WARP * WARP < tiling.systems.value * tiling.team_lanes; }
+  __device__ Team<false> team(Slot* slots, int count, int most, int lanes) const {
+    return {slots, team_system < place.systems ? count : 0, most, int(threadIdx.x & (tiling.team_lanes - 1)), lanes};
+  }
+  __device__ Team<false> team() const { return team(slots(team_system), place.parts, tiling.parts.value, tiling.team_lanes); }
 
   __device__ i64 number_of(int system) const { return place.outer * p.systems.inner_extent + place.first_system + system; }
-  __device__ Slot* piece_slot() const { return p.piece_slots + number_of(team_system) * (p.tiling.pieces.value + 1) + place.piece; }
+
+  // The slots of the pieces of the team's system, and the findings on the pieces of any system.
+  __device__ Slot* piece_slots() const {
+    if constexpr (SCOPE == CLUSTER) return slots(team_system) + tiling.parts.value + 1;
+    else return p.piece_slots + number_of(team_system) * (pieces() + 1);
+  }
   __device__ Findings* findings(int system) const {
-    if constexpr (SCOPE == CLUSTER) return &exchange(system)->findings;
-    else return p.piece_findings + number_of(system) * p.tiling.pieces.value + place.piece;
+    if constexpr (SCOPE == CLUSTER) return (Findings*)(dynamic_shared() + tiling.findings_offset) + system * pieces();
+    else return p.piece_findings + number_of(system) * pieces();
   }
 
   // Takes each thread's segment and, except in a first pass, leaves the unknown before it in its slot.
   __device__ void couple(const Segment& segment) const {
-    if (place.count) own_slot()->segment = segment;
+    Team<false> team = this->team();
+    Slot* piece = piece_slots() + place.piece;
+    Value before{}, last{};
+    if (SCOPE == SECOND_PASS && team.leads()) before = piece[0].boundary.x, last = piece[1].boundary.x;
+    if (place.has_rows()) own_slot()->segment = segment;
     __syncthreads();
-    if constexpr (SCOPE == CLUSTER) {
-      couple_across_cluster();
-    } else if (warp_has_teams()) {
-      Team<false> team = this->team();
-      if constexpr (SCOPE == WHOLE) {
-        team.solve();
-      } else if constexpr (SCOPE == FIRST_PASS) {
-        Segment joined = team.join();
-        if (team.leads()) piece_slot()->segment = joined;
-      } else {
-        Value before{}, last{};
-        if (team.leads()) before = piece_slot()[0].boundary.x, last = piece_slot()[1].boundary.x;
-        team.join();
-        team.spread(before, last);
-      }
+
+    Segment joined;
+    if (warp_has_teams()) joined = team.join();
+    if constexpr (SCOPE == FIRST_PASS) {
+      if (team.leads()) piece->segment = joined;
+      return;
+    } else if constexpr (SCOPE == WHOLE) {
+      if (warp_has_teams()) last = joined.last_unknown(), before = wrapped(last);
+    } else if constexpr (SCOPE == CLUSTER) {
+      solve_pieces(team.leads(), joined);
+      if (team.leads()) before = piece[0].boundary.x, last = piece[1].boundary.x;
     }
-    if constexpr (SCOPE != FIRST_PASS) __syncthreads();
+    if (warp_has_teams()) team.spread(before, last);
+    __syncthreads();
   }
 
-  // Takes each thread's findings. True in the one thread for each system that knows it to be rejected.
-  __device__ bool judge(Findings found) const {
-    if (place.count) {
+  // Every block solves the same small system of pieces, so they agree to the bit and no answer is sent back.
+  __device__ void solve_pieces(bool leads, const Segment& joined) const {
+    if constexpr (SCOPE == CLUSTER) {
+      Cluster::wait();  // Until every block has started, and so has shared memory.
+      if (leads) {
+#pragma unroll UNROLL
+        for (int rank = 0; rank < pieces(); rank++) Cluster::in_block(rank, piece_slots() + place.piece).segment = joined;
+      }
+      Cluster::publish(), Cluster::wait();
+      if (warp_has_teams()) team(piece_slots(), pieces(), pieces(), pieces() > 4 && tiling.team_lanes > 1 ? 2 : 1).solve();
+      __syncwarp();
+    }
+  }
+
+  // Takes each thread's findings and sums them. In a team's leader, the result is the evidence on its piece.
+  __device__ Evidence collect(Findings found) const {
+    if (place.has_rows()) {
       Slot* slot = own_slot();
       if (SCOPE == WHOLE || !place.ends_piece()) {
         Value after = place.ends_piece() ? wrapped(slots(place.system)->first) : slot[1].first;
         found.evidence.add_row(found.last_row, found.before_last, found.last, after);
       } else {
         found.first = slots(place.system)->first;
-        *findings(place.system) = found;
+        findings(place.system)[place.piece] = found;
       }
       slot->evidence = found.evidence;
     }
     __syncthreads();
 
-    Team<false> team = this->team();
     Evidence evidence{};
-    if (warp_has_teams()) evidence = team.total_evidence();
-    if (SCOPE != WHOLE && team.leads()) findings(team_system)->evidence = evidence;
-    if constexpr (SCOPE == CLUSTER) evidence = evidence_across_cluster();
-    if (SCOPE == SECOND_PASS || !team.leads()) return false;
+    if (warp_has_teams()) evidence = team().total_evidence();
+    if (SCOPE != WHOLE && team().leads()) {
+      Findings* own = findings(team_system) + place.piece;
+      own->evidence = evidence;
+      if constexpr (SCOPE == CLUSTER) {
+        Findings copy = *own;
+#pragma unroll 1
+        for (int rank = 0; rank < (p.systems.in_place ? pieces() : 1); rank++)
+          if (rank != place.piece) Cluster::in_block(rank, own) = copy;
+      }
+    }
+    if constexpr (SCOPE == CLUSTER) Cluster::publish();
+    return evidence;
+  }
+
+  // Follows `collect`. True in the one thread for each system that knows it to be rejected. Of a cluster, only the
+  // first block finds that out, unless the solve is in place.
+  __device__ bool judge(Evidence evidence) const {
+    Team<false> team = this->team();
+    if constexpr (SCOPE == CLUSTER) {
+      Cluster::wait();
+      if (!warp_has_teams() || (place.piece > 0 && !p.systems.in_place)) return false;
+      auto on = [&](int piece) { return findings(team_system) + piece; };
+      evidence = gather_findings(on, team.count ? pieces() : 0, team.lane, team.lanes);
+      evidence.add_across(min(team.lanes, LARGEST_CLUSTER));
+    }
+    if (!team.leads()) return false;
     return slots(team_system)[place.parts].rejected = !record_verdict(team_system, evidence);
   }
 
@@ -103,48 +155,5 @@ struct Block {
     return accepted;
   }
 
-#if __CUDA_ARCH__ >= 900
-  __device__ static void meet_cluster() { __syncwarp(), cluster_arrive(), cluster_wait(); }
-
-  // Every block solves the same small system of pieces, so they agree to the bit and no answer is sent back.
-  __device__ void couple_across_cluster() const {
-    Team<false> parts = team(), pieces = team(slots(team_system) + p.tiling.parts.value + 1, p.tiling.pieces.value);
-    if (warp_has_teams()) {
-      Segment joined = parts.join();
-      if (parts.leads()) exchange(team_system)->segment = joined;
-    }
-    meet_cluster();
-    if (warp_has_teams()) {
-      for (int piece = pieces.first(); piece < pieces.end(); piece++)
-        pieces.slots[piece].segment = in_cluster_block(exchange(team_system), piece)->segment;
-      pieces.solve();
-      __syncwarp();
-      Value before{}, last{};
-      if (parts.leads()) before = pieces.slots[place.piece].boundary.x, last = pieces.slots[place.piece + 1].boundary.x;
-      parts.spread(before, last);
-    }
-  }
-
-  __device__ Evidence evidence_across_cluster() const {
-    meet_cluster();
-    Evidence evidence{};
-    if (warp_has_teams()) {
-      Team<false> pieces = team(nullptr, p.tiling.pieces.value);
-      auto on = [&](int piece) { return in_cluster_block(findings(team_system), piece); };
-      evidence = gather_findings(on, pieces.count, pieces.lane, pieces.lanes);
-      evidence.add_across(pieces.lanes);
-    }
-    return evidence;
-  }
-
-  // A block's shared memory must outlive the others' reads of it. These two calls go around its last work.
-  __device__ static void finish_reading_cluster() { if constexpr (SCOPE == CLUSTER) __syncwarp(), cluster_arrive(); }
-  __device__ static void outlive_readers() { if constexpr (SCOPE == CLUSTER) __syncwarp(), cluster_wait(); }
-#else
-  static_assert(SCOPE != CLUSTER, "clusters need sm_90");
-  __device__ void couple_across_cluster() const {}
-  __device__ Evidence evidence_across_cluster() const { return {}; }
-  __device__ static void finish_reading_cluster() {}
-  __device__ static void outlive_readers() {}
-#endif
+  static constexpr int LARGEST_CLUSTER = 8;
 };

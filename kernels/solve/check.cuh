@@ -18,19 +18,22 @@ struct Evidence {
   Real loads;                      // The sum of |rhs| / w.
   u32 doubts;
 
-  // Returns whether the weight is in range: beyond it, its reciprocal would be flushed to zero.
-  __device__ bool add_residual(Value residual, Real weight, Value rhs, Value x) {
+  // Returns the reciprocal of the weight, which is 0 if the weight is out of range.
+  __device__ Real add_residual(Value residual, Real weight, Value rhs, Value x) {
     Real inverse = reciprocal_estimate(weight), size = modulus_at_least(x);
     Real scaled = with_underflow(modulus_at_most(residual), size) * inverse;
     residuals += scaled, worst_residual = larger(worst_residual, scaled);
     unknowns += size, largest_unknown = larger(largest_unknown, size);
     loads = fma(modulus_at_least(rhs), inverse, loads);
-    return weight <= 1 / (4 * TINY);
+    return inverse;
   }
 
+  // Returns whether the row is in range. A diagonal entry that vanishes in its row's sum counts as out of range
+  // for segments, which keep only that sum and could miss a column of zeros.
   __device__ bool add_residual(const Row& row, Value before, Value x, Value after) {
     Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
-    return add_residual(residual, off_diagonal(row) + modulus_at_least(row.diag), row.rhs, x);
+    Real diag = modulus_at_least(row.diag), inverse = add_residual(residual, off_diagonal(row) + diag, row.rhs, x);
+    return Config::GIVEN ? inverse > 0 : diag * inverse > 4 * EPS;
   }
 
   __device__ void add_dominance(const Row& row) {
@@ -54,7 +57,7 @@ struct Evidence {
 
   // Sums over aligned groups of `lanes` lanes. The whole warp must call it.
   __device__ void add_across(int lanes) {
-#pragma unroll 1
+#pragma unroll UNROLL
     for (int distance = lanes / 2; distance; distance /= 2) {
       auto other = [&](auto mine) { return __shfl_xor_sync(WHOLE_WARP, mine, distance); };
       add({other(residuals), other(worst_residual), other(unknowns), other(largest_unknown), other(loads), other(doubts)});

@@ -5,13 +5,6 @@
 #include "solve/check.cuh"
 #include "solve/ledger.cuh"
 
-// Rounded apart from the subtraction that follows it, so that a pivot is exactly zero where LAPACK's is.
-__device__ inline f32 rounded_product(f32 a, f32 b) { return __fmul_rn(a, b); }
-__device__ inline f64 rounded_product(f64 a, f64 b) { return __dmul_rn(a, b); }
-__device__ inline Pair rounded_product(Pair a, Pair b) {
-  return {rounded_product(a.re, b.re) - rounded_product(a.im, b.im), rounded_product(a.re, b.im) + rounded_product(a.im, b.re)};
-}
-
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
 __device__ inline Pair times_power_of_two(Pair a, int exponent) { return {scalbn(a.re, exponent), scalbn(a.im, exponent)}; }
 
@@ -61,8 +54,9 @@ struct Front {
     for (int r = 0; r < HALF_WIDTH; r++) {
       const BandRow& row = candidates[r + 1];
       Matrix factor = row.at[0] / pivot.at[0];
+      // Not fused, so that a pivot is exactly zero where LAPACK's is.
 #pragma unroll
-      for (int k = 1; k < WIDTH; k++) rows[r].at[k - 1] = row.at[k] - rounded_product(factor, pivot.at[k]);
+      for (int k = 1; k < WIDTH; k++) rows[r].at[k - 1] = row.at[k] - factor * pivot.at[k];
       rows[r].rhs = minus_product(row.rhs, factor, pivot.rhs);
     }
     return pivot;
@@ -124,7 +118,7 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
         residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
         outcome.input_is_finite &= is_finite(rows[i].at[k]);
       }
-      if (!of_stretch.add_residual(residual, weight, rows[i].rhs, x[i])) evidence.doubts = Evidence::OUT_OF_RANGE;
+      if (of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]) == 0) evidence.doubts = Evidence::OUT_OF_RANGE;
       outcome.input_is_finite &= is_finite(rows[i].rhs);
       outcome.met_zero_pivot |= modulus_at_most(pivots[i].at[0]) == 0;
       outcome.answer_is_finite &= fits_solution(x[i]);

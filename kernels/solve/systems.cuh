@@ -11,6 +11,9 @@ constexpr Ends ENDS = Ends(Config::ENDS);
 
 constexpr int MOST_OUTER_AXES = 6;
 
+// For loops whose counts are constant only in a kernel that is fixed to one problem.
+constexpr int UNROLL = Config::FIXED ? 32 : 1;
+
 // Strides and offsets count elements.
 struct Array {
   u64 row_zero;    // The address of row 0 of the first system, even if that row is not stored.

@@ -27,13 +27,12 @@ template <bool SPANS_BLOCK> struct Team {
   int count;  // Of segments; 0 for a team with no system.
   int lane, lanes, share;
 
-  // `lanes` is a power of two.
-  __device__ Team(Slot* slots, int count, int lane, int lanes)
-      : slots(slots), count(count), lane(lane), lanes(lanes), share((count + lanes - 1) >> (__ffs(lanes) - 1)) {}
+  // `lanes` is a power of two, and `most` bounds the count.
+  __device__ Team(Slot* slots, int count, int most, int lane, int lanes)
+      : slots(slots), count(count), lane(lane), lanes(lanes), share((most + lanes - 1) >> (__ffs(lanes) - 1)) {}
 
   __device__ bool leads() const { return lane == 0 && count > 0; }
   __device__ int first() const { return lane * share; }
-  __device__ int end() const { return min(first() + share, count); }
 
   __device__ static void meet() {
     if constexpr (SPANS_BLOCK) __syncthreads();
@@ -45,9 +44,10 @@ template <bool SPANS_BLOCK> struct Team {
     Segment joined{};
     auto absorb = [&](int next) { slots[next].boundary.link = joined.absorb(Segment(slots[next].segment)); };
     if (first() < count) joined = slots[first()].segment;
-#pragma unroll 1
-    for (int next = first() + 1; next < end(); next++) absorb(next);
-#pragma unroll 1
+#pragma unroll UNROLL
+    for (int i = 1; i < share; i++)
+      if (first() + i < count) absorb(first() + i);
+#pragma unroll UNROLL
     for (int reach = 1; reach < lanes; reach *= 2) {
       if ((lane & (2 * reach - 1)) == reach && first() < count) slots[first()].segment = joined;
       meet();
@@ -62,13 +62,14 @@ template <bool SPANS_BLOCK> struct Team {
       slots[at].boundary.x = slots[at].boundary.link.between(slots[left].boundary.x, slots[right].boundary.x);
     };
     if (leads()) slots[0].boundary.x = before, slots[count].boundary.x = last;
-#pragma unroll 1
+#pragma unroll UNROLL
     for (int reach = lanes / 2; reach; reach /= 2) {
       if (is_parent(reach)) fill(first() + reach * share, first(), min(first() + 2 * reach * share, count));
       meet();
     }
-#pragma unroll 1
-    for (int at = end() - 1; at > first(); at--) fill(at, first(), at + 1);
+#pragma unroll UNROLL
+    for (int i = share - 1; i > 0; i--)
+      if (first() + i < count) fill(first() + i, first(), first() + i + 1);
   }
 
   // For segments that make up a whole system.
@@ -79,8 +80,9 @@ template <bool SPANS_BLOCK> struct Team {
 
   __device__ Evidence total_evidence() const {
     Evidence total{};
-#pragma unroll 1
-    for (int at = first(); at < end(); at++) total.add(slots[at].evidence);
+#pragma unroll UNROLL
+    for (int i = 0; i < share; i++)
+      if (first() + i < count) total.add(slots[first() + i].evidence);
     total.add_across(lanes);
     return total;
   }

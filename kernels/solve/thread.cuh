@@ -19,9 +19,9 @@ struct OwnRows {
       : lower(systems, tiling, place, offsets), diag(systems, tiling, place, offsets), upper(systems, tiling, place, offsets),
         rhs(systems, tiling, place, offsets), place(place) {
     lower.fetch(), diag.fetch(), upper.fetch(), rhs.fetch();
-    if (place.count == 0) return;
+    if (!place.has_rows()) return;
     if (place.starts_system() || place.ends_system()) corners.load(systems, lower.system_offset(), upper.system_offset());
-    if (place.part == 0 && place.piece > 0) upper_before_tile = upper.before();
+    if (place.part == 0 && place.piece > 0) upper_before_tile = upper.before_tile();
     else if (ENDS == PERIODIC) upper_before_tile = corners.upper;
   }
 
@@ -32,7 +32,7 @@ struct OwnRows {
   }
 
   // For an `i` that the compiler knows.
-  __device__ Row row(int i) const { return row(i, i == 0, i == place.own_rows() - 1); }
+  __device__ Row row(int i) const { return row(i, i == 0, i == place.tail - 1); }
   __device__ Row inner_row(int i) const { return row(i, i == 0, false); }
   __device__ Row last_row() const { return row(place.own_rows() - 1, place.own_rows() == 1, true); }
 };
@@ -46,7 +46,7 @@ struct Elimination {
     Segment segment = Segment::of_row(rows.place.part > 0 ? rows.upper.at(-1) : rows.upper_before_tile, row);
 #pragma unroll
     for (int i = 1; i < ROWS; i++) {
-      if (i >= rows.place.own_rows()) break;
+      if (rows.place.stops_before(i)) break;
       Matrix upper_before = row.upper;
       row = rows.row(i);
       links[i - 1] = segment.absorb(Segment::of_row(upper_before, row));
@@ -54,26 +54,25 @@ struct Elimination {
     return segment;
   }
 
-  // Entries past the thread's rows repeat its last unknown.
-  __device__ void substitute(Value (&x)[ROWS], int count, Value before, Value last) const {
+  // The last entry of `x` is the thread's last unknown. Any others past its rows mean nothing.
+  __device__ void substitute(Value (&x)[ROWS], const Place& place, Value before, Value last) const {
     x[ROWS - 1] = last;
 #pragma unroll
-    for (int i = ROWS - 2; i >= 0; i--) x[i] = i < count - 1 ? links[i].between(before, x[i + 1]) : last;
+    for (int i = ROWS - 2; i >= 0; i--) x[i] = place.stops_before(i + 1) ? last : links[i].between(before, x[i + 1]);
   }
 };
 
 // Checks every row of the thread but its last, as a piece of its own.
 __device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
-  int inner_rows = rows.place.own_rows() - 1;
   Evidence evidence{};
   bool in_range = true, dominant = true, coupled = true;
 #pragma unroll
   for (int i = 0; i < ROWS - 1; i++) {
-    if (i >= inner_rows) break;
+    if (rows.place.stops_before(i + 1)) break;
     Row row = rows.inner_row(i);
     in_range &= evidence.add_residual(row, before, x[i], x[i + 1]);
     if (i == 0) evidence.add_dominance(row);
-    else dominant &= is_dominant(row), coupled &= modulus_at_least(row.lower * row.upper) != 0;
+    else dominant &= is_dominant(row), coupled &= modulus_at_least(row.lower) != 0 && modulus_at_least(row.upper) != 0;
     before = x[i];
   }
   if (!in_range) evidence.doubts |= Evidence::OUT_OF_RANGE;
@@ -81,7 +80,7 @@ __device__ inline Findings examine(const OwnRows& rows, Value before, const Valu
   // Strict dominance matters only beside a zero, which is rare enough to be worth a second look.
   if (Evidence::CAN_PROVE && dominant && !coupled) {
 #pragma unroll 1
-    for (int i = 1; i < inner_rows; i++) evidence.add_dominance(rows.row(i, false, false));
+    for (int i = 1; i < rows.place.own_rows() - 1; i++) evidence.add_dominance(rows.row(i, false, false));
   }
   return {x[0], before, x[ROWS - 1], rows.last_row(), evidence};
 }

@@ -2,25 +2,29 @@
 #include "solve/block.cuh"
 
 constexpr bool CHECKS = Config::CHECKS;
-constexpr bool GIVEN = Config::GIVEN;  // The answers are another solver's, in `SPARE`.
+constexpr bool GIVEN = Config::GIVEN && SCOPE != FIRST_PASS;  // The answers are another solver's, in `SPARE`.
 
-// Stores `x`, except that in place a rejected system must keep its right-hand side.
-// `rejects` is true in one thread of each such system. Staging reuses the tile, which must be finished with.
-template <Operand K> __device__ void store(const Block& block, const Column<K>& column, const Value (&x)[ROWS], bool rejects) {
-  bool withholds = CHECKS && (SCOPE == WHOLE || SCOPE == CLUSTER) && block.p.systems.in_place;
+// Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
+// Staging reuses the tile, which must be finished with.
+template <Operand K>
+__device__ void store(const Block& block, const Column<K>& column, const Value (&x)[ROWS], bool withholds, bool rejects) {
   if constexpr (Column<K>::STAGED) {
-    column.stage(x);
+    if (block.place.has_rows()) column.stage(x);
     if (!__syncthreads_or(withholds && rejects)) return column.flush();
   } else if (withholds && !ALONE) {
     __syncthreads();
   }
-  if (block.place.count && !(withholds && (ALONE ? rejects : block.is_rejected()))) column.store(x);
+  if (block.place.has_rows() && !(withholds && (ALONE ? rejects : block.is_rejected()))) column.store(x);
 }
 
 // Fills `x` with the thread's rows of a column, as `Elimination::substitute` would.
 template <Operand K> __device__ void copy_rows(Value (&x)[ROWS], const Column<K>& column) {
+  x[ROWS - 1] = column.at(column.place.own_rows() - 1);
 #pragma unroll
-  for (int i = 0; i < ROWS; i++) x[i] = column.at(min(i, column.place.own_rows() - 1));
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (column.place.stops_before(i)) break;
+    x[i] = column.at(i);
+  }
 }
 
 // Finds the thread's unknowns, and returns the one before them.
@@ -28,67 +32,70 @@ __device__ inline Value solve(const Block& block, const OwnRows& rows, Value (&x
   const Place& place = block.place;
   Elimination elimination;
   Segment segment;
-  if (place.count) segment = elimination.eliminate(rows);
+  if (place.has_rows()) segment = elimination.eliminate(rows);
   if constexpr (!ALONE) block.couple(segment);
-  if (SCOPE == FIRST_PASS || place.count == 0) return {};
+  if (SCOPE == FIRST_PASS || !place.has_rows()) return {};
   Value last = ALONE ? segment.last_unknown() : block.own_slot()[1].boundary.x;
   Value before = ALONE ? wrapped(last) : block.own_slot()->boundary.x;
-  elimination.substitute(x, place.own_rows(), before, last);
+  elimination.substitute(x, place, before, last);
   return before;
 }
 
-// True in one thread of each system that fails.
-__device__ inline bool check(const Block& block, const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
-  const Place& place = block.place;
-  if constexpr (ALONE) {
-    if (place.count == 0) return false;
-    Findings found = examine(rows, before, x);
-    return !block.record_verdict(place.system, gather_findings([&](int) { return &found; }, 1, 0, 1));
-  } else {
-    if (place.count) block.own_slot()->first = x[0];
+__device__ inline Evidence check(const Block& block, const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  bool has_rows = block.place.has_rows();
+  if constexpr (!ALONE) {
+    if (has_rows) block.own_slot()->first = x[0];
     __syncthreads();
-    Findings found;
-    if (place.count) found = examine(rows, before, x);
-    return block.judge(found);
   }
+  Findings found;
+  if (has_rows) found = examine(rows, before, x);
+  if constexpr (ALONE) return gather_findings([&](int) { return &found; }, has_rows, 0, 1);
+  else return block.collect(found);
 }
 
-extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
-    tile_solve(const __grid_constant__ Parameters p) {
+extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(const __grid_constant__ Parameters p) {
   release_next_kernel();
+  const Tiling tiling = known_tiling(p.tiling);
   // The second pass starts where the first ended, on data that is still in the cache.
   u32 index = SCOPE == SECOND_PASS ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
   // Blocks that run together take neighbouring memory, except that a cluster must hold whole systems.
-  Place place(p.systems, p.tiling, index, Config::SYSTEMS_FIRST && SCOPE != CLUSTER);
+  Place place(p.systems, tiling, p.tiles, index, Config::SYSTEMS_FIRST && SCOPE != CLUSTER);
   Offsets offsets(p.systems, place.first_system, place.outer);
-  Block block(p, place, offsets);
-  Column<SPARE> spare(p.systems, p.tiling, place, offsets);
+  Block block(p, tiling, place, offsets);
+  Column<SPARE> spare(p.systems, tiling, place, offsets);
   wait_for_previous_kernel();
 
   if constexpr (GIVEN) spare.fetch();
-  OwnRows rows(p.systems, p.tiling, place, offsets);
+  OwnRows rows(p.systems, tiling, place, offsets);
   if constexpr (Config::STAGES_INPUT) wait_for_copies(), __syncthreads();
 
   Value x[ROWS], before{};
   if constexpr (!GIVEN) {
     before = solve(block, rows, x);
-  } else if (place.count) {
+  } else if (place.has_rows()) {
     copy_rows(x, spare);
-    if (!place.starts_system()) before = spare.before();
+    if (!place.starts_system()) before = place.part > 0 ? spare.at(-1) : spare.before_tile();
   }
 
-  bool rejects = false;
-  if constexpr (CHECKS) rejects = check(block, rows, before, x);
-  Block::finish_reading_cluster();
-
-  if constexpr (Config::STORES && SCOPE == FIRST_PASS) {
+  if constexpr (SCOPE == FIRST_PASS) {
     // In place, the second pass overwrites the right-hand side before its verdict is known.
-    if (place.count) copy_rows(x, rows.rhs);
-    __syncthreads();
-    store(block, spare, x, false);
-  } else if constexpr (Config::STORES) {
-    if constexpr (ALONE && Column<SOLUTION>::STAGED) __syncthreads();
-    store(block, Column<SOLUTION>(p.systems, p.tiling, place, offsets), x, rejects);
+    if constexpr (Config::STORES) {
+      if (place.has_rows()) copy_rows(x, rows.rhs);
+      __syncthreads();
+      store(block, spare, x, false, false);
+    }
+  } else {
+    constexpr bool JUDGES = CHECKS && SCOPE != SECOND_PASS;
+    Evidence evidence;
+    if constexpr (CHECKS) evidence = check(block, rows, before, x);
+    // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
+    bool withholds = JUDGES && p.systems.in_place, judges_late = SCOPE == CLUSTER && !withholds, rejects = false;
+    if constexpr (JUDGES && ALONE) rejects = place.has_rows() && !block.record_verdict(place.system, evidence);
+    else if (JUDGES && !judges_late) rejects = block.judge(evidence);
+    if constexpr (Config::STORES) {
+      if constexpr (ALONE && Column<SOLUTION>::STAGED) __syncthreads();
+      store(block, Column<SOLUTION>(p.systems, tiling, place, offsets), x, withholds, rejects);
+    }
+    if (JUDGES && judges_late) block.judge(evidence);
   }
-  Block::outlive_readers();
 }

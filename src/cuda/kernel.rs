@@ -7,8 +7,8 @@ use bytemuck::{NoUninit, Pod, Zeroable};
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlaunchAttributeID as LaunchAttribute};
 use cudarc::driver::{CudaStream, result};
 
-use super::Limits;
 use super::error::OrError;
+use super::{Library, Limits, Version};
 use crate::{Error, Result};
 
 /// A kernel that takes one struct by value. Clones share the module.
@@ -64,7 +64,8 @@ impl Kernel {
             stream: stream.clone(),
             module,
             function: std::ptr::null_mut(),
-            can_overlap: limits.has_clusters(),
+            // Graphs can capture an overlapping launch from CUDA 12.3 on.
+            can_overlap: limits.has_clusters() && Library::Driver.find()? >= Version { major: 12, minor: 3 },
         };
         let entry = CString::new(entry).expect("entry points are identifiers");
         // SAFETY: the module was just loaded, and the function lives as long as it does.

@@ -55,7 +55,7 @@ fn read_or_compile(path: Option<&Path>, compile: impl FnOnce() -> Result<Vec<u8>
 /// Depends on everything that the image does.
 fn file_name(source: &Source, architecture: u32) -> Result<String> {
     let mut hash = Sha256::new();
-    hash.update(format!("{} {:?} {}", Library::Nvrtc.find()?, nvrtc::OPTIONS, source.text()));
+    hash.update(format!("{} {:?} {}", Library::Nvrtc.find()?, nvrtc::options(source), source.text()));
     source.family.all_files().for_each(|(_, text)| hash.update(text));
     Ok(format!("{}-sm{architecture}-{:.32x}.bin", source.entry(), hash.finalize()))
 }

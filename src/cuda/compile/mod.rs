@@ -45,11 +45,12 @@ impl Family {
 pub(crate) struct Source {
     family: &'static Family,
     config: String,
+    fuses: bool,
 }
 
 impl Source {
     pub fn new(family: &'static Family) -> Self {
-        Self { family, config: String::new() }
+        Self { family, config: String::new(), fuses: true }
     }
 
     /// Adds `using name = the C++ type of element`.
@@ -64,6 +65,21 @@ impl Source {
         self
     }
 
+    /// Adds `name<T>()`, which gives a struct `T` whose members, however nested, are these words.
+    pub fn aggregate(mut self, name: &str, words: &[u32]) -> Self {
+        let words: String = words.iter().map(|word| format!("{word}u, ")).collect();
+        let _ = writeln!(
+            self.config,
+            "  template <class T> static constexpr T {name}() {{ return {{{words}}}; }}"
+        );
+        self
+    }
+
+    /// Keeps the compiler from fusing a multiplication with an addition of its own accord.
+    pub fn unfused(self) -> Self {
+        Self { fuses: false, ..self }
+    }
+
     pub fn entry(&self) -> &'static str {
         self.family.entry
     }
@@ -76,7 +92,7 @@ impl Source {
 
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
-        (self.entry(), &self.config) == (other.entry(), &other.config)
+        (self.entry(), &self.config, self.fuses) == (other.entry(), &other.config, other.fuses)
     }
 }
 

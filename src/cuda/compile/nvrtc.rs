@@ -9,7 +9,13 @@ use crate::cuda::Library;
 use crate::{Error, Result};
 
 /// No fast-math option belongs here: the residual check relies on subnormals and on true division.
-pub(super) const OPTIONS: &[&str] = &["--std=c++17", "--device-as-default-execution-space"];
+pub(super) fn options(source: &Source) -> [&'static str; 3] {
+    [
+        "--std=c++17",
+        "--device-as-default-execution-space",
+        if source.fuses { "--fmad=true" } else { "--fmad=false" },
+    ]
+}
 
 /// A cubin for `architecture`, or, if NVRTC is too old to know it, PTX for the driver to finish.
 pub(super) fn compile(source: &Source, architecture: u32) -> Result<Vec<u8>> {
@@ -27,7 +33,7 @@ pub(super) fn compile(source: &Source, architecture: u32) -> Result<Vec<u8>> {
         }
     };
     let program = Program::new(source)?;
-    let options = Strings::new(OPTIONS.iter().copied().chain([target.as_str()]));
+    let options = Strings::new(options(source).into_iter().chain([target.as_str()]));
     // SAFETY: the program is alive, and so are the strings.
     let code = unsafe { sys::nvrtcCompileProgram(program.0, options.len(), options.pointers.as_ptr()) };
     if code != nvrtcResult::NVRTC_SUCCESS {

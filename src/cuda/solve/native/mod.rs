@@ -2,7 +2,9 @@
 
 mod fast;
 mod pivot;
+mod recipe;
 mod shapes;
+mod staging;
 mod systems;
 #[cfg(test)]
 mod tests;
@@ -16,8 +18,10 @@ use crate::cuda::{Gpu, Limits};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 use crate::{Accuracy, Error, Result, Strategy};
-use fast::{Answers, Fast, Recipe};
+use fast::Fast;
 use pivot::{Job, Pivot};
+use recipe::{Answers, Recipe};
+pub(crate) use shapes::ranked;
 pub(super) use systems::Dense as Candidate;
 use systems::RHS;
 

@@ -71,7 +71,7 @@ impl Job {
     pub fn repair(spec: &Spec, backup: Option<systems::Dense>) -> Self {
         let mut spec = spec.clone();
         if let Some(dense) = backup {
-            let Strided { array, batch_strides } = Strided::dense(&spec, dense);
+            let Strided { array, batch_strides, .. } = Strided::dense(&spec, dense);
             spec.batch_axes
                 .iter_mut()
                 .zip(batch_strides)
@@ -83,7 +83,7 @@ impl Job {
 
     pub fn source(&self) -> Source {
         let band = Band::of(&self.spec);
-        systems::source(&PIVOT_SOLVE, &self.spec)
+        systems::source(&PIVOT_SOLVE, &self.spec, false, true)
             .constant("THREADS", THREADS)
             .constant("STRETCH", band.stretch)
             .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)

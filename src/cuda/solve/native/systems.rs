@@ -28,15 +28,18 @@ macro_rules! family {
 }
 pub(super) use family;
 
-/// A family's source with the types and ends of `spec`, which every solving kernel needs.
-pub(super) fn source(family: &'static Family, spec: &Spec) -> Source {
+/// A family's source with the types and ends of `spec`, which every solving kernel needs. `is_fixed` says
+/// that its tiling is constant, and `is_given` that the answers to check are another solver's.
+pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, is_given: bool) -> Source {
     let stored = ["Lower", "Diag", "Upper", "Rhs", "Solution"].into_iter().zip(&spec.arrays);
     stored
-        .fold(Source::new(family), |source, (name, array)| source.element(name, array.element))
+        .fold(Source::new(family).unfused(), |source, (name, array)| source.element(name, array.element))
         .element("Value", spec.arithmetic)
         .element("Matrix", spec.matrix_arithmetic())
         .constant("ENDS", spec.ends as u32)
         .constant("CONJUGATED", spec.conjugated)
+        .constant("FIXED", is_fixed)
+        .constant("GIVEN", is_given)
 }
 
 /// A dense array of the arithmetic type, with systems numbered as their statuses are.
@@ -51,17 +54,30 @@ pub(crate) struct Dense {
 pub(super) struct Strided {
     pub array: ArraySpec,
     pub batch_strides: Vec<isize>,
+    /// Where the origin is planned to lie in its buffer.
+    pub origin: usize,
+    /// One of its end rows is not stored.
+    pub is_shifted: bool,
 }
 
 impl Strided {
     pub fn operand(spec: &Spec, index: usize) -> Self {
         let batch_strides = spec.batch_axes.iter().map(|axis| axis.strides[index]).collect();
-        Self { array: spec.arrays[index].clone(), batch_strides }
+        let is_off_diagonal = index == Operand::Lower as usize || index == Operand::Upper as usize;
+        let buffer = if is_off_diagonal && spec.transposed { Operand::Upper as usize - index } else { index };
+        Self {
+            array: spec.arrays[index].clone(),
+            batch_strides,
+            origin: spec.expected[buffer].layout.offset(),
+            is_shifted: is_off_diagonal && (spec.transposed || spec.short_off_diagonals),
+        }
     }
 
     pub fn dense(spec: &Spec, Dense { row_stride, system_stride }: Dense) -> Self {
         let end = (spec.n as isize - 1) * row_stride + (spec.batch as isize - 1) * system_stride + 1;
         Self {
+            origin: 0,
+            is_shifted: false,
             array: ArraySpec { element: spec.arithmetic, row_zero: 0, row_stride, corner: 0, reach: 0..end },
             batch_strides: spec
                 .batch_axes
@@ -131,7 +147,7 @@ impl Systems {
                 unused: 0,
             };
         }
-        let arrays = arrays.each_ref().map(|Strided { array, batch_strides }| {
+        let arrays = arrays.each_ref().map(|Strided { array, batch_strides, .. }| {
             let bytes = |elements: isize| (elements * array.element.size() as isize) as u64;
             Array {
                 row_zero: bytes(array.row_zero),

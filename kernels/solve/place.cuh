@@ -1,0 +1,88 @@
+// How a problem is cut into tiles, and which rows of its tile each thread takes.
+// Mirrors src/cuda/solve/native/tiling.rs.
+#pragma once
+#include "solve/systems.cuh"
+
+constexpr int ROWS = Config::ROWS;     // Of each thread, except the last of a system.
+constexpr bool ALONE = Config::ALONE;  // A thread takes a whole system.
+
+// What a block holds of a system, and so what it must get from elsewhere.
+enum Scope {
+  WHOLE,        // All of it.
+  CLUSTER,      // A piece; the other blocks of its cluster hold the rest.
+  FIRST_PASS,   // A piece, which it reduces to a segment for the `couple` kernel.
+  SECOND_PASS,  // A piece, whose outer unknowns that kernel has found. The `judge` kernel follows.
+};
+constexpr Scope SCOPE = Scope(Config::SCOPE);
+
+// An array's place in shared memory. Each element lies at the same position within a chunk as in global memory.
+struct Staging {
+  u32 offset;      // Bytes.
+  u32 pitch;       // Elements from one run to the next.
+  Divisor chunks;  // In a run.
+  u32 hop;         // Runs this far apart start alike within a chunk. 0 for runs that are packed, and move as one.
+  u32 steps;       // The most chunks in one walk.
+  u32 is_aligned;  // Every run starts a chunk.
+  u32 is_exact;    // Every run ends one too, inside the array.
+};
+
+struct Tiling {
+  Staging staging[OPERANDS];
+  Divisor systems, parts;  // In a tile: its systems, and the threads of each.
+  Divisor pieces;          // Tiles along a system.
+  u32 last_rows;           // In the last of them.
+  u32 threads, team_lanes, slots_per_system;
+  u32 slots_offset, findings_offset;  // Bytes into shared memory.
+};
+
+// A large problem is worth a kernel of its own, in which the whole tiling is constant.
+__device__ inline Tiling known_tiling(const Tiling& given) {
+  return Config::FIXED ? Config::tiling<Tiling>() : given;
+}
+
+__device__ inline u32 split(u32& number, const Divisor& by) {
+  if constexpr (!Config::FIXED) return by.split(number);
+  u32 remainder = number % by.value;
+  number /= by.value;
+  return remainder;
+}
+
+// What this block and this thread work on.
+struct Place {
+  i64 first_system, first_row;
+  u32 outer, piece;
+  bool is_last_piece;
+  int systems, rows, parts;  // Of the tile, less any that lie past the end.
+  int system, part;          // This thread's system in the tile, and its rank there.
+  int tail;                  // The rows of a system's last thread.
+
+  // With `tiles_first`, consecutive blocks take the same rows of different systems.
+  __device__ Place(const Systems& all, const Tiling& tiling, const Divisor& tiles, u32 block, bool tiles_first) {
+    u32 tile = tiles_first ? tiles.split(block) : 0;
+    piece = SCOPE == WHOLE ? 0 : split(block, tiling.pieces);
+    if (!tiles_first) tile = tiles.split(block);
+    outer = block;
+    is_last_piece = SCOPE == WHOLE || piece == tiling.pieces.value - 1;
+    first_system = i64(tile) * tiling.systems.value;
+    first_row = i64(piece) * (tiling.parts.value * ROWS);
+    systems = tile < tiles.value - 1 ? tiling.systems.value : u32(all.inner_extent) - u32(first_system);
+    int last_rows = ALONE ? ROWS : tiling.last_rows, last_parts = (last_rows + ROWS - 1) / ROWS;
+    rows = is_last_piece ? last_rows : tiling.parts.value * ROWS;
+    parts = is_last_piece ? last_parts : tiling.parts.value;
+    tail = last_rows - (last_parts - 1) * ROWS;
+
+    u32 thread = threadIdx.x;
+    if constexpr (ALONE) system = thread, part = 0;
+    else if constexpr (Config::SYSTEMS_FIRST) system = split(thread, tiling.systems), part = thread;
+    else part = split(thread, tiling.parts), system = thread;
+  }
+
+  __device__ bool has_rows() const { return system < systems && part < parts; }
+  __device__ bool starts_system() const { return part == 0 && piece == 0; }
+  __device__ bool ends_piece() const { return part == parts - 1; }
+  __device__ bool ends_system() const { return ends_piece() && is_last_piece; }
+  __device__ int own_rows() const { return ends_system() ? tail : ROWS; }
+
+  // Whether a thread that has rows 0 to i - 1 lacks row i. A constant tail leaves one such test in an unrolled loop.
+  __device__ bool stops_before(int i) const { return i == tail && ends_system(); }
+};

@@ -1,0 +1,154 @@
+//! How each array reaches a tile's threads, and where it lies in shared memory. Mirrors kernels/solve/tile.cuh.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::systems::Strided;
+use super::tiling::{Cut, WARP};
+use crate::cuda::kernel::Divisor;
+
+/// Bytes in the widest access.
+pub(super) const CHUNK: usize = 16;
+/// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
+const LONGEST_UNSTAGED: usize = 3;
+/// Bytes that a run must have to be worth its padding.
+const SHORTEST_RUN: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Route {
+    Direct,
+    Constant,
+    RunsOfRows,
+    RunsOfSystems,
+}
+
+impl Route {
+    pub fn of(Strided { array, batch_strides, .. }: &Strided, cut: &Cut, is_output: bool) -> Self {
+        let fills_runs =
+            cut.systems * array.element.size() >= SHORTEST_RUN || array.row_stride == cut.systems as isize;
+        match (array.row_stride, batch_strides[0]) {
+            _ if array.reach.is_empty() => Self::Direct,
+            (0, 0) if !is_output => Self::Constant,
+            (_, system_stride) if cut.alone && (cut.rows <= LONGEST_UNSTAGED || system_stride == 1) => {
+                Self::Direct
+            }
+            (1, _) => Self::RunsOfRows,
+            // A warp's stores along systems are contiguous as they are.
+            (_, 1) if fills_runs && !is_output => Self::RunsOfSystems,
+            _ => Self::Direct,
+        }
+    }
+
+    pub fn is_staged(self) -> bool {
+        matches!(self, Self::RunsOfRows | Self::RunsOfSystems)
+    }
+}
+
+/// Mirrors `Staging` in kernels/solve/place.cuh, which explains the fields.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Staging {
+    pub offset: u32,
+    pub pitch: u32,
+    chunks: Divisor,
+    pub hop: u32,
+    pub steps: u32,
+    pub is_aligned: u32,
+    pub is_exact: u32,
+}
+
+impl Staging {
+    /// The staging of an array that takes runs, and its size in bytes. With `trusts_origin` it assumes that the
+    /// buffer starts a chunk, as allocations do.
+    pub fn new(
+        strided: &Strided,
+        route: Route,
+        cut: &Cut,
+        is_output: bool,
+        trusts_origin: bool,
+    ) -> (Self, usize) {
+        let Strided { array, batch_strides, origin, is_shifted } = strided;
+        let (size, along_rows) = (array.element.size(), route == Route::RunsOfRows);
+        let per_chunk = CHUNK / size;
+        let (runs, len, stride) = match along_rows {
+            true => (cut.systems, cut.tile_rows(), batch_strides[0]),
+            false => (cut.tile_rows(), cut.systems, array.row_stride),
+        };
+        let on_chunks = |elements: isize| elements % per_chunk as isize == 0;
+        // An output is packed only if nothing lies between its runs, since packing would overwrite that.
+        let can_pack = runs == 1
+            || if is_output {
+                stride == len as isize && cut.pieces == 1
+            } else {
+                (0..=len as isize).contains(&stride)
+            };
+        let tiles_are_aligned = trusts_origin
+            && on_chunks(*origin as isize + array.row_zero)
+            && (cut.pieces == 1 || on_chunks(array.row_stride.wrapping_mul(cut.tile_rows() as isize)))
+            && on_chunks(batch_strides[0].wrapping_mul(cut.systems as isize))
+            && batch_strides[1..].iter().all(|&stride| on_chunks(stride));
+        // Leaving out the first run, as the kernel does for the lower diagonal, must not move the start either.
+        let is_aligned = tiles_are_aligned && (on_chunks(stride) || (can_pack && along_rows));
+        // How far into its first chunk a run can start.
+        let lead = if is_aligned { 0 } else { per_chunk - 1 };
+
+        let mut pitch = match runs {
+            1 => 0,
+            _ if can_pack => stride as usize,
+            _ => {
+                len + lead
+                    + (stride.wrapping_sub((len + lead) as isize)).rem_euclid(per_chunk as isize) as usize
+            }
+        };
+        if along_rows && is_aligned && on_chunks(stride) && pitch >= len {
+            // Padding must save conflicts in proportion to the room that it takes.
+            let cost = |&padded: &usize| bank_conflicts(cut, padded, size, true) * len + 4 * padded;
+            pitch = (0..4)
+                .map(|extra| pitch + extra * per_chunk)
+                .min_by_key(cost)
+                .expect("the range is not empty");
+        }
+        let is_packed = runs == 1 || (can_pack && pitch as isize == stride);
+        let bytes = ((lead + (runs - 1) * pitch + len) * size).next_multiple_of(CHUNK);
+        let chunks = (len + lead).div_ceil(per_chunk);
+        // As many runs as the block can cover at once, in a multiple that keeps each thread's alignment.
+        let period = if on_chunks(stride) { 1 } else { per_chunk };
+        let hop = (cut.threads / chunks / period).max(1) * period;
+        let whole_len = if along_rows { cut.n } else { cut.inner_extent };
+        let is_exact = is_aligned
+            && [whole_len, len, pitch].into_iter().all(|elements| on_chunks(elements as isize))
+            && !(along_rows && *is_shifted);
+        let staging = Self {
+            offset: 0,
+            pitch: pitch as u32,
+            chunks: Divisor::new(chunks),
+            hop: if is_packed { 0 } else { hop as u32 },
+            steps: if is_packed { (bytes / CHUNK).div_ceil(cut.threads) } else { runs.div_ceil(hop) } as u32,
+            is_aligned: is_aligned.into(),
+            is_exact: is_exact.into(),
+        };
+        (staging, bytes)
+    }
+}
+
+/// How many times over the first warp uses its busiest bank when each thread reads from runs of rows.
+pub(super) fn bank_conflicts(cut: &Cut, pitch: usize, size: usize, is_aligned: bool) -> usize {
+    // The compiler widens a thread's loads as far as it can prove them aligned.
+    let known_alignment =
+        1 << ((pitch | if cut.alone { 0 } else { cut.rows }) * size | CHUNK).trailing_zeros();
+    let width = if is_aligned { known_alignment } else { size }.max(4);
+    let lanes = (4 * WARP / width).min(cut.systems * cut.parts);
+    let mut units = [usize::MAX; WARP];
+    for (thread, unit) in units[..lanes].iter_mut().enumerate() {
+        let (system, part) = match cut.systems_first {
+            true => (thread % cut.systems, thread / cut.systems),
+            false => (thread / cut.parts, thread % cut.parts),
+        };
+        *unit = (system * pitch + part * cut.rows) * size / width;
+    }
+    let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
+    // Threads that read the same place are served together.
+    for lane in (0..lanes).filter(|&lane| !units[..lane].contains(&units[lane])) {
+        uses[units[lane] % banks] += 1;
+    }
+    uses.into_iter().max().unwrap_or(1)
+}

@@ -45,7 +45,7 @@ struct Parameters {
   // The axes of a written row. Each `shared_stride` is what a step adds beyond wrapping the axis before.
   Digit columns[MOST_AXES];
   // The bytes that the input spans start this far before the first tile. Nothing outside them is read.
-  i64 input_lead, input_bytes;
+  i64 input_lead, input_bytes, whole_chunks_end;
   u32 cut_count, swizzle_shift;
   // Written rows pass from one tile to the next at multiples of this many elements, by way of the halo.
   u32 seam, row_step;
@@ -90,7 +90,6 @@ __device__ char* in_tile(const Parameters& p, u32 offset) {
 __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& extents, const char* span, i64 corner,
                      u32 skew) {
   u32 row_bytes = extents.outer * p.read.inner_elements * sizeof(In);
-  u64 whole_chunks_end = max(p.input_bytes - (CHUNK_BYTES - 1), i64(0));
 #pragma unroll 2
   for (u32 index = threadIdx.x; index < p.read.chunk_count; index += THREADS) {
     u32 row = index, chunk = p.read.chunks.split(row), shared = skew;
@@ -100,7 +99,7 @@ __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& exte
     if (!present || along >= int(row_bytes)) continue;
     global += along;
     char* target = in_tile(p, shared + along);
-    if (u64(global) < whole_chunks_end) {
+    if (u64(global) < u64(p.whole_chunks_end)) {
       copy_chunk_async(target, span + global);
     } else {
 #pragma unroll 1

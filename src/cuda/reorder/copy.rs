@@ -2,8 +2,9 @@
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
+use super::geometry::SECTOR_BYTES;
 use super::parameters::{Arrays, MOST_ARRAYS};
-use super::tile::{SECTOR_BYTES, Tiles};
+use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
 use crate::cuda::compile::Source;
@@ -46,10 +47,10 @@ impl Recipe {
     pub fn new(job: &Job, scales: bool, aligned: bool, limits: &Limits) -> Self {
         let walk = job.walk();
         let recipe = match Tiles::new(job, &walk, aligned, limits) {
-            Some(Tiles { source, parameters, threads, blocks, shared_bytes }) => Self {
+            Some(Tiles { source, parameters, blocks, shared_bytes }) => Self {
                 source,
                 parameters: Parameters::Tile(Box::new(parameters)),
-                threads,
+                threads: tile::THREADS,
                 blocks,
                 shared_bytes,
             },

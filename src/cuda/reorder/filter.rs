@@ -14,6 +14,10 @@ use crate::{ElementType, Result};
 static FAMILY: Family =
     Family { entry: "reorder_filter", files: kernel_files!["reorder/filter.cu", "reorder/common.cuh"] };
 
+/// Small blocks wait less at barriers.
+const THREADS: usize = 128;
+/// On one multiprocessor, this many leave each the registers for a long strip.
+const RESIDENT_THREADS: usize = 768;
 /// The most that the kernel's `Row` takes.
 const ROW_BYTES: usize = 32;
 
@@ -35,7 +39,6 @@ struct Parameters {
 /// The tile that one block filters.
 pub(super) struct FilterShape {
     pub source: Source,
-    threads: usize,
     rows: usize,
     columns: usize,
     pub shared_bytes: usize,
@@ -43,21 +46,24 @@ pub(super) struct FilterShape {
 
 impl FilterShape {
     pub fn new(job: &Job, steps: &Preprocessing, limits: &Limits) -> Self {
-        let threads = super::knob("F_THREADS", 256);
         let (samples, across, size) = (steps.samples, steps.channels[0], job.arithmetic().size());
         // An odd number of chunks, so that the strips of neighbouring threads start in different banks.
-        let (vector, strip) = (CHUNK_BYTES / size, super::knob("F_STRIP", 5) * CHUNK_BYTES / size);
+        // Long strips reuse each sample more; short ones give a small job more threads.
+        let is_large =
+            samples.extent * steps.channel_count() > 16 * limits.multiprocessors * RESIDENT_THREADS;
+        let vector = CHUNK_BYTES / size;
+        let strip = vector * if is_large { 7 } else { 3 };
         let reads_along = across.extent == 1 || samples.input.abs() <= across.input.abs();
         let writes_along = across.extent == 1 || samples.output.abs() <= across.output.abs();
 
         // Enough channels to use whole sectors where they lie side by side, and more if they are short.
         let side_by_side = |along: bool, element: ElementType| {
-            if along { 1 } else { super::knob("F_SEG", 64) / element.size() }
+            if along { 1 } else { 64 / element.size() }
         };
         let wanted = side_by_side(reads_along, job.from).max(side_by_side(writes_along, job.to)).min(32);
-        let most = steps.channel_count().min(threads).next_power_of_two();
-        let mut rows = wanted.max(threads * strip / samples.extent).min(most).next_power_of_two();
-        let columns = |rows: usize| threads / rows * strip;
+        let most = steps.channel_count().min(THREADS).next_power_of_two();
+        let mut rows = wanted.max(THREADS * strip / samples.extent).min(most).next_power_of_two();
+        let columns = |rows: usize| THREADS / rows * strip;
         // A warp that reads down the columns meets each bank once, or as seldom as whole chunks allow.
         let pitch = |rows: usize| {
             let (banks, window) = (128 / size, columns(rows) + steps.taps.saturating_sub(1));
@@ -74,12 +80,12 @@ impl FilterShape {
         }
 
         let resident = (limits.shared_bytes_per_multiprocessor / shared_bytes(rows))
-            .clamp(1, super::knob("F_RES", 1024) / threads);
+            .clamp(1, RESIDENT_THREADS / THREADS);
         let source = Source::new(&FAMILY)
             .element("In", job.from)
             .element("Out", job.to)
             .element("Work", job.arithmetic())
-            .constant("THREADS", threads)
+            .constant("THREADS", THREADS)
             .constant("RESIDENT_BLOCKS", resident)
             .constant("TAPS", steps.taps)
             .constant("ROWS", rows)
@@ -88,7 +94,7 @@ impl FilterShape {
             .constant("CONTIGUOUS", samples.input == 1)
             .constant("READS_ALONG_SAMPLES", reads_along)
             .constant("WRITES_ALONG_SAMPLES", writes_along);
-        Self { source, threads, rows, columns: columns(rows), shared_bytes: shared_bytes(rows) }
+        Self { source, rows, columns: columns(rows), shared_bytes: shared_bytes(rows) }
     }
 }
 
@@ -105,7 +111,7 @@ impl FilterPass {
     pub fn new(gpu: &Gpu, job: &Job, steps: &Preprocessing, shape: &FilterShape) -> Result<Self> {
         let groups = steps.channel_count().div_ceil(shape.rows);
         let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
-        let launch = Launch::new(blocks, shape.threads, shape.shared_bytes)?.overlapping();
+        let launch = Launch::new(blocks, THREADS, shape.shared_bytes)?.overlapping();
         let arithmetic = job.arithmetic();
         let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(CHUNK_BYTES))?;
         let parameters = Parameters {

@@ -3,6 +3,7 @@
 mod copy;
 mod filter;
 mod gather;
+mod geometry;
 mod means;
 mod parameters;
 #[cfg(test)]
@@ -23,10 +24,6 @@ use crate::{ReorderPlan, Result};
 pub(crate) use copy::Reorderer;
 use filter::{FilterPass, FilterShape};
 use means::{MeansPass, MeansShape};
-
-fn knob(_name: &str, default: usize) -> usize {
-    default
-}
 
 pub struct GpuReorder {
     gpu: Gpu,

@@ -18,18 +18,14 @@ pub(super) struct Side {
 
 impl<'a> Tiling<'a> {
     /// A tile of about `elements` whose rows are about as many bytes long in one array as in the other.
+    /// The first side wins a tie.
     pub fn new(axes: &'a [Axis], sides: [Side; 2], elements: usize) -> Self {
         let mut tiling = Self { axes, steps: vec![1; axes.len()] };
         // Doubling stops anywhere in a range of 2 to 1, which this centres on `elements`.
         let most = elements * 10 / 7;
         loop {
             let mut sides = sides;
-            let bias = super::knob("BIAS", 100);
-            sides.sort_by_key(|&side| {
-                tiling.row_len(side)
-                    * side.element_bytes
-                    * if (side.stride)(&Axis { input: 1, ..Axis::UNIT }) == 1 { bias } else { 100 }
-            });
+            sides.sort_by_key(|&side| tiling.row_len(side) * side.element_bytes);
             let lengthening = sides.iter().filter_map(|&side| tiling.axis_that_lengthens(side));
             let candidates: Vec<usize> = lengthening.collect();
             // More rows are of use only once neither side's can get longer.

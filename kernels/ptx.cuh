@@ -39,10 +39,12 @@ __device__ inline unsigned short round_to_half_bits(double x) {
 }
 
 // Starts copying 16 aligned bytes from global to shared memory. See `wait_for_copies`.
-__device__ inline void copy_chunk_async(void* shared, const void* global) {
+// `WHOLE_LINE` brings the rest of the 128-byte line to the L2 cache, for a neighbouring block that wants it.
+template <bool WHOLE_LINE = false> __device__ inline void copy_chunk_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   unsigned to = (unsigned)__cvta_generic_to_shared(shared);
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  if constexpr (WHOLE_LINE) asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  else asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
 #else
   *(uint4*)shared = *(const uint4*)global;
 #endif

@@ -47,7 +47,7 @@ fn every_routine_solves<T: Scalar>() {
         }
     }
     for algorithm in [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr] {
-        for (n, batch) in [(1, 3), (2, 3), (39, 70)] {
+        for (n, batch) in [(1, 3), (2, 3), (4, 3), (5, 3), (39, 70)] {
             let mut call = InterleavedBatch::<T>::new(&GPU, algorithm, n, batch).unwrap();
             assert_solves(Problem::<T>::new(Layout::interleaved(n, batch)), |mut a| {
                 call.solve(&mut a.lower, &mut a.diag, &mut a.upper, &mut a.x)
@@ -69,10 +69,12 @@ fn every_routine_solves_in_every_type() {
 #[ignore = "needs a GPU"]
 fn only_the_stable_methods_get_past_a_zero_pivot_and_none_says_so() {
     for (algorithm, is_stable) in [(Algorithm::Thomas, false), (Algorithm::Lu, true), (Algorithm::Qr, true)] {
-        let [mut dl, mut d, mut du, mut x] = upload(NEEDS_PIVOTING);
-        let mut call = InterleavedBatch::<f32>::new(&GPU, algorithm, 3, 1).unwrap();
+        // LU and QR refuse three rows, so a row of the identity follows.
+        let padded = [0, 1, 2, 3].map(|k| [&NEEDS_PIVOTING[k][..], &[[0.0, 1.0, 0.0, 0.0][k]]].concat());
+        let [mut dl, mut d, mut du, mut x] = padded.map(|array| GPU.upload(&array).unwrap());
+        let mut call = InterleavedBatch::<f32>::new(&GPU, algorithm, 4, 1).unwrap();
         call.solve(&mut dl, &mut d, &mut du, &mut x).unwrap();
-        assert_eq!(is_one_two_three(&GPU.download(&x).unwrap()), is_stable, "{algorithm:?}");
+        assert_eq!(is_one_two_three(&GPU.download(&x).unwrap()[..3]), is_stable, "{algorithm:?}");
     }
 }
 
@@ -127,6 +129,8 @@ fn sizes_that_cusparse_cannot_take_are_errors() {
         StridedBatch::<f32>::new(&GPU, 2, 1, 2).unwrap_err(),
         StridedBatch::<f32>::new(&GPU, 1024, 1 << 21, 1024).unwrap_err(),
         InterleavedBatch::<f64>::new(&GPU, Algorithm::Lu, 4, 0).unwrap_err(),
+        InterleavedBatch::<f64>::new(&GPU, Algorithm::Lu, 3, 5).unwrap_err(),
+        InterleavedBatch::<f32>::new(&GPU, Algorithm::Qr, 3, 5).unwrap_err(),
         InterleavedBatch::<f64>::new(&GPU, Algorithm::Thomas, 1 << 16, 1 << 15).unwrap_err(),
         Gtsv2::<f32>::new(&GPU, 8, 2, 7).unwrap_err(),
     ] {

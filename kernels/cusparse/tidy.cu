@@ -1,12 +1,12 @@
 // Finishes the packed matrices that cuSPARSE sees. It multiplies by the unused corners, so they become zero,
-// and it has no conjugated form.
+// it has no conjugated form, and some routines need a row of padding.
 #include "element.cuh"
 
 using Value = Config::Value;
 
 struct Matrices {
-  Value *lower, *diag, *upper;
-  u64 n, batch, row_stride, system_stride;
+  Value *lower, *diag, *upper, *x;
+  u64 n, rows, batch, row_stride, system_stride;
 };
 
 template <class T> __device__ void conjugate(T& value) {
@@ -15,8 +15,13 @@ template <class T> __device__ void conjugate(T& value) {
 
 // A thread takes one entry of each diagonal when conjugating, and otherwise one system's corners.
 extern "C" __global__ void tidy(Matrices matrices) {
-  auto [lower, diag, upper, n, batch, row_stride, system_stride] = matrices;
+  auto [lower, diag, upper, x, n, rows, batch, row_stride, system_stride] = matrices;
   u64 thread = blockIdx.x * u64(blockDim.x) + threadIdx.x;
+  if (rows > n && thread < batch) {
+    u64 padding = thread * system_stride + n * row_stride;
+    lower[padding] = upper[padding] = x[padding] = {};
+    diag[padding] = convert<Value>(1.0f);
+  }
   if constexpr (Config::CONJUGATES) {
     if (thread >= n * batch) return;
     u64 row = thread / row_stride % n;

@@ -28,12 +28,12 @@ struct Evidence {
     return inverse;
   }
 
-  // Returns whether the row is in range. A diagonal entry that vanishes in its row's sum counts as out of range
-  // for segments, which keep only that sum and could miss a column of zeros.
+  // Returns whether the row is in range. Row sums and rotations both round a diagonal entry at the scale of its whole
+  // row. Where it is tiny that loses its digits, and can hide a column of zeros, so it counts as out of range.
   __device__ bool add_residual(const Row& row, Value before, Value x, Value after) {
     Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
     Real diag = modulus_at_least(row.diag), inverse = add_residual(residual, off_diagonal(row) + diag, row.rhs, x);
-    return Config::GIVEN ? inverse > 0 : diag * inverse > 4 * EPS;
+    return Config::BLURS_DIAGONAL ? diag * inverse > Real(0x1p-16) : inverse > 0;
   }
 
   __device__ void add_dominance(const Row& row) {

@@ -123,7 +123,7 @@ template <Operand K> struct Column {
         if (!is_inside) return fetch_clipped<Entry>(walk, array.begin, array.end);
 #pragma unroll UNROLL
         for (u32 step = 0; step < staging().steps; step++, walk.advance())
-          if (walk.goes_on()) copy_chunk_async(walk.in_shared(), walk.global);
+          if (walk.goes_on()) copy_chunk_async<!ALONG_ROWS>(walk.in_shared(), walk.global);
       });
     }
   }

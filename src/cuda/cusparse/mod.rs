@@ -76,7 +76,8 @@ pub struct InterleavedBatch<T>(Call, PhantomData<T>);
 
 impl<T: Scalar> InterleavedBatch<T> {
     /// For `batch` systems of `n` rows, with all four arrays in
-    /// [`Layout::interleaved(n, batch)`](crate::Layout::interleaved).
+    /// [`Layout::interleaved(n, batch)`](crate::Layout::interleaved). LU and QR refuse n = 3, where cuSPARSE
+    /// writes past the end of `x`.
     pub fn new(gpu: &Gpu, algorithm: Algorithm, n: usize, batch: usize) -> Result<Self> {
         let shape = Shape::new(Routine::Interleaved(algorithm), n, batch, n)?;
         Ok(Self(Call::new(gpu, T::TYPE, vec![shape])?, PhantomData))

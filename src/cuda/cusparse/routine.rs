@@ -26,6 +26,11 @@ pub(crate) enum Routine {
 }
 
 impl Routine {
+    /// Whether it writes a row that the systems do not have, as CUDA 13.0's cuSPARSE does.
+    pub fn overruns(self, n: usize) -> bool {
+        n == 3 && matches!(self, Self::Interleaved(Algorithm::Lu | Algorithm::Qr))
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Strided => "gtsv2StridedBatch",
@@ -77,6 +82,8 @@ impl Shape {
         let most = routine.most_systems(n, pitch);
         let reason = if n < fewest {
             format!("{name} needs n >= {fewest}, not {n}")
+        } else if routine.overruns(n) {
+            format!("{name} with LU or QR writes past the end of x when n = {n}")
         } else if systems == 0 {
             format!("{name} needs at least one right-hand side")
         } else if pitch < n {

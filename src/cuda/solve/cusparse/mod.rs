@@ -26,8 +26,9 @@ const TIDY_THREADS: usize = 256;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Matrices {
-    diagonals: [CUdeviceptr; 3],
+    arrays: [CUdeviceptr; 4],
     n: u64,
+    rows: u64,
     batch: u64,
     row_stride: u64,
     system_stride: u64,
@@ -55,6 +56,8 @@ enum Finish {
 
 impl Cusparse {
     pub fn new(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Self> {
+        // The verifier looks at the strategy, which the caller may have left to the estimate.
+        let spec = &Spec { strategy: Some(strategy), ..spec.clone() };
         let packing = Packing::new(spec, strategy)?;
         Library::Cusparse.find()?;
         let in_all = packing.estimated_scratch_bytes();
@@ -71,7 +74,7 @@ impl Cusparse {
             *copy = Some(Scratch::new(gpu, packing.array_bytes())?);
         }
         let (whole, last) = (packing.systems_per_call, (spec.batch - 1) % packing.systems_per_call + 1);
-        let shape = |systems| Shape::new(packing.routine, spec.n, systems, spec.n);
+        let shape = |systems| Shape::new(packing.routine, packing.rows, systems, packing.rows);
         let call = Call::new(gpu, spec.arithmetic, vec![shape(whole)?, shape(last)?])?;
 
         let jobs: Vec<_> = packing.packs.iter().map(|pack| pack.job).collect();
@@ -116,8 +119,9 @@ impl Engine for Cusparse {
             .map(|pack| (origins[pack.array].wrapping_add_signed(pack.from), arrays[pack.array] + pack.to))
             .unzip();
         let matrices = Matrices {
-            diagonals: [arrays[0], arrays[1], arrays[2]],
+            arrays,
             n: spec.n as u64,
+            rows: packing.rows as u64,
             batch: spec.batch as u64,
             row_stride: packing.row_stride as u64,
             system_stride: packing.system_stride as u64,

@@ -12,6 +12,8 @@ const MOST_SCRATCH_ELEMENTS: usize = 1 << 29;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Packing {
     pub routine: Routine,
+    /// n, or one more where the routine would overrun. The extra row is the identity's.
+    pub rows: usize,
     /// Steps through the dense arrays that cuSPARSE sees, whose systems are numbered as their statuses are.
     pub row_stride: usize,
     pub system_stride: usize,
@@ -42,12 +44,13 @@ impl Packing {
         let (n, batch, size) = (spec.n, spec.batch, spec.arithmetic.size());
         let routine = routine(spec, strategy)?;
         let is_strided = routine == Routine::Strided;
+        let rows = n + usize::from(routine.overruns(n));
         let systems_per_call = match is_strided {
             true => (MOST_SCRATCH_ELEMENTS / routine.scratch_per_system(n)).clamp(1, batch),
             // With no pitch, it cannot be given part of a batch.
             false => batch,
         };
-        Shape::new(routine, n, systems_per_call, n)
+        Shape::new(routine, rows, systems_per_call, rows)
             .map_err(|error| Error::unsupported(strategy, error.to_string()))?;
         let (row_stride, system_stride) = if is_strided { (1, n) } else { (batch, 1) };
         let dense = |rows| {
@@ -68,7 +71,7 @@ impl Packing {
         let lends_diag = is_strided && !spec.conjugated && is_ready(Operand::Diag)?;
         // Checking and repair need the right-hand side to survive.
         let is_unchecked = spec.accuracy == Accuracy::Unchecked;
-        let lends_solution = (is_unchecked || !spec.in_place) && is_ready(Operand::Solution)?;
+        let lends_solution = rows == n && (is_unchecked || !spec.in_place) && is_ready(Operand::Solution)?;
         // Whole arrays are alike and share a launch, but these forms may have no corner to read.
         let skips_corners = usize::from(spec.short_off_diagonals || spec.transposed);
 
@@ -95,6 +98,7 @@ impl Packing {
         let (output, to) = (given(solution, n)?, spec.arrays[solution].element);
         Ok(Self {
             routine,
+            rows,
             row_stride,
             system_stride,
             systems_per_call,
@@ -106,8 +110,8 @@ impl Packing {
                 output,
                 to,
             }),
-            array_bytes: n * batch * size,
-            library_bytes: routine.scratch_per_system(n) * systems_per_call * size,
+            array_bytes: rows * batch * size,
+            library_bytes: routine.scratch_per_system(rows) * systems_per_call * size,
         })
     }
 

@@ -147,7 +147,7 @@ pub(super) fn bank_conflicts(cut: &Cut, pitch: usize, size: usize, is_aligned: b
     }
     let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
     // Threads that read the same place are served together.
-    for lane in (0..lanes).filter(|&lane| !units[..lane].contains(&units[lane])) {
+    for lane in (0..lanes).filter(|&lane| lane == 0 || units[lane] != units[lane - 1]) {
         uses[units[lane] % banks] += 1;
     }
     uses.into_iter().max().unwrap_or(1)

@@ -40,6 +40,7 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, is_gi
         .constant("CONJUGATED", spec.conjugated)
         .constant("FIXED", is_fixed)
         .constant("GIVEN", is_given)
+        .constant("BLURS_DIAGONAL", !is_given || spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR))
 }
 
 /// A dense array of the arithmetic type, with systems numbered as their statuses are.

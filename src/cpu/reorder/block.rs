@@ -1,8 +1,14 @@
 //! Two-dimensional blocks of elements whose type is known at run time.
 
+use super::CACHE_LINE;
 use super::convert::convert_run;
 use super::transpose::move_block;
+use crate::cpu::solve::prefetch::prefetch;
 use crate::{Element, ElementType};
+
+/// The processor finds the rest of a long row by itself, but not the start of the next.
+const PREFETCHED_BYTES: usize = 1024;
+const ROWS_AHEAD: usize = 4;
 
 /// The address of an element.
 #[derive(Clone, Copy)]
@@ -90,7 +96,12 @@ pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], s
         if from.is_dense(columns) && to.is_dense(columns) {
             return convert_run(from.start, to.start, rows * columns);
         }
+        let prefetched = PREFETCHED_BYTES.min(columns * from.start.element.size());
         for row in 0..rows {
+            if row + ROWS_AHEAD < rows {
+                let ahead = from.row(row + ROWS_AHEAD).address.addr();
+                (ahead..ahead + prefetched).step_by(CACHE_LINE).for_each(prefetch);
+            }
             convert_run(from.row(row), to.row(row), columns);
         }
     }

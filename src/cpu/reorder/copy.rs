@@ -2,14 +2,13 @@
 
 use rayon::prelude::*;
 
-use super::ELEMENTS_PER_TASK;
 use super::block::{Place, Stage, read_block};
 use super::transpose::move_block;
+use super::{CACHE_LINE, ELEMENTS_PER_TASK};
 use crate::reorder::{Axis, Walk};
 
 /// A tile fits the second-level cache with room to spare.
-const TILE_BYTES: usize = 64 << 10;
-const CACHE_LINE: usize = 64;
+const TILE_BYTES: usize = 256 << 10;
 
 /// Two axes cut into tiles, and the other axes around them.
 pub(super) struct Tiles {

@@ -16,6 +16,7 @@ use block::Place;
 
 /// Threads take tiles in batches of about this many elements, so that small arrays wake none.
 const ELEMENTS_PER_TASK: usize = 1 << 16;
+const CACHE_LINE: usize = 64;
 
 pub struct CpuReorder {
     means: Vec<f64>,

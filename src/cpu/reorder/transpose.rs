@@ -4,7 +4,9 @@ use std::array::from_fn;
 
 use bytemuck::Pod;
 
+use super::CACHE_LINE;
 use super::block::Block;
+use crate::cpu::solve::prefetch::prefetch;
 
 /// Copies a block to another of the same type, writing row after row.
 ///
@@ -113,6 +115,17 @@ unsafe fn transpose_squares<T: Pod, const N: usize>(
     let starts = |len: usize| (0..len.div_ceil(N)).map(move |square| (square * N).min(len - N) as isize);
     for row in starts(rows) {
         for column in starts(columns) {
+            // The rows are too short for the processor to see the next ones coming.
+            if (column as usize * size_of::<T>()).is_multiple_of(CACHE_LINE) {
+                for below in row + N as isize..row + 2 * N as isize {
+                    prefetch(
+                        target
+                            .wrapping_offset(below.wrapping_mul(target_pitch))
+                            .wrapping_offset(column)
+                            .addr(),
+                    );
+                }
+            }
             // SAFETY: the square is inside the block.
             let mut square: [[T; N]; N] = from_fn(|k| unsafe {
                 source.offset((column + k as isize) * source_pitch + row).cast::<[T; N]>().read()

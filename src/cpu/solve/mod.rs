@@ -6,7 +6,7 @@ mod lanes;
 mod number;
 mod panels;
 mod pivot;
-mod prefetch;
+pub(super) mod prefetch;
 #[cfg(test)]
 mod tests;
 mod thomas;

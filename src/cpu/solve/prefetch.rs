@@ -36,7 +36,7 @@ impl Stream {
 /// Stable Rust has no portable prefetch, so on other processors this does nothing.
 #[inline(always)]
 #[allow(unused_variables)]
-pub(super) fn prefetch(address: usize) {
+pub(crate) fn prefetch(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has the instruction.
     unsafe {

@@ -27,9 +27,17 @@ struct Matrix {
     pitch: usize,
 }
 
+impl Matrix {
+    /// Of the input and of its transpose.
+    fn layouts(self) -> tribatch::Result<[Layout; 2]> {
+        let input = Layout::padded(self.side, self.side, self.pitch);
+        Ok([input, input.permuted(&[1, 0])?])
+    }
+}
+
 enum Kernel {
     Textbook(CudaFunction, [u32; 2]),
-    Library(Box<ReorderPlan<Gpu>>, [Layout; 2]),
+    Library(Box<ReorderPlan<Gpu>>),
 }
 
 struct Study {
@@ -47,8 +55,9 @@ struct Arrays {
 impl Arrays {
     fn run(&mut self, gpu: &Gpu, kernel: &mut Kernel, matrix: Matrix) -> tribatch::Result<()> {
         match kernel {
-            Kernel::Library(plan, [from, to]) => {
-                plan.run(&View::new(&self.input, *from)?, &mut ViewMut::new(&mut self.output, *to)?)
+            Kernel::Library(plan) => {
+                let [from, to] = matrix.layouts()?;
+                plan.run(&View::new(&self.input, from)?, &mut ViewMut::new(&mut self.output, to)?)
             }
             Kernel::Textbook(function, [tile, rows]) => {
                 let (side, pitch) = (matrix.side as u32, matrix.pitch as u32);
@@ -99,10 +108,9 @@ impl Study {
 
     /// The share of a device copy's speed that each kernel reaches, and then the library.
     fn shares(&mut self, textbook: &mut [Kernel], matrix: Matrix) -> Result<Vec<f64>> {
-        let from = Layout::padded(matrix.side, matrix.side, matrix.pitch);
-        let to = from.permuted(&[1, 0])?;
+        let [from, to] = matrix.layouts()?;
         let plan = self.gpu.plan_reorder(&Reorder::new(from, F32, to, F32))?;
-        let mut library = Kernel::Library(Box::new(plan), [from, to]);
+        let mut library = Kernel::Library(Box::new(plan));
         let copy = self.floor.time_copy(&mut self.timer, matrix.side.pow(2) * size_of::<f32>())?;
         let shares = textbook.iter_mut().chain([&mut library]).map(|kernel| {
             Ok(copy.median_us / self.timer.time(|| self.arrays.run(&self.gpu, kernel, matrix))?.median_us)

@@ -57,7 +57,7 @@ fn convert_slice<From: Element, To: Element>(from: &[From], to: &mut [To]) {
                 _ => convert_each(from, floats),
             }
             match To::TYPE {
-                F16 => cast_slice_mut::<To, f16>(to).convert_from_f32_slice(floats),
+                F16 => narrow(floats, cast_slice_mut(to)),
                 _ => convert_each(floats, to),
             }
         }
@@ -71,4 +71,25 @@ fn convert_each<From: Element, To: Element>(from: &[From], to: &mut [To]) {
     for (to, &from) in to.iter_mut().zip(from) {
         *to = convert(from);
     }
+}
+
+fn narrow(from: &[f32], to: &mut [f16]) {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("f16c") {
+        // SAFETY: the processor has F16C.
+        return unsafe { narrow_by_f16c(from, to) };
+    }
+    to.convert_from_f32_slice(from);
+}
+
+/// `half` uses the same instruction, but behind a call for each vector.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "f16c")]
+fn narrow_by_f16c(from: &[f32], to: &mut [f16]) {
+    use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtps_ph};
+    let ((from, from_rest), (to, to_rest)) = (from.as_chunks::<8>(), to.as_chunks_mut::<8>());
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(from)));
+    }
+    to_rest.convert_from_f32_slice(from_rest);
 }

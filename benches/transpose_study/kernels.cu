@@ -13,7 +13,8 @@ template <bool DIAGONAL> __device__ int2 corner(int side) {
   return DIAGONAL ? make_int2((fast + slow) % tiles * TILE, fast * TILE) : make_int2(fast * TILE, slow * TILE);
 }
 
-template <bool TRANSPOSES> __device__ void direct(const float* __restrict__ in, float* __restrict__ out, int side, int pitch) {
+template <bool TRANSPOSES>
+__device__ void direct(const float* __restrict__ in, float* __restrict__ out, int side, int pitch) {
   int2 first = corner<false>(side);
   float values[TILE / ROWS];
   int loaded = 0, stored = 0;

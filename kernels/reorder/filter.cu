@@ -55,7 +55,8 @@ __device__ void load(const Parameters& p, const Row* rows, int begin, int end, W
       const In* source = rows[me.row + pass * Threads::HEIGHT].input + column(0) * stride;
       __builtin_assume(__isGlobal(source));
 #pragma unroll
-      for (int step = 0; step < BATCH; ++step) loaded[pass][step] = present(step) ? source[step * LANES * stride] : In{};
+      for (int step = 0; step < BATCH; ++step)
+        loaded[pass][step] = present(step) ? source[step * LANES * stride] : In{};
     }
 #pragma unroll
     for (int pass = 0; pass < Threads::PASSES; ++pass) {

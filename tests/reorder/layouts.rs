@@ -16,6 +16,7 @@ crate::on_every_device! {
     padding_is_never_written_at_any_alignment,
     random_layouts_are_exact,
     permutations_of_up_to_eight_axes_are_exact,
+    arrays_that_fill_the_largest_tiles_are_exact,
     a_permutation_is_numpys,
     shared_elements_are_broadcast,
     empty_arrays_and_single_elements_work,
@@ -101,6 +102,26 @@ fn permutations_of_up_to_eight_axes_are_exact<D: Device>(device: &D) {
         order.sort_by_cached_key(|_| rng.random::<u32>());
         let output = Reorder::permute(input, &order, F32, F32).unwrap().output_layout();
         assert_copies(device, input, F32, output, F32);
+    });
+}
+
+fn arrays_that_fill_the_largest_tiles_are_exact<D: Device>(device: &D) {
+    let cases: [(&[usize], &[usize], _, _); 5] = [
+        (&[1537, 1539], &[1, 0], I16, F16),
+        (&[100_001, 24], &[1, 0], I16, F32),
+        (&[131, 97, 190], &[2, 1, 0], F32, F32),
+        (&[19, 7, 41, 13, 33], &[3, 0, 4, 2, 1], F32, F32),
+        (&[701, 703], &[1, 0], C64, C64),
+    ];
+    cases.into_par_iter().for_each(|(shape, order, from, to)| {
+        let input = Layout::c_order(shape).unwrap();
+        assert_copies(
+            device,
+            input,
+            from,
+            Reorder::permute(input, order, from, to).unwrap().output_layout(),
+            to,
+        );
     });
 }
 

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::device::{SolveBuffers, Solver};
 use crate::error::try_vec;
@@ -42,12 +43,13 @@ impl<'a, D: Device> Tridiagonal<'a, D> {
 pub struct Plan<D: Device> {
     pub(crate) spec: Spec,
     pub(crate) solver: D::Solver,
-    pub(crate) has_run: bool,
+    /// Graphs set it through a shared reference.
+    pub(crate) has_run: AtomicBool,
 }
 
 impl<D: Device> Plan<D> {
     pub(crate) fn new(device: &D, spec: Spec) -> Result<Self> {
-        Ok(Self { solver: device.solver(&spec)?, spec, has_run: false })
+        Ok(Self { solver: device.solver(&spec)?, spec, has_run: AtomicBool::new(false) })
     }
 
     /// Solves into `x`. Success means that the call was well formed: [`status`](Self::status) says which
@@ -74,7 +76,7 @@ impl<D: Device> Plan<D> {
     /// Waits for the last solve and gives the status of each of its systems.
     pub fn status(&self) -> Result<Statuses> {
         self.check_has_status()?;
-        if !self.has_run {
+        if !self.has_run.load(Ordering::Acquire) {
             return Err(Error::NoStatus { reason: "the plan has not solved anything yet" });
         }
         if self.spec.is_empty() {
@@ -112,7 +114,7 @@ impl<D: Device> Plan<D> {
             // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
             unsafe { self.solver.solve(&self.spec, &buffers)? };
         }
-        self.has_run = true;
+        *self.has_run.get_mut() = true;
         Ok(())
     }
 

@@ -79,6 +79,20 @@ impl<'a, D: Device> View<'a, D> {
         Self { handle, element, len: None, layout, borrow: PhantomData }
     }
 
+    /// The same type, length and layout, somewhere else.
+    ///
+    /// # Safety
+    /// As for `bare`, for `'b`.
+    #[cfg(feature = "cuda")]
+    pub(crate) unsafe fn with_handle<'b>(self, handle: D::Handle) -> View<'b, D> {
+        View { handle, element: self.element, len: self.len, layout: self.layout, borrow: PhantomData }
+    }
+
+    #[cfg(feature = "cuda")]
+    pub(crate) fn handle(&self) -> D::Handle {
+        self.handle
+    }
+
     pub(crate) fn element(&self) -> ElementType {
         self.element
     }

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, result};
 
 use super::Gpu;
-use super::buffer::check_usable;
+use super::access::check_usable;
 use super::error::OrError;
 use super::scratch::Scratch;
 use crate::error::try_vec;

@@ -1,7 +1,6 @@
-//! Device memory as buffers, and the checks that make it safe to launch on.
+//! Device memory as buffers.
 
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 
@@ -10,10 +9,10 @@ use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
 };
 
-use super::error::OrError;
-use super::{DeviceArray, Gpu};
-use crate::view::{Bound, sealed::Sealed};
-use crate::{Buffer, BufferMut, Element, Error, Result, View, ViewMut};
+use super::graph::AnyBuffer;
+use super::{DeviceArray, Gpu, GraphBuffer};
+use crate::view::sealed::Sealed;
+use crate::{Buffer, BufferMut, Element, View, ViewMut};
 
 /// Device memory that another library owns, such as a candle or PyTorch tensor.
 #[derive(Debug)]
@@ -37,7 +36,7 @@ impl<E: Element> ForeignBuffer<'_, E> {
 
 /// cudarc's slices and views, without their element type. cudarc's own traits would not do as the public
 /// bound, because anyone can implement them with any address.
-trait Tracked: Send + Sync {
+pub(super) trait Tracked: Send + Sync {
     fn owner(&self) -> &Arc<CudaStream>;
     fn for_reading<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
     /// `None` for a read-only view.
@@ -45,16 +44,39 @@ trait Tracked: Send + Sync {
 }
 
 /// Leads to a borrowed device buffer.
-#[derive(Clone, Copy)]
-pub struct DeviceHandle(Memory);
+#[derive(Clone, Copy, PartialEq)]
+pub struct DeviceHandle(pub(super) Memory);
 
 #[derive(Clone, Copy)]
-enum Memory {
+pub(super) enum Memory {
     Tracked(NonNull<dyn Tracked>),
     Untracked(CUdeviceptr),
+    /// Every use takes its lock.
+    Locked(NonNull<GraphBuffer<AnyBuffer<'static>>>),
 }
 
-// SAFETY: it stands for a borrow of a `Tracked`, which is `Send` and `Sync`.
+impl PartialEq for Memory {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Tracked(a), Self::Tracked(b)) => std::ptr::addr_eq(a.as_ptr(), b.as_ptr()),
+            (Self::Untracked(a), Self::Untracked(b)) => a == b,
+            (Self::Locked(a), Self::Locked(b)) => std::ptr::addr_eq(a.as_ptr(), b.as_ptr()),
+            _ => false,
+        }
+    }
+}
+
+impl DeviceHandle {
+    pub(super) const NOWHERE: Self = Self(Memory::Untracked(0));
+
+    pub(super) fn locking<'a>(buffer: &GraphBuffer<AnyBuffer<'a>>) -> Self {
+        type Pointer<'a> = NonNull<GraphBuffer<AnyBuffer<'a>>>;
+        // SAFETY: only the lifetime changes, and a handle is followed only while its view lives.
+        Self(Memory::Locked(unsafe { std::mem::transmute::<Pointer<'a>, Pointer<'static>>(buffer.into()) }))
+    }
+}
+
+// SAFETY: it stands for a borrow of a `Tracked` or a `GraphBuffer`, which are `Send` and `Sync`.
 unsafe impl Send for DeviceHandle {}
 // SAFETY: as above.
 unsafe impl Sync for DeviceHandle {}
@@ -145,89 +167,5 @@ impl<E: Element> BufferMut<Gpu> for ForeignBuffer<'_, E> {
     fn as_output(&mut self) -> ViewMut<'_, Gpu> {
         // SAFETY: promised to `ForeignBuffer::new`, and `self` is borrowed exclusively.
         unsafe { ViewMut::exclusive(Buffer::as_input(self)) }
-    }
-}
-
-/// Succeeds if cudarc orders work on `gpu`'s stream against other uses of a buffer allocated on `owner`.
-pub(super) fn check_usable(owner: &Arc<CudaStream>, gpu: &Gpu) -> Result<()> {
-    // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
-    if !Arc::ptr_eq(owner.context(), gpu.stream().context()) {
-        return Err(Error::UnusableBuffer { reason: "it belongs to another CUDA context" });
-    }
-    if !owner.context().is_managing_stream_synchronization() && owner.cu_stream() != gpu.stream().cu_stream()
-    {
-        return Err(Error::UnusableBuffer {
-            reason: "it belongs to another stream, and cudarc is not tracking events",
-        });
-    }
-    Ok(())
-}
-
-/// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
-/// queued, records that work on them.
-pub(crate) struct Access<'a> {
-    gpu: &'a Gpu,
-    records: Vec<SyncOnDrop<'a>>,
-    /// The bytes of each buffer so far, and whether it is written.
-    spans: Vec<(Range<u64>, bool)>,
-}
-
-impl<'a> Access<'a> {
-    pub fn new(gpu: &'a Gpu) -> Self {
-        Self { gpu, records: Vec::new(), spans: Vec::new() }
-    }
-
-    /// The address of the buffer's element `[0, 0, ...]`.
-    ///
-    /// # Safety
-    /// The buffer must stay borrowed while `self` lives.
-    pub unsafe fn read(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
-        let start = match buffer.handle.0 {
-            Memory::Untracked(address) => address,
-            Memory::Tracked(tracked) => {
-                // SAFETY: the caller's promise.
-                let tracked = unsafe { tracked.as_ref() };
-                check_usable(tracked.owner(), self.gpu)?;
-                let (address, record) = tracked.for_reading(self.gpu.stream());
-                self.records.push(record);
-                address
-            }
-        };
-        self.admit(start, buffer, false)
-    }
-
-    /// As `read`, for an output.
-    ///
-    /// # Safety
-    /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
-    pub unsafe fn write(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
-        let start = match buffer.handle.0 {
-            Memory::Untracked(address) => address,
-            Memory::Tracked(mut tracked) => {
-                // SAFETY: the caller's promise: the pointer comes from an exclusive borrow.
-                let tracked = unsafe { tracked.as_mut() };
-                check_usable(tracked.owner(), self.gpu)?;
-                let (address, record) =
-                    tracked.for_writing(self.gpu.stream()).expect("a `ViewMut` is writable");
-                self.records.push(record);
-                address
-            }
-        };
-        self.admit(start, buffer, true)
-    }
-
-    fn admit(&mut self, start: CUdeviceptr, buffer: &Bound<Gpu>, written: bool) -> Result<CUdeviceptr> {
-        // cudarc keeps a failed wait to itself, and the launch must not go ahead without it.
-        self.gpu.stream().context().check_err().or_error()?;
-        if !start.is_multiple_of(buffer.element.size() as u64) {
-            return Err(Error::UnusableBuffer { reason: "it is not aligned to the size of its elements" });
-        }
-        let span = start + buffer.reach.start as u64..start + buffer.reach.end as u64;
-        let meets = |other: &Range<u64>| span.start.max(other.start) < span.end.min(other.end);
-        if self.spans.iter().any(|(other, other_written)| (written || *other_written) && meets(other)) {
-            return Err(Error::OverlappingBuffers);
-        }
-        self.spans.push((span, written));
-        Ok(start + buffer.origin as u64)
     }
 }

@@ -1,11 +1,13 @@
 //! The GPU backend. [`Gpu`] is the way in.
 
+mod access;
 mod array;
 mod buffer;
 pub(crate) mod compile;
 pub mod cusparse;
 pub(crate) mod error;
 mod gpu;
+mod graph;
 pub(crate) mod kernel;
 mod library;
 mod limits;
@@ -16,5 +18,6 @@ mod solve;
 pub use array::DeviceArray;
 pub use buffer::ForeignBuffer;
 pub use gpu::Gpu;
+pub use graph::{Graph, GraphBuffer, GraphBuilder};
 pub use library::{Library, Version};
 pub(crate) use limits::Limits;

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::{Reorder, ReorderSpec};
 use crate::device::{ReorderBuffers, ReorderEngine};
@@ -11,13 +12,14 @@ use crate::{Buffer, BufferMut, Device, Error, Result};
 pub struct ReorderPlan<D: Device> {
     pub(crate) spec: ReorderSpec,
     pub(crate) engine: D::ReorderEngine,
-    pub(crate) has_run: bool,
+    /// Graphs set it through a shared reference.
+    pub(crate) has_run: AtomicBool,
 }
 
 impl<D: Device> ReorderPlan<D> {
     pub(crate) fn new(device: &D, reorder: &Reorder) -> Result<Self> {
         let spec = ReorderSpec::new(reorder)?;
-        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, has_run: false };
+        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, has_run: AtomicBool::new(false) };
         if let Some(taps) = &reorder.taps {
             plan.set_taps(taps)?;
         }
@@ -100,7 +102,7 @@ impl<D: Device> ReorderPlan<D> {
 
     pub(crate) fn check_has_means(&self) -> Result<()> {
         self.check_demeans()?;
-        if self.has_run {
+        if self.has_run.load(Ordering::Acquire) {
             Ok(())
         } else {
             Err(Error::invalid("there are no means: the plan has not run yet"))
@@ -112,7 +114,7 @@ impl<D: Device> ReorderPlan<D> {
             // SAFETY: both callers have just bound the buffers to this spec, from borrows that outlive them.
             unsafe { self.engine.run(&self.spec, buffers)? };
         }
-        self.has_run = true;
+        *self.has_run.get_mut() = true;
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 use super::handle;
 use super::routine::{MOST_ELEMENTS, Shape};
 use crate::cuda::Gpu;
-use crate::cuda::buffer::Access;
+use crate::cuda::access::Access;
 use crate::cuda::scratch::Scratch;
 use crate::view::Expected;
 use crate::{ElementType, Error, Result, View, ViewMut};
@@ -49,7 +49,7 @@ impl Call {
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `arrays` must be `dl`, `d`, `du`
     /// and `x` for that shape, free for the routine's use when the stream gets to it.
-    pub unsafe fn enqueue(&mut self, stream: CUstream, shape: usize, arrays: [CUdeviceptr; 4]) -> Result<()> {
+    pub unsafe fn enqueue(&self, stream: CUstream, shape: usize, arrays: [CUdeviceptr; 4]) -> Result<()> {
         let (shape, scratch) = (self.shapes[shape], self.scratch.address());
         // SAFETY: the caller's promise, and the scratch was sized for this shape.
         unsafe { handle::enqueue(&self.gpu, stream, self.element, shape, arrays, scratch) }

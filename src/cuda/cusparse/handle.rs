@@ -120,7 +120,7 @@ pub(super) unsafe fn enqueue(
     // SAFETY: the caller's promise.
     with_handle(gpu, |handle| unsafe {
         check("cusparseSetStream", sys::cusparseSetStream(handle, stream.cast()))?;
-        check(shape.routine().name(), match shape.routine() {
+        let status = match shape.routine() {
             Routine::Strided => typed!(element, [
                 cusparseSgtsv2StridedBatch, cusparseDgtsv2StridedBatch,
                 cusparseCgtsv2StridedBatch, cusparseZgtsv2StridedBatch
@@ -135,6 +135,11 @@ pub(super) unsafe fn enqueue(
             Routine::Gtsv2NoPivot => typed!(element, [
                 cusparseSgtsv2_nopivot, cusparseDgtsv2_nopivot, cusparseCgtsv2_nopivot, cusparseZgtsv2_nopivot
             ](handle, n, systems, dl, d, du, x, pitch, scratch)),
-        })
+        };
+        // A stream that a graph is captured on does not live as long as the handle.
+        if stream != gpu.stream().cu_stream() {
+            check("cusparseSetStream", sys::cusparseSetStream(handle, gpu.stream().cu_stream().cast()))?;
+        }
+        check(shape.routine().name(), status)
     })
 }

@@ -15,7 +15,7 @@ use cudarc::driver::CudaView;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::Gpu;
-use super::buffer::Access;
+use super::access::Access;
 use super::scratch::Scratch;
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
@@ -76,6 +76,10 @@ impl GpuReorder {
             _ => Passes::Copy(Reorderer::scaling(gpu, &try_vec(*job, spec.arrays)?, spec.scale.is_some())?),
         };
         Ok(Self { gpu: gpu.clone(), passes, means })
+    }
+
+    pub(super) fn gpu(&self) -> &Gpu {
+        &self.gpu
     }
 
     /// Queues a whole run. It neither allocates device memory nor waits, so `stream` may be capturing.

@@ -4,14 +4,15 @@ mod cusparse;
 mod ledger;
 mod native;
 
+use cudarc::driver::CudaView;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::Gpu;
-use super::buffer::Access;
+use super::access::Access;
 use crate::device::{SolveBuffers, Solver};
 use crate::problem::Spec;
 use crate::strategy::Method;
-use crate::{Result, Statuses, Strategy};
+use crate::{Plan, Result, Statuses, Strategy};
 use ledger::Ledger;
 
 /// The origin of each of `Spec::arrays`. In place, the last two are equal.
@@ -25,7 +26,7 @@ pub(crate) trait Engine: Send + Sync {
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `origins` must be those of
     /// buffers that fit the spec, and `ledger` must have been made for it.
-    unsafe fn enqueue(&mut self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()>;
+    unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()>;
 
     fn strategy(&self) -> Strategy;
 
@@ -51,13 +52,36 @@ impl GpuSolver {
         let strategy = engine.as_ref().map_or(asked, |engine| engine.strategy());
         Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy })
     }
+
+    pub(super) fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// # Safety
+    /// As for `Engine::enqueue`.
+    pub(super) unsafe fn enqueue(&self, stream: CUstream, origins: &Origins) -> Result<()> {
+        // SAFETY: the caller's promise, and the ledger was made for the engine's spec.
+        self.engine.iter().try_for_each(|engine| unsafe { engine.enqueue(stream, origins, &self.ledger) })
+    }
+}
+
+impl Plan<Gpu> {
+    /// Each system's [`Status`](crate::Status) as its code, where it lies on the device, without waiting.
+    /// The address never changes, and the codes mean nothing before the first solve.
+    ///
+    /// Read them on the plan's stream, where work sees those of the last solve queued before it. cudarc's event
+    /// tracking does not see solves write them, so another stream must be joined to the plan's first.
+    pub fn device_status(&self) -> Result<CudaView<'_, u8>> {
+        self.check_has_status()?;
+        Ok(self.solver.ledger.status_codes())
+    }
 }
 
 /// Checks the buffers of a solve and waits for them on the stream.
 ///
 /// # Safety
 /// As for `Solver::solve`, for as long as `access` lives.
-unsafe fn origins(access: &mut Access<'_>, buffers: &SolveBuffers<Gpu>) -> Result<Origins> {
+pub(super) unsafe fn origins(access: &mut Access<'_>, buffers: &SolveBuffers<Gpu>) -> Result<Origins> {
     let [lower, diag, upper] = &buffers.matrix;
     // SAFETY: the caller's promise.
     unsafe {
@@ -69,12 +93,11 @@ unsafe fn origins(access: &mut Access<'_>, buffers: &SolveBuffers<Gpu>) -> Resul
 
 impl Solver<Gpu> for GpuSolver {
     unsafe fn solve(&mut self, _: &Spec, buffers: &SolveBuffers<Gpu>) -> Result<()> {
-        let Some(engine) = &mut self.engine else { return Ok(()) };
         let stream = self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
-        unsafe { engine.enqueue(stream, &origins(&mut access, buffers)?, &self.ledger) }
+        unsafe { self.enqueue(stream, &origins(&mut access, buffers)?) }
     }
 
     fn statuses(&self) -> Result<Statuses> {

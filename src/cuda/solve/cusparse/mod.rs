@@ -109,8 +109,8 @@ fn tidy_source(spec: &Spec) -> Source {
 }
 
 impl Engine for Cusparse {
-    unsafe fn enqueue(&mut self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
-        let Self { spec, packing, .. } = &*self;
+    unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
+        let Self { spec, packing, .. } = self;
         let solution = origins[Operand::Solution as usize];
         let own = [origins[0], origins[1], origins[2], solution];
         let arrays =
@@ -139,7 +139,7 @@ impl Engine for Cusparse {
                 let arrays = arrays.map(|array| array + (first * system_bytes) as u64);
                 self.call.enqueue(stream, usize::from(is_last), arrays)?;
             }
-            match &mut self.finish {
+            match &self.finish {
                 Finish::Verify(verifier) => verifier.enqueue(stream, origins, arrays[3], ledger),
                 Finish::Unpack(unpacker) => unpacker.enqueue(stream, &[arrays[3]], &[solution]),
                 Finish::Nothing => Ok(()),

@@ -97,7 +97,7 @@ impl Native {
 }
 
 impl Engine for Native {
-    unsafe fn enqueue(&mut self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
+    unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
         // SAFETY: the caller's promise; no answers are given.
         unsafe { self.run(stream, origins, 0, ledger) }
     }
@@ -127,7 +127,7 @@ impl Verifier {
     /// # Safety
     /// As for `Engine::enqueue`. `candidate` is the address of the answers, and the inputs are still intact.
     pub unsafe fn enqueue(
-        &mut self,
+        &self,
         stream: CUstream,
         origins: &Origins,
         candidate: CUdeviceptr,

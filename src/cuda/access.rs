@@ -1,0 +1,136 @@
+//! The checks that make a buffer safe to launch on.
+
+use std::ops::Range;
+use std::sync::{Arc, MutexGuard};
+
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{CudaStream, SyncOnDrop};
+
+use super::Gpu;
+use super::buffer::{DeviceHandle, Memory};
+use super::error::OrError;
+use super::graph::AnyBuffer;
+use crate::view::Bound;
+use crate::{Buffer, Error, Result};
+
+/// Succeeds if cudarc orders work on `gpu`'s stream against other uses of a buffer allocated on `owner`.
+pub(super) fn check_usable(owner: &Arc<CudaStream>, gpu: &Gpu) -> Result<()> {
+    // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
+    if !Arc::ptr_eq(owner.context(), gpu.stream().context()) {
+        return Err(Error::UnusableBuffer { reason: "it belongs to another CUDA context" });
+    }
+    if !owner.context().is_managing_stream_synchronization() && owner.cu_stream() != gpu.stream().cu_stream()
+    {
+        return Err(Error::UnusableBuffer {
+            reason: "it belongs to another stream, and cudarc is not tracking events",
+        });
+    }
+    Ok(())
+}
+
+/// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
+/// queued, records that work on them.
+pub(crate) struct Access<'a> {
+    gpu: &'a Gpu,
+    records: Vec<SyncOnDrop<'a>>,
+    /// Released after the records, which borrow from what these lock.
+    locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
+    /// Each buffer so far, and where it starts.
+    buffers: Vec<(DeviceHandle, CUdeviceptr)>,
+    /// The bytes of each argument so far, and whether it is written.
+    spans: Vec<(Range<u64>, bool)>,
+}
+
+impl<'a> Access<'a> {
+    pub fn new(gpu: &'a Gpu) -> Self {
+        Self { gpu, records: Vec::new(), locks: Vec::new(), buffers: Vec::new(), spans: Vec::new() }
+    }
+
+    /// The address of the buffer's element `[0, 0, ...]`.
+    ///
+    /// # Safety
+    /// The buffer must stay borrowed while `self` lives.
+    pub unsafe fn read(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
+        // SAFETY: the caller's promise.
+        let start = unsafe { self.start_of(buffer.handle)? };
+        self.admit(start, buffer, false)
+    }
+
+    /// As `read`, for an output.
+    ///
+    /// # Safety
+    /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
+    pub unsafe fn write(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
+        // SAFETY: the caller's promise.
+        let start = unsafe { self.add(buffer.handle, true)? };
+        self.admit(start, buffer, true)
+    }
+
+    /// Where a buffer starts, with no check for overlap. A `GraphBuffer` may then be written; others only read.
+    ///
+    /// # Safety
+    /// As for `read`.
+    pub unsafe fn start_of(&mut self, handle: DeviceHandle) -> Result<CUdeviceptr> {
+        // SAFETY: the caller's promise.
+        unsafe { self.add(handle, false) }
+    }
+
+    pub fn buffers(&self) -> &[(DeviceHandle, CUdeviceptr)] {
+        &self.buffers
+    }
+
+    /// # Safety
+    /// As for `write` if `written`, and otherwise as for `read`.
+    unsafe fn add(&mut self, handle: DeviceHandle, written: bool) -> Result<CUdeviceptr> {
+        // A buffer that comes twice is either read both times or, as a `GraphBuffer`, already held for writing.
+        if let Some(&(_, start)) = self.buffers.iter().find(|(known, _)| *known == handle) {
+            return Ok(start);
+        }
+        // SAFETY: the caller's promise.
+        let start = unsafe { self.wait_for(handle, written)? };
+        // cudarc keeps a failed wait to itself, and the launch must not go ahead without it.
+        self.gpu.stream().context().check_err().or_error()?;
+        self.buffers.push((handle, start));
+        Ok(start)
+    }
+
+    /// # Safety
+    /// As for `add`.
+    unsafe fn wait_for(&mut self, handle: DeviceHandle, written: bool) -> Result<CUdeviceptr> {
+        let stream = self.gpu.stream();
+        // SAFETY: the caller's promise. What is written comes from an exclusive borrow, or from a held lock.
+        unsafe {
+            match handle.0 {
+                Memory::Untracked(address) => Ok(address),
+                Memory::Locked(buffer) => {
+                    let mut lock = buffer.as_ref().claim()?;
+                    let inner = lock.as_output().as_input().handle();
+                    self.locks.push(lock);
+                    self.wait_for(inner, true)
+                }
+                Memory::Tracked(mut tracked) => {
+                    check_usable(tracked.as_ref().owner(), self.gpu)?;
+                    let (address, record) = match written {
+                        true => tracked.as_mut().for_writing(stream).expect("a `ViewMut` is writable"),
+                        false => tracked.as_ref().for_reading(stream),
+                    };
+                    self.records.push(record);
+                    Ok(address)
+                }
+            }
+        }
+    }
+
+    fn admit(&mut self, start: CUdeviceptr, buffer: &Bound<Gpu>, written: bool) -> Result<CUdeviceptr> {
+        if !start.is_multiple_of(buffer.element.size() as u64) {
+            return Err(Error::UnusableBuffer { reason: "it is not aligned to the size of its elements" });
+        }
+        let span = start + buffer.reach.start as u64..start + buffer.reach.end as u64;
+        let meets = |other: &Range<u64>| span.start.max(other.start) < span.end.min(other.end);
+        if self.spans.iter().any(|(other, other_written)| (written || *other_written) && meets(other)) {
+            return Err(Error::OverlappingBuffers);
+        }
+        self.spans.push((span, written));
+        Ok(start + buffer.origin as u64)
+    }
+}

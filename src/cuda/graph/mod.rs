@@ -1,0 +1,261 @@
+//! CUDA graphs that borrow what they use.
+
+mod buffer;
+mod capture;
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::{CudaStream, DriverError};
+
+use super::Gpu;
+use super::access::Access;
+use super::buffer::DeviceHandle;
+use super::error::OrError;
+use super::reorder::ReorderOrigins;
+use crate::{Buffer, BufferMut, Error, Plan, ReorderPlan, Result, Tridiagonal, View, ViewMut};
+pub(super) use buffer::AnyBuffer;
+pub use buffer::GraphBuffer;
+use capture::Executable;
+
+/// Records solves, reorders and the caller's own kernels as a [`Graph`], which queues them all in one call.
+///
+/// Each step is checked as it is added, and runs only when the graph is launched. Plans and buffers stay
+/// borrowed for the graph's life, but not exclusively: a plan can appear in several steps, and be asked for its
+/// [`status`](Plan::status) or [`failures`](Plan::failures) between launches. What a step writes is a
+/// [`GraphBuffer`].
+///
+/// ```no_run
+/// use tribatch::cuda::{GraphBuffer, GraphBuilder};
+/// use tribatch::{Device, Gpu, Layout, Operand, Problem, Tridiagonal};
+///
+/// let gpu = Gpu::new(0)?;
+/// let grid = Problem::<f32>::new(Layout::c_order(&[512, 512])?)
+///     .with_layout(Operand::MATRIX, Layout::scalar())
+///     .in_place();
+/// let plans = [gpu.plan(&grid.clone().along(0))?, gpu.plan(&grid.along(1))?];
+/// let (off, diag) = (gpu.upload(&[-1.0f32])?, gpu.upload(&[3.0f32])?);
+/// let field = GraphBuffer::new(gpu.upload(&vec![1.0f32; 512 * 512])?);
+///
+/// let mut builder = GraphBuilder::new(&gpu);
+/// for plan in &plans {
+///     builder.solve_in_place(plan, Tridiagonal::new(&off, &diag, &off), &field)?;
+/// }
+/// let mut step = builder.build()?;
+/// for _ in 0..100 {
+///     step.launch()?;
+/// }
+/// assert_eq!(plans[0].failures()? + plans[1].failures()?, 0);
+/// let result = gpu.download(&field.lock())?;
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub struct GraphBuilder<'a> {
+    gpu: Gpu,
+    steps: Vec<Step<'a>>,
+    /// Each buffer of any step, borrowed for `'a`, and where it started when the step was added.
+    buffers: Vec<(DeviceHandle, CUdeviceptr)>,
+    /// The flag of each step's plan.
+    has_run: Vec<&'a AtomicBool>,
+}
+
+/// Queues work on addresses that are already resolved. It may be called only as `GraphBuilder::enqueue` may.
+type Step<'a> = Box<dyn Fn(&CudaStream) -> Result<()> + Send + 'a>;
+
+impl<'a> GraphBuilder<'a> {
+    /// A graph with no steps, for plans on `gpu`'s stream.
+    pub fn new(gpu: &Gpu) -> Self {
+        Self { gpu: gpu.clone(), steps: Vec::new(), buffers: Vec::new(), has_run: Vec::new() }
+    }
+
+    /// Adds a [`Plan::solve`].
+    pub fn solve(
+        &mut self,
+        plan: &'a Plan<Gpu>,
+        matrix: Tridiagonal<'a, Gpu>,
+        rhs: &'a (impl Buffer<Gpu> + ?Sized),
+        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
+    ) -> Result<()> {
+        self.add_solve(plan, matrix, Some(rhs.as_input()), x.as_shared_output())
+    }
+
+    /// Adds a [`Plan::solve_in_place`].
+    pub fn solve_in_place(
+        &mut self,
+        plan: &'a Plan<Gpu>,
+        matrix: Tridiagonal<'a, Gpu>,
+        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
+    ) -> Result<()> {
+        self.add_solve(plan, matrix, None, x.as_shared_output())
+    }
+
+    /// Adds a [`ReorderPlan::run`].
+    pub fn reorder(
+        &mut self,
+        plan: &'a ReorderPlan<Gpu>,
+        input: &'a impl Buffer<Gpu>,
+        output: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
+    ) -> Result<()> {
+        self.reorder_many(plan, &[input], &[output])
+    }
+
+    /// Adds a [`ReorderPlan::run_many`].
+    pub fn reorder_many(
+        &mut self,
+        plan: &'a ReorderPlan<Gpu>,
+        inputs: &[&'a impl Buffer<Gpu>],
+        outputs: &[&'a GraphBuffer<impl BufferMut<Gpu> + Send>],
+    ) -> Result<()> {
+        self.check_stream(plan.engine.gpu())?;
+        let mut outputs: Vec<_> = outputs.iter().map(|output| output.as_shared_output()).collect();
+        let buffers = plan.bind(inputs, &mut outputs)?;
+        if !plan.spec.job.is_empty() {
+            // SAFETY: the buffers are borrowed for `'a`.
+            let origins = self.resolve(|access| unsafe { ReorderOrigins::new(access, &buffers) })?;
+            // SAFETY: the buffers were bound to this spec, and the rest is promised to `enqueue`.
+            self.steps.push(Box::new(move |stream| unsafe {
+                plan.engine.enqueue(stream.cu_stream(), &plan.spec, &origins)
+            }));
+        }
+        self.has_run.push(&plan.has_run);
+        Ok(())
+    }
+
+    /// Adds the caller's own work, such as a kernel launch. `queue` is called during the capture, with the
+    /// stream to use and the address of each buffer's first element.
+    ///
+    /// Give kernels those addresses. Given a slice, cudarc may wait for its events, which breaks a capture.
+    ///
+    /// # Safety
+    /// `queue` must only queue work, and only on that stream, which it must not keep. The work must be sound
+    /// at every launch: of `buffers` it may write only those in a [`GraphBuffer`], and whatever else it uses,
+    /// its kernels included, must last until the last launch has finished.
+    pub unsafe fn custom<const N: usize>(
+        &mut self,
+        buffers: [&'a dyn Buffer<Gpu>; N],
+        queue: impl Fn(&CudaStream, [u64; N]) -> Result<(), DriverError> + Send + 'a,
+    ) -> Result<()> {
+        let mut origins = [0; N];
+        self.resolve(|access| {
+            for (origin, view) in origins.iter_mut().zip(buffers.map(Buffer::as_input)) {
+                let offset = view.layout().filter(|layout| !layout.is_empty()).map_or(0, |own| own.offset());
+                // SAFETY: the buffers are borrowed for `'a`.
+                *origin =
+                    unsafe { access.start_of(view.handle())? } + (offset * view.element().size()) as u64;
+            }
+            Ok(())
+        })?;
+        self.steps.push(Box::new(move |stream| queue(stream, origins).or_error()));
+        Ok(())
+    }
+
+    /// Captures the steps. CUDA fails a capture if another thread synchronizes the whole context meanwhile.
+    pub fn build(self) -> Result<Graph<'a>> {
+        let executable = Executable::capture(&self.gpu, |stream| self.queue_steps(stream))?;
+        Ok(Graph { executable, recording: self })
+    }
+
+    /// Queues the steps on a stream that the caller is capturing, to make them part of the caller's own graph.
+    /// Add the steps before that capture begins. The plans count as having run from here on.
+    ///
+    /// # Safety
+    /// `stream` must be of the plans' context. The plans and buffers must keep their memory until the work has
+    /// run for the last time, and the caller must order each run against all their other uses, the planning
+    /// included: cudarc's event tracking does not see it. Launching on the plans' stream does that for work on
+    /// that stream.
+    pub unsafe fn enqueue(&self, stream: &CudaStream) -> Result<()> {
+        stream.context().bind_to_thread().or_error()?;
+        self.queue_steps(stream)?;
+        self.mark_as_run();
+        Ok(())
+    }
+
+    fn add_solve(
+        &mut self,
+        plan: &'a Plan<Gpu>,
+        matrix: Tridiagonal<'a, Gpu>,
+        rhs: Option<View<'a, Gpu>>,
+        x: ViewMut<'a, Gpu>,
+    ) -> Result<()> {
+        self.check_stream(plan.solver.gpu())?;
+        let buffers = plan.bind(matrix, rhs, x)?;
+        if !plan.spec.is_empty() {
+            // SAFETY: the buffers are borrowed for `'a`.
+            let origins = self.resolve(|access| unsafe { super::solve::origins(access, &buffers) })?;
+            // SAFETY: the buffers were bound to this plan, and the rest is promised to `enqueue`.
+            self.steps
+                .push(Box::new(move |stream| unsafe { plan.solver.enqueue(stream.cu_stream(), &origins) }));
+        }
+        self.has_run.push(&plan.has_run);
+        Ok(())
+    }
+
+    /// A plan's scratch is used and freed in the order of its own stream alone.
+    fn check_stream(&self, of_plan: &Gpu) -> Result<()> {
+        let (own, other) = (self.gpu.stream(), of_plan.stream());
+        match Arc::ptr_eq(own.context(), other.context()) && own.cu_stream() == other.cu_stream() {
+            true => Ok(()),
+            false => Err(Error::invalid("the plan was made on another stream than the graph's")),
+        }
+    }
+
+    /// Runs the checks of an ordinary call, and remembers the buffers that they saw.
+    fn resolve<T>(&mut self, check: impl FnOnce(&mut Access<'_>) -> Result<T>) -> Result<T> {
+        self.gpu.enter()?;
+        let mut access = Access::new(&self.gpu);
+        let origins = check(&mut access)?;
+        for buffer in access.buffers() {
+            if !self.buffers.contains(buffer) {
+                self.buffers.push(*buffer);
+            }
+        }
+        Ok(origins)
+    }
+
+    fn queue_steps(&self, stream: &CudaStream) -> Result<()> {
+        self.steps.iter().try_for_each(|step| step(stream))
+    }
+
+    fn mark_as_run(&self) {
+        self.has_run.iter().for_each(|flag| flag.store(true, Ordering::Release));
+    }
+}
+
+/// Steps that are queued by one call, again and again. Made by [`GraphBuilder`].
+pub struct Graph<'a> {
+    executable: Executable,
+    recording: GraphBuilder<'a>,
+}
+
+impl Graph<'_> {
+    /// Queues every step on the GPU's stream, in the order they were added, and returns at once.
+    pub fn launch(&mut self) -> Result<()> {
+        let GraphBuilder { gpu, buffers, .. } = &self.recording;
+        let stream = gpu.enter()?;
+        let mut access = Access::new(gpu);
+        for &(buffer, recorded) in buffers {
+            // SAFETY: the graph borrows its buffers.
+            if unsafe { access.start_of(buffer)? } != recorded {
+                return Err(buffer::REPLACED);
+            }
+        }
+        // SAFETY: the plans are borrowed and of this stream. The buffers lie where they did, and cudarc frees
+        // them after the work that `access` records.
+        unsafe { self.executable.launch(stream)? };
+        self.recording.mark_as_run();
+        Ok(())
+    }
+}
+
+impl fmt::Debug for GraphBuilder<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "GraphBuilder({} steps on {})", self.steps.len(), self.gpu)
+    }
+}
+
+impl fmt::Debug for Graph<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Graph({} steps on {})", self.recording.steps.len(), self.recording.gpu)
+    }
+}

@@ -27,6 +27,8 @@ mod floor;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod instruments;
+#[cfg(feature = "cuda")]
+pub mod routes;
 #[cfg(test)]
 mod tests;
 mod timer;

@@ -1,0 +1,108 @@
+//! What the caller has.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::parse_name;
+use crate::problem::Spec;
+use crate::{Accuracy, ElementType, Error, Layout, Operand, Problem, Result, Scalar, Strategy};
+
+/// Where the caller's data is, and in what form. The answer goes to the same place and layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Situation {
+    /// On the device, one system after another.
+    Strided,
+    /// On the device, side by side.
+    Interleaved,
+    /// Strided on the device, with inputs of `i16`.
+    I16,
+    /// Strided on the device, with inputs of `f16`.
+    F16,
+    /// Strided in pinned host memory.
+    Host,
+}
+
+impl Situation {
+    /// Every situation.
+    pub const ALL: &[Self] = &[Self::Strided, Self::Interleaved, Self::I16, Self::F16, Self::Host];
+}
+
+impl fmt::Display for Situation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Situation {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        parse_name(name, "a situation", Self::ALL)
+    }
+}
+
+/// One shape in one situation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Case {
+    /// Where the data is.
+    pub situation: Situation,
+    /// The type of the arithmetic and of the answer: `f32` or `f64`.
+    pub element: ElementType,
+    /// Rows in a system.
+    pub n: usize,
+    /// Systems.
+    pub batch: usize,
+}
+
+impl Case {
+    /// Rows in all.
+    pub fn unknowns(self) -> usize {
+        self.n.saturating_mul(self.batch)
+    }
+
+    /// The size of the inputs and the answer.
+    pub fn bytes(self) -> usize {
+        self.unknowns().saturating_mul(4 * self.stored().size() + self.element.size())
+    }
+
+    /// The size of one array in the type of the arithmetic.
+    pub(super) fn array_bytes(self) -> usize {
+        self.unknowns().saturating_mul(self.element.size())
+    }
+
+    /// The type of the inputs.
+    pub(super) fn stored(self) -> ElementType {
+        match self.situation {
+            Situation::I16 => ElementType::I16,
+            Situation::F16 => ElementType::F16,
+            _ => self.element,
+        }
+    }
+
+    pub(super) fn layout(self) -> Layout {
+        match self.situation {
+            Situation::Interleaved => Layout::interleaved(self.n, self.batch),
+            _ => Layout::strided(self.n, self.batch),
+        }
+    }
+
+    /// The problem, out of place.
+    pub(super) fn spec(self, strategy: Strategy, accuracy: Accuracy) -> Result<Spec> {
+        match self.element {
+            ElementType::F32 => Spec::new(&self.problem::<f32>(strategy, accuracy)),
+            ElementType::F64 => Spec::new(&self.problem::<f64>(strategy, accuracy)),
+            other => Err(Error::invalid(format!("routes are timed in f32 and f64, not {other}"))),
+        }
+    }
+
+    fn problem<T: Scalar>(self, strategy: Strategy, accuracy: Accuracy) -> Problem<T> {
+        let problem = Problem::new(self.layout()).with_type(Operand::INPUTS, self.stored());
+        problem.with_strategy(strategy).with_accuracy(accuracy)
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}, n = {}, batch = {}", self.situation, self.element, self.n, self.batch)
+    }
+}

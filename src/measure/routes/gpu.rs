@@ -1,0 +1,252 @@
+//! All the routes, on a GPU.
+
+use std::ffi::c_void;
+use std::time::Duration;
+
+use cudarc::driver::result::memcpy_dtod_async;
+use cudarc::driver::sys::{CUdevice, CUmemPool_attribute, CUmemoryPool, CUresult};
+
+use super::bare::{Bare, Memory};
+use super::host::HostArrays;
+use super::planned::{plan, side_by_side};
+use super::{Case, Measured, PlannedRoutes, Route, Routes, SLOW_US, Situation, paced};
+use crate::cuda::Library;
+use crate::cuda::error::OrError;
+use crate::measure::instruments::Slab;
+use crate::measure::{Budget, Cache, Checked, Data, Run, Timer, Timing, Workload};
+use crate::{Cpu, Gpu, Operand, Plan, Result};
+
+const STAGE_BUDGET: Budget =
+    Budget { warm_up_runs: 0, least_runs: 1, most_runs: 3, time: Duration::from_millis(1) };
+
+/// Times every [`Route`] in every [`Situation`].
+pub struct GpuRoutes {
+    planned: PlannedRoutes<Gpu>,
+    /// The latest, kept for timing again.
+    bare: Option<(Route, Bare)>,
+    spare: [Slab<Gpu>; 5],
+    host: HostArrays,
+    wall: Timer,
+}
+
+/// What does a route's solving.
+enum Solver<'a> {
+    Bare(&'a mut Bare),
+    Plan(&'a mut Plan<Gpu>),
+    /// Nothing: for host data, the copies alone are the floor.
+    None,
+}
+
+/// One route through the GPU, ready to run.
+struct Trip<'a> {
+    gpu: &'a Gpu,
+    case: Case,
+    solver: Solver<'a>,
+    workload: &'a mut Workload<Gpu>,
+    spare: &'a mut [Slab<Gpu>; 5],
+    host: Option<&'a mut HostArrays>,
+}
+
+impl GpuRoutes {
+    /// It holds no case yet. From now on the process keeps the device memory that it frees, for reuse.
+    pub fn new(gpu: &Gpu) -> Result<Self> {
+        keep_freed_memory(gpu)?;
+        let slab = || Slab::new(gpu);
+        Ok(Self {
+            planned: PlannedRoutes::new(gpu)?,
+            bare: None,
+            spare: [slab()?, slab()?, slab()?, slab()?, slab()?],
+            host: HostArrays::new(gpu),
+            wall: Timer::on_the_wall(gpu),
+        })
+    }
+
+    /// The size of the GPU's last-level cache.
+    pub fn cache_bytes(&self) -> usize {
+        self.planned.device.limits().l2_bytes
+    }
+
+    /// Gets a route ready, or with `None` the copies alone, and gives the timer that suits it.
+    fn trip(&mut self, route: Option<Route>) -> Result<(Trip<'_>, &mut Timer)> {
+        let case = self.planned.case()?;
+        self.bare.take_if(|(prepared, _)| Some(*prepared) != route);
+        match route {
+            Some(route) if route.is_bare() && self.bare.is_none() => {
+                let (gpu, bare) = (&self.planned.device, Bare::new(&self.planned.device, case, route)?);
+                for slab in &mut self.spare[..bare.spare_arrays()] {
+                    slab.reserve(gpu, case.array_bytes())?;
+                }
+                self.bare = Some((route, bare));
+            }
+            Some(route) if !route.is_bare() => self.planned.prepare(route)?,
+            _ => {}
+        }
+        let PlannedRoutes { device: gpu, timer, workload, plan, .. } = &mut self.planned;
+        let solver = match (&mut self.bare, plan) {
+            (Some((_, bare)), _) => Solver::Bare(bare),
+            (None, Some((_, plan))) if route.is_some() => Solver::Plan(plan),
+            _ => Solver::None,
+        };
+        let host = (case.situation == Situation::Host).then_some(&mut self.host);
+        let timer = if host.is_some() { &mut self.wall } else { timer };
+        Ok((Trip { gpu, case, solver, workload, spare: &mut self.spare, host }, timer))
+    }
+
+    fn time_cpu(&mut self, case: Case, cache: Cache, budget: Budget) -> Result<Measured> {
+        let mut plan = plan(&Cpu::new(), case, Route::NATIVE)?;
+        let timing = paced(&mut Timer::on_the_wall(&Cpu::new()), cache, budget, &mut |timer| {
+            timer.time_runs(|run| run.start().and_then(|()| self.host.solve(case, &mut plan)))
+        })?;
+        Ok(Measured {
+            checked: self.check(case, timing)?,
+            stages_us: None,
+            scratch_bytes: plan.scratch_bytes(),
+            strategy: Some(plan.strategy()),
+        })
+    }
+
+    /// Spoils the caller's answer, so that no route is credited with that of another.
+    fn forget_answer(&mut self, case: Case) -> Result<()> {
+        self.planned.workload.reset()?;
+        match case.situation {
+            Situation::Host => self.host.download(Operand::Solution, &mut self.planned.workload.slabs[4]),
+            _ => Ok(()),
+        }
+    }
+
+    fn check(&mut self, case: Case, timing: Timing) -> Result<Checked> {
+        if case.situation == Situation::Host {
+            self.host.upload(Operand::Solution, &mut self.planned.workload.slabs[4])?;
+        }
+        Ok(Checked { timing, worst_ratio: self.planned.workload.worst_ratio()? })
+    }
+}
+
+impl Routes for GpuRoutes {
+    fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
+        let gpu = &self.planned.device;
+        side_by_side(routes, &|case, route| {
+            let _ = if route.is_bare() {
+                Bare::compile(gpu, case, route)
+            } else {
+                plan(gpu, case, route).map(drop)
+            };
+            done();
+        });
+    }
+
+    fn load(&mut self, case: Case, data: Data) -> Result<()> {
+        self.bare = None;
+        self.planned.load(case, data)?;
+        match case.situation {
+            Situation::Host => self.host.load(case, &mut self.planned.workload.slabs),
+            _ => Ok(()),
+        }
+    }
+
+    fn time_floor(&mut self, cache: Cache, budget: Budget) -> Result<Timing> {
+        if self.planned.case()?.situation != Situation::Host {
+            return self.planned.time_floor(cache, budget);
+        }
+        let (mut trip, timer) = self.trip(None)?;
+        paced(timer, cache, budget, &mut |timer| timer.time_runs(|run| trip.run(run, false)))
+    }
+
+    fn time(&mut self, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
+        let case = self.planned.case()?;
+        self.forget_answer(case)?;
+        if (route, case.situation) == (Route::Cpu, Situation::Host) {
+            return self.time_cpu(case, cache, budget);
+        }
+        let (mut trip, timer) = self.trip(Some(route))?;
+        let timing = paced(timer, cache, budget, &mut |timer| timer.time_runs(|run| trip.run(run, false)))?;
+        let mut stages_us = None;
+        if trip.has_stages() && timing.median_us < SLOW_US {
+            timer.budget = STAGE_BUDGET;
+            let stages = timer.time_runs(|run| trip.run(run, true))?.stages;
+            stages_us = Some([0, 1, 2].map(|stage| stages[stage].median_us));
+        }
+        let (scratch_bytes, strategy) = match trip.solver {
+            Solver::Bare(bare) => (bare.scratch_bytes(), None),
+            Solver::Plan(plan) => (plan.scratch_bytes(), Some(plan.strategy())),
+            Solver::None => (0, None),
+        };
+        Ok(Measured { checked: self.check(case, timing)?, stages_us, scratch_bytes, strategy })
+    }
+}
+
+impl Trip<'_> {
+    fn run(&mut self, run: &mut Run<'_>, marks_stages: bool) -> Result<()> {
+        self.restore()?;
+        run.start()?;
+        let end_stage = |run: &mut Run<'_>| if marks_stages { run.next_stage() } else { Ok(()) };
+        let is_in_place = self.is_direct();
+        if let Some(host) = &mut self.host {
+            for &operand in Operand::INPUTS {
+                let target = if is_in_place && operand == Operand::Rhs { Operand::Solution } else { operand };
+                host.upload(operand, &mut self.workload.slabs[target as usize])?;
+            }
+        }
+        self.if_bare(Bare::layout_in)?;
+        end_stage(run)?;
+        match &mut self.solver {
+            Solver::Plan(plan) => self.workload.solve(plan)?,
+            _ => self.if_bare(Bare::solve)?,
+        }
+        end_stage(run)?;
+        self.if_bare(Bare::layout_out)?;
+        self.host
+            .iter_mut()
+            .try_for_each(|host| host.download(Operand::Solution, &mut self.workload.slabs[4]))
+    }
+
+    /// Gives a routine that works on the caller's arrays fresh copies of those that it overwrites.
+    fn restore(&mut self) -> Result<()> {
+        let Solver::Bare(bare) = &self.solver else { return Ok(()) };
+        let [matrix @ .., rhs, x] = &mut self.workload.slabs;
+        let stand_ins = matrix.iter_mut().zip(self.spare.iter_mut()).filter(|_| bare.needs_stand_in());
+        let copies = stand_ins.chain((bare.is_direct() && self.host.is_none()).then_some((rhs, x)));
+        for (from, to) in copies {
+            // SAFETY: a direct route's arrays all have this size, and the spare ones were reserved for it.
+            unsafe {
+                memcpy_dtod_async(to.address(), from.address(), self.case.array_bytes(), self.gpu.enter()?)
+            }
+            .or_error()?;
+        }
+        Ok(())
+    }
+
+    fn if_bare(&mut self, step: fn(&mut Bare, Memory<'_>) -> Result<()>) -> Result<()> {
+        match &mut self.solver {
+            Solver::Bare(bare) => step(bare, Memory { callers: &mut self.workload.slabs, spare: self.spare }),
+            _ => Ok(()),
+        }
+    }
+
+    fn is_direct(&self) -> bool {
+        matches!(&self.solver, Solver::Bare(bare) if bare.is_direct())
+    }
+
+    fn has_stages(&self) -> bool {
+        self.host.is_some() || matches!(&self.solver, Solver::Bare(bare) if !bare.is_direct())
+    }
+}
+
+/// The driver's pool gives freed memory back at every wait, and getting gigabytes of scratch anew takes far
+/// longer than timing the route that uses them. A device without pools is only slower to sweep.
+fn keep_freed_memory(gpu: &Gpu) -> Result<()> {
+    type GetPool = unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> CUresult;
+    type SetAttribute = unsafe extern "C" fn(CUmemoryPool, CUmemPool_attribute, *mut c_void) -> CUresult;
+    gpu.enter()?;
+    let (mut pool, mut threshold) = (std::ptr::null_mut(), u64::MAX);
+    // SAFETY: the functions have these signatures, and this attribute is a `u64`.
+    unsafe {
+        if let Some(get) = Library::Driver.function::<GetPool>("cuDeviceGetMemPool")
+            && let Some(set) = Library::Driver.function::<SetAttribute>("cuMemPoolSetAttribute")
+            && get(&mut pool, gpu.stream().context().cu_device()) == CUresult::CUDA_SUCCESS
+        {
+            set(pool, CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut threshold).cast());
+        }
+    }
+    Ok(())
+}

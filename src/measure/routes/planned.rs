@@ -1,0 +1,96 @@
+//! The routes that are plans, on any device.
+
+use rayon::prelude::*;
+
+use super::{Case, Measured, Route, Routes, paced};
+use crate::measure::{Budget, Cache, Checked, Data, Floor, Measurable, Timer, Timing, Workload};
+use crate::{Accuracy, Error, Plan, Result, Strategy};
+
+const SEED: u64 = 1;
+
+/// Times [`Route::Plan`] on data that lives on the device.
+pub struct PlannedRoutes<D: Measurable> {
+    pub(super) device: D,
+    pub(super) timer: Timer,
+    pub(super) workload: Workload<D>,
+    floor: Floor<D>,
+    case: Option<Case>,
+    /// The latest, kept for timing again.
+    pub(super) plan: Option<(Route, Plan<D>)>,
+}
+
+impl<D: Measurable> PlannedRoutes<D> {
+    /// It holds no case yet.
+    pub fn new(device: &D) -> Result<Self> {
+        let (timer, workload, floor) = (Timer::new(device)?, Workload::new(device)?, Floor::new(device)?);
+        Ok(Self { device: device.clone(), timer, workload, floor, case: None, plan: None })
+    }
+
+    pub(super) fn case(&self) -> Result<Case> {
+        self.case.ok_or_else(|| Error::invalid("no case is loaded"))
+    }
+
+    /// Makes `plan` that of the route.
+    pub(super) fn prepare(&mut self, route: Route) -> Result<()> {
+        if self.plan.as_ref().is_none_or(|(planned, _)| *planned != route) {
+            // The old scratch goes first, so that both need not fit at once.
+            self.plan = None;
+            self.plan = Some((route, plan(&self.device, self.case()?, route)?));
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn plan<D: Measurable>(device: &D, case: Case, route: Route) -> Result<Plan<D>> {
+    match route {
+        Route::Plan(strategy, accuracy) => Plan::new(device, case.spec(strategy, accuracy)?),
+        _ => Err(Error::invalid(format!("{route} does not run on {device} for {} data", case.situation))),
+    }
+}
+
+/// Calls `prepare` for each route, on all cores.
+pub(super) fn side_by_side(routes: &[(Case, Route)], prepare: &(dyn Fn(Case, Route) + Sync)) {
+    // Small batches go first: they share kernels with large ones, and hold less memory while they compile.
+    // Neighbours then differ in n, so that threads seldom want the same kernel at once.
+    let mut routes = routes.to_vec();
+    routes.sort_by_cached_key(|(case, route)| (case.batch, route.to_string()));
+    routes.into_iter().par_bridge().for_each(|(case, route)| prepare(case, route));
+}
+
+impl<D: Measurable> Routes for PlannedRoutes<D> {
+    fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
+        // Only a GPU's plans compile anything, and `GpuRoutes` sees to those.
+        routes.iter().for_each(|_| done());
+    }
+
+    fn load(&mut self, case: Case, data: Data) -> Result<()> {
+        if self.case.take() != Some(case) {
+            self.plan = None;
+        }
+        self.workload.load_spec(&case.spec(Strategy::NATIVE, Accuracy::Verified)?, data, SEED)?;
+        self.case = Some(case);
+        Ok(())
+    }
+
+    fn time_floor(&mut self, cache: Cache, budget: Budget) -> Result<Timing> {
+        (self.timer.cache, self.timer.budget) = (cache, budget);
+        self.floor.time(&mut self.timer, self.workload.traffic())
+    }
+
+    fn time(&mut self, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
+        self.prepare(route)?;
+        let Self { timer, workload, plan, .. } = self;
+        let (_, plan) = plan.as_mut().expect("it was just prepared");
+        workload.reset()?;
+        let timing = paced(timer, cache, budget, &mut |timer| {
+            timer.time_runs(|run| run.start().and_then(|()| workload.solve(plan)))
+        })?;
+        let checked = Checked { timing, worst_ratio: workload.worst_ratio()? };
+        Ok(Measured {
+            checked,
+            stages_us: None,
+            scratch_bytes: plan.scratch_bytes(),
+            strategy: Some(plan.strategy()),
+        })
+    }
+}

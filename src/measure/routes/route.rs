@@ -1,0 +1,85 @@
+//! The routes, as plain data.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::Situation;
+use crate::cuda::cusparse::Algorithm;
+use crate::error::parse_name;
+use crate::{Accuracy, Error, Result, Strategy};
+
+const ALGORITHMS: [Algorithm; 3] = [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr];
+
+/// One way to an answer. All but `Plan` and `Cpu` are bare cuSPARSE: unchecked, and free to destroy inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Route {
+    /// `gtsv2StridedBatch`, inside the fused kernel if the data has another layout or type.
+    Strided,
+    /// `gtsvInterleavedBatch`, likewise.
+    Interleaved(Algorithm),
+    /// `gtsvInterleavedBatch`'s Thomas, after converting and transposing each array by launches of its own.
+    Separate,
+    /// `gtsv2`, which pivots, for a single system.
+    Gtsv2,
+    /// A plan, out of place.
+    Plan(Strategy, Accuracy),
+    /// The CPU's default plan, for host data.
+    Cpu,
+}
+
+impl Route {
+    /// The default plan.
+    pub const NATIVE: Self = Self::Plan(Strategy::NATIVE, Accuracy::Verified);
+
+    /// The routes that compete in a situation: bare cuSPARSE, cuSPARSE under the contract, and this crate's own.
+    pub fn all_for(situation: Situation) -> Vec<Self> {
+        let mut routes = vec![Self::Strided];
+        routes.extend((situation != Situation::Interleaved).then_some(Self::Separate));
+        routes.extend(ALGORITHMS.map(Self::Interleaved));
+        let cusparse = Strategy::ALL.iter().filter(|&&strategy| strategy != Strategy::NATIVE);
+        routes.extend(cusparse.map(|&strategy| Self::Plan(strategy, Accuracy::Verified)));
+        routes.push(Self::NATIVE);
+        routes.extend((situation == Situation::Host).then_some(Self::Cpu));
+        routes
+    }
+
+    /// Whether it is cuSPARSE outside the contract.
+    pub fn is_bare(self) -> bool {
+        !matches!(self, Self::Plan(..) | Self::Cpu)
+    }
+
+    /// Whether `gtsvInterleavedBatch` does its solving, with one thread for each system.
+    pub fn is_interleaved(self) -> bool {
+        match self {
+            Self::Plan(strategy, _) => {
+                ![Strategy::NATIVE, Strategy::CUSPARSE_STRIDED].contains(&strategy.family())
+            }
+            route => matches!(route, Self::Interleaved(_) | Self::Separate),
+        }
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Strided => f.pad("gtsv2StridedBatch"),
+            Self::Interleaved(Algorithm::Thomas) => f.pad("gtsvInterleavedBatch-thomas"),
+            Self::Interleaved(Algorithm::Lu) => f.pad("gtsvInterleavedBatch-lu"),
+            Self::Interleaved(Algorithm::Qr) => f.pad("gtsvInterleavedBatch-qr"),
+            Self::Separate => f.pad("gtsvInterleavedBatch-thomas-unfused"),
+            Self::Gtsv2 => f.pad("gtsv2"),
+            Self::Plan(strategy, Accuracy::Verified) => strategy.fmt(f),
+            Self::Plan(strategy, accuracy) => f.pad(&format!("{strategy}-{accuracy}")),
+            Self::Cpu => f.pad("cpu"),
+        }
+    }
+}
+
+/// Parses the routes of [`all_for`](Route::all_for).
+impl FromStr for Route {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        parse_name(name, "a route", &Self::all_for(Situation::Host))
+    }
+}

@@ -1,7 +1,9 @@
 //! The command, run as a user runs it. `TRIBATCH_BIN` names the binary on a host other than the one that built it.
 
 mod array;
+mod bench;
 mod convert;
+mod crossover;
 mod devices;
 mod files;
 mod folder;

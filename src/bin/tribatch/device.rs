@@ -39,6 +39,23 @@ impl DeviceOption {
         };
         Ok(AnyDevice::Gpu(Gpu::new(ordinal).context(asker)?))
     }
+
+    /// Opens the device for a command that measures a GPU.
+    pub fn open_gpu(&self, command: &str) -> Result<Gpu> {
+        match self.device {
+            Request::Cpu => anyhow::bail!("{command} needs a GPU, not --device cpu"),
+            Request::Auto => Gpu::new(0).with_context(|| format!("{command} needs a GPU")),
+            Request::Cuda(ordinal) => Gpu::new(ordinal).with_context(|| format!("--device cuda:{ordinal}")),
+        }
+    }
+
+    /// Opens the device for a command that makes its own data, where `auto` has no copies to fear.
+    pub fn open_gpu_if_any(&self) -> Result<AnyDevice> {
+        match self.device {
+            Request::Auto if Gpu::count().is_ok_and(|count| count > 0) => Ok(AnyDevice::Gpu(Gpu::new(0)?)),
+            _ => self.open(None),
+        }
+    }
 }
 
 /// Data in host memory is usually solved on the CPU before it could be copied to a GPU and back, so `auto`

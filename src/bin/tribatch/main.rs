@@ -1,13 +1,16 @@
 //! The `tribatch` command. Each subcommand is a module with an `Arguments` struct that can `run`.
 
+mod bench;
 mod console;
 mod convert;
+mod crossover;
 mod device;
 mod info;
 mod memory;
 mod npy;
 mod output;
 mod solve;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -25,12 +28,14 @@ struct CommandLine {
 enum Command {
     Solve(solve::Arguments),
     Convert(convert::Arguments),
+    Crossover(crossover::Arguments),
+    Bench(bench::Arguments),
     Info(info::Arguments),
 }
 
 const EXIT_CODES: &str = "Exit codes:
   0  success
-  1  some systems are unsolved; the outputs are still written
+  1  some systems are unsolved, or a timed route failed; the outputs are still written
   2  bad input or no such device; nothing is written";
 
 /// How the process ends. clap gives a bad command line the code of `Refused` too.
@@ -46,6 +51,8 @@ fn main() -> ExitCode {
     let outcome = match CommandLine::parse().command {
         Command::Solve(arguments) => arguments.run(),
         Command::Convert(arguments) => arguments.run(),
+        Command::Crossover(arguments) => arguments.run(),
+        Command::Bench(arguments) => arguments.run(),
         Command::Info(arguments) => arguments.run(),
     };
     let exit = outcome.unwrap_or_else(|error| {

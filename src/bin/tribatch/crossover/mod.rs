@@ -1,0 +1,101 @@
+//! `tribatch crossover`
+
+mod contest;
+mod curves;
+mod grid;
+mod map;
+mod measure;
+mod row;
+mod sentences;
+mod table;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tribatch::cuda::Library;
+use tribatch::measure::routes::GpuRoutes;
+
+use crate::Exit;
+use crate::console::say;
+use crate::device::DeviceOption;
+use crate::output::Output;
+use crate::sweep::results::{self, Journal};
+use crate::sweep::{distinct, listed, size_parser};
+use contest::Series;
+use row::Row;
+
+const QUICK_SECONDS: usize = 60;
+
+/// Find where gtsvInterleavedBatch beats gtsv2StridedBatch end to end, and what beats both
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    grid: grid::Options,
+    /// Stop measuring after this long, and report what is finished
+    #[arg(long, value_name = "SECONDS", value_parser = size_parser())]
+    time_limit: Option<usize>,
+    #[command(flatten)]
+    device: DeviceOption,
+    /// Report on earlier results instead of measuring; needs no GPU
+    #[arg(long, value_name = "RESULTS.csv")]
+    #[arg(conflicts_with_all = ["quick", "n", "batch", "types", "situation", "time_limit", "device"])]
+    from: Option<PathBuf>,
+    /// The folder for the results, the report and the plots
+    #[arg(long, value_name = "DIR", default_value = "crossover")]
+    out: PathBuf,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<Exit> {
+        let rows = match &self.from {
+            Some(path) => results::read(path)?,
+            None => self.measure()?,
+        };
+        self.report(&rows)?;
+        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Unsolved } else { Exit::Success })
+    }
+
+    fn measure(&self) -> Result<Vec<Row>> {
+        let cases = self.grid.cases()?;
+        let gpu = self.device.open_gpu("crossover")?;
+        Library::Cusparse.find()?;
+        let mut routes = GpuRoutes::new(&gpu)?;
+        self.make_folder()?;
+        let mut journal = Journal::new(Some(&self.out.join("crossover.csv")))?;
+        let seconds = self.time_limit.or(self.grid.quick.then_some(QUICK_SECONDS));
+        let limit = seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds as u64));
+        measure::sweep(&mut routes, gpu.name(), &cases, limit, &mut journal)?;
+        Ok(journal.rows)
+    }
+
+    fn make_folder(&self) -> Result<()> {
+        fs::create_dir_all(&self.out)
+            .with_context(|| format!("cannot make the folder {}", self.out.display()))
+    }
+
+    fn report(&self, rows: &[Row]) -> Result<()> {
+        self.make_folder()?;
+        let source: Option<&Path> = self.from.as_deref();
+        let output = |name: &str| Output::new(&self.out.join(name), source.as_slice());
+        let device = listed(distinct(rows.iter().map(|row| &row.device)));
+        let all = Series::all(rows);
+
+        let mut sections = vec![format!("{device}\n{}", table::KEY)];
+        sections.extend(all.iter().map(table::of));
+        sections.extend(all.iter().map(sentences::about));
+        sections.extend(sentences::about_gaps(rows));
+        let text = sections.join("\n\n");
+        say(&text);
+        output("report.txt")?.stage(|sink| Ok(writeln!(sink, "{text}")?))?.commit()?;
+
+        for of_situation in all.chunk_by(|a, b| a.situation == b.situation) {
+            let situation = of_situation[0].situation;
+            map::write(output(&format!("map-{situation}.svg"))?, &device, of_situation)?;
+            curves::write(output(&format!("curves-{situation}.svg"))?, &device, of_situation)?;
+        }
+        say(format_args!("\nThe report and the plots are in {}", self.out.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,126 @@
+//! Rows of results in a CSV file.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tribatch::Error;
+use tribatch::measure::Checked;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Right,
+    /// Timed, but the answer fails LAPACK's test.
+    Wrong,
+    /// Not tried, or too large.
+    Skipped,
+    Failed,
+}
+
+impl Outcome {
+    pub fn of(checked: Checked) -> Self {
+        if checked.is_right() { Self::Right } else { Self::Wrong }
+    }
+
+    /// The outcome of what could not be timed, and the reason.
+    pub fn of_error(error: &Error) -> (Self, String) {
+        match error {
+            Error::OutOfMemory { .. } => (Self::Skipped, format!("it does not fit in memory ({error})")),
+            Error::Cuda { .. } => (Self::Failed, error.to_string()),
+            _ => (Self::Skipped, error.to_string()),
+        }
+    }
+
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Wrong | Self::Failed)
+    }
+}
+
+pub trait Record: Serialize + DeserializeOwned {
+    /// Refuses values that parse but that no sweep could have written.
+    fn check(&self) -> Result<()>;
+}
+
+/// Rows that reach their file as they are finished, so that an interrupted sweep keeps them.
+pub struct Journal<R> {
+    file: Option<(csv::Writer<File>, String)>,
+    pub rows: Vec<R>,
+}
+
+impl<R: Record> Journal<R> {
+    pub fn new(path: Option<&Path>) -> Result<Self> {
+        let create = |path: &Path| {
+            let name = format!("cannot write {}", path.display());
+            csv::Writer::from_path(path).context(name.clone()).map(|writer| (writer, name))
+        };
+        Ok(Self { file: path.map(create).transpose()?, rows: Vec::new() })
+    }
+
+    pub fn add(&mut self, rows: Vec<R>) -> Result<()> {
+        if let Some((writer, name)) = &mut self.file {
+            rows.iter().try_for_each(|row| writer.serialize(row)).with_context(|| name.clone())?;
+            writer.flush().with_context(|| name.clone())?;
+        }
+        self.rows.extend(rows);
+        Ok(())
+    }
+}
+
+pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
+    let rows = || {
+        let mut rows = Vec::new();
+        for (index, row) in csv::Reader::from_path(path)?.deserialize::<R>().enumerate() {
+            let row = row?;
+            row.check().with_context(|| format!("line {}", index + 2))?;
+            rows.push(row);
+        }
+        ensure!(!rows.is_empty(), "it holds no results");
+        Ok(rows)
+    };
+    rows().with_context(|| path.display().to_string())
+}
+
+/// Checks a row's sizes and times. `needed` are the times that a right answer must come with.
+pub fn check_figures(
+    sizes: [usize; 2],
+    outcome: Outcome,
+    needed: &[Option<f64>],
+    others: &[Option<f64>],
+) -> Result<()> {
+    ensure!(!sizes.contains(&0), "n and batch must be at least 1");
+    ensure!(outcome != Outcome::Right || !needed.contains(&None), "a time is missing");
+    for time in needed.iter().chain(others).flatten() {
+        ensure!((LEAST_US..1e12).contains(time), "{time} is not a time in microseconds");
+    }
+    Ok(())
+}
+
+const LEAST_US: f64 = 0.01;
+
+/// Two decimals, which is finer than any clock here. A time never rounds to zero.
+pub fn rounded_us(time: f64) -> f64 {
+    rounded(time).max(LEAST_US)
+}
+
+pub fn rounded(value: f64) -> f64 {
+    (value * 100.0).round() / 100.0
+}
+
+/// For `#[serde(with)]`: a value as it prints and parses.
+pub mod text {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(value)
+    }
+
+    pub fn deserialize<'de, T: FromStr<Err: Display>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
+        String::deserialize(from)?.parse().map_err(de::Error::custom)
+    }
+}

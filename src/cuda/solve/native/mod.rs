@@ -1,5 +1,6 @@
 //! This crate's own kernels: a fast method with its check, and pivoting for what that rejects.
 
+mod estimate;
 mod fast;
 mod pivot;
 mod recipe;

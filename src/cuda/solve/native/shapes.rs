@@ -1,9 +1,9 @@
-//! Which kernel shapes suit a problem, and how long each should take.
+//! Which kernel shapes suit a problem, best first.
 
+use super::estimate::{pivoting_us, tiles_us, traffic};
 use super::recipe::{Answers, Recipe, is_worth_fixing};
-use super::staging::{Route, bank_conflicts};
-use super::systems::{Dense, RHS, SOLUTION, Strided};
-use super::tiling::{Cut, LARGEST_CLUSTER, REGISTERS_PER_MULTIPROCESSOR, Spare, Tiling, systems_first};
+use super::systems::{RHS, Strided};
+use super::tiling::{Cut, Spare, Tiling, systems_first};
 use crate::cuda::Limits;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
@@ -12,7 +12,7 @@ use crate::{Accuracy, Error, Result, Strategy};
 /// The native strategies that apply, each with its estimated microseconds, best first.
 pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
     if spec.accuracy == Accuracy::Pivoted {
-        return vec![(Strategy::NATIVE, (2.2 * floor_us(spec, limits)).max(6.0 + 0.7 * spec.n as f64))];
+        return vec![(Strategy::NATIVE, pivoting_us(spec, limits))];
     }
     let fits = |&(shape, _): &(KernelShape, f64)| Recipe::new(spec, shape, Answers::Own, limits).is_ok();
     let shapes = by_estimate(spec, Answers::Own, limits).into_iter().filter(fits);
@@ -32,94 +32,102 @@ pub(super) fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Rec
 }
 
 fn by_estimate(spec: &Spec, answers: Answers, limits: &Limits) -> Vec<(KernelShape, f64)> {
-    let (spare, dense): (_, Option<Dense>) = match answers {
+    let (spare, dense) = match answers {
         Answers::Own => (Spare::Unused, None),
         Answers::Elsewhere(dense) => (Spare::Given, Some(dense)),
         Answers::InSolution => (Spare::Given, None),
     };
     let arrays = Strided::all(spec, dense);
     let cuts = candidates(spec).into_iter().filter_map(|shape| Cut::new(spec, shape, limits).ok());
-    let mut shapes: Vec<_> = cuts
-        .map(|cut| {
-            (cut.shape, estimate_us(spec, &cut, &Tiling::new(spec, &cut, &arrays, spare, true), limits))
-        })
-        .collect();
+    let time = |cut: &Cut| tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, true), limits);
+    let mut shapes: Vec<_> = cuts.map(|cut| (cut.shape, time(&cut))).collect();
     shapes.sort_by(|a, b| a.1.total_cmp(&b.1));
-    shapes.dedup_by_key(|&mut (shape, _)| shape);
     shapes
+}
+
+/// The choices that won somewhere in measurements.
+struct Menu {
+    /// The longest system that one thread takes.
+    longest_alone: usize,
+    rows_per_thread: Vec<usize>,
+    /// Multiples of systems in a block.
+    widths: Vec<usize>,
+}
+
+impl Menu {
+    fn for_problem(spec: &Spec) -> Self {
+        let (size, is_large, systems_first) =
+            (spec.arithmetic.size(), is_worth_fixing(spec), systems_first(spec));
+        // Odd counts, and odd multiples of a chunk, read runs of rows without bank conflicts.
+        let (longest_alone, rows): (_, &[_]) = match (size, is_large, systems_first) {
+            (16, false, _) => (5, &[5]),
+            (_, false, _) => (5, &[5, 9]),
+            (4, _, false) => (17, &[9, 12, 13, 17, 20]),
+            (8, _, false) => (13, &[6, 9, 10, 13]),
+            (_, _, false) => (7, &[5, 7]),
+            (4, _, true) => (9, &[8, 16, 20, 32]),
+            (8, _, true) => (9, &[8, 12, 16]),
+            (_, _, true) => (4, &[4, 6, 8]),
+        };
+        let mut rows_per_thread = rows.to_vec();
+        // With few bytes to move, instructions set the pace, and long threads spend the fewest.
+        if is_large && !systems_first && traffic(spec) / (spec.n * spec.batch) < 3 * size {
+            rows_per_thread.push((128 / size) | 1);
+        }
+        let run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
+        let widths = run_bytes.iter().map(|bytes| bytes / spec.arrays[RHS].element.size());
+        Self {
+            longest_alone,
+            rows_per_thread,
+            widths: if systems_first { widths.collect() } else { vec![1] },
+        }
+    }
 }
 
 fn candidates(spec: &Spec) -> Vec<KernelShape> {
-    let (n, size, systems_first) = (spec.n, spec.arithmetic.size(), systems_first(spec));
+    let (n, inner_extent, menu) = (spec.n, spec.batch_axes[0].extent, Menu::for_problem(spec));
+    let (is_large, systems_first) = (is_worth_fixing(spec), systems_first(spec));
     let mut shapes = Vec::new();
     let mut add = |rows: usize, systems: usize, split| {
-        let systems = systems.clamp(1, spec.batch_axes[0].extent);
-        shapes.push(KernelShape { rows_per_thread: rows as u16, systems_per_block: systems as u16, split });
+        let systems_per_block = systems.clamp(1, inner_extent) as u16;
+        let shape = KernelShape { rows_per_thread: rows as u16, systems_per_block, split };
+        if !shapes.contains(&shape) {
+            shapes.push(shape);
+        }
     };
-    let (is_large, mut row_counts) = (is_worth_fixing(spec), &[(20 / size + 2) | 1][..]);
-    if is_large {
-        row_counts = match (size, systems_first) {
-            (4, true) => &[12, 16, 20],
-            (4, false) => &[9, 12, 13, 17, 20, 21],
-            (8, true) => &[8, 12, 16],
-            (8, false) => &[7, 9, 11, 13],
-            _ => &[5, 7],
-        };
+    if n <= menu.longest_alone {
+        add(n, 128, Split::Blocks(1));
     }
-    for &rows in row_counts {
-        if n <= rows {
-            add(n, 128, Split::Blocks(1));
-            continue;
-        }
-        let widths: &[usize] =
-            if systems_first { &[32 / size, 64 / size, 128 / size, 256 / size] } else { &[1] };
-        for &width in widths {
-            for blocks in (0..=LARGEST_CLUSTER.ilog2())
-                .map(|power| 1 << power)
-                .filter(|&blocks| blocks == 1 || n * width > 512 * blocks)
+    // Bytes of one array in a block of a cluster. Less is not worth the barriers; more leaves no room for a second
+    // block to overlap with.
+    let cluster_bytes = if is_large { 6 << 10 } else { 1 << 10 }..=33 << 10;
+    for &most_rows in menu.rows_per_thread.iter().filter(|&&rows| rows < n) {
+        for width in menu.widths.iter().map(|&width| width.min(inner_extent)) {
+            let run_bytes = width * spec.arithmetic.size();
+            let suits_cluster =
+                |blocks: usize| cluster_bytes.contains(&(n.saturating_mul(run_bytes) / blocks));
+            for blocks in
+                [1, 2, 3, 4, 6, 8].into_iter().filter(|&blocks| blocks == 1 || suits_cluster(blocks))
             {
-                let parts = n.div_ceil(rows * blocks);
-                add(rows, (128 / parts / width).max(1) * width, Split::Blocks(blocks as u16));
+                let parts = n.div_ceil(most_rows * blocks);
+                // Runs of systems suit any count, so a kernel of the problem's own can share the rows out evenly.
+                let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
+                for threads in [64, 128] {
+                    add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));
+                }
             }
-            if n * width > 512 {
-                add(rows, width, Split::Passes((128 / width.min(spec.batch_axes[0].extent)) as u16));
+            // Wider tiles would be so short that their pieces' slots and findings add much traffic.
+            if n > 32 * most_rows && run_bytes <= 128 {
+                let threads: &[usize] = if systems_first { &[256] } else { &[128, 256] };
+                threads.iter().for_each(|threads| {
+                    add(most_rows, width, Split::Passes((threads / width).max(4) as u16))
+                });
             }
         }
+    }
+    // This fits any device, however the arrays lie.
+    if n > menu.longest_alone {
+        add(5, menu.widths[0].min(8), Split::Passes(16));
     }
     shapes
-}
-
-fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
-    let bytes: usize = spec
-        .arrays
-        .iter()
-        .map(|array| array.reach.len().min(spec.n * spec.batch) * array.element.size())
-        .sum();
-    bytes as f64 / (22_800.0 * limits.multiprocessors as f64)
-}
-
-fn estimate_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
-    let resident = (limits.shared_bytes_per_multiprocessor / (tiling.shared_bytes + 1024))
-        .min(REGISTERS_PER_MULTIPROCESSOR / (cut.registers * cut.threads))
-        .clamp(1, 32) as f64;
-    let staging = &tiling.parameters.staging[RHS];
-    let conflicts = match tiling.routes[RHS] {
-        Route::RunsOfRows => bank_conflicts(
-            cut,
-            staging.pitch as usize,
-            spec.arrays[SOLUTION].element.size(),
-            staging.is_aligned != 0,
-        ),
-        _ => 1,
-    };
-    let fill = (spec.n * spec.batch) as f64 / (cut.blocks * cut.threads * cut.rows) as f64;
-    let scope = if cut.has_passes() { 1.8 } else { 1.0 + 0.2 * (cut.pieces as f64).log2() };
-    let narrow = if cut.systems_first && cut.systems * spec.arithmetic.size() < 64 { 1.2 } else { 1.0 };
-    6.0 + floor_us(spec, limits)
-        * scope
-        * narrow
-        * (1.0 + 0.4 / resident.powi(2))
-        * (1.0 + 0.03 * conflicts as f64)
-        * (1.0 + 2.0 / cut.rows as f64)
-        / fill.sqrt()
 }

@@ -36,3 +36,64 @@ fn kernels_compile() {
             .collect()
     });
 }
+
+fn every_kind(n: usize, batch: usize) -> Vec<Spec> {
+    let mut specs = Vec::new();
+    for (layout, other) in [
+        (Layout::strided(n, batch), Layout::interleaved(n, batch)),
+        (Layout::interleaved(n, batch), Layout::strided(n, batch)),
+    ] {
+        specs.extend([
+            spec(Problem::<f32>::new(layout)),
+            spec(Problem::<f32>::new(layout).with_type(Operand::INPUTS, ElementType::U8).periodic()),
+            spec(Problem::<f64>::new(layout).in_place().transposed()),
+            spec(Problem::<Complex<f64>>::new(layout).with_layout([Operand::Diag, Operand::Solution], other)),
+        ]);
+    }
+    specs
+}
+
+#[test]
+fn every_size_has_a_shape_on_every_device() {
+    let ladder =
+        std::iter::successors(Some(1usize), |n| Some(n + n.div_ceil(3))).take_while(|&n| n < 1 << 32);
+    for (n, limits) in
+        ladder.flat_map(|n| [Limits::T4, Limits::RTX_4090, Limits::H100].map(|limits| (n, limits)))
+    {
+        for spec in [1, 7, (1usize << 26).div_ceil(n)].into_iter().flat_map(|batch| every_kind(n, batch)) {
+            let given = Answers::Elsewhere(Candidate { row_stride: spec.batch as isize, system_stride: 1 });
+            for answers in [Answers::Own, given] {
+                let recipe =
+                    shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
+                assert!(recipe.cut.cluster() == 1 || limits.has_clusters(), "{spec:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_estimate_keeps_systems_on_the_chip_while_they_fit() {
+    let is_one_pass = |layout, limits| {
+        !shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &limits).unwrap().cut.has_passes()
+    };
+    assert!(is_one_pass(Layout::strided(16384, 2048), Limits::H100));
+    assert!(is_one_pass(Layout::interleaved(1024, 32768), Limits::H100));
+    assert!(is_one_pass(Layout::strided(1024, 32768), Limits::T4));
+    assert!(!is_one_pass(Layout::strided(16384, 2048), Limits::T4));
+}
+
+#[test]
+fn a_shape_that_does_not_fit_says_why() {
+    let spec = spec(Problem::<f32>::new(Layout::strided(4096, 100)));
+    for (name, limits, word) in [
+        ("native/r17-s1-b2", Limits::RTX_4090, "no clusters"),
+        ("native/r17-s1-b1", Limits::T4, "shared memory"),
+        ("native/r3-s1-b1", Limits::H100, "threads"),
+        ("native/r65535-s65535-p65535", Limits::H100, "registers"),
+        ("native/r5-s1-b16", Limits::H100, "cluster"),
+    ] {
+        let shape = name.parse::<Strategy>().unwrap().shape;
+        let message = Design::new(&spec, shape, Answers::Own, &limits).err().unwrap().to_string();
+        assert!(message.contains(name) && message.contains(word), "{message}");
+    }
+}

@@ -11,8 +11,8 @@ use crate::strategy::{KernelShape, Split};
 
 pub(super) const WARP: usize = 32;
 /// The most that every device with clusters can schedule.
-pub(super) const LARGEST_CLUSTER: usize = 8;
-pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
+const LARGEST_CLUSTER: usize = 8;
+const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const MOST_REGISTERS_PER_THREAD: usize = 255;
 
 /// What `SPARE` is for.
@@ -131,10 +131,14 @@ impl Cut {
         if self.has_passes() { 1 } else { self.pieces }
     }
 
+    /// The threads that a multiprocessor has registers for. It shares them out among four schedulers, by warps.
+    pub fn resident_threads(&self) -> usize {
+        REGISTERS_PER_MULTIPROCESSOR / self.registers / (4 * WARP) * (4 * WARP)
+    }
+
     /// The launch bound, which is how the compiler is told the budget of registers.
     pub fn most_threads(&self) -> usize {
-        // Registers are shared out among four schedulers, a warp at a time.
-        (REGISTERS_PER_MULTIPROCESSOR / self.registers / (4 * WARP) * (4 * WARP)).min(1024)
+        self.resident_threads().min(1024)
     }
 
     /// About three segments to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.

@@ -1,0 +1,107 @@
+//! How long a native solve should take. The constants are microseconds, fitted by least squares to about 1400
+//! timings on an H100; other devices are taken to scale with their multiprocessors.
+
+use super::recipe::is_worth_fixing;
+use super::staging::{Route, bank_conflicts};
+use super::systems::RHS;
+use super::tiling::{Cut, Tiling, WARP};
+use crate::cuda::Limits;
+use crate::problem::Spec;
+
+const LAUNCH: f64 = 5.7;
+/// What memory delivers to each multiprocessor in a microsecond.
+const BYTES_PER_MULTIPROCESSOR: f64 = 23_500.0;
+/// The driver keeps this much shared memory for each block.
+const RESERVED_SHARED_BYTES: usize = 1024;
+const MOST_RESIDENT_BLOCKS: usize = 32;
+
+/// The bytes that any solve must move.
+pub(super) fn traffic(spec: &Spec) -> usize {
+    spec.arrays
+        .iter()
+        .map(|array| array.reach.len().min(spec.n * spec.batch).saturating_mul(array.element.size()))
+        .fold(0, usize::saturating_add)
+}
+
+fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
+    traffic(spec) as f64 / (BYTES_PER_MULTIPROCESSOR * limits.multiprocessors as f64)
+}
+
+/// With a thread to each system, either memory or one thread's walk down and back sets the pace.
+pub(super) fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {
+    LAUNCH + (2.8 * floor_us(spec, limits)).max(0.6 * width_factor(spec) * spec.n as f64)
+}
+
+/// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
+pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
+    let block = Block::new(spec, cut, tiling);
+    let resident = (limits.shared_bytes_per_multiprocessor / (tiling.shared_bytes + RESERVED_SHARED_BYTES))
+        .min(cut.resident_threads() / cut.threads)
+        .min(limits.threads_per_multiprocessor / cut.threads)
+        .clamp(1, MOST_RESIDENT_BLOCKS) as f64;
+    let blocks = cut.blocks.div_ceil(limits.multiprocessors) as f64;
+    let waves = (blocks / resident * (1.0 + 0.0165 * block.cluster / resident)).max(1.0);
+    let limits_us = [floor_us(spec, limits) * block.waste, blocks * block.issue_us, waves * block.latency_us];
+    let one_pass = limits_us.iter().map(|time| time.powf(3.44)).sum::<f64>().powf(1.0 / 3.44);
+    if !cut.has_passes() {
+        return LAUNCH + one_pass;
+    }
+    let between_passes = 8.0 + 0.0133 * width_factor(spec) * cut.pieces as f64 + 0.0036 * spec.batch as f64;
+    LAUNCH + 1.74 * one_pass + between_passes
+}
+
+/// How much longer arithmetic takes than in f32.
+fn width_factor(spec: &Spec) -> f64 {
+    (spec.arithmetic.size() as f64 / 4.0).powf(0.56)
+}
+
+struct Block {
+    /// The blocks of its cluster, or 0.
+    cluster: f64,
+    /// How long it keeps a multiprocessor's schedulers busy.
+    issue_us: f64,
+    /// How long it lives.
+    latency_us: f64,
+    /// Its memory traffic's cost, against that of the same bytes in whole lines.
+    waste: f64,
+}
+
+impl Block {
+    fn new(spec: &Spec, cut: &Cut, tiling: &Tiling) -> Self {
+        let when = |condition: bool, amount: f64| if condition { amount } else { 0.0 };
+        let (staging, size) = (&tiling.parameters.staging[RHS], spec.arrays[RHS].element.size());
+        let (is_general, is_unaligned) =
+            (!is_worth_fixing(spec), tiling.shared_bytes > 0 && staging.is_aligned == 0);
+        let conflicts = match tiling.routes[RHS] {
+            Route::RunsOfRows => bank_conflicts(cut, staging.pitch as usize, size, !is_unaligned) - 1,
+            _ => 0,
+        };
+        let (rows, width, lanes) = (cut.rows as f64, width_factor(spec), cut.team_lanes());
+        let team_steps = when(!cut.alone, (cut.parts.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
+        let cluster = when(cut.cluster() > 1, cut.cluster() as f64);
+
+        let per_row =
+            (0.006 + when(is_general, 0.015)) * width + 0.00066 * (conflicts * spec.arithmetic.size()) as f64;
+        let per_warp = rows * per_row
+            + 0.016
+            + when(is_general, 0.037)
+            + when(is_unaligned, 0.013)
+            + when(cluster > 0.0, 0.21);
+        let team_warps = (cut.systems * lanes).div_ceil(WARP) as f64;
+        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.0164 * width;
+
+        let loading = 0.094 * traffic(spec) as f64 / cut.blocks as f64 / BYTES_PER_MULTIPROCESSOR;
+        let solving = (0.097 * rows + 0.197 * team_steps) * width + 0.065 * issue_us;
+        let latency_us = 1.0 + loading + solving + when(cluster > 0.0, 2.13 + 0.25 * cluster);
+
+        // Short runs waste DRAM bursts, more so if they split sectors or if a tile spans many pages.
+        let has_gaps = cut.systems_first && cut.systems < cut.inner_extent && !cut.alone;
+        let per_line = 0.033 + when(is_unaligned, 0.12) + 0.000112 * cut.tile_rows() as f64;
+        Self {
+            cluster,
+            issue_us,
+            latency_us,
+            waste: 1.0 + when(has_gaps, per_line * 128.0 / (cut.systems * size) as f64),
+        }
+    }
+}

@@ -14,17 +14,17 @@ pub enum Situation {
     Strided,
     /// On the device, side by side.
     Interleaved,
+    /// Strided in pinned host memory.
+    Host,
     /// Strided on the device, with inputs of `i16`.
     I16,
     /// Strided on the device, with inputs of `f16`.
     F16,
-    /// Strided in pinned host memory.
-    Host,
 }
 
 impl Situation {
     /// Every situation.
-    pub const ALL: &[Self] = &[Self::Strided, Self::Interleaved, Self::I16, Self::F16, Self::Host];
+    pub const ALL: &[Self] = &[Self::Strided, Self::Interleaved, Self::Host, Self::I16, Self::F16];
 }
 
 impl fmt::Display for Situation {

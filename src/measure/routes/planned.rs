@@ -1,12 +1,14 @@
 //! The routes that are plans, on any device.
 
-use rayon::prelude::*;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Case, Measured, Route, Routes, paced};
 use crate::measure::{Budget, Cache, Checked, Data, Floor, Measurable, Timer, Timing, Workload};
 use crate::{Accuracy, Error, Plan, Result, Strategy};
 
 const SEED: u64 = 1;
+const MOST_SMALL_UNKNOWNS: usize = 1 << 22;
 
 /// Times [`Route::Plan`] on data that lives on the device.
 pub struct PlannedRoutes<D: Measurable> {
@@ -50,17 +52,24 @@ pub(super) fn plan<D: Measurable>(device: &D, case: Case, route: Route) -> Resul
 
 /// Calls `prepare` for each route, on all cores.
 pub(super) fn side_by_side(routes: &[(Case, Route)], prepare: &(dyn Fn(Case, Route) + Sync)) {
-    // Small batches go first: they share kernels with large ones, and hold less memory while they compile.
-    // Neighbours then differ in n, so that threads seldom want the same kernel at once.
-    let mut routes = routes.to_vec();
-    routes.sort_by_cached_key(|(case, route)| (case.batch, route.to_string()));
-    routes.into_iter().par_bridge().for_each(|(case, route)| prepare(case, route));
+    // Small cases go first: they share kernels with large ones, and hold less memory while they compile.
+    // Otherwise the order is scrambled, since neighbours share kernels too and their threads would only wait.
+    let (mut routes, scrambler, next) = (routes.to_vec(), RandomState::new(), AtomicUsize::new(0));
+    routes.sort_by_cached_key(|pair| (pair.0.unknowns() > MOST_SMALL_UNKNOWNS, scrambler.hash_one(pair)));
+    rayon::broadcast(|_| {
+        while let Some(&(case, route)) = routes.get(next.fetch_add(1, Ordering::Relaxed)) {
+            prepare(case, route);
+        }
+    });
 }
 
 impl<D: Measurable> Routes for PlannedRoutes<D> {
     fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
-        // Only a GPU's plans compile anything, and `GpuRoutes` sees to those.
-        routes.iter().for_each(|_| done());
+        let device = &self.device;
+        side_by_side(routes, &|case, route| {
+            let _ = plan(device, case, route);
+            done();
+        });
     }
 
     fn load(&mut self, case: Case, data: Data) -> Result<()> {

@@ -68,6 +68,7 @@ fn winning_batches(cells: &[Cell<'_>]) -> Option<String> {
         [] => format!("at no batch size tried, up to {largest}"),
         _ if won.len() == tried.len() => "at every batch size tried".to_owned(),
         [first, ..] if tried[tried.len() - won.len()].0 == first => format!("from {first} systems up"),
+        [only] => format!("only with {}", counted(only, "system")),
         _ => format!("only with {} systems", listed(won)),
     })
 }

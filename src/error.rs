@@ -84,6 +84,11 @@ pub enum Error {
     #[non_exhaustive]
     Unsupported { strategy: Strategy, reason: String },
 
+    /// Every strategy is inapplicable, beyond a tuner's limits, or wrong.
+    #[error("no strategy is left: {reasons}")]
+    #[non_exhaustive]
+    NoStrategy { reasons: String },
+
     /// Statuses were asked of an unchecked plan, or of one that has not run.
     #[error("there is no status: {reason}")]
     #[non_exhaustive]
@@ -131,6 +136,15 @@ impl Error {
 
     pub(crate) fn unsupported(strategy: Strategy, reason: impl Into<String>) -> Self {
         Self::Unsupported { strategy, reason: reason.into() }
+    }
+
+    /// The message, for a place that names the strategy already.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn into_reason(self) -> String {
+        match self {
+            Self::Unsupported { reason, .. } => reason,
+            other => other.to_string(),
+        }
     }
 }
 

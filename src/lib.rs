@@ -15,6 +15,8 @@ mod problem;
 mod reorder;
 mod status;
 mod strategy;
+#[cfg(feature = "cuda")]
+pub mod tune;
 mod view;
 
 #[cfg(feature = "cuda")]
@@ -34,8 +36,14 @@ pub use problem::{Operand, Problem};
 pub use reorder::{Reorder, ReorderPlan};
 pub use status::{Status, Statuses};
 pub use strategy::{Accuracy, Strategy};
+#[cfg(feature = "cuda")]
+pub use tune::Tuner;
 pub use view::{Buffer, BufferMut, View, ViewMut};
 
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/migrating.md")]
 struct MigratingExamples;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../docs/tuning.md")]
+struct TuningExamples;

@@ -157,8 +157,7 @@ impl<D: Device> Plan<D> {
 
 impl<D: Device> fmt::Display for Plan<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Spec { batch, n, arithmetic, accuracy, .. } = self.spec;
-        write!(f, "{batch} systems of {n} rows in {arithmetic}, {accuracy}, by {}", self.strategy())
+        write!(f, "{}, by {}", self.spec, self.strategy())
     }
 }
 

@@ -102,6 +102,19 @@ impl Strategy {
         !matches!(self.method, Method::CusparseStrided | Method::CusparseThomas)
     }
 
+    #[cfg(feature = "cuda")]
+    pub(crate) const fn is_native(self) -> bool {
+        matches!(self.method, Method::Native)
+    }
+
+    /// Fails if the strategy cannot give the accuracy.
+    pub(crate) fn check_accuracy(self, accuracy: Accuracy) -> Result<(), Error> {
+        match accuracy == Accuracy::Pivoted && !self.can_pivot() {
+            true => Err(Error::unsupported(self, "it has no stable method, which `pivoted` asks for")),
+            false => Ok(()),
+        }
+    }
+
     const fn of(method: Method) -> Self {
         Self { method, shape: None }
     }

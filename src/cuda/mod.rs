@@ -13,7 +13,7 @@ mod library;
 mod limits;
 mod reorder;
 pub(crate) mod scratch;
-mod solve;
+pub(crate) mod solve;
 
 pub use array::DeviceArray;
 pub use buffer::ForeignBuffer;

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::ops::Range;
 
 use super::{Operand, Problem};
@@ -128,18 +129,20 @@ impl Spec {
     }
 }
 
+impl fmt::Display for Spec {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { batch, n, arithmetic, accuracy, .. } = self;
+        write!(f, "{batch} systems of {n} rows in {arithmetic}, {accuracy}")
+    }
+}
+
 fn check_options<T>(problem: &Problem<T>) -> Result<()> {
     if problem.periodic && problem.short_off_diagonals {
         return Err(Error::invalid(
             "a periodic system needs n entries in each off-diagonal, for its corners",
         ));
     }
-    match problem.strategy {
-        Some(strategy) if problem.accuracy == Accuracy::Pivoted && !strategy.can_pivot() => {
-            Err(Error::unsupported(strategy, "it has no stable method, which `pivoted` asks for"))
-        }
-        _ => Ok(()),
-    }
+    problem.strategy.map_or(Ok(()), |strategy| strategy.check_accuracy(problem.accuracy))
 }
 
 /// The shape that an operand has once it is broadcast.

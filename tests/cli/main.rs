@@ -12,3 +12,4 @@ mod memory;
 mod outputs;
 mod solve;
 mod systems;
+mod tune;

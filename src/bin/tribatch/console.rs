@@ -43,6 +43,11 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// The help of an option that takes one of these names.
+pub fn one_of(purpose: &str, choices: &[impl ToString]) -> String {
+    format!("{purpose}: {}", choices.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+}
+
 /// The wall-clock time of each stage of a command.
 pub struct Stopwatch {
     stage_start: Instant,

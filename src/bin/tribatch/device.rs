@@ -4,7 +4,7 @@ use std::io::Write;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use tribatch::{BufferMut, Cpu, Device, Element, ElementType, Gpu, Strategy};
+use tribatch::{BufferMut, Cpu, Device, Element, ElementType, Gpu, Plan, Problem, Scalar, Strategy, Tuner};
 
 use crate::npy::{self, with_element};
 
@@ -84,6 +84,11 @@ impl FromStr for Request {
 pub trait Target: Device {
     fn adopt<E: Element>(&self, values: Vec<E>) -> Result<Self::Array<E>>;
     fn release<E: Element>(&self, array: Self::Array<E>) -> Result<Vec<E>>;
+
+    /// The plan that a stored tuning result gives. Only a GPU has any.
+    fn plan_stored<T: Scalar>(&self, _: &Tuner, _: &Problem<T>) -> Result<Option<Plan<Self>>> {
+        Ok(None)
+    }
 }
 
 impl Target for Cpu {
@@ -103,6 +108,10 @@ impl Target for Gpu {
 
     fn release<E: Element>(&self, array: Self::Array<E>) -> Result<Vec<E>> {
         Ok(self.download(&array)?)
+    }
+
+    fn plan_stored<T: Scalar>(&self, tuner: &Tuner, problem: &Problem<T>) -> Result<Option<Plan<Self>>> {
+        Ok(tuner.plan_stored(self, problem)?)
     }
 }
 

@@ -11,6 +11,7 @@ mod npy;
 mod output;
 mod solve;
 mod sweep;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -30,6 +31,7 @@ enum Command {
     Convert(convert::Arguments),
     Crossover(crossover::Arguments),
     Bench(bench::Arguments),
+    Tune(tune::Arguments),
     Info(info::Arguments),
 }
 
@@ -53,6 +55,7 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => arguments.run(),
         Command::Crossover(arguments) => arguments.run(),
         Command::Bench(arguments) => arguments.run(),
+        Command::Tune(arguments) => arguments.run(),
         Command::Info(arguments) => arguments.run(),
     };
     let exit = outcome.unwrap_or_else(|error| {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::{ElementType, Result};
+pub(crate) use cache::cache_folder;
 
 /// A file under kernels/: its path there, and its text.
 pub(crate) type KernelFile = (&'static str, &'static str);

@@ -1,6 +1,7 @@
 //! Solving on the GPU: a strategy's engine behind the checks that every strategy shares.
 
 mod cusparse;
+pub(crate) mod estimate;
 mod ledger;
 mod native;
 
@@ -11,7 +12,6 @@ use super::Gpu;
 use super::access::Access;
 use crate::device::{SolveBuffers, Solver};
 use crate::problem::Spec;
-use crate::strategy::Method;
 use crate::{Plan, Result, Statuses, Strategy};
 use ledger::Ledger;
 
@@ -44,10 +44,10 @@ pub struct GpuSolver {
 impl GpuSolver {
     pub(crate) fn new(gpu: &Gpu, spec: &Spec) -> Result<Self> {
         let asked = spec.strategy.unwrap_or(Strategy::NATIVE);
-        let engine: Option<Box<dyn Engine>> = match asked.method {
+        let engine = match spec.strategy {
             _ if spec.is_empty() => None,
-            Method::Native => Some(Box::new(native::Native::new(gpu, spec, asked.shape)?)),
-            _ => Some(Box::new(cusparse::Cusparse::new(gpu, spec, asked)?)),
+            Some(demanded) => Some(engine(gpu, spec, demanded)?),
+            None => Some(cheapest_engine(gpu, spec)?),
         };
         let strategy = engine.as_ref().map_or(asked, |engine| engine.strategy());
         Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy })
@@ -74,6 +74,25 @@ impl Plan<Gpu> {
     pub fn device_status(&self) -> Result<CudaView<'_, u8>> {
         self.check_has_status()?;
         Ok(self.solver.ledger.status_codes())
+    }
+}
+
+fn engine(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Box<dyn Engine>> {
+    Ok(match strategy.is_native() {
+        true => Box::new(native::Native::new(gpu, spec, strategy.shape)?),
+        false => Box::new(cusparse::Cusparse::new(gpu, spec, strategy)?),
+    })
+}
+
+/// Nobody asked for cuSPARSE, so if it is missing or has no room for its copies, the native solver stands in.
+fn cheapest_engine(gpu: &Gpu, spec: &Spec) -> Result<Box<dyn Engine>> {
+    let cheapest = estimate::cheapest(spec, gpu.limits());
+    match engine(gpu, spec, cheapest) {
+        Err(error) if !cheapest.is_native() => {
+            log::info!("passing over {cheapest}: {error}");
+            engine(gpu, spec, Strategy::NATIVE)
+        }
+        outcome => outcome,
     }
 }
 

@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use tribatch::num_complex::{Complex32, Complex64};
 use tribatch::{Accuracy, ElementType, Operand, Plan, Problem, Scalar, Strategy, Tridiagonal, View, ViewMut};
 
-use crate::console::{Stopwatch, counted, say};
+use crate::console::{Stopwatch, counted, one_of, say};
 use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Target};
 use crate::output::Output;
+use crate::tune::ResultsOption;
 use crate::{Exit, memory};
 use systems::{RHS, Systems};
 use tally::Tally;
@@ -59,10 +60,9 @@ pub struct Arguments {
 
     #[arg(long, default_value_t, help = one_of("How far to check the answers", Accuracy::ALL))]
     accuracy: Accuracy,
-}
 
-fn one_of(purpose: &str, choices: &[impl ToString]) -> String {
-    format!("{purpose}: {}", choices.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+    #[command(flatten)]
+    results: ResultsOption,
 }
 
 impl Arguments {
@@ -99,7 +99,7 @@ impl Arguments {
         mut stopwatch: Stopwatch,
     ) -> Result<Exit> {
         let (solution, statuses) = (systems.solution(), systems.statuses());
-        let mut plan =
+        let (mut plan, is_tuned) =
             self.plan(device, systems).with_context(|| format!("{} on {device}", self.input.display()))?;
         stopwatch.finished("plan");
 
@@ -138,7 +138,8 @@ impl Arguments {
 
         let (batch, rows) = (counted(statuses.len(), "system"), counted(systems.rows(), "row"));
         let (number, strategy, accuracy) = (solution.number, plan.strategy(), self.accuracy);
-        say(format_args!("{batch} of {rows} in {number} on {device}: {strategy}, {accuracy}"));
+        let tuned = if is_tuned { " (tuned)" } else { "" };
+        say(format_args!("{batch} of {rows} in {number} on {device}: {strategy}{tuned}, {accuracy}"));
         stopwatch.report();
         if self.is_checked() {
             tally.report(&statuses);
@@ -146,14 +147,23 @@ impl Arguments {
         Ok(if tally.all_solved() { Exit::Success } else { Exit::Unsolved })
     }
 
-    fn plan<D: Target>(&self, device: &D, systems: &Systems) -> Result<Plan<D>> {
-        Ok(match systems.solution().number.element() {
-            ElementType::F16 | ElementType::F32 => device.plan(&self.problem::<f32>(systems)?),
-            ElementType::F64 => device.plan(&self.problem::<f64>(systems)?),
-            ElementType::C32 => device.plan(&self.problem::<Complex32>(systems)?),
-            ElementType::C64 => device.plan(&self.problem::<Complex64>(systems)?),
+    /// Also says whether a stored tuning result chose the plan.
+    fn plan<D: Target>(&self, device: &D, systems: &Systems) -> Result<(Plan<D>, bool)> {
+        match systems.solution().number.element() {
+            ElementType::F16 | ElementType::F32 => self.plan_in::<f32, D>(device, systems),
+            ElementType::F64 => self.plan_in::<f64, D>(device, systems),
+            ElementType::C32 => self.plan_in::<Complex32, D>(device, systems),
+            ElementType::C64 => self.plan_in::<Complex64, D>(device, systems),
             other => bail!("there is no arithmetic for {other}"),
-        }?)
+        }
+    }
+
+    fn plan_in<T: Scalar, D: Target>(&self, device: &D, systems: &Systems) -> Result<(Plan<D>, bool)> {
+        let problem = self.problem::<T>(systems)?;
+        Ok(match device.plan_stored(&self.results.tuner(), &problem)? {
+            Some(plan) => (plan, true),
+            None => (device.plan(&problem)?, false),
+        })
     }
 
     /// Every array keeps the order and the type that it has in the file.

@@ -1,5 +1,6 @@
 //! cuSPARSE under the contract: pack, solve, and then verify or unpack.
 
+mod cost;
 mod packing;
 #[cfg(test)]
 mod tests;
@@ -17,6 +18,7 @@ use crate::cuda::scratch::Scratch;
 use crate::cuda::{Gpu, Library};
 use crate::problem::Spec;
 use crate::{Accuracy, Error, Operand, Result, Strategy};
+pub(super) use cost::estimated_us;
 pub(crate) use packing::Packing;
 
 static TIDY: Family = Family { entry: "tidy", files: kernel_files!["cusparse/tidy.cu"] };

@@ -107,7 +107,7 @@ impl Cut {
         };
         match shape.split {
             Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
-            Split::Blocks(blocks) if pieces != blocks.into() => Err("some blocks would have no rows"),
+            Split::Blocks(blocks) if pieces != usize::from(blocks) => Err("some blocks would have no rows"),
             Split::Blocks(_) if pieces > LARGEST_CLUSTER => Err("the cluster is too large"),
             _ if spec.ends == Ends::Folded && !cut.alone => {
                 Err("a periodic system this short needs one thread")

@@ -1,0 +1,139 @@
+//! Which candidates are timed, in what order and for how long. It needs no GPU: a `Track` does the running.
+
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use super::rules::Rules;
+use super::{Candidate, Measurement, Outcome};
+use crate::cuda::solve::estimate::Estimate;
+use crate::measure::{Budget, Checked, WORST_PASSING_RATIO};
+use crate::{Result, Strategy};
+
+/// Enough to tell the contenders from the rest.
+const HEAT: Budget = Budget { warm_up_runs: 1, least_runs: 1, most_runs: 5, time: Duration::from_millis(10) };
+/// For the contenders, once the heats have brought the GPU's clocks up.
+const FINAL: Budget =
+    Budget { warm_up_runs: 2, least_runs: 3, most_runs: 25, time: Duration::from_millis(20) };
+/// A contender's heat is within this factor of the best.
+const CONTENDING: f64 = 1.2;
+/// A candidate is skipped if its estimate is both slow and this many times the best time so far.
+const HOPELESS: f64 = 10.0;
+const SLOW_US: f64 = 10_000.0;
+
+/// Where candidates run.
+pub(super) trait Track {
+    /// How many candidates can be compiled side by side.
+    fn lanes(&self) -> usize;
+
+    /// Compiles these candidates, and makes the data. A candidate's own faults wait for `time`.
+    fn prepare(&mut self, strategies: &[Strategy]) -> Result<()>;
+
+    /// The time and the bytes of scratch.
+    fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)>;
+
+    /// Since the tuning began.
+    fn elapsed(&self) -> Duration;
+}
+
+pub(super) struct Results {
+    /// In the order of their estimates.
+    pub candidates: Vec<Candidate>,
+    /// The time budget left something undone.
+    pub is_cut_short: bool,
+}
+
+/// `estimates` has those that apply first, cheapest first.
+pub(super) fn run(estimates: Vec<Estimate>, rules: &Rules, track: &mut dyn Track) -> Result<Results> {
+    let entrants = estimates.iter().filter(|each| each.cost.is_ok()).count();
+    let candidates = estimates.into_iter().map(|Estimate { strategy, cost }| Candidate {
+        strategy,
+        estimated_us: cost.as_ref().ok().map(|cost| cost.microseconds),
+        outcome: cost
+            .map_or_else(Outcome::Excluded, |_| Outcome::Skipped("the time budget was spent".into())),
+    });
+    let mut contest = Contest { candidates: candidates.collect(), is_cut_short: false, rules, track };
+    contest.heats(entrants)?;
+    contest.finals();
+    Ok(Results { candidates: contest.candidates, is_cut_short: contest.is_cut_short })
+}
+
+struct Contest<'a> {
+    candidates: Vec<Candidate>,
+    is_cut_short: bool,
+    rules: &'a Rules,
+    track: &'a mut dyn Track,
+}
+
+impl Contest<'_> {
+    fn heats(&mut self, entrants: usize) -> Result<()> {
+        let mut prepared = 0;
+        for index in 0..entrants {
+            if self.must_stop() {
+                break;
+            }
+            let (estimated_us, best_us) = (self.candidates[index].estimated_us, self.best_us());
+            if estimated_us.is_some_and(|us| us > SLOW_US && us > HOPELESS * best_us) {
+                let reason = format!("its estimate is over {HOPELESS} times the best time");
+                self.candidates[index].outcome = Outcome::Skipped(reason);
+                continue;
+            }
+            if index >= prepared {
+                prepared = entrants.min(index + if self.has_time() { self.track.lanes() } else { 1 });
+                let wave: Vec<_> =
+                    self.candidates[index..prepared].iter().map(|each| each.strategy).collect();
+                self.track.prepare(&wave)?;
+            }
+            self.measure(index, HEAT);
+        }
+        Ok(())
+    }
+
+    fn finals(&mut self) {
+        let slowest_us = CONTENDING * self.best_us();
+        let contends = |&index: &usize| self.candidates[index].median_us().is_some_and(|us| us <= slowest_us);
+        let contenders: Vec<_> = (0..self.candidates.len()).filter(contends).collect();
+        if contenders.len() > 1 {
+            for index in contenders {
+                if !self.must_stop() {
+                    self.measure(index, FINAL);
+                }
+            }
+        }
+    }
+
+    fn measure(&mut self, index: usize, budget: Budget) {
+        let candidate = &mut self.candidates[index];
+        candidate.outcome = match self.track.time(candidate.strategy, budget) {
+            Err(error) => Outcome::Failed(error),
+            Ok((checked, _)) if !checked.is_right() => Outcome::Wrong(format!(
+                "its residual ratio is {:.1e}, and {WORST_PASSING_RATIO} passes",
+                checked.worst_ratio
+            )),
+            Ok((Checked { timing, .. }, scratch_bytes)) => match self.rules.admit_scratch(scratch_bytes) {
+                Err(reason) => Outcome::Excluded(reason),
+                Ok(()) => Outcome::Measured(Measurement {
+                    median_us: timing.median_us,
+                    spread_us: timing.spread_us(),
+                    scratch_bytes,
+                }),
+            },
+        };
+    }
+
+    /// Infinite until a candidate has worked.
+    fn best_us(&self) -> f64 {
+        self.candidates.iter().filter_map(Candidate::median_us).fold(f64::INFINITY, f64::min)
+    }
+
+    fn has_time(&self) -> bool {
+        self.track.elapsed() < self.rules.time_budget
+    }
+
+    /// Asked before each piece of work. No budget ends a contest that has no winner yet.
+    fn must_stop(&mut self) -> bool {
+        self.is_cut_short |= !self.has_time() && self.best_us().is_finite();
+        self.is_cut_short
+    }
+}

@@ -1,0 +1,143 @@
+use super::*;
+use crate::Error;
+use crate::cuda::solve::estimate::Cost;
+use crate::measure::Timing;
+use crate::tune::Report;
+
+const COMPILE: Duration = Duration::from_secs(1);
+
+/// What a candidate is estimated to do, and what it does.
+#[derive(Clone)]
+struct Runner {
+    estimated_us: f64,
+    heat_us: f64,
+    final_us: f64,
+    worst_ratio: Result<f64>,
+    scratch_bytes: usize,
+}
+
+fn runner(estimated_us: f64, us: f64) -> Runner {
+    Runner { estimated_us, heat_us: us, final_us: us, worst_ratio: Ok(1.0), scratch_bytes: 0 }
+}
+
+/// Runner `i` is `Strategy::ALL[i]`.
+struct Scripted<'a> {
+    runners: &'a [Runner],
+    compiled: Vec<Strategy>,
+    elapsed: Duration,
+}
+
+impl Track for Scripted<'_> {
+    fn lanes(&self) -> usize {
+        2
+    }
+
+    fn prepare(&mut self, strategies: &[Strategy]) -> Result<()> {
+        self.compiled.extend(strategies);
+        self.elapsed += COMPILE;
+        Ok(())
+    }
+
+    fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
+        assert!(self.compiled.contains(&strategy));
+        let runner = &self.runners[Strategy::ALL.iter().position(|&each| each == strategy).unwrap()];
+        let us = if budget == HEAT { runner.heat_us } else { runner.final_us };
+        let timing = Timing { median_us: us, low_us: us, high_us: us, runs: 1 };
+        Ok((Checked { timing, worst_ratio: runner.worst_ratio.clone()? }, runner.scratch_bytes))
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.elapsed
+    }
+}
+
+/// The results, and how many candidates were compiled.
+fn race(runners: &[Runner], rules: Rules) -> (Results, usize) {
+    let estimates = runners.iter().zip(Strategy::ALL).map(|(runner, &strategy)| Estimate {
+        strategy,
+        cost: Ok(Cost { microseconds: runner.estimated_us, scratch_bytes: 0 }),
+    });
+    let mut track = Scripted { runners, compiled: Vec::new(), elapsed: Duration::ZERO };
+    (run(estimates.collect(), &rules, &mut track).unwrap(), track.compiled.len())
+}
+
+fn report(runners: &[Runner], rules: Rules) -> Result<Report> {
+    Report::new("a problem".into(), race(runners, rules).0.candidates)
+}
+
+#[track_caller]
+fn assert_wins(index: usize, report: Result<Report>, phrases: &[&str]) {
+    let report = report.unwrap();
+    assert_eq!(report.winner(), Strategy::ALL[index], "{report}");
+    for phrase in phrases {
+        assert!(report.to_string().contains(phrase), "{phrase:?} is not in\n{report}");
+    }
+}
+
+#[test]
+fn the_fastest_wins_whatever_the_estimates() {
+    let runners = [runner(1.0, 30.0), runner(2.0, 15.0), runner(900.0, 10.0)];
+    let phrases = ["30.0 ± 0.0 us", "the next, cusparse-strided, takes 1.50 times as long"];
+    assert_wins(2, report(&runners, Rules::default()), &phrases);
+}
+
+#[test]
+fn a_tie_goes_to_the_estimate() {
+    let runners = [runner(1.0, 100.5), runner(2.0, 100.0)];
+    assert_wins(0, report(&runners, Rules::default()), &["ties with cusparse-strided"]);
+}
+
+#[test]
+fn a_lucky_heat_does_not_win() {
+    let runners = [Runner { heat_us: 90.0, ..runner(1.0, 110.0) }, runner(2.0, 100.0)];
+    assert_wins(1, report(&runners, Rules::default()), &[]);
+}
+
+#[test]
+fn a_faster_candidate_is_dropped_with_its_reason() {
+    let fast = || runner(1.0, 1.0);
+    let runners = [
+        Runner { worst_ratio: Ok(31.0), ..fast() },
+        Runner { worst_ratio: Ok(f64::NAN), ..fast() },
+        Runner { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..fast() },
+        Runner { scratch_bytes: 101, ..fast() },
+        Runner { scratch_bytes: 100, ..runner(2.0, 50.0) },
+    ];
+    let phrases = [
+        "wrong: its residual ratio is 3.1e1",
+        "failed: out of memory",
+        "excluded: it needs 101 bytes",
+        "no other",
+    ];
+    assert_wins(4, report(&runners, Rules { scratch_limit: Some(100), ..Rules::default() }), &phrases);
+}
+
+#[test]
+fn no_winner_is_an_error_that_says_why() {
+    let wrong = Runner { worst_ratio: Ok(f64::INFINITY), ..runner(1.0, 1.0) };
+    let error = report(std::slice::from_ref(&wrong), Rules::default()).unwrap_err();
+    assert!(matches!(&error, Error::NoStrategy { reasons } if reasons.contains("native (wrong")), "{error}");
+    let failed = Runner { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..runner(1.0, 1.0) };
+    assert_eq!(report(&[wrong, failed], Rules::default()).unwrap_err(), Error::OutOfMemory { bytes: 7 });
+}
+
+#[test]
+fn only_the_slow_and_hopeless_are_skipped() {
+    let runners = [runner(10.0, 10.0), runner(5e3, 5e3), runner(5e6, 1.0)];
+    assert_wins(0, report(&runners, Rules::default()), &["5000.0 ±", "skipped: its estimate"]);
+    assert_wins(1, report(&[runner(4e6, 4e6), runner(5e6, 1e6)], Rules::default()), &[]);
+}
+
+#[test]
+fn the_budget_stops_the_contest_but_not_before_it_has_a_winner() {
+    let mut runners = [40.0, 30.0, 20.0, 10.0, 5.0].map(|us| runner(1.0, us));
+    let outcome = |runners: &[Runner], time_budget| {
+        let (results, compiled) = race(runners, Rules { time_budget, ..Rules::default() });
+        (results.candidates.iter().filter_map(Candidate::median_us).count(), compiled, results.is_cut_short)
+    };
+    assert_eq!(outcome(&runners, Duration::MAX), (5, 5, false));
+    assert_eq!(outcome(&runners, COMPILE * 3 / 2), (3, 4, true));
+    assert_eq!(outcome(&runners, Duration::ZERO), (1, 1, true));
+    runners[0].worst_ratio = Ok(1e9);
+    assert_eq!(outcome(&runners, Duration::ZERO), (1, 2, true));
+}

@@ -1,0 +1,216 @@
+//! Choosing a strategy by measurement. [`Tuner`] is the way in.
+
+mod contest;
+mod key;
+mod record;
+mod report;
+mod rules;
+mod store;
+mod track;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::cuda::compile::cache_folder;
+use crate::cuda::solve::estimate::{self, Estimate};
+use crate::problem::Spec;
+use crate::{Error, Gpu, Plan, Problem, Result, Scalar, Strategy};
+use key::{Key, Platform};
+use record::Record;
+pub use report::{Candidate, Measurement, Outcome, Report};
+use rules::Rules;
+use store::Store;
+use track::GpuTrack;
+
+const FILE_NAME: &str = "tuning.json";
+
+/// Makes GPU plans by timing the strategies and kernel shapes that apply, and remembers the winners.
+///
+/// It measures on data of its own, at the accuracy that the problem asks for. A problem that demands a strategy
+/// keeps it: for [`Strategy::NATIVE`], only the kernel shape is tuned. Clones share their results.
+///
+/// ```no_run
+/// use tribatch::{Gpu, Layout, Problem, Tuner};
+///
+/// let (gpu, tuner) = (Gpu::new(0)?, Tuner::new());
+/// let problem = Problem::<f32>::new(Layout::strided(300, 100_000));
+/// let plan = tuner.plan(&gpu, &problem)?; // measures the first time only
+/// println!("{plan}");
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Tuner {
+    store: Arc<Store>,
+    rules: Rules,
+}
+
+impl Default for Tuner {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Tuner {
+    /// Keeps results in `tuning.json` in the user's cache folder, or in the one that `TRIBATCH_CACHE_DIR` names.
+    pub fn new() -> Self {
+        Self::with_store(cache_folder().map(|folder| folder.join(FILE_NAME)))
+    }
+
+    /// Keeps results in this file. Trouble with it is a warning through `log`, never an error.
+    pub fn at(path: impl Into<PathBuf>) -> Self {
+        Self::with_store(Some(path.into()))
+    }
+
+    /// Keeps results only for as long as it or a clone lives.
+    pub fn in_memory() -> Self {
+        Self::with_store(None)
+    }
+
+    /// Leaves this crate's own solver out.
+    pub fn cusparse_only(mut self) -> Self {
+        self.rules.cusparse_only = true;
+        self
+    }
+
+    /// Gives no plan whose [`scratch_bytes`](Plan::scratch_bytes) are more than this. Measuring also takes, for
+    /// a moment, the memory of the problem's five arrays.
+    pub fn with_scratch_limit(mut self, bytes: usize) -> Self {
+        self.rules.scratch_limit = Some(bytes);
+        self
+    }
+
+    /// Starts no more work once a tuning has taken this long and has a result. The default is 4 seconds.
+    /// Candidates are taken in the order of their estimates, and compiling cannot be interrupted.
+    pub fn with_time_budget(mut self, budget: Duration) -> Self {
+        self.rules.time_budget = budget;
+        self
+    }
+
+    /// Plans by the stored result, after measuring if there is none. Where the GPU has no room for the tuner's
+    /// data, it warns and plans by estimate.
+    pub fn plan<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
+        self.plan_spec(gpu, &Spec::new(problem)?)
+    }
+
+    /// Plans by the stored result if there is one, and never measures.
+    pub fn plan_stored<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Option<Plan<Gpu>>> {
+        let spec = Spec::new(problem)?;
+        Ok(self.recall(gpu, &spec)?.and_then(|record| self.follow(gpu, &spec, &record)))
+    }
+
+    /// Plans by estimate within the tuner's limits. It neither measures nor reads stored results.
+    pub fn plan_by_estimate<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
+        self.estimate_spec(gpu, &Spec::new(problem)?)
+    }
+
+    /// Measures whether or not a result is stored, and stores the new one. It fails if no candidate works.
+    pub fn tune<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Report> {
+        self.tune_spec(gpu, &Spec::new(problem)?)
+    }
+
+    /// The strategies that [`tune`](Self::tune) would consider, each with its estimated microseconds,
+    /// cheapest first.
+    pub fn candidates<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Vec<(Strategy, f64)>> {
+        let estimates = self.estimates(gpu, &Spec::new(problem)?)?;
+        Ok(estimates
+            .into_iter()
+            .filter_map(|each| Some((each.strategy, each.cost.ok()?.microseconds)))
+            .collect())
+    }
+
+    /// The file that results are kept in.
+    pub fn path(&self) -> Option<&Path> {
+        self.store.path()
+    }
+
+    fn with_store(path: Option<PathBuf>) -> Self {
+        Self { store: Arc::new(Store::new(path)), rules: Rules::default() }
+    }
+
+    fn plan_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Plan<Gpu>> {
+        if spec.is_empty() {
+            return self.estimate_spec(gpu, spec);
+        }
+        let record =
+            self.recall(gpu, spec)?.filter(|record| record.is_as_thorough_as(self.rules.time_budget));
+        if let Some(plan) = record.and_then(|record| self.follow(gpu, spec, &record)) {
+            return Ok(plan);
+        }
+        match self.tune_spec(gpu, spec) {
+            Ok(report) => plan_with(gpu, spec, report.winner()),
+            Err(error @ Error::OutOfMemory { .. }) => {
+                log::warn!("planning by estimate, as there is no room to measure: {error}");
+                self.estimate_spec(gpu, spec)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn estimate_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Plan<Gpu>> {
+        self.rules.check(spec)?;
+        if spec.is_empty() {
+            let first =
+                if self.rules.cusparse_only { Strategy::CUSPARSE_INTERLEAVED_LU } else { Strategy::NATIVE };
+            return plan_with(gpu, spec, spec.strategy.unwrap_or(first));
+        }
+        let mut losers = Vec::new();
+        for Estimate { strategy, cost } in self.estimates(gpu, spec)? {
+            let outcome = match cost.map(|_| plan_with(gpu, spec, strategy)) {
+                Ok(Ok(plan)) => match self.rules.admit_scratch(plan.scratch_bytes()) {
+                    Ok(()) => return Ok(plan),
+                    Err(reason) => Outcome::Excluded(reason),
+                },
+                Ok(Err(error)) => Outcome::Failed(error),
+                Err(reason) => Outcome::Excluded(reason),
+            };
+            losers.push(Candidate { strategy, estimated_us: None, outcome });
+        }
+        Err(report::no_winner(&losers))
+    }
+
+    fn tune_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Report> {
+        let began = Instant::now();
+        let estimates = self.estimates(gpu, spec)?;
+        gpu.enter()?;
+        let results = contest::run(estimates, &self.rules, &mut GpuTrack::new(gpu, spec, began))?;
+        let mut report = Report::new(format!("{spec}, on {gpu}"), results.candidates)?;
+        let cut_short_by = results.is_cut_short.then_some(self.rules.time_budget);
+        let record =
+            Record::new(Platform::of(gpu)?, Key::new(spec, &self.rules), spec, &report, cut_short_by);
+        report.finish(self.store.insert(record), began.elapsed());
+        Ok(report)
+    }
+
+    fn estimates(&self, gpu: &Gpu, spec: &Spec) -> Result<Vec<Estimate>> {
+        self.rules.check(spec)?;
+        if spec.is_empty() {
+            return Err(Error::invalid("a problem with no unknowns has nothing to tune"));
+        }
+        Ok(self.rules.apply(spec, estimate::all(spec, gpu.limits())))
+    }
+
+    fn recall(&self, gpu: &Gpu, spec: &Spec) -> Result<Option<Record>> {
+        self.rules.check(spec)?;
+        let records = self.store.find(&Key::new(spec, &self.rules));
+        if records.is_empty() {
+            // Naming the platform loads cuSPARSE, which is slow.
+            return Ok(None);
+        }
+        let platform = Platform::of(gpu)?;
+        Ok(records.into_iter().find(|record| record.platform == platform))
+    }
+
+    /// The record may be of another size in the same bucket, so its kernel shapes may not fit.
+    fn follow(&self, gpu: &Gpu, spec: &Spec, record: &Record) -> Option<Plan<Gpu>> {
+        let permitted = record.choices().into_iter().filter(|&choice| self.rules.admit(spec, choice).is_ok());
+        permitted
+            .filter_map(|choice| plan_with(gpu, spec, choice).ok())
+            .find(|plan| self.rules.admit_scratch(plan.scratch_bytes()).is_ok())
+    }
+}
+
+fn plan_with(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Plan<Gpu>> {
+    Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })
+}

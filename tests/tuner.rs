@@ -1,0 +1,125 @@
+//! The tuner on a GPU. Its choosing, bucketing and storage are tested without one, beside their code.
+#![cfg(feature = "cuda")]
+
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tribatch::measure::{Data, WORST_PASSING_RATIO, Workload};
+use tribatch::tune::Outcome;
+use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy, Tuner};
+
+static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
+
+fn problem() -> Problem<f32> {
+    Problem::new(Layout::strided(40, 33))
+}
+
+/// However busy the host is, it measures everything.
+fn patient(tuner: Tuner) -> Tuner {
+    tuner.with_time_budget(Duration::MAX)
+}
+
+fn edit_first_result(path: &Path, edit: impl FnOnce(&mut Value)) {
+    let mut document: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    edit(&mut document["results"][0]);
+    fs::write(path, document.to_string()).unwrap();
+}
+
+fn stored(path: &Path, problem: &Problem<f32>) -> Option<Strategy> {
+    Tuner::at(path).plan_stored(&GPU, problem).unwrap().map(|plan| plan.strategy())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_candidate_that_applies_is_measured_and_the_plan_solves() {
+    let mixed = problem()
+        .in_place()
+        .with_layout(Operand::MATRIX, Layout::scalar())
+        .with_type(Operand::Rhs, ElementType::F16);
+    for (problem, cusparse_strategies) in [
+        (problem(), 4),
+        (mixed, 4),
+        (problem().periodic(), 0),
+        (problem().with_accuracy(Accuracy::Pivoted), 2),
+    ] {
+        let tuner = patient(Tuner::in_memory());
+        let report = tuner.tune(&GPU, &problem).unwrap();
+        let (measured, others): (Vec<_>, Vec<_>) =
+            report.candidates().iter().partition(|each| each.median_us().is_some());
+        assert_eq!(measured.len(), tuner.candidates(&GPU, &problem).unwrap().len(), "{report}");
+        assert_eq!(others.len(), 4 - cusparse_strategies, "{report}");
+        assert!(others.iter().all(|each| matches!(each.outcome, Outcome::Excluded(_))), "{report}");
+
+        let (mut plan, mut workload) = (tuner.plan(&GPU, &problem).unwrap(), Workload::new(&*GPU).unwrap());
+        assert_eq!(plan.strategy(), report.winner());
+        workload.load(&problem, Data::Dominant, 2).unwrap();
+        workload.solve(&mut plan).unwrap();
+        assert!(workload.worst_ratio().unwrap() <= WORST_PASSING_RATIO);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_stored_result_serves_its_bucket_on_its_platform_while_it_fits() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("results.json");
+    assert_eq!(stored(&path, &problem()), None);
+    let winner = patient(Tuner::at(&path)).plan(&GPU, &problem()).unwrap().strategy();
+    let first = fs::read(&path).unwrap();
+    assert_eq!(patient(Tuner::at(&path)).plan(&GPU, &problem()).unwrap().strategy(), winner);
+    assert_eq!(fs::read(&path).unwrap(), first, "it was measured again");
+    assert_eq!(stored(&path, &Problem::new(Layout::strided(40, 39))), Some(winner));
+    assert_eq!(stored(&path, &Problem::new(Layout::strided(44, 33))), None);
+
+    let unfit = "native/r9-s9999-b1";
+    for (runner_up_us, choice) in [(10.1, Some(Strategy::CUSPARSE_STRIDED)), (20.0, None)] {
+        edit_first_result(&path, |result| {
+            result["winner"] = json!(unfit);
+            result["candidates"] = json!([
+                { "strategy": unfit, "median_us": 10.0 },
+                { "strategy": "cusparse-strided", "median_us": runner_up_us },
+            ]);
+        });
+        assert_eq!(stored(&path, &problem()), choice);
+    }
+    let winner = Tuner::at(&path).plan(&GPU, &problem()).unwrap().strategy();
+    assert_eq!(stored(&path, &problem()), Some(winner));
+    edit_first_result(&path, |result| result["platform"]["kernels"] = json!("older"));
+    assert_eq!(stored(&path, &problem()), None);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn limits_bind_measured_and_estimated_plans_alike() {
+    let cusparse = patient(Tuner::in_memory()).cusparse_only();
+    let native_bytes = GPU.plan(&problem()).unwrap().scratch_bytes();
+    for plan in [Tuner::plan, Tuner::plan_by_estimate] {
+        assert_ne!(plan(&cusparse, &GPU, &problem()).unwrap().strategy().family(), Strategy::NATIVE);
+        let frugal = Tuner::in_memory().with_scratch_limit(native_bytes);
+        assert!(plan(&frugal, &GPU, &problem()).unwrap().scratch_bytes() <= native_bytes);
+        for (tuner, problem) in
+            [(&frugal.with_scratch_limit(40), problem()), (&cusparse, problem().periodic())]
+        {
+            assert!(matches!(plan(tuner, &GPU, &problem), Err(Error::NoStrategy { .. })));
+        }
+        let empty = plan(&cusparse, &GPU, &Problem::new(Layout::strided(4, 0))).unwrap();
+        assert_ne!(empty.strategy(), Strategy::NATIVE);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_hurried_result_does_not_satisfy_a_patient_tuner() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("results.json");
+    let skips_some = |tuner: Tuner| {
+        drop(tuner.plan(&GPU, &problem()).unwrap());
+        fs::read_to_string(&path).unwrap().contains("the time budget was spent")
+    };
+    assert!(skips_some(Tuner::at(&path).with_time_budget(Duration::ZERO)));
+    assert!(!skips_some(patient(Tuner::at(&path))));
+}

@@ -113,6 +113,8 @@ impl Gpu {
 
     /// Loads kernels, compiling those that no cache holds side by side.
     pub(crate) fn kernels(&self, sources: &[Source]) -> Result<Vec<Kernel>> {
+        // Loading a module could fail the caller's capture.
+        self.enter()?;
         let loaded = || self.0.kernels.lock().unwrap_or_else(PoisonError::into_inner);
         let missing: Vec<&Source> = sources.iter().filter(|source| !loaded().contains_key(source)).collect();
         for (source, image) in missing.iter().zip(compile::images(&missing, self.limits().architecture)?) {

@@ -19,9 +19,13 @@ impl Scratch {
     /// Memory with unspecified contents.
     pub fn new(gpu: &Gpu, bytes: usize) -> Result<Self> {
         gpu.enter()?;
+        // The driver rounds sizes up, which could wrap.
+        if bytes > isize::MAX as usize {
+            return Err(Error::OutOfMemory { bytes });
+        }
         // SAFETY: any contents are valid bytes. One is asked for at least, as some drivers refuse none.
         let memory = match unsafe { gpu.stream().alloc::<u8>(bytes.max(1)) } {
-            Err(error) if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY || bytes > isize::MAX as usize => {
+            Err(error) if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
                 return Err(Error::OutOfMemory { bytes });
             }
             memory => memory.or_error()?,

@@ -1,0 +1,86 @@
+//! Running out of device memory, and not leaking it.
+
+use tribatch::cudarc::driver::result;
+use tribatch::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
+use tribatch::{Device, Error, Gpu, Layout, Problem, Strategy};
+
+use crate::fixture::{Matrix, N, answer, assert_close, assert_solves, problem, rhs};
+
+const MEGABYTE: usize = 1 << 20;
+
+#[test]
+#[ignore = "needs a GPU"]
+fn exclusive_more_memory_than_any_gpu_has_is_an_error() {
+    let gpu = Gpu::new(0).unwrap();
+    assert!(matches!(gpu.zeros::<f32>(1 << 38), Err(Error::OutOfMemory { bytes: 0x100_0000_0000, .. })));
+    assert!(matches!(gpu.zeros::<u8>(usize::MAX), Err(Error::OutOfMemory { .. })));
+    assert!(matches!(gpu.zeros::<f64>(usize::MAX), Err(Error::SizeOverflow { .. })));
+    assert_solves(&gpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn giant_a_full_gpu_refuses_new_plans_and_still_runs_old_ones() {
+    let gpu = Gpu::new(0).unwrap();
+    let hungry =
+        Problem::<f32>::new(Layout::strided(N, MEGABYTE)).with_strategy(Strategy::CUSPARSE_INTERLEAVED);
+    assert!(gpu.plan(&hungry).unwrap().scratch_bytes() > 256 * MEGABYTE);
+    let (matrix, mut x, mut plan) =
+        (Matrix::new(&gpu), rhs(&gpu, 1), gpu.plan(&problem().in_place()).unwrap());
+    assert_solves(&gpu);
+
+    let (mut hoard, mut bytes) = (Vec::new(), gpu.stream().context().mem_get_info().unwrap().0);
+    while bytes >= 32 * MEGABYTE {
+        match gpu.zeros::<u8>(bytes) {
+            Ok(array) => hoard.push(array),
+            Err(Error::OutOfMemory { .. }) => bytes /= 2,
+            Err(error) => panic!("{error}"),
+        }
+    }
+    let refusal = gpu.plan(&hungry).unwrap_err();
+    assert!(matches!(refusal, Error::OutOfMemory { bytes, .. } if bytes > 256 * MEGABYTE), "{refusal}");
+    plan.solve_in_place(matrix.get(), &mut x).unwrap();
+    assert_close(&gpu.download(&x).unwrap(), &answer(1));
+
+    drop(hoard);
+    gpu.plan(&hungry).unwrap();
+}
+
+/// The bytes allocated from the device's pool, and those that this process has in host memory.
+fn bytes_in_use(gpu: &Gpu) -> (u64, usize) {
+    gpu.synchronize().unwrap();
+    let mut device = 0u64;
+    // SAFETY: the device exists, and this attribute is one 64-bit integer.
+    unsafe {
+        let pool = result::device::get_mem_pool(gpu.stream().context().cu_device()).unwrap();
+        result::mem_pool::get_attribute(pool, CU_MEMPOOL_ATTR_USED_MEM_CURRENT, (&raw mut device).cast())
+            .unwrap();
+    }
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let kilobytes = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap();
+    (device, kilobytes.parse::<usize>().unwrap() << 10)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn exclusive_ten_thousand_plans_leave_nothing_behind() {
+    let gpu = Gpu::new(0).unwrap();
+    let (matrix, rhs, mut x) = (Matrix::new(&gpu), rhs(&gpu, 1), rhs(&gpu, 0));
+    let mut churn = |plans: usize| {
+        for turn in 0..plans {
+            let strategy = if turn % 10 == 0 { Strategy::CUSPARSE_STRIDED } else { Strategy::NATIVE };
+            let mut plan = gpu.plan(&problem().with_strategy(strategy)).unwrap();
+            if turn % 101 == 0 {
+                plan.solve(matrix.get(), &rhs, &mut x).unwrap();
+                plan.status().unwrap().all_solved().unwrap();
+            }
+        }
+        bytes_in_use(&gpu)
+    };
+    let ((device_before, host_before), (device, host)) = (churn(1000), churn(10_000));
+    assert_eq!(device, device_before);
+    assert!(host < host_before + 2 * MEGABYTE, "the process grew from {host_before} to {host} bytes");
+
+    let _plan = gpu.plan(&problem()).unwrap();
+    assert!(bytes_in_use(&gpu).0 > device, "a single plan would have shown");
+}

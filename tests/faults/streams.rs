@@ -1,0 +1,126 @@
+//! Threads, streams and contexts, and memory that goes away or belongs elsewhere.
+
+use tribatch::cuda::ForeignBuffer;
+use tribatch::cudarc::driver::{CudaContext, DevicePtr};
+use tribatch::{Accuracy, Device, Error, Gpu, Status, Strategy, Tridiagonal};
+
+use crate::fixture::{BATCH, LEN, Matrix, N, answer, assert_close, multiplied, problem, rhs, stall, streams};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn eight_threads_solve_on_their_own_streams_with_one_matrix() {
+    let gpus = streams::<8>();
+    let matrix = &Matrix::new(&gpus[0]);
+    std::thread::scope(|scope| {
+        for (thread, gpu) in gpus.iter().enumerate() {
+            scope.spawn(move || {
+                let strategy = [Strategy::NATIVE, Strategy::CUSPARSE_STRIDED][thread % 2];
+                let mut plan = gpu.plan(&problem().in_place().with_strategy(strategy)).unwrap();
+                let seeds = thread * 10..(thread + 1) * 10;
+                let mut arrays: Vec<_> = seeds.clone().map(|seed| rhs(gpu, seed)).collect();
+                arrays.iter_mut().for_each(|x| plan.solve_in_place(matrix.get(), x).unwrap());
+                assert_eq!(plan.failures(), Ok(0));
+                seeds
+                    .zip(&arrays)
+                    .for_each(|(seed, x)| assert_close(&gpu.download(x).unwrap(), &answer(seed)));
+            });
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn queued_work_outlives_its_plan_its_inputs_and_its_gpu() {
+    for strategy in [Strategy::NATIVE, Strategy::CUSPARSE_STRIDED] {
+        let [solver, owner] = streams();
+        let (matrix, rhs, mut x) = (Matrix::new(&owner), rhs(&owner, 2), owner.zeros::<f32>(LEN).unwrap());
+        let mut plan = solver.plan(&problem().with_strategy(strategy)).unwrap();
+        stall(&solver);
+        plan.solve(matrix.get(), &rhs, &mut x).unwrap();
+        drop((plan, matrix, rhs));
+        // These would take over any memory that was freed too soon.
+        let _zeros: Vec<_> = (0..16).map(|_| owner.zeros::<f32>(LEN).unwrap()).collect();
+        drop(solver);
+        assert_close(&owner.download(&x).unwrap(), &answer(2));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_solve_is_ordered_with_other_streams_use_of_its_buffers() {
+    let [solver, other] = streams();
+    let (matrix, fresh, mut x) = (Matrix::new(&other), rhs(&other, 3), rhs(&other, 0));
+    let mut plan = solver.plan(&problem().in_place()).unwrap();
+    stall(&other);
+    other.stream().memcpy_dtod(&*fresh, &mut *x).unwrap();
+    plan.solve_in_place(matrix.get(), &mut x).unwrap();
+    assert_close(&other.download(&x).unwrap(), &answer(3));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn buffers_that_nothing_would_order_are_refused_untouched() {
+    let untracked = CudaContext::new(0).unwrap();
+    // SAFETY: no buffer of this context is used on two streams, as the test shows.
+    unsafe { untracked.disable_event_tracking() };
+    let [gpu, other_stream] = [(); 2].map(|()| Gpu::on_stream(untracked.new_stream().unwrap()).unwrap());
+    let (matrix, mut own) = (Matrix::new(&gpu), rhs(&gpu, 1));
+    let mut plan = gpu.plan(&problem().in_place()).unwrap();
+
+    for (owner, phrase) in [(other_stream, "another stream"), (Gpu::new(0).unwrap(), "another CUDA context")]
+    {
+        let mut x = rhs(&owner, 1);
+        let refusals = [
+            plan.solve_in_place(matrix.get(), &mut x),
+            plan.solve_in_place(Matrix::new(&owner).get(), &mut own),
+            gpu.download(&x).map(drop),
+        ];
+        for refusal in refusals {
+            assert!(matches!(refusal, Err(Error::UnusableBuffer { reason, .. }) if reason.contains(phrase)));
+        }
+        assert_eq!(owner.download(&x).unwrap(), multiplied(&answer(1)));
+    }
+    plan.solve_in_place(matrix.get(), &mut own).unwrap();
+    assert_close(&gpu.download(&own).unwrap(), &answer(1));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn foreign_buffers_may_touch_but_not_overlap() {
+    let gpu = Gpu::new(0).unwrap();
+    let before = [multiplied(&answer(1)), vec![0.0; LEN + 1]].concat();
+    let (matrix, memory) = (Matrix::new(&gpu), gpu.upload(&before).unwrap());
+    let start = memory.device_ptr(gpu.stream()).0;
+    // SAFETY: every window is inside `memory`, which only this stream uses.
+    let at = |bytes: usize| unsafe { ForeignBuffer::<f32>::new(start + bytes as u64, LEN) };
+    let mut plan = gpu.plan(&problem()).unwrap();
+
+    for (rhs, x) in [(0, 0), (0, 4 * LEN - 4), (4 * LEN - 4, 0)] {
+        assert_eq!(plan.solve(matrix.get(), &at(rhs), &mut at(x)), Err(Error::OverlappingBuffers));
+    }
+    let diag = at(4 * LEN);
+    let over_x = Tridiagonal::new(&matrix.off, &diag, &matrix.off);
+    assert_eq!(plan.solve(over_x, &at(0), &mut at(4 * LEN)), Err(Error::OverlappingBuffers));
+    let misaligned = plan.solve(matrix.get(), &at(0), &mut at(4 * LEN + 2));
+    assert!(matches!(misaligned, Err(Error::UnusableBuffer { .. })));
+    assert_eq!(gpu.download(&memory).unwrap(), before);
+
+    plan.solve(matrix.get(), &at(0), &mut at(4 * LEN)).unwrap();
+    assert_close(&gpu.download(&memory).unwrap()[LEN..2 * LEN], &answer(1));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn statuses_can_be_read_on_the_device() {
+    let gpu = Gpu::new(0).unwrap();
+    let mut values = multiplied(&answer(1));
+    values[5 * N] = f32::NAN;
+    let mut plan = gpu.plan(&problem().in_place()).unwrap();
+    plan.solve_in_place(Matrix::new(&gpu).get(), &mut gpu.upload(&values).unwrap()).unwrap();
+    let mut expected = [Status::Solved as u8; BATCH];
+    expected[5] = Status::NonFinite as u8;
+    assert_eq!(gpu.stream().clone_dtoh(&plan.device_status().unwrap()).unwrap(), expected);
+
+    let unchecked = gpu.plan(&problem().with_accuracy(Accuracy::Unchecked)).unwrap();
+    assert!(matches!(unchecked.device_status(), Err(Error::NoStatus { .. })));
+}

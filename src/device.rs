@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::factored::Diagnosis;
 use crate::problem::Spec;
 use crate::reorder::ReorderSpec;
 use crate::view::Bound;
@@ -80,12 +81,37 @@ pub struct SolveBuffers<D: Device> {
 
 /// A backend's resources for one `Spec`.
 pub trait Solver<D> {
+    type Factors: Send + Sync;
+
     /// Solves, or queues the solve.
     ///
     /// # Safety
     /// `spec` is the one that this was made for, and is not empty. The buffers were bound to it and are still
     /// borrowed, the solution exclusively.
     unsafe fn solve(&mut self, spec: &Spec, buffers: &SolveBuffers<D>) -> Result<()>
+    where
+        D: Device;
+
+    /// Finds the matrices that need pivoting, and factors them if there are any. It leaves the statuses alone.
+    ///
+    /// # Safety
+    /// As for `solve`. No strategy but native was demanded, and the accuracy has statuses.
+    unsafe fn factor(
+        &mut self,
+        spec: &Spec,
+        matrix: &[Bound<D>; 3],
+    ) -> Result<(Option<Self::Factors>, Diagnosis)>
+    where
+        D: Device;
+
+    /// # Safety
+    /// As for `solve`, with factors that this solver made.
+    unsafe fn solve_factored(
+        &mut self,
+        spec: &Spec,
+        buffers: &SolveBuffers<D>,
+        factors: &Self::Factors,
+    ) -> Result<()>
     where
         D: Device;
 

@@ -6,6 +6,7 @@ pub mod cuda;
 mod device;
 mod element;
 mod error;
+mod factored;
 mod layout;
 #[doc(hidden)]
 pub mod measure;
@@ -29,6 +30,7 @@ pub use cuda::Gpu;
 pub use device::Device;
 pub use element::{Element, ElementType, Scalar};
 pub use error::{Error, Result};
+pub use factored::Factored;
 pub use layout::Layout;
 pub use one_call::{HostBuffer, solve, solve_in_place};
 pub use plan::{Plan, Tridiagonal};

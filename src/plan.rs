@@ -3,7 +3,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::device::{SolveBuffers, Solver};
 use crate::error::try_vec;
+use crate::factored::Factors;
 use crate::problem::Spec;
+use crate::view::Bound;
 use crate::{Accuracy, Buffer, BufferMut, Device, Error, Result, Status, Statuses, Strategy, View, ViewMut};
 
 /// The three diagonals of a batch of matrices. No solve modifies them.
@@ -60,7 +62,7 @@ impl<D: Device> Plan<D> {
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.run(matrix, Some(rhs.as_input()), x.as_output())
+        self.run(matrix, None, Some(rhs.as_input()), x.as_output())
     }
 
     /// Like [`solve`](Self::solve), for a problem that is [`in_place`](crate::Problem::in_place):
@@ -70,7 +72,7 @@ impl<D: Device> Plan<D> {
         matrix: Tridiagonal<'_, D>,
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.run(matrix, None, x.as_output())
+        self.run(matrix, None, None, x.as_output())
     }
 
     /// Waits for the last solve and gives the status of each of its systems.
@@ -108,11 +110,23 @@ impl<D: Device> Plan<D> {
         self.solver.scratch_bytes()
     }
 
-    fn run(&mut self, matrix: Tridiagonal<'_, D>, rhs: Option<View<'_, D>>, x: ViewMut<'_, D>) -> Result<()> {
+    pub(crate) fn run(
+        &mut self,
+        matrix: Tridiagonal<'_, D>,
+        factors: Option<&Factors<D>>,
+        rhs: Option<View<'_, D>>,
+        x: ViewMut<'_, D>,
+    ) -> Result<()> {
         let buffers = self.bind(matrix, rhs, x)?;
         if !self.spec.is_empty() {
-            // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
-            unsafe { self.solver.solve(&self.spec, &buffers)? };
+            // SAFETY: the buffers were just bound to this spec, from views that outlive this call. Factors
+            // come from a `Factored`, which holds the plan that made them.
+            unsafe {
+                match factors {
+                    Some(factors) => self.solver.solve_factored(&self.spec, &buffers, factors)?,
+                    None => self.solver.solve(&self.spec, &buffers)?,
+                }
+            }
         }
         *self.has_run.get_mut() = true;
         Ok(())
@@ -125,13 +139,20 @@ impl<D: Device> Plan<D> {
         rhs: Option<View<'_, D>>,
         x: ViewMut<'_, D>,
     ) -> Result<SolveBuffers<D>> {
-        let Spec { in_place, short_off_diagonals, transposed, ref expected, .. } = self.spec;
+        let Spec { in_place, ref expected, .. } = self.spec;
         if in_place != rhs.is_none() {
             return Err(Error::invalid(match in_place {
                 true => "the plan is in place: call `solve_in_place`",
                 false => "the plan is out of place: call `solve`, or plan with `Problem::in_place`",
             }));
         }
+        let matrix = self.bind_matrix(matrix)?;
+        let rhs = rhs.map(|rhs| rhs.bind(&expected[3])).transpose()?;
+        Ok(SolveBuffers { matrix, rhs, solution: x.bind(&expected[4])? })
+    }
+
+    pub(crate) fn bind_matrix(&self, matrix: Tridiagonal<'_, D>) -> Result<[Bound<D>; 3]> {
+        let Spec { short_off_diagonals, transposed, ref expected, .. } = self.spec;
         if short_off_diagonals != matrix.short {
             return Err(Error::invalid(match short_off_diagonals {
                 true => "the plan is for off-diagonals of n - 1 entries: pass `Tridiagonal::short`",
@@ -143,8 +164,7 @@ impl<D: Device> Plan<D> {
         if transposed {
             matrix.swap(0, 2);
         }
-        let rhs = rhs.map(|rhs| rhs.bind(&expected[3])).transpose()?;
-        Ok(SolveBuffers { matrix, rhs, solution: x.bind(&expected[4])? })
+        Ok(matrix)
     }
 
     pub(crate) fn check_has_status(&self) -> Result<()> {

@@ -46,7 +46,8 @@ impl Statuses {
         &self.statuses
     }
 
-    /// How many systems failed the residual check and were then solved by pivoting.
+    /// How many systems failed the residual check and were then solved by pivoting. After a
+    /// [`Factored`](crate::Factored) solve, how many had to be pivoted afresh, without stored factors.
     pub fn repaired(&self) -> usize {
         self.repaired
     }

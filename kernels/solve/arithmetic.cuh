@@ -17,14 +17,6 @@ __device__ inline Pair operator+(Pair a, Pair b) { return {a.re + b.re, a.im + b
 __device__ inline Pair operator-(Pair a, Pair b) { return {a.re - b.re, a.im - b.im}; }
 __device__ inline Pair operator*(Real a, Pair b) { return {a * b.re, a * b.im}; }
 __device__ inline Pair operator*(Pair a, Pair b) { return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re}; }
-__device__ inline Pair operator/(Pair a, Real b) { return {a.re / b, a.im / b}; }
-
-// Smith's method, which does not square the divisor.
-__device__ inline Pair operator/(Pair a, Pair b) {
-  if (fabs(b.im) > fabs(b.re)) a = {a.im, -a.re}, b = {b.im, -b.re};
-  Real ratio = b.im / b.re;
-  return Pair{a.re + a.im * ratio, a.im - a.re * ratio} / (b.re + b.im * ratio);
-}
 
 // from - a * b, in as few roundings as the hardware allows.
 __device__ inline Real minus_product(Real from, Real a, Real b) { return fma(-a, b, from); }

@@ -6,10 +6,21 @@
 constexpr int HALF_WIDTH = ENDS == PERIODIC ? 2 : 1, WIDTH = 2 * HALF_WIDTH + 1;
 constexpr int STRETCH = Config::STRETCH;  // Rows that are loaded, and held in registers, together.
 
+// Mirrors `Task` in src/cuda/solve/native/pivot.rs.
+enum Task { SOLVE, FACTOR, SUBSTITUTE };
+constexpr Task TASK = Task(Config::TASK);
+constexpr bool HAS_RHS = TASK != FACTOR;
+
 // `at[HALF_WIDTH]` is on the diagonal.
 struct BandRow {
   Value rhs;
   Matrix at[WIDTH];
+
+  __device__ static BandRow identity() {
+    BandRow row{};
+    row.at[HALF_WIDTH] = convert<Matrix>(1.0f);
+    return row;
+  }
 };
 
 template <class Entry> struct alignas(STRETCH * sizeof(Entry) < 16 ? STRETCH * sizeof(Entry) : 16) Stretch {
@@ -20,22 +31,38 @@ struct Band {
   const Systems& systems;
   Offsets offsets;
   Corners corners;
+  i64 whole_from, whole_to;  // Stretches between these rows can be loaded without a test for each row.
+  bool prefetches;
 
-  __device__ Band(const Systems& systems, const Offsets& offsets) : systems(systems), offsets(offsets) {
+  __device__ Band(const Systems& systems, const Offsets& offsets, bool prefetches)
+      : systems(systems), offsets(offsets), prefetches(prefetches) {
     corners.load(systems, offsets.of[LOWER], offsets.of[UPPER]);
+    whole_from = !is_stored<LOWER>(0), whole_to = systems.n - !is_stored<UPPER>(systems.n - 1);
   }
 
-  // Rows past the end are those of the identity.
-  __device__ void load(BandRow (&rows)[STRETCH], i64 first) const {
-    if (ENDS == OPEN && first > 0 && first + STRETCH < systems.n) {
-      load_inner<LOWER>(first, [&](int k, Matrix entry) { rows[k].at[0] = entry; });
-      load_inner<DIAG>(first, [&](int k, Matrix entry) { rows[k].at[1] = entry; });
-      load_inner<UPPER>(first, [&](int k, Matrix entry) { rows[k].at[2] = entry; });
-      load_inner<RHS>(first, [&](int k, Value entry) { rows[k].rhs = entry; });
+  __device__ i64 last_stretch() const { return u64(systems.n - 1) / STRETCH; }
+
+  // Rows past the end are those of the identity. Without `with_matrix`, only the right-hand side is sure to be set.
+  __device__ void load(BandRow (&rows)[STRETCH], i64 first, bool with_matrix = true) const {
+    if (ENDS == OPEN && first >= whole_from && first + STRETCH <= whole_to) {
+      if constexpr (HAS_RHS) load_whole<RHS>(first, [&](int k, Value entry) { rows[k].rhs = entry; });
+      if (!with_matrix) return;
+      load_whole<LOWER>(first, [&](int k, Matrix entry) { rows[k].at[0] = entry; });
+      load_whole<DIAG>(first, [&](int k, Matrix entry) { rows[k].at[1] = entry; });
+      load_whole<UPPER>(first, [&](int k, Matrix entry) { rows[k].at[2] = entry; });
+      if (first == 0) rows[0].at[0] = {};
+      if (first + STRETCH == systems.n) rows[STRETCH - 1].at[2] = {};
     } else {
 #pragma unroll
       for (int k = 0; k < STRETCH; k++) rows[k] = row_at(first + k);
     }
+  }
+
+  // A few scattered systems leave too few threads to hide the wait for memory.
+  __device__ void prefetch_after(i64 first) const {
+    i64 ahead = first + 2 * STRETCH;
+    if (ENDS != OPEN || !prefetches || ahead >= whole_to) return;
+    prefetch<LOWER>(ahead), prefetch<DIAG>(ahead), prefetch<UPPER>(ahead), prefetch<RHS>(ahead);
   }
 
   __device__ void store(const Value (&x)[STRETCH], i64 first) const {
@@ -56,11 +83,19 @@ struct Band {
     return address_of<K>(systems, offsets.of[K] + i * systems.arrays[K].row_stride);
   }
 
+  template <Operand K> __device__ bool is_stored(i64 i) const {
+    return u64(address<K>(i)) - systems.arrays[K].begin < systems.arrays[K].end - systems.arrays[K].begin;
+  }
+
+  template <Operand K> __device__ void prefetch(i64 i) const {
+    if (systems.arrays[K].row_stride == 1) prefetch_to_l2(address_of<K>(systems, offsets.of[K] + i));
+  }
+
   template <Operand K> __device__ bool moves_whole(i64 first) const {
     return systems.arrays[K].row_stride == 1 && u64(address<K>(first)) % alignof(Stretch<Stored<K>>) == 0;
   }
 
-  template <Operand K, class Put> __device__ void load_inner(i64 first, Put put) const {
+  template <Operand K, class Put> __device__ void load_whole(i64 first, Put put) const {
     Stretch<Stored<K>> stretch;
     const Stored<K>* from = address<K>(first);
     if (moves_whole<K>(first)) {
@@ -81,7 +116,8 @@ struct Band {
     i64 n = systems.n, i = index_at(position);
     bool exists = position < n;
     Row row{{}, {}, convert<Matrix>(1.0f), {}};
-    if (exists) row = {loaded<RHS>(*address<RHS>(i)), corners.lower, loaded<DIAG>(*address<DIAG>(i)), corners.upper};
+    if (exists) row = {{}, corners.lower, loaded<DIAG>(*address<DIAG>(i)), corners.upper};
+    if (exists && HAS_RHS) row.rhs = loaded<RHS>(*address<RHS>(i));
     if (exists && i > 0) row.lower = loaded<LOWER>(*address<LOWER>(i));
     if (exists && i < n - 1) row.upper = loaded<UPPER>(*address<UPPER>(i));
     if (ENDS == FOLDED && exists) row = Corners::folded(row, i, n);

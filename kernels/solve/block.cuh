@@ -150,8 +150,9 @@ struct Block {
   __device__ bool is_rejected() const { return slots(place.system)[place.parts].rejected; }
 
   __device__ bool record_verdict(int system, const Evidence& evidence) const {
-    bool accepted = evidence.is_accepted(p.systems.n);
-    if (place.piece == 0) p.ledger.record_verdict(first_status + system * p.systems.status_stride, accepted);
+    i64 index = first_status + system * p.systems.status_stride;
+    bool accepted = evidence.is_accepted(p.systems.n) && !p.ledger.is_vetoed(index);
+    if (place.piece == 0) p.ledger.record_verdict(index, accepted);
     return accepted;
   }
 

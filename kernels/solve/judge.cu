@@ -13,5 +13,7 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) judge(const _
   if (threadIdx.x >= WARP) return;
   evidence = threadIdx.x < blockDim.x / WARP ? of_warp[threadIdx.x] : Evidence{};
   evidence.add_across(WARP);
-  if (threadIdx.x == 0) p.ledger.record_verdict(Offsets::of_number(p.systems, blockIdx.x).status, evidence.is_accepted(p.systems.n));
+  if (threadIdx.x != 0) return;
+  i64 index = Offsets::of_number(p.systems, blockIdx.x).status;
+  p.ledger.record_verdict(index, evidence.is_accepted(p.systems.n) && !p.ledger.is_vetoed(index));
 }

@@ -14,6 +14,9 @@ struct Counts {
 struct Ledger {
   Status* statuses;
   Counts* counts;
+  const bool* vetoes;  // Null, or for each system whether it is to be rejected whatever its answer.
+
+  __device__ bool is_vetoed(i64 index) const { return vetoes && vetoes[index]; }
 
   __device__ void record_verdict(i64 index, bool accepted) const {
     statuses[index] = accepted ? SOLVED : REJECTED;

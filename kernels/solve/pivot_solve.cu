@@ -1,10 +1,11 @@
-// Solves the rejected systems, or all of them, with pivoting: a thread to a system.
+// Solves the rejected systems, or all of them, with pivoting, or factors their matrices: a thread to a system.
 // Mirrors src/cuda/solve/native/pivot.rs.
-#include "solve/pivoting.cuh"
+#include "solve/factors.cuh"
 
 struct Parameters {
   Systems systems;
   Ledger ledger;
+  Store store;  // Unless the task is `SOLVE`.
   Front* checkpoints;
   i64 batch;
   u32 warps, lanes;  // Those that have checkpoints to work with.
@@ -22,14 +23,41 @@ __device__ inline void close_counts(Counts* counts) {
   counts->any_rejected = counts->finished_blocks = 0;
 }
 
-extern "C" __global__ void __launch_bounds__(Config::THREADS) pivot_solve(const __grid_constant__ Parameters p) {
+__device__ inline bool is_wanted(const Parameters& p, i64 number) {
+  if (TASK != FACTOR && p.solves_all) return true;
+  Offsets offsets = Offsets::of_number(p.systems, number);
+  return TASK == FACTOR ? p.store.slot_of(offsets) >= 0 : p.ledger.statuses[offsets.status] == REJECTED;
+}
+
+struct Tally {
+  u64 repaired = 0, failed = 0;
+};
+
+__device__ inline void serve(const Parameters& p, i64 number, const Checkpoints& checkpoints, Tally& tally) {
+  Offsets offsets = Offsets::of_number(p.systems, number);
+  Band band(p.systems, offsets, !p.solves_all);
+  if constexpr (TASK == FACTOR) {
+    factor(band, checkpoints, p.store);
+  } else {
+    Status status = SOLVED;
+    if (TASK == SOLVE || !solve_with_factors(band, checkpoints, p.store)) {
+      status = solve_with_pivoting(band, checkpoints);
+      status == SOLVED ? tally.repaired++ : tally.failed++;
+    }
+    p.ledger.statuses[offsets.status] = status;
+  }
+}
+
+// On Hopper the simplest kernel fits 128 registers without spilling, if asked. 0 leaves the choice to the compiler.
+constexpr int RESIDENT_BLOCKS = __CUDA_ARCH__ == 900 && TASK == SOLVE && ENDS == OPEN && sizeof(Value) == 4 ? 4 : 0;
+
+extern "C" __global__ void __launch_bounds__(Config::THREADS, RESIDENT_BLOCKS) pivot_solve(const __grid_constant__ Parameters p) {
   __shared__ i64 queues[Config::THREADS / WARP][2 * WARP];
   wait_for_previous_kernel();
   Counts* counts = p.ledger.counts;
-  if (!p.solves_all && !counts->any_rejected) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
-    return;
-  }
+  bool is_idle = !p.solves_all && !counts->any_rejected, counts_repairs = !is_idle && (!p.solves_all || TASK == SUBSTITUTE);
+  if (!counts_repairs && blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
+  if (is_idle) return;
 
   // Consecutive warps belong to different blocks, so that a few systems spread over the whole device.
   u32 warp = threadIdx.x / WARP * gridDim.x + blockIdx.x, lane = threadIdx.x % WARP;
@@ -37,12 +65,11 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS) pivot_solve(const 
   Checkpoints checkpoints{p.checkpoints + next + lane, workers};
   i64* queue = queues[threadIdx.x / WARP];
   u32 waiting = 0;
-  u64 solved = 0, failed = 0;
+  Tally tally;
   while (next < p.batch || waiting) {
     // Rejected systems are scattered, so a warp collects one for each of its lanes before it starts.
     for (; next < p.batch && waiting < p.lanes; next += workers) {
-      bool wanted = lane < p.lanes && next + lane < p.batch &&
-                    (p.solves_all || p.ledger.statuses[Offsets::of_number(p.systems, next + lane).status] == REJECTED);
+      bool wanted = lane < p.lanes && next + lane < p.batch && is_wanted(p, next + lane);
       u32 found = __ballot_sync(WHOLE_WARP, wanted);
       if (wanted) queue[waiting + __popc(found & ((1u << lane) - 1))] = next + lane;
       waiting += __popc(found);
@@ -50,16 +77,11 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS) pivot_solve(const 
     __syncwarp();
     u32 taken = min(waiting, p.lanes);
     waiting -= taken;
-    if (lane < taken) {
-      Offsets offsets = Offsets::of_number(p.systems, queue[waiting + lane]);
-      Status status = solve_with_pivoting(Band(p.systems, offsets), checkpoints);
-      p.ledger.statuses[offsets.status] = status;
-      status == SOLVED ? solved++ : failed++;
-    }
+    if (lane < taken) serve(p, queue[waiting + lane], checkpoints, tally);
     __syncwarp();
   }
-  if (failed) atomicAdd(&counts->failures, failed);
-  if (p.solves_all) return;
-  if (solved) atomicAdd(&counts->repaired, solved);
+  if (tally.failed) atomicAdd(&counts->failures, tally.failed);
+  if (!counts_repairs) return;
+  if (tally.repaired) atomicAdd(&counts->repaired, tally.repaired);
   close_counts(counts);
 }

@@ -4,6 +4,7 @@
 #include "solve/band.cuh"
 #include "solve/check.cuh"
 #include "solve/ledger.cuh"
+#include "solve/quotient.cuh"
 
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
 __device__ inline Pair times_power_of_two(Pair a, int exponent) { return {scalbn(a.re, exponent), scalbn(a.im, exponent)}; }
@@ -18,6 +19,18 @@ __device__ inline void equilibrate(BandRow& row) {
   for (Matrix& entry : row.at) entry = times_power_of_two(entry, exponent);
   row.rhs = times_power_of_two(row.rhs, exponent);
 }
+
+__device__ inline void equilibrate(BandRow (&rows)[STRETCH]) {
+#pragma unroll
+  for (BandRow& row : rows) equilibrate(row);
+}
+
+// The elimination of one column.
+struct Step {
+  BandRow pivot;
+  Matrix multipliers[HALF_WIDTH];
+  u32 swaps;  // Bit r says that the best row so far traded places with the one r + 1 below the first.
+};
 
 // The rows that have entered the elimination but have not yet been a pivot. They start at the next pivot's column.
 struct Front {
@@ -34,8 +47,8 @@ struct Front {
     return front;
   }
 
-  // Takes in the next row, eliminates a column, and returns the pivot row. Ties go to the earlier row.
-  __device__ BandRow advance(const BandRow& entering) {
+  // Takes in the next row and eliminates a column. Ties go to the earlier row.
+  __device__ Step advance(const BandRow& entering) {
     BandRow candidates[HALF_WIDTH + 1]{};
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) {
@@ -44,22 +57,24 @@ struct Front {
       for (int k = 0; k < WIDTH - 1; k++) candidates[r].at[k] = rows[r].at[k];
     }
     candidates[HALF_WIDTH] = entering;
-    BandRow pivot = candidates[0];
+    Step step{candidates[0], {}, 0};
+    BandRow& pivot = step.pivot;
 #pragma unroll
     for (int r = 1; r <= HALF_WIDTH; r++) {
       BandRow other = candidates[r];
-      if (modulus_at_most(other.at[0]) > modulus_at_most(pivot.at[0])) candidates[r] = pivot, pivot = other;
+      if (modulus_at_most(other.at[0]) > modulus_at_most(pivot.at[0]))
+        candidates[r] = pivot, pivot = other, step.swaps |= 1 << (r - 1);
     }
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) {
       const BandRow& row = candidates[r + 1];
-      Matrix factor = row.at[0] / pivot.at[0];
+      Matrix factor = step.multipliers[r] = quotient(row.at[0], pivot.at[0]);
       // Not fused, so that a pivot is exactly zero where LAPACK's is.
 #pragma unroll
       for (int k = 1; k < WIDTH; k++) rows[r].at[k - 1] = row.at[k] - factor * pivot.at[k];
       rows[r].rhs = minus_product(row.rhs, factor, pivot.rhs);
     }
-    return pivot;
+    return step;
   }
 };
 static_assert(sizeof(Front) == Config::CHECKPOINT_BYTES, "the host sizes the checkpoints");
@@ -72,19 +87,69 @@ struct Checkpoints {
 };
 
 struct Outcome {
-  bool input_is_finite = true, met_zero_pivot = false, answer_is_finite = true, has_small_residual = false;
+  bool input_is_finite, met_zero_pivot, answer_is_finite, has_small_residual;
 
   __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && answer_is_finite; }
 };
 
+// Zero until it meets NaN or infinity, at one instruction for each number.
+struct Taint {
+  Real sum = 0;
+
+  __device__ void add(Real a) { sum = fma(a, Real(0), sum); }
+  __device__ void add(Pair a) { add(a.re), add(a.im); }
+  __device__ void add(const BandRow& row) {
+#pragma unroll
+    for (Matrix entry : row.at) add(entry);
+    add(row.rhs);
+  }
+  __device__ bool is_clean() const { return sum == 0; }
+};
+
+// Back substitution, with the check of what it finds. With `INVERTED`, pivots are given as their reciprocals.
+template <bool INVERTED> struct Ascent {
+  Value window[WIDTH]{};  // The unknowns of the row in hand.
+  Evidence evidence{};
+  Taint input, answer;
+  bool met_zero_pivot = false;
+
+  __device__ void take(const BandRow& pivot) {
+    Value remainder = pivot.rhs;
+#pragma unroll
+    for (int k = WIDTH - 1; k > 0; k--) window[k] = window[k - 1], remainder = minus_product(remainder, pivot.at[k], window[k]);
+    if constexpr (INVERTED) window[0] = pivot.at[0] * remainder;
+    else window[0] = quotient(remainder, pivot.at[0]), met_zero_pivot |= modulus_at_most(pivot.at[0]) == 0;
+  }
+
+  __device__ void climb(const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH], Value (&x)[STRETCH]) {
+    Evidence of_stretch{};
+#pragma unroll
+    for (int i = STRETCH - 1; i >= 0; i--) {
+      take(pivots[i]);
+      x[i] = window[HALF_WIDTH];
+      Value residual = rows[i].rhs;
+      Real weight = 0;
+#pragma unroll
+      for (int k = 0; k < WIDTH; k++)
+        residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
+      if (of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]) == 0) evidence.doubts = Evidence::OUT_OF_RANGE;
+      if constexpr (!INVERTED) input.add(rows[i]);
+      answer.add(x[i]);
+    }
+    evidence.add(of_stretch);
+  }
+
+  __device__ Outcome outcome(i64 n) const {
+    bool answer_fits = answer.is_clean() && fits_solution(evidence.largest_unknown);
+    return {input.is_clean(), met_zero_pivot, answer_fits, evidence.has_small_residual(n)};
+  }
+};
+
 // One solve from end to end. It gives the same bits each time, so a dry run foretells what storing would do.
 __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints, bool equilibrates, bool stores) {
-  i64 last_stretch = (band.systems.n + HALF_WIDTH - 1) / STRETCH;
-  BandRow rows[STRETCH];
+  i64 last_stretch = band.last_stretch();
   Front front = Front::initial();
-  Outcome outcome;
-  Evidence evidence{};
-  Value window[WIDTH]{};  // The unknowns of the row in hand.
+  Ascent<false> ascent;
 
   // Down to the last stretch and back up, in one loop so that the code of a stretch exists once.
 #pragma unroll 1
@@ -92,42 +157,27 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
     i64 stretch = last_stretch - (to_go < 0 ? -to_go : to_go);
     if (to_go < 0) front = stretch ? checkpoints.before(stretch) : Front::initial();
     if (to_go > 0 && stretch) checkpoints.before(stretch) = front;
+    BandRow rows[STRETCH], pivots[STRETCH];
     band.load(rows, stretch * STRETCH);
-    if (equilibrates) {
+    if (to_go > 0) band.prefetch_after(stretch * STRETCH);
+    if (equilibrates) equilibrate(rows);
 #pragma unroll
-      for (BandRow& row : rows) equilibrate(row);
-    }
-    BandRow pivots[STRETCH];
-#pragma unroll
-    for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]);
+    for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]).pivot;
     if (to_go > 0) continue;
 
-    Value x[STRETCH];
-    Evidence of_stretch{};
+    if (to_go == 0) {
+      // Rows of the identity push the last ones out of the front.
+      BandRow tail[HALF_WIDTH];
 #pragma unroll
-    for (int i = STRETCH - 1; i >= 0; i--) {
-      Value remainder = pivots[i].rhs, residual = rows[i].rhs;
+      for (BandRow& pivot : tail) pivot = front.advance(BandRow::identity()).pivot;
 #pragma unroll
-      for (int k = WIDTH - 1; k > 0; k--) window[k] = window[k - 1], remainder = minus_product(remainder, pivots[i].at[k], window[k]);
-      window[0] = remainder / pivots[i].at[0];
-      x[i] = window[HALF_WIDTH];
-
-      Real weight = 0;
-#pragma unroll
-      for (int k = 0; k < WIDTH; k++) {
-        residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
-        outcome.input_is_finite &= is_finite(rows[i].at[k]);
-      }
-      if (of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]) == 0) evidence.doubts = Evidence::OUT_OF_RANGE;
-      outcome.input_is_finite &= is_finite(rows[i].rhs);
-      outcome.met_zero_pivot |= modulus_at_most(pivots[i].at[0]) == 0;
-      outcome.answer_is_finite &= fits_solution(x[i]);
+      for (int i = HALF_WIDTH - 1; i >= 0; i--) ascent.take(tail[i]);
     }
-    evidence.add(of_stretch);
+    Value x[STRETCH];
+    ascent.climb(rows, pivots, x);
     if (stores) band.store(x, stretch * STRETCH);
   }
-  outcome.has_small_residual = evidence.has_small_residual(band.systems.n);
-  return outcome;
+  return ascent.outcome(band.systems.n);
 }
 
 // Solves as LAPACK would. If that leaves a large residual in some row, the answer with equilibrated rows is kept

@@ -66,6 +66,22 @@ impl Scratch {
         unsafe { result::memcpy_htod_async(self.address, &pageable, stream) }.or_error()
     }
 
+    /// Queues filling it with copies of `pattern`.
+    pub fn fill(&mut self, gpu: &Gpu, pattern: &[u8]) -> Result<()> {
+        let mut done = pattern.len().min(self.len);
+        self.write(gpu, &pattern[..done])?;
+        while done < self.len {
+            let bytes = done.min(self.len - done);
+            // SAFETY: the two ranges lie apart, inside this allocation.
+            unsafe {
+                result::memcpy_dtod_async(self.address + done as u64, self.address, bytes, gpu.enter()?)
+            }
+            .or_error()?;
+            done += bytes;
+        }
+        Ok(())
+    }
+
     /// Waits for the stream and reads it whole.
     pub fn read<T: Pod>(&self, gpu: &Gpu) -> Result<Vec<T>> {
         let stream = gpu.enter()?;

@@ -1,9 +1,11 @@
 //! What is to be solved: the caller's description, and the checked form that backends work from.
 
+mod matrices;
 mod spec;
 
 use std::marker::PhantomData;
 
+pub(crate) use matrices::Matrices;
 pub(crate) use spec::{ArraySpec, BatchAxis, Ends, Spec};
 
 use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};

@@ -108,6 +108,13 @@ macro_rules! suite {
             forms::an_answer_that_overflows_its_storage_is_not_finite;
             combinations::forms_work_together for seeds;
 
+            factored::pivoting_is_not_repeated for batches;
+            factored::a_shared_matrix_is_factored_once for { f32(F32) c64(C64) };
+            factored::factors_keep_the_scaled_retry for reals;
+            factored::a_right_hand_side_that_defeats_the_factors_is_pivoted_afresh;
+            factored::other_matrices_never_change_a_factored_answer;
+            factored::factors_serve_many_steps_or_are_refused;
+
             random::answers_agree_with_dense_lu for scalars;
             hard::the_twenty_hard_types_are_solved for batches;
             hard::lapacks_twelve_types_are_solved_or_singular for reals;
@@ -116,6 +123,7 @@ macro_rules! suite {
 
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_other_forms;
+            sanitize::sanitize_factored_solves;
         }
     };
 }

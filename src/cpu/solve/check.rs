@@ -107,6 +107,11 @@ impl<R: Real> Measures<R> {
             && self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny)
     }
 
+    /// If this holds, the answer is finite.
+    pub fn is_finite(&self) -> bool {
+        self.sums.residuals.is_finite() && self.sums.x.is_finite()
+    }
+
     /// Whether the answer is not so large, beside the right-hand side, as to betray a singular matrix.
     #[inline(always)]
     pub fn answer_is_modest<const X: usize>(&self) -> bool {

@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 
+use super::factors::{CpuFactors, Slot};
 use super::panels::{Panel, Panels};
 use super::prefetch::Stream;
+use crate::Result;
 use crate::cpu::buffer::HostPointer;
 use crate::problem::Spec;
 
@@ -16,6 +18,7 @@ pub(super) struct Job<'a> {
     pub origins: [HostPointer; 5],
     /// Empty if the solve is unchecked.
     pub statuses: &'a [AtomicU8],
+    pub factors: Option<&'a CpuFactors>,
 }
 
 impl Job<'_> {
@@ -42,6 +45,9 @@ pub(super) struct Tally {
     pub unsolved: usize,
 }
 
+/// Hands out panels.
+pub(super) type Take<'a> = &'a dyn Fn() -> Option<Range<usize>>;
+
 /// A `Worker` with its types erased.
 pub(super) trait Work: Send + Sync {
     /// Solves the panels that `take` hands out, until it has no more.
@@ -49,7 +55,14 @@ pub(super) trait Work: Send + Sync {
     /// # Safety
     /// The job must be for this worker's `Spec` and `Panels`, over buffers that are bound to that spec and still
     /// borrowed. No panel may be handed out twice.
-    unsafe fn solve(&mut self, job: &Job, take: &dyn Fn() -> Option<Range<usize>>) -> Tally;
+    unsafe fn solve(&mut self, job: &Job, take: Take) -> Tally;
+
+    /// Fills the slots of the matrices that need pivoting, in the order of their statuses, and counts the bytes of
+    /// their factors.
+    ///
+    /// # Safety
+    /// As for `solve`, but only the diagonals are touched.
+    unsafe fn factor(&mut self, job: &Job, take: Take, slots: &[Slot]) -> Result<usize>;
 
     fn scratch_bytes(&self) -> usize;
 }

@@ -83,6 +83,12 @@ impl<R: Real, const PARTS: usize> Number<R, PARTS> {
         Self([value; PARTS])
     }
 
+    /// This number in every lane. `any` only proves that the processor has the instructions.
+    #[inline(always)]
+    pub fn splat<V: Lanes<Real = R>>(self, any: V) -> Number<V, PARTS> {
+        Number::new(any.splat(self.re()), any.splat(self.im()))
+    }
+
     #[inline(always)]
     pub fn is_finite(self) -> bool {
         self.re().is_finite() && self.im().is_finite()

@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering;
 use num_traits::{Float, Zero};
 
 use super::check::{Measures, is_provably_nonsingular};
-use super::job::{Job, Tally, Work};
+use super::factors::Slot;
+use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
 use super::number::{Number, Row};
 use super::panels::Panel;
@@ -23,15 +24,15 @@ use crate::{Accuracy, Operand, Result, Status};
 
 /// The scratch for one panel, whose coefficients have `M` parts and whose answers have `X`.
 pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
-    zero: V,
+    pub zero: V,
     /// Rows from one tile to the next in `rows` and `x`. It is odd, to spread the tiles over the cache's sets.
     pitch: usize,
     /// Corners that are not loaded stay zero.
-    rows: Vec<Row<V, M, X>>,
-    x: Vec<Number<V, X>>,
+    pub rows: Vec<Row<V, M, X>>,
+    pub x: Vec<Number<V, X>>,
     ratios: Vec<Number<V, M>>,
     last_column: Vec<Number<V, M>>,
-    pivoter: Pivoter<V::Real, M, X>,
+    pub pivoter: Pivoter<V::Real, M, X>,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
@@ -108,7 +109,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
 
     /// Solves one tile by the fast method, and measures its answers if they are to be checked.
     /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
-    fn eliminate(&mut self, spec: &Spec, tile: Range<usize>, ahead: [Stream; 5]) -> Option<Measures<V>> {
+    pub fn eliminate(&mut self, spec: &Spec, tile: Range<usize>, ahead: [Stream; 5]) -> Option<Measures<V>> {
         let (rows, x) = (&self.rows[tile.clone()], &mut self.x[tile]);
         let (ratios, last_column) = (&mut self.ratios[..], &mut self.last_column[..]);
         self.zero.vectorize(
@@ -137,27 +138,32 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         )
     }
 
-    /// Accepts one system's answer, or replaces it by pivoting's, or by NaN.
+    /// Whether the fast method's answer passes the check.
     #[inline(always)]
-    fn settle(
+    pub fn accepts(&self, spec: &Spec, tile: Range<usize>, lane: usize, fast: &Measures<V::Real>) -> bool {
+        let is_nonsingular = || {
+            let entries = self.rows[tile]
+                .iter()
+                .map(|row| [&row.lower, &row.diag, &row.upper].map(|entry| entry.0[0].lane(lane)));
+            M == 1 && spec.ends != Ends::Periodic && is_provably_nonsingular(entries)
+        };
+        fast.residual_is_small::<X>(spec.n) && (fast.answer_is_modest::<X>() || is_nonsingular())
+    }
+
+    /// Keeps one system's answer, if its largest part is given as `accepted`, or replaces it by pivoting's, or by NaN.
+    #[inline(always)]
+    pub fn settle(
         &mut self,
         spec: &Spec,
         tile: Range<usize>,
         lane: usize,
-        fast: Option<Measures<V::Real>>,
+        accepted: Option<V::Real>,
+        counts_repair: bool,
         tally: &mut Tally,
     ) -> Status {
         let (rows, x) = (&self.rows[tile.clone()], &mut self.x[tile]);
-        let is_nonsingular = || {
-            let entries =
-                rows.iter().map(|row| [&row.lower, &row.diag, &row.upper].map(|entry| entry.0[0].lane(lane)));
-            M == 1 && spec.ends != Ends::Periodic && is_provably_nonsingular(entries)
-        };
-        let accepted = fast.filter(|fast| {
-            fast.residual_is_small::<X>(spec.n) && (fast.answer_is_modest::<X>() || is_nonsingular())
-        });
         let largest = match accepted {
-            Some(fast) => Ok(fast.largest_x),
+            Some(largest) => Ok(largest),
             None => self.pivoter.solve(&|i| rows[i].lane(lane)).map(|answer| {
                 x.iter_mut().zip(answer).for_each(|(x, &value)| x.set_lane(lane, value));
                 answer.iter().fold(V::Real::zero(), |largest, value| largest.larger(value.largest_part()))
@@ -165,7 +171,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         };
         let status = match largest {
             Ok(largest) if fits(largest, spec.arrays[Operand::Solution as usize].element) => {
-                tally.repaired += usize::from(fast.is_some() && accepted.is_none());
+                tally.repaired += usize::from(counts_repair && accepted.is_none());
                 return Status::Solved;
             }
             Ok(_) => Status::NonFinite,
@@ -176,39 +182,58 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         status
     }
 
+    /// The rows of the loaded tile that starts with system `first`. Call it once for each load.
+    pub fn open_tile(&mut self, spec: &Spec, first: usize) -> Range<usize> {
+        let start = first / V::COUNT * self.pitch;
+        if spec.ends == Ends::Folded {
+            fold_corners(&mut self.rows[start..start + spec.n]);
+        }
+        start..start + spec.n
+    }
+
     /// Takes a loaded panel to its answers and statuses.
     fn solve_loaded(&mut self, job: &Job, panel: &Panel, ahead: [Stream; 5], tally: &mut Tally) {
         let spec = job.spec;
         for first in (0..panel.systems).step_by(V::COUNT) {
-            let start = first / V::COUNT * self.pitch;
-            let tile = start..start + spec.n;
-            if spec.ends == Ends::Folded {
-                fold_corners(&mut self.rows[tile.clone()]);
-            }
-            let fast = if spec.accuracy == Accuracy::Pivoted {
-                None
-            } else {
-                self.eliminate(
-                    spec,
-                    tile.clone(),
-                    ahead.map(|stream| stream.after(first / V::COUNT * spec.n)),
-                )
-            };
+            let (tile, lanes) = (self.open_tile(spec, first), V::COUNT.min(panel.systems - first));
+            let system = |lane| panel.first_status + (first + lane) * spec.batch_axes[0].status_stride;
+            let slots = job.factors.map(|factors| factors.of_tile(spec, system(0)));
+            let pivots_all = spec.accuracy == Accuracy::Pivoted
+                || slots.is_some_and(|slots| (0..lanes).all(|lane| slots.needs_pivoting(lane)));
+            let ahead = ahead.map(|stream| stream.after(first / V::COUNT * spec.n));
+            let fast = if pivots_all { None } else { self.eliminate(spec, tile.clone(), ahead) };
             if spec.accuracy == Accuracy::Unchecked {
                 continue;
             }
-            for lane in 0..V::COUNT.min(panel.systems - first) {
-                let status =
-                    self.settle(spec, tile.clone(), lane, fast.as_ref().map(|fast| fast.lane(lane)), tally);
-                let system = panel.first_status + (first + lane) * spec.batch_axes[0].status_stride;
-                job.statuses[system].store(status as u8, Ordering::Relaxed);
+            let substituted = slots.and_then(|slots| self.substitute_tile(tile.clone(), slots));
+            for lane in 0..lanes {
+                let status = match slots.filter(|slots| slots.needs_pivoting(lane)) {
+                    Some(slots) => {
+                        self.settle_with_factors(spec, tile.clone(), lane, slots, substituted.as_ref(), tally)
+                    }
+                    None => {
+                        let accepted = fast
+                            .as_ref()
+                            .map(|fast| fast.lane(lane))
+                            .filter(|fast| self.accepts(spec, tile.clone(), lane, fast));
+                        self.settle(
+                            spec,
+                            tile.clone(),
+                            lane,
+                            accepted.map(|fast| fast.largest_x),
+                            fast.is_some(),
+                            tally,
+                        )
+                    }
+                };
+                job.statuses[system(lane)].store(status as u8, Ordering::Relaxed);
             }
         }
     }
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
-    unsafe fn solve(&mut self, job: &Job, take: &dyn Fn() -> Option<Range<usize>>) -> Tally {
+    unsafe fn solve(&mut self, job: &Job, take: Take) -> Tally {
         let spec = job.spec;
         // What all systems share is loaded once, unless folding is to overwrite it.
         let is_shared = |operand: &&Operand| {
@@ -244,6 +269,18 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
             }
         }
         tally
+    }
+
+    unsafe fn factor(&mut self, job: &Job, take: Take, slots: &[Slot]) -> Result<usize> {
+        let mut bytes = 0;
+        for panel in std::iter::from_fn(take).flatten().map(|index| job.panels.get(job.spec, index)) {
+            for &operand in Operand::MATRIX {
+                // SAFETY: the panel is part of the batch.
+                unsafe { self.load(job, &panel, operand) };
+            }
+            bytes += self.factor_loaded(job, &panel, slots)?;
+        }
+        Ok(bytes)
     }
 
     fn scratch_bytes(&self) -> usize {

@@ -15,7 +15,8 @@ use super::access::Access;
 use super::buffer::DeviceHandle;
 use super::error::OrError;
 use super::reorder::ReorderOrigins;
-use crate::{Buffer, BufferMut, Error, Plan, ReorderPlan, Result, Tridiagonal, View, ViewMut};
+use crate::factored::Factors;
+use crate::{Buffer, BufferMut, Error, Factored, Plan, ReorderPlan, Result, Tridiagonal, View, ViewMut};
 pub(super) use buffer::AnyBuffer;
 pub use buffer::GraphBuffer;
 use capture::Executable;
@@ -77,7 +78,7 @@ impl<'a> GraphBuilder<'a> {
         rhs: &'a (impl Buffer<Gpu> + ?Sized),
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        self.add_solve(plan, matrix, Some(rhs.as_input()), x.as_shared_output())
+        self.add_solve(plan, matrix, None, Some(rhs.as_input()), x.as_shared_output())
     }
 
     /// Adds a [`Plan::solve_in_place`].
@@ -87,7 +88,28 @@ impl<'a> GraphBuilder<'a> {
         matrix: Tridiagonal<'a, Gpu>,
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        self.add_solve(plan, matrix, None, x.as_shared_output())
+        self.add_solve(plan, matrix, None, None, x.as_shared_output())
+    }
+
+    /// Adds a [`Factored::solve`].
+    pub fn solve_factored(
+        &mut self,
+        factored: &'a Factored<'_, Gpu>,
+        rhs: &'a (impl Buffer<Gpu> + ?Sized),
+        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
+    ) -> Result<()> {
+        let Factored { plan, matrix, factors, .. } = factored;
+        self.add_solve(plan, *matrix, factors.as_ref(), Some(rhs.as_input()), x.as_shared_output())
+    }
+
+    /// Adds a [`Factored::solve_in_place`].
+    pub fn solve_factored_in_place(
+        &mut self,
+        factored: &'a Factored<'_, Gpu>,
+        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
+    ) -> Result<()> {
+        let Factored { plan, matrix, factors, .. } = factored;
+        self.add_solve(plan, *matrix, factors.as_ref(), None, x.as_shared_output())
     }
 
     /// Adds a [`ReorderPlan::run`].
@@ -175,6 +197,7 @@ impl<'a> GraphBuilder<'a> {
         &mut self,
         plan: &'a Plan<Gpu>,
         matrix: Tridiagonal<'a, Gpu>,
+        factors: Option<&'a Factors<Gpu>>,
         rhs: Option<View<'a, Gpu>>,
         x: ViewMut<'a, Gpu>,
     ) -> Result<()> {
@@ -183,9 +206,13 @@ impl<'a> GraphBuilder<'a> {
         if !plan.spec.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
             let origins = self.resolve(|access| unsafe { super::solve::origins(access, &buffers) })?;
-            // SAFETY: the buffers were bound to this plan, and the rest is promised to `enqueue`.
-            self.steps
-                .push(Box::new(move |stream| unsafe { plan.solver.enqueue(stream.cu_stream(), &origins) }));
+            // SAFETY: the buffers were bound to this plan, which made any factors. The rest is promised to `enqueue`.
+            self.steps.push(Box::new(move |stream| unsafe {
+                match factors {
+                    Some(factors) => plan.solver.enqueue_factored(stream.cu_stream(), &origins, factors),
+                    None => plan.solver.enqueue(stream.cu_stream(), &origins),
+                }
+            }));
         }
         self.has_run.push(&plan.has_run);
         Ok(())

@@ -18,6 +18,14 @@ pub(crate) struct Ledger {
 pub(super) struct LedgerParameters {
     statuses: u64,
     counts: u64,
+    /// 0, or the address of a byte for each system that says to reject it whatever its answer.
+    vetoes: u64,
+}
+
+impl LedgerParameters {
+    pub fn with_vetoes(self, vetoes: &Scratch) -> Self {
+        Self { vetoes: vetoes.address(), ..self }
+    }
 }
 
 /// Mirrors `Counts` there.
@@ -41,7 +49,7 @@ impl Ledger {
     }
 
     pub(super) fn parameters(&self) -> LedgerParameters {
-        LedgerParameters { statuses: self.statuses.address(), counts: self.counts.address() }
+        LedgerParameters { statuses: self.statuses.address(), counts: self.counts.address(), vetoes: 0 }
     }
 
     pub fn bytes(&self) -> usize {
@@ -50,11 +58,16 @@ impl Ledger {
 
     pub fn statuses(&self, gpu: &Gpu) -> Result<Statuses> {
         let known = [Status::Solved, Status::Singular, Status::NonFinite];
-        let codes = self.statuses.read::<u8>(gpu)?.into_iter();
+        let codes = self.codes(gpu)?.into_iter();
         let statuses: Option<_> = codes.map(|code| known.get(usize::from(code)).copied()).collect();
         let statuses =
             statuses.ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
         Ok(Statuses::new(statuses, self.counts(gpu)?.last_repaired as usize))
+    }
+
+    /// Waits, and gives the code of each system, even between the kernels of a solve.
+    pub(super) fn codes(&self, gpu: &Gpu) -> Result<Vec<u8>> {
+        self.statuses.read(gpu)
     }
 
     pub fn status_codes(&self) -> CudaView<'_, u8> {

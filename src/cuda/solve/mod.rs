@@ -11,9 +11,12 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 use super::Gpu;
 use super::access::Access;
 use crate::device::{SolveBuffers, Solver};
+use crate::factored::Diagnosis;
 use crate::problem::Spec;
+use crate::view::Bound;
 use crate::{Plan, Result, Statuses, Strategy};
 use ledger::Ledger;
+use native::{GpuFactors, Native};
 
 /// The origin of each of `Spec::arrays`. In place, the last two are equal.
 pub(crate) type Origins = [CUdeviceptr; 5];
@@ -31,6 +34,10 @@ pub(crate) trait Engine: Send + Sync {
     fn strategy(&self) -> Strategy;
 
     fn scratch_bytes(&self) -> usize;
+
+    fn as_native(&self) -> Option<&Native> {
+        None
+    }
 }
 
 pub struct GpuSolver {
@@ -63,6 +70,23 @@ impl GpuSolver {
         // SAFETY: the caller's promise, and the ledger was made for the engine's spec.
         self.engine.iter().try_for_each(|engine| unsafe { engine.enqueue(stream, origins, &self.ledger) })
     }
+
+    /// # Safety
+    /// As for `Engine::enqueue`, with factors that this solver made.
+    pub(super) unsafe fn enqueue_factored(
+        &self,
+        stream: CUstream,
+        origins: &Origins,
+        factors: &GpuFactors,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { factors.enqueue(self.native(), stream, origins, &self.ledger) }
+    }
+
+    fn native(&self) -> &Native {
+        let native = self.engine.as_ref().and_then(|engine| engine.as_native());
+        native.expect("only native plans that have systems are factored")
+    }
 }
 
 impl Plan<Gpu> {
@@ -79,7 +103,7 @@ impl Plan<Gpu> {
 
 fn engine(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Box<dyn Engine>> {
     Ok(match strategy.is_native() {
-        true => Box::new(native::Native::new(gpu, spec, strategy.shape)?),
+        true => Box::new(Native::new(gpu, spec, strategy.shape)?),
         false => Box::new(cusparse::Cusparse::new(gpu, spec, strategy)?),
     })
 }
@@ -111,12 +135,44 @@ pub(super) unsafe fn origins(access: &mut Access<'_>, buffers: &SolveBuffers<Gpu
 }
 
 impl Solver<Gpu> for GpuSolver {
+    type Factors = GpuFactors;
+
     unsafe fn solve(&mut self, _: &Spec, buffers: &SolveBuffers<Gpu>) -> Result<()> {
         let stream = self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
         unsafe { self.enqueue(stream, &origins(&mut access, buffers)?) }
+    }
+
+    unsafe fn factor(
+        &mut self,
+        spec: &Spec,
+        matrix: &[Bound<Gpu>; 3],
+    ) -> Result<(Option<GpuFactors>, Diagnosis)> {
+        if !self.strategy.is_native() {
+            let native = engine(&self.gpu, spec, Strategy::NATIVE)?;
+            (self.strategy, self.engine) = (native.strategy(), Some(native));
+        }
+        self.gpu.enter()?;
+        let (mut access, [lower, diag, upper]) = (Access::new(&self.gpu), matrix);
+        // SAFETY: as in `solve`.
+        unsafe {
+            let matrix = [access.read(lower)?, access.read(diag)?, access.read(upper)?];
+            GpuFactors::new(&self.gpu, spec, self.native(), matrix)
+        }
+    }
+
+    unsafe fn solve_factored(
+        &mut self,
+        _: &Spec,
+        buffers: &SolveBuffers<Gpu>,
+        factors: &GpuFactors,
+    ) -> Result<()> {
+        let stream = self.gpu.enter()?;
+        let mut access = Access::new(&self.gpu);
+        // SAFETY: as in `solve`, and the factors were made by this solver.
+        unsafe { self.enqueue_factored(stream, &origins(&mut access, buffers)?, factors) }
     }
 
     fn statuses(&self) -> Result<Statuses> {

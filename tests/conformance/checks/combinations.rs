@@ -12,17 +12,21 @@ pub fn forms_work_together<D: Device>(target: &Target<D>, seed: u64) {
     let mut random = Random::new(seed);
     // Each try costs a cuSPARSE strategy kernels to gather its input too.
     let few = if target.is_native() { 5 } else { 2 };
-    for _ in 0..target.few_or_many(few, 100) {
+    for round in 0..target.few_or_many(few, 100) {
         let (mut case, shares_matrix) = random_case(&mut random);
         case.periodic &= !target.refuses(&case);
         if target.refuses(&case) {
             case.accuracy = Accuracy::Verified;
         }
+        case.factored = target.is_native() && round % 3 == 1;
         solve_dominant(target, &case);
         if !shares_matrix && case.accuracy != Accuracy::Unchecked {
             let kind = |index: usize| [Kind::NeedsPivoting, Kind::Singular, Kind::Dominant][index % 3];
             let outcome = target.solve(&case, |index| kind(index).system(&case, index));
             outcome.assert_statuses(|index| kind(index).status());
+        } else if case.factored && case.accuracy != Accuracy::Unchecked {
+            // Shared diagonals make any matrix of these, so only the harness's own checks apply.
+            target.solve(&case, |index| Kind::NeedsPivoting.system(&case, index));
         }
     }
 }

@@ -9,7 +9,8 @@ use crate::matrices::Random;
 use crate::matrices::hard::{HARD_N, SINGULAR_LAPACK_TYPES, TWENTY_TYPES, lapack_type};
 use crate::oracle::{LAPACK_LIMIT, Precision, System, pivoted_elimination};
 
-/// Solves at each accuracy that has statuses. Pivoted elimination must solve `at_least` of the systems, or
+/// Solves at each accuracy that has statuses, factored and not.
+/// Pivoted elimination must solve `at_least` of the systems, or
 /// the comparison would say little.
 fn solve_like_lapack<D: Device>(
     target: &Target<D>,
@@ -18,8 +19,9 @@ fn solve_like_lapack<D: Device>(
     system: &dyn Fn(usize) -> System,
 ) -> Vec<Outcome> {
     let cases = [Accuracy::Verified, Accuracy::Pivoted].map(|accuracy| case.clone().with_accuracy(accuracy));
-    let outcomes: Vec<Outcome> =
-        cases.iter().filter(|case| !target.refuses(case)).map(|case| target.solve(case, system)).collect();
+    let factored = cases.iter().filter(|_| target.is_native()).map(|case| case.clone().factored());
+    let cases = cases.iter().cloned().chain(factored).filter(|case| !target.refuses(case));
+    let outcomes: Vec<Outcome> = cases.map(|case| target.solve(&case, system)).collect();
     let Outcome { systems, precision, .. } = &outcomes[0];
     let is_solvable = |&index: &usize| {
         let x = pivoted_elimination(&systems[index], *precision).filter(|_| systems[index].is_finite());

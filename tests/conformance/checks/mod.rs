@@ -4,6 +4,7 @@
 //! vary several things at once and come back to the same few sizes.
 
 pub mod combinations;
+pub mod factored;
 pub mod forms;
 pub mod hard;
 pub mod large;

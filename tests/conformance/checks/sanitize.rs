@@ -46,3 +46,16 @@ pub fn sanitize_other_forms<D: Device>(target: &Target<D>) {
         solve_dominant(target, &bare(F32, Layout::strided(131_073, 2)).periodic());
     }
 }
+
+pub fn sanitize_factored_solves<D: Device>(target: &Target<D>) {
+    if target.is_native() {
+        let pivoted = bare(F64, Layout::interleaved(SHORT, 7)).with_accuracy(Accuracy::Pivoted);
+        for case in [
+            bare(F32, Layout::strided(64, 32)).in_place(true),
+            bare(F64, Layout::strided(SHORT, 7)).periodic(),
+            pivoted,
+        ] {
+            solve_mixed(target, &case.factored());
+        }
+    }
+}

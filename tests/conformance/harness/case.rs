@@ -54,6 +54,8 @@ pub struct Case {
     pub transpose: Transpose,
     pub short: bool,
     pub accuracy: Accuracy,
+    /// Solve through `Plan::factor`.
+    pub factored: bool,
     /// What the corner entries hold where they are to be ignored.
     pub unused_corners: f64,
 }
@@ -72,6 +74,7 @@ impl Case {
             transpose: Transpose::No,
             short: false,
             accuracy: Accuracy::Verified,
+            factored: false,
             unused_corners: f64::NAN,
         }
     }
@@ -86,6 +89,10 @@ impl Case {
 
     pub fn periodic(self) -> Self {
         Self { periodic: true, ..self }
+    }
+
+    pub fn factored(self) -> Self {
+        Self { factored: true, ..self }
     }
 
     pub fn with_accuracy(self, accuracy: Accuracy) -> Self {

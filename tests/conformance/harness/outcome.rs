@@ -6,6 +6,14 @@ use super::image::Image;
 use super::{Case, Transpose};
 use crate::oracle::{LAPACK_LIMIT, Precision, System, Value};
 
+/// What factoring said, before the solve.
+pub struct Factoring {
+    /// `None` if the plan was unchecked.
+    pub statuses: Option<Statuses>,
+    pub matrices: usize,
+    pub bytes: usize,
+}
+
 pub struct Outcome {
     /// Describes the plan and the case, for failure messages.
     pub label: String,
@@ -14,6 +22,7 @@ pub struct Outcome {
     pub answers: Vec<Vec<Value>>,
     /// `None` if the solve was unchecked.
     statuses: Option<Statuses>,
+    pub factoring: Option<Factoring>,
     pub precision: Precision,
     /// That of the type that the answers were stored in.
     stored: Precision,
@@ -27,6 +36,7 @@ impl Outcome {
         before: &[Image],
         after: &[Image],
         statuses: Option<Statuses>,
+        factoring: Option<Factoring>,
     ) -> Self {
         let (x, inputs) = after.split_last().unwrap();
         for ((input, original), operand) in inputs.iter().zip(before).zip(Operand::ALL) {
@@ -38,6 +48,7 @@ impl Outcome {
             systems: (0..case.batch()).map(|index| system_to_solve(case, before, index)).collect(),
             answers: (0..case.batch()).map(|index| x.load(index, case.n())).collect(),
             statuses,
+            factoring,
             precision: Precision::of(case.arithmetic),
             stored: Precision::of(x.element),
         };
@@ -85,6 +96,13 @@ impl Outcome {
         self
     }
 
+    #[track_caller]
+    pub fn assert_factored(&self, matrices: usize) -> &Self {
+        let found = self.factoring.as_ref().map(|factoring| factoring.matrices);
+        assert_eq!(found, Some(matrices), "the count of factored matrices\n{}", self.label);
+        self
+    }
+
     /// Compares one answer of a well-conditioned system with the exact one.
     #[track_caller]
     pub fn assert_answer(&self, index: usize, exact: &[Value]) -> &Self {
@@ -102,6 +120,21 @@ impl Outcome {
         let (status, label) = (self.status(index), &self.label);
         if !self.systems[index].is_finite() {
             assert_eq!(status, Status::NonFinite, "system {index}, whose input is not finite\n{label}");
+        }
+        if let Some(foretold) = self.factoring.as_ref().and_then(|factoring| factoring.statuses.as_ref()) {
+            let system = &self.systems[index];
+            let matrix_is_finite =
+                system.arrays()[..3].iter().all(|entries| entries.iter().all(|entry| entry.is_finite()));
+            let is_true = match foretold.as_slice()[index] {
+                Status::Solved => matrix_is_finite,
+                Status::Singular => matrix_is_finite && (status == Status::Singular || !system.is_finite()),
+                _ => !matrix_is_finite,
+            };
+            assert!(
+                is_true,
+                "system {index} is {status}, but its matrix {}\n{label}",
+                foretold.as_slice()[index]
+            );
         }
         if status == Status::Solved {
             self.assert_passes_lapacks_test(index);

@@ -8,6 +8,7 @@ use tribatch::{
 };
 
 use super::image::{Image, images};
+use super::outcome::Factoring;
 use super::{Case, Outcome};
 use crate::oracle::System;
 
@@ -95,7 +96,7 @@ impl<D: Device> Planned<'_, D> {
         let before = images(&self.case, system);
         let label = format!("{}: {:?}", self.plan, self.case);
         let failures_before = self.plan.failures();
-        let after = self.run(&before).unwrap_or_else(|error| panic!("{error}\n{label}"));
+        let (after, factoring) = self.run(&before).unwrap_or_else(|error| panic!("{error}\n{label}"));
         let statuses = match (self.case.accuracy, self.plan.status(), self.plan.failures()) {
             (Accuracy::Unchecked, Err(Error::NoStatus { .. }), Err(Error::NoStatus { .. })) => None,
             (Accuracy::Verified | Accuracy::Pivoted, Ok(statuses), Ok(failures)) => {
@@ -105,10 +106,10 @@ impl<D: Device> Planned<'_, D> {
             }
             (_, status, failures) => panic!("status {status:?} and failures {failures:?}\n{label}"),
         };
-        Outcome::new(&self.case, label, &before, &after, statuses)
+        Outcome::new(&self.case, label, &before, &after, statuses, factoring)
     }
 
-    fn run(&mut self, images: &[Image]) -> Result<Vec<Image>> {
+    fn run(&mut self, images: &[Image]) -> Result<(Vec<Image>, Option<Factoring>)> {
         let mut arrays = images.iter().map(|image| upload(self.device, image)).collect::<Result<Vec<_>>>()?;
         let (x, inputs) = arrays.split_last_mut().unwrap();
         let mut views = Vec::new();
@@ -120,15 +121,26 @@ impl<D: Device> Planned<'_, D> {
             true => Tridiagonal::short(&views[0], &views[1], &views[2]),
             false => Tridiagonal::new(&views[0], &views[1], &views[2]),
         };
-        match views.get(3) {
-            Some(rhs) => self.plan.solve(matrix, rhs, &mut x)?,
-            None => self.plan.solve_in_place(matrix, &mut x)?,
+        let mut factoring = None;
+        if self.case.factored {
+            let mut factored = self.plan.factor(matrix)?;
+            let (matrices, bytes) = (factored.factored_matrices(), factored.scratch_bytes());
+            factoring = Some(Factoring { statuses: factored.matrix_status().ok(), matrices, bytes });
+            match views.get(3) {
+                Some(rhs) => factored.solve(rhs, &mut x)?,
+                None => factored.solve_in_place(&mut x)?,
+            }
+        } else {
+            match views.get(3) {
+                Some(rhs) => self.plan.solve(matrix, rhs, &mut x)?,
+                None => self.plan.solve_in_place(matrix, &mut x)?,
+            }
         }
         let mut after = images.to_vec();
         for (array, image) in arrays.iter().zip(&mut after) {
             image.bytes = array.download(self.device)?;
         }
-        Ok(after)
+        Ok((after, factoring))
     }
 }
 

@@ -11,8 +11,8 @@ use crate::Result;
 use crate::cuda::Gpu;
 use crate::cuda::kernel::{Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
+use crate::cuda::solve::Origins;
 use crate::cuda::solve::ledger::LedgerParameters;
-use crate::cuda::solve::{Ledger, Origins};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 
@@ -82,11 +82,11 @@ impl Fast {
         stream: CUstream,
         origins: &Origins,
         given: CUdeviceptr,
-        ledger: &Ledger,
+        ledger: LedgerParameters,
     ) -> Result<()> {
         let shared = |systems| Shared {
             systems,
-            ledger: ledger.parameters(),
+            ledger,
             slots: self.slots.address(),
             findings: self.findings.address(),
         };

@@ -1,8 +1,10 @@
 //! This crate's own kernels: a fast method with its check, and pivoting for what that rejects.
 
 mod estimate;
+mod factors;
 mod fast;
 mod pivot;
+mod probe;
 mod recipe;
 mod shapes;
 mod staging;
@@ -13,12 +15,14 @@ mod tiling;
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
+use super::ledger::LedgerParameters;
 use super::{Engine, Ledger, Origins};
 use crate::cuda::compile::Source;
 use crate::cuda::{Gpu, Limits};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 use crate::{Accuracy, Error, Result, Strategy};
+pub use factors::GpuFactors;
 use fast::Fast;
 use pivot::{Job, Pivot};
 use recipe::{Answers, Recipe};
@@ -54,7 +58,7 @@ impl Design {
     }
 }
 
-pub(super) struct Native {
+pub(crate) struct Native {
     fast: Option<Fast>,
     pivot: Option<Pivot>,
 }
@@ -86,14 +90,30 @@ impl Native {
         given: CUdeviceptr,
         ledger: &Ledger,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let intact = unsafe { self.run_fast(stream, origins, given, ledger.parameters())? };
+        // SAFETY: the caller's promise, and the job was told of any backup.
+        self.pivot.iter().try_for_each(|pivot| unsafe { pivot.enqueue(stream, &intact, ledger) })
+    }
+
+    /// Gives the origins that repair is to use.
+    ///
+    /// # Safety
+    /// As for `run`.
+    unsafe fn run_fast(
+        &self,
+        stream: CUstream,
+        origins: &Origins,
+        given: CUdeviceptr,
+        ledger: LedgerParameters,
+    ) -> Result<Origins> {
         let mut intact = *origins;
         if let Some(fast) = &self.fast {
             // SAFETY: the caller's promise.
             unsafe { fast.enqueue(stream, origins, given, ledger)? };
             intact[RHS] = fast.backup().unwrap_or(origins[RHS]);
         }
-        // SAFETY: the caller's promise, and the job was told of any backup.
-        self.pivot.iter().try_for_each(|pivot| unsafe { pivot.enqueue(stream, &intact, ledger) })
+        Ok(intact)
     }
 }
 
@@ -110,6 +130,10 @@ impl Engine for Native {
     fn scratch_bytes(&self) -> usize {
         self.fast.as_ref().map_or(0, Fast::scratch_bytes)
             + self.pivot.as_ref().map_or(0, Pivot::scratch_bytes)
+    }
+
+    fn as_native(&self) -> Option<&Native> {
+        Some(self)
     }
 }
 

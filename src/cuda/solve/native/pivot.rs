@@ -1,9 +1,10 @@
-//! The pivoting kernel, which repairs rejected systems or solves them all. Mirrors kernels/solve/pivot_solve.cu.
+//! The pivoting kernel, which repairs rejected systems, solves them all, or factors their matrices.
+//! Mirrors kernels/solve/pivot_solve.cu.
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUstream;
 
-use super::systems::{self, RHS, Strided, Systems, family};
+use super::systems::{self, RHS, SPARE, Strided, Systems, family};
 use super::tiling::WARP;
 use crate::Result;
 use crate::cuda::Gpu;
@@ -12,10 +13,16 @@ use crate::cuda::kernel::{Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::ledger::LedgerParameters;
 use crate::cuda::solve::{Ledger, Origins};
-use crate::problem::{Ends, Spec};
+use crate::problem::{Ends, Matrices, Spec};
 
-static PIVOT_SOLVE: Family =
-    family!("pivot_solve", "solve/pivot_solve.cu", "solve/pivoting.cuh", "solve/band.cuh");
+static PIVOT_SOLVE: Family = family!(
+    "pivot_solve",
+    "solve/pivot_solve.cu",
+    "solve/factors.cuh",
+    "solve/pivoting.cuh",
+    "solve/quotient.cuh",
+    "solve/band.cuh"
+);
 
 const THREADS: usize = 128;
 /// Checkpoints may take this much, or a tenth of the input if that is more, less what else the plan holds.
@@ -26,12 +33,32 @@ const SCRATCH_ALLOWANCE: usize = 64 << 20;
 struct Parameters {
     systems: Systems,
     ledger: LedgerParameters,
+    store: Store,
     checkpoints: u64,
     batch: i64,
     warps: u32,
     lanes: u32,
     solves_all: u32,
     unused: u32,
+}
+
+/// Mirrors `Store` in kernels/solve/factors.cuh.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Store {
+    pub slot_of_matrix: u64,
+    pub kinds: u64,
+    pub entries: u64,
+    pub swaps: u64,
+    pub slots: i64,
+}
+
+/// Mirrors `Task` in kernels/solve/band.cuh.
+#[derive(Clone, Copy)]
+enum Task {
+    Solve,
+    Factor,
+    Substitute,
 }
 
 /// The band that the kernel eliminates.
@@ -53,19 +80,39 @@ impl Band {
 
     /// The first stretch and the last need no checkpoint.
     fn bytes_per_system(&self, n: usize) -> usize {
-        ((n + self.half_width - 1) / self.stretch).saturating_sub(1) * self.checkpoint_bytes
+        ((n - 1) / self.stretch).saturating_sub(1) * self.checkpoint_bytes
     }
 }
 
+/// The bytes of one matrix's `Store::entries`, and of its `Store::swaps`.
+pub(super) fn factor_bytes(spec: &Spec) -> [usize; 2] {
+    let Band { half_width, stretch, .. } = Band::of(spec);
+    let (stretches, planes) = (spec.n.div_ceil(stretch) + 1, 3 * half_width + 1);
+    [planes * stretch * spec.matrix_arithmetic().size(), size_of::<u16>()]
+        .map(|bytes| stretches.saturating_mul(bytes))
+}
+
 /// What the kernel solves: `spec`, with the right-hand side taken from `backup` if there is one.
+#[derive(Clone)]
 pub(super) struct Job {
     spec: Spec,
+    task: Task,
     solves_all: bool,
 }
 
 impl Job {
     pub fn every_system(spec: &Spec) -> Self {
-        Self { spec: spec.clone(), solves_all: true }
+        Self { spec: spec.clone(), task: Task::Solve, solves_all: true }
+    }
+
+    /// Factors the distinct matrices that have a slot in the store.
+    pub fn factoring(spec: &Spec) -> Self {
+        Self { spec: Matrices::of(spec).one_system_each(spec), task: Task::Factor, solves_all: true }
+    }
+
+    /// The same job, done with stored factors where there are any.
+    pub fn substituting(self) -> Self {
+        Self { task: Task::Substitute, ..self }
     }
 
     pub fn repair(spec: &Spec, backup: Option<systems::Dense>) -> Self {
@@ -78,12 +125,13 @@ impl Job {
                 .for_each(|(axis, stride)| axis.strides[RHS] = stride);
             (spec.arrays[RHS], spec.in_place) = (array, false);
         }
-        Self { spec, solves_all: false }
+        Self { spec, task: Task::Solve, solves_all: false }
     }
 
     pub fn source(&self) -> Source {
         let band = Band::of(&self.spec);
         systems::source(&PIVOT_SOLVE, &self.spec, false, true)
+            .constant("TASK", self.task as u32)
             .constant("THREADS", THREADS)
             .constant("STRETCH", band.stretch)
             .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)
@@ -105,6 +153,7 @@ impl Job {
 
 /// A job with its kernel and checkpoints.
 pub(super) struct Pivot {
+    pub job: Job,
     kernel: Kernel,
     launch: Launch,
     parameters: Parameters,
@@ -119,8 +168,13 @@ impl Pivot {
         let (warps, lanes) = job.workers(resident_threads, other_scratch);
         let checkpoints = Scratch::new(gpu, warps * lanes * Band::of(spec).bytes_per_system(spec.n))?;
         let blocks = warps.div_ceil(THREADS / WARP).max(warps.min(multiprocessors));
+        // The spare operand's offset numbers the matrices.
+        let mut arrays = Strided::all(spec, None);
+        arrays[SPARE].batch_strides =
+            Matrices::of(spec).strides.iter().map(|&stride| stride as isize).collect();
         let parameters = Parameters {
-            systems: Systems::new(spec, &Strided::all(spec, None))?,
+            systems: Systems::new(spec, &arrays)?,
+            store: Store::default(),
             ledger: LedgerParameters::default(),
             checkpoints: checkpoints.address(),
             batch: spec.batch as i64,
@@ -129,7 +183,18 @@ impl Pivot {
             solves_all: job.solves_all.into(),
             unused: 0,
         };
-        Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
+        Ok(Self {
+            job: job.clone(),
+            kernel,
+            launch: Launch::new(blocks, THREADS, 0)?.overlapping(),
+            parameters,
+            checkpoints,
+        })
+    }
+
+    /// A job that factors or substitutes must be given its store.
+    pub fn with_store(self, store: Store) -> Self {
+        Self { parameters: Parameters { store, ..self.parameters }, ..self }
     }
 
     pub fn scratch_bytes(&self) -> usize {

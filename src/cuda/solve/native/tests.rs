@@ -31,8 +31,12 @@ fn kernels_compile() {
     assert_compiles(|limits| {
         let own = specs.iter().map(|spec| (spec, Answers::Own));
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
+        let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]]
+            .into_iter()
+            .flat_map(|spec| [Job::factoring(spec), Job::every_system(spec).substituting()]);
         designs
             .flat_map(|(spec, answers)| Design::new(spec, None, answers, limits).unwrap().sources(spec))
+            .chain(factoring.map(|job| job.source()))
             .collect()
     });
 }

@@ -1,0 +1,169 @@
+// Pivoted LU factors that are kept between solves. Mirrors src/cuda/solve/native/factors.rs.
+#pragma once
+#include "solve/pivoting.cuh"
+
+// What a slot holds. All but the first two hold no factors.
+enum Kind : u8 { OF_PLAIN_ROWS, OF_EQUILIBRATED_ROWS, UNFACTORED, SINGULAR_MATRIX, NON_FINITE_MATRIX };
+
+// A stretch of steps has a plane for each entry of their pivot rows, whose first is inverted, and for each multiplier.
+constexpr int PLANES = WIDTH + HALF_WIDTH;
+using Plane = Stretch<Matrix>;
+static_assert(STRETCH * HALF_WIDTH <= 16, "a stretch's swaps fit 16 bits");
+
+// Slots lie side by side, as the threads that read them do. One stretch past the last empties the front.
+struct Store {
+  const i64* slot_of_matrix;  // Negative for a matrix that needs no pivoting.
+  Kind* kinds;
+  Plane* entries;
+  u16* swaps;
+  i64 slots;
+
+  __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.of[SPARE]]; }
+  __device__ Plane& plane(i64 slot, i64 stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
+  __device__ u16& swaps_in(i64 slot, i64 stretch) const { return swaps[stretch * slots + slot]; }
+};
+
+// The lower factor's part of a stretch.
+struct Multipliers {
+  Plane planes[HALF_WIDTH];
+  u32 swaps;
+
+  __device__ Multipliers(const Store& store, i64 slot, i64 stretch) : swaps(store.swaps_in(slot, stretch)) {
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) planes[r] = store.plane(slot, stretch, WIDTH + r);
+  }
+
+  // Does to the right-hand side what `Front::advance` did in step `i`, and returns that of the pivot row.
+  __device__ Value replay(int i, Front& front, Value entering) const {
+    Value pivot = front.rows[0].rhs, others[HALF_WIDTH];
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) {
+      Value other = r + 1 < HALF_WIDTH ? front.rows[(r + 1) % HALF_WIDTH].rhs : entering;
+      bool is_swapped = swaps >> (i * HALF_WIDTH + r) & 1;
+      others[r] = is_swapped ? pivot : other, pivot = is_swapped ? other : pivot;
+    }
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) front.rows[r].rhs = minus_product(others[r], planes[r].entries[i], pivot);
+    return pivot;
+  }
+};
+
+__device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& store, i64 slot, i64 stretch) {
+#pragma unroll
+  for (int k = 0; k < WIDTH; k++) {
+    Plane plane = store.plane(slot, stretch, k);
+#pragma unroll
+    for (int i = 0; i < STRETCH; i++) pivots[i].at[k] = plane.entries[i];
+  }
+}
+
+// Factoring has no right-hand side, so it makes one up: each row's weight, with a sign that has no pattern.
+__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, i64 stretch, bool with_matrix, bool equilibrates) {
+  band.load(rows, stretch * STRETCH, with_matrix || equilibrates || !HAS_RHS);
+  if constexpr (!HAS_RHS) {
+    u32 signs = u32(stretch + 1) * 0x9e3779b9u;
+#pragma unroll
+    for (int i = 0; i < STRETCH; i++) {
+      Real weight = 0;
+#pragma unroll
+      for (Matrix entry : rows[i].at) weight += modulus_at_least(entry);
+      rows[i].rhs = convert<Value>(signs >> (31 - i) & 1 ? -weight : weight);
+    }
+  }
+  if (equilibrates) equilibrate(rows);
+}
+
+// As `sweep`, from stored factors. The matrix is read for the check.
+__device__ inline Outcome substitute(const Band& band, const Checkpoints& checkpoints, const Store& store, i64 slot,
+                                     bool equilibrates, bool stores) {
+  i64 last_stretch = band.last_stretch();
+  Front front{};
+  Ascent<true> ascent;
+#pragma unroll 1
+  for (i64 to_go = last_stretch; to_go >= -last_stretch; to_go--) {
+    i64 stretch = last_stretch - (to_go < 0 ? -to_go : to_go);
+#pragma unroll
+    for (int r = 0; r < HALF_WIDTH; r++) {
+      if (to_go < 0) front.rows[r].rhs = stretch ? checkpoints.before(stretch).rows[r].rhs : Value{};
+      if (to_go > 0 && stretch) checkpoints.before(stretch).rows[r].rhs = front.rows[r].rhs;
+    }
+    BandRow rows[STRETCH], pivots[STRETCH];
+    Multipliers multipliers(store, slot, stretch);
+    if (to_go <= 0) load_pivot_rows(pivots, store, slot, stretch);
+    load_rows(rows, band, stretch, to_go <= 0, equilibrates);
+    if (to_go > 0) band.prefetch_after(stretch * STRETCH);
+#pragma unroll
+    for (int i = 0; i < STRETCH; i++) pivots[i].rhs = multipliers.replay(i, front, rows[i].rhs);
+    if (to_go > 0) continue;
+
+    if (to_go == 0) {
+      BandRow tail[STRETCH];
+      Multipliers of_tail(store, slot, stretch + 1);
+      load_pivot_rows(tail, store, slot, stretch + 1);
+#pragma unroll
+      for (int i = 0; i < HALF_WIDTH; i++) tail[i].rhs = of_tail.replay(i, front, {});
+#pragma unroll
+      for (int i = HALF_WIDTH - 1; i >= 0; i--) ascent.take(tail[i]);
+    }
+    Value x[STRETCH];
+    ascent.climb(rows, pivots, x);
+    if (stores) band.store(x, stretch * STRETCH);
+  }
+  return ascent.outcome(band.systems.n);
+}
+
+// Eliminates as `sweep` does, and so meets the same zero pivots.
+__device__ inline Kind store_factors(const Band& band, const Store& store, i64 slot, bool equilibrates) {
+  Front front = Front::initial();
+  Taint input;
+  bool met_zero_pivot = false;
+#pragma unroll 1
+  for (i64 stretch = 0; stretch <= band.last_stretch() + 1; stretch++) {
+    BandRow rows[STRETCH]{};
+    band.load(rows, stretch * STRETCH);
+    if (equilibrates) equilibrate(rows);
+    Plane planes[PLANES];
+    u32 swaps = 0;
+#pragma unroll
+    for (int i = 0; i < STRETCH; i++) {
+      input.add(rows[i]);
+      Step step = front.advance(rows[i]);
+      met_zero_pivot |= modulus_at_most(step.pivot.at[0]) == 0;
+      step.pivot.at[0] = quotient(convert<Matrix>(1.0f), step.pivot.at[0]);
+#pragma unroll
+      for (int k = 0; k < WIDTH; k++) planes[k].entries[i] = step.pivot.at[k];
+#pragma unroll
+      for (int r = 0; r < HALF_WIDTH; r++) planes[WIDTH + r].entries[i] = step.multipliers[r];
+      swaps |= step.swaps << (i * HALF_WIDTH);
+    }
+#pragma unroll
+    for (int k = 0; k < PLANES; k++) store.plane(slot, stretch, k) = planes[k];
+    store.swaps_in(slot, stretch) = swaps;
+  }
+  if (equilibrates) return met_zero_pivot ? UNFACTORED : OF_EQUILIBRATED_ROWS;
+  return !input.is_clean() ? NON_FINITE_MATRIX : met_zero_pivot ? SINGULAR_MATRIX : OF_PLAIN_ROWS;
+}
+
+// Keeps LAPACK's factors, or those of equilibrated rows if a trial leaves a large residual in some row.
+__device__ inline void factor(const Band& band, const Checkpoints& checkpoints, const Store& store) {
+  i64 slot = store.slot_of(band.offsets);
+#pragma unroll 1
+  for (bool equilibrates = false;; equilibrates = true) {
+    Kind kind = store.kinds[slot] = store_factors(band, store, slot, equilibrates);
+    if (kind != OF_PLAIN_ROWS || substitute(band, checkpoints, store, slot, false, false).has_small_residual) return;
+  }
+}
+
+// Keeps an answer on the terms of `solve_with_pivoting`, which is left an intact right-hand side if this fails.
+__device__ inline bool solve_with_factors(const Band& band, const Checkpoints& checkpoints, const Store& store) {
+  i64 slot = store.slot_of(band.offsets);
+  Kind kind = slot < 0 ? UNFACTORED : store.kinds[slot];
+  if (kind >= UNFACTORED) return false;
+  bool equilibrates = kind == OF_EQUILIBRATED_ROWS;
+#pragma unroll 1
+  for (bool stores = !band.systems.in_place;; stores = true) {
+    Outcome outcome = substitute(band, checkpoints, store, slot, equilibrates, stores);
+    if (!outcome.has_answer() || !(equilibrates || outcome.has_small_residual)) return false;
+    if (stores) return true;
+  }
+}

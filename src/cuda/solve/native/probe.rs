@@ -1,0 +1,68 @@
+//! Finds the matrices that need pivoting, by trying a plan's own kernels on a made-up right-hand side.
+
+use cudarc::driver::sys::CUdeviceptr;
+
+use super::fast::Fast;
+use super::systems::{RHS, SOLUTION};
+use crate::cuda::Gpu;
+use crate::cuda::scratch::Scratch;
+use crate::cuda::solve::Ledger;
+use crate::error::try_vec;
+use crate::problem::{ArraySpec, Matrices, Spec};
+use crate::{ElementType, Result, Status};
+
+/// A prime, so that no usual stride meets the same few entries again and again.
+const PATTERN_ENTRIES: usize = 8191;
+
+/// A shared matrix is factored once one in this many of its systems is rejected. Repair serves rarer failures.
+const RAREST_REJECTION: usize = 32;
+
+/// Whether each distinct matrix needs pivoting.
+///
+/// # Safety
+/// `fast` must have been made for `spec`, and `matrix` hold the origins of diagonals that fit it.
+pub(super) unsafe fn needs_pivoting(
+    gpu: &Gpu,
+    spec: &Spec,
+    fast: &Fast,
+    matrix: [CUdeviceptr; 3],
+) -> Result<Vec<bool>> {
+    let allocate = |array: &ArraySpec| -> Result<_> {
+        let size = array.element.size();
+        let scratch = Scratch::new(gpu, array.reach.len() * size)?;
+        Ok((scratch.address().wrapping_add_signed(-array.reach.start as i64 * size as i64), scratch))
+    };
+    let (rhs, mut made_up) = allocate(&spec.arrays[RHS])?;
+    made_up.fill(gpu, &pattern(spec.arrays[RHS].element))?;
+    let answers = (!spec.in_place).then(|| allocate(&spec.arrays[SOLUTION])).transpose()?;
+    let origins = [matrix[0], matrix[1], matrix[2], rhs, answers.as_ref().map_or(rhs, |answers| answers.0)];
+    let ledger = Ledger::new(gpu, spec)?;
+    // SAFETY: the caller vouches for the matrix, and the other two arrays span what their specs reach.
+    unsafe { fast.enqueue(gpu.enter()?, &origins, 0, ledger.parameters())? };
+
+    let matrices = Matrices::of(spec);
+    let mut rejections = try_vec(0, matrices.count)?;
+    for (system, code) in ledger.codes(gpu)?.into_iter().enumerate() {
+        if code != Status::Solved as u8 {
+            rejections[matrices.of_system(spec, system)] += 1;
+        }
+    }
+    let enough = (spec.batch / matrices.count).div_ceil(RAREST_REJECTION);
+    Ok(rejections.into_iter().map(|count: usize| count >= enough).collect())
+}
+
+/// Irregular entries of about 1 in size.
+fn pattern(element: ElementType) -> Vec<u8> {
+    let mut state = 1u32;
+    let mut bytes = vec![0; PATTERN_ENTRIES * element.size()];
+    for entry in bytes.chunks_mut(if element.is_integer() { element.size() } else { 2 }) {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let random = (state >> 16) as u16;
+        match element.is_integer() {
+            true => entry[0] = 1 + (random >> 14) as u8,
+            // Every floating-point type reads these 16 bits, at its top, as 1/2 to 2 of either sign.
+            false => entry.copy_from_slice(&(0x3fe0 | random & 0x801f).to_le_bytes()),
+        }
+    }
+    bytes
+}

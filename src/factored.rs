@@ -1,0 +1,145 @@
+//! Factor once, solve many times.
+
+use std::fmt;
+
+use crate::device::{Backend, Solver};
+use crate::error::try_vec;
+use crate::problem::Matrices;
+use crate::{Accuracy, Buffer, BufferMut, Device, Error, Plan, Result, Status, Statuses, Tridiagonal};
+
+pub(crate) type Factors<D> = <<D as Backend>::Solver as Solver<D>>::Factors;
+
+/// What factoring found.
+#[derive(Default)]
+pub struct Diagnosis {
+    /// For each distinct matrix, or empty if all are fine.
+    pub(crate) statuses: Vec<Status>,
+    /// Matrices that have stored factors.
+    pub(crate) factored: usize,
+    pub(crate) bytes: usize,
+}
+
+/// A plan with one matrix, or one batch of them, whose pivoting is already done. Made by [`Plan::factor`].
+///
+/// Only matrices that need pivoting get stored factors, once for each distinct matrix. The rest are eliminated
+/// again in every solve, which costs no more than reading factors would: if no matrix needs pivoting, this is
+/// exactly as fast as [`Plan::solve`], and holds no memory.
+///
+/// Every answer is still checked against the matrix, and statuses mean what they always do. A system whose
+/// answer fails for some right-hand side is pivoted afresh, and counts as [`repaired`](Statuses::repaired).
+///
+/// ```
+/// use tribatch::{Cpu, Device, Layout, Operand, Problem, Tridiagonal};
+///
+/// // One matrix, with zeros on its diagonal, for three systems.
+/// let (off, diag) = ([1.0f64; 2], [0.0f64; 2]);
+/// let problem = Problem::<f64>::new(Layout::strided(2, 3))
+///     .with_layout(Operand::MATRIX, Layout::c_order(&[2])?)
+///     .in_place();
+/// let mut plan = Cpu::new().plan(&problem)?;
+/// let mut factored = plan.factor(Tridiagonal::new(&off, &diag, &off))?;
+/// factored.matrix_status()?.all_solved()?;
+/// assert_eq!(factored.factored_matrices(), 1);
+///
+/// let mut x = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0];
+/// for _step in 0..5 {
+///     factored.solve_in_place(&mut x)?;
+/// }
+/// assert_eq!(factored.failures()?, 0);
+/// assert_eq!(x, [2.0, 1.0, 4.0, 3.0, 6.0, 5.0]);
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub struct Factored<'a, D: Device> {
+    pub(crate) plan: &'a mut Plan<D>,
+    pub(crate) matrix: Tridiagonal<'a, D>,
+    /// `None` if no matrix needs pivoting.
+    pub(crate) factors: Option<Factors<D>>,
+    diagnosis: Diagnosis,
+}
+
+impl<D: Device> Plan<D> {
+    /// Prepares to solve with one matrix many times, as in time stepping. This may compile, allocate and wait;
+    /// the solves that follow do not.
+    ///
+    /// A [`Verified`](Accuracy::Verified) plan tries its fast method on a made-up right-hand side, and factors
+    /// the matrices for which that fails. A [`Pivoted`](Accuracy::Pivoted) plan factors all, and an
+    /// [`Unchecked`](Accuracy::Unchecked) one none. A singular matrix is no error here: see
+    /// [`Factored::matrix_status`].
+    ///
+    /// cuSPARSE keeps no factors. A plan that demanded one of its strategies is refused, and one that was left
+    /// to choose turns [`NATIVE`](crate::Strategy::NATIVE) for good.
+    pub fn factor<'a>(&'a mut self, matrix: Tridiagonal<'a, D>) -> Result<Factored<'a, D>> {
+        if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
+            return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
+        }
+        let bound = self.bind_matrix(matrix)?;
+        let (factors, diagnosis) = match self.spec.is_empty() || self.spec.accuracy == Accuracy::Unchecked {
+            true => (None, Diagnosis::default()),
+            // SAFETY: the matrix was just bound to this spec, from views that outlive this call.
+            false => unsafe { self.solver.factor(&self.spec, &bound)? },
+        };
+        Ok(Factored { plan: self, matrix, factors, diagnosis })
+    }
+}
+
+impl<D: Device> Factored<'_, D> {
+    /// As [`Plan::solve`].
+    pub fn solve(
+        &mut self,
+        rhs: &(impl Buffer<D> + ?Sized),
+        x: &mut (impl BufferMut<D> + ?Sized),
+    ) -> Result<()> {
+        self.plan.run(self.matrix, self.factors.as_ref(), Some(rhs.as_input()), x.as_output())
+    }
+
+    /// As [`Plan::solve_in_place`].
+    pub fn solve_in_place(&mut self, x: &mut (impl BufferMut<D> + ?Sized)) -> Result<()> {
+        self.plan.run(self.matrix, self.factors.as_ref(), None, x.as_output())
+    }
+
+    /// What factoring found out about the matrix of each system, before any solve:
+    /// [`Singular`](Status::Singular), [`NonFinite`](Status::NonFinite), or else [`Solved`](Status::Solved).
+    pub fn matrix_status(&self) -> Result<Statuses> {
+        self.plan.check_has_status()?;
+        let (spec, found) = (&self.plan.spec, &self.diagnosis.statuses);
+        let mut statuses = try_vec(Status::Solved, spec.batch)?;
+        if !found.is_empty() {
+            let matrices = Matrices::of(spec);
+            for (system, status) in statuses.iter_mut().enumerate() {
+                *status = found[matrices.of_system(spec, system)];
+            }
+        }
+        Ok(Statuses::new(statuses, 0))
+    }
+
+    /// As [`Plan::status`].
+    pub fn status(&self) -> Result<Statuses> {
+        self.plan.status()
+    }
+
+    /// As [`Plan::failures`]. The count is the plan's, and factoring leaves it alone.
+    pub fn failures(&self) -> Result<u64> {
+        self.plan.failures()
+    }
+
+    /// As [`Plan::reset_failures`].
+    pub fn reset_failures(&mut self) -> Result<()> {
+        self.plan.reset_failures()
+    }
+
+    /// How many distinct matrices have stored factors.
+    pub fn factored_matrices(&self) -> usize {
+        self.diagnosis.factored
+    }
+
+    /// The memory that this holds on its device, beyond the plan's.
+    pub fn scratch_bytes(&self) -> usize {
+        self.diagnosis.bytes
+    }
+}
+
+impl<D: Device> fmt::Debug for Factored<'_, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Factored({}, with the factors of {} matrices)", self.plan, self.factored_matrices())
+    }
+}

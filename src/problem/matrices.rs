@@ -1,0 +1,38 @@
+use super::{BatchAxis, Spec};
+
+/// A numbering of a problem's distinct matrices: systems share one along any batch axis where no diagonal moves.
+#[derive(Clone, Debug)]
+pub(crate) struct Matrices {
+    pub count: usize,
+    /// What a step along each batch axis adds to the number.
+    pub strides: Vec<usize>,
+}
+
+impl Matrices {
+    pub fn of(spec: &Spec) -> Self {
+        let (mut count, mut strides) = (1, Vec::new());
+        for axis in &spec.batch_axes {
+            let is_shared = axis.strides[..3] == [0; 3];
+            strides.push(if is_shared { 0 } else { count });
+            count *= if is_shared { 1 } else { axis.extent };
+        }
+        Self { count, strides }
+    }
+
+    /// The matrix of the system whose status has this index.
+    pub fn of_system(&self, spec: &Spec, system: usize) -> usize {
+        let axes = spec.batch_axes.iter().zip(&self.strides);
+        axes.map(|(axis, stride)| system / axis.status_stride % axis.extent * stride).sum()
+    }
+
+    /// The problem that has the first system of each matrix, with statuses in the order of the matrices.
+    pub fn one_system_each(&self, spec: &Spec) -> Spec {
+        let axes = spec.batch_axes.iter().zip(&self.strides).filter(|&(_, &stride)| stride != 0);
+        let mut batch_axes: Vec<_> =
+            axes.map(|(axis, &status_stride)| BatchAxis { status_stride, ..*axis }).collect();
+        if batch_axes.is_empty() {
+            batch_axes.push(BatchAxis { extent: 1, strides: [0; 5], status_stride: 1 });
+        }
+        Spec { batch: self.count, batch_axes, ..spec.clone() }
+    }
+}

@@ -102,7 +102,6 @@ impl Strategy {
         !matches!(self.method, Method::CusparseStrided | Method::CusparseThomas)
     }
 
-    #[cfg(feature = "cuda")]
     pub(crate) const fn is_native(self) -> bool {
         matches!(self.method, Method::Native)
     }

@@ -93,6 +93,7 @@ impl<'a, D: Device> View<'a, D> {
         self.handle
     }
 
+    #[cfg(feature = "cuda")]
     pub(crate) fn element(&self) -> ElementType {
         self.element
     }
@@ -265,6 +266,7 @@ impl Expected {
 
 /// A buffer that fits its plan. It must not outlive the view that it came from.
 #[derive(Clone)]
+#[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only device buffers can overlap"))]
 pub struct Bound<D: Device> {
     pub(crate) handle: D::Handle,
     pub(crate) element: ElementType,

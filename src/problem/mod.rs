@@ -6,7 +6,9 @@ mod spec;
 use std::marker::PhantomData;
 
 pub(crate) use matrices::Matrices;
-pub(crate) use spec::{ArraySpec, BatchAxis, Ends, Spec};
+#[cfg(feature = "cuda")]
+pub(crate) use spec::ArraySpec;
+pub(crate) use spec::{BatchAxis, Ends, Spec};
 
 use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
 

@@ -49,3 +49,7 @@ struct MigratingExamples;
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/tuning.md")]
 struct TuningExamples;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/factoring.md")]
+struct FactoringExamples;

@@ -12,7 +12,8 @@ __device__ inline f64 normalizer(f64 a) {
 }
 
 // Newton's method with a last correction by the exact remainder, as in the fast side of the compiler's division.
-// Where that would give infinity, or `b` is infinite, this gives NaN.
+// A quotient so small that its remainder underflows may be off in its last bits. Overflow, or an infinite `b`, may
+// give NaN.
 __device__ inline Real quotient(Real a, Real b) {
   Real scale = normalizer(b);
   a *= scale, b *= scale;

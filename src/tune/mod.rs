@@ -82,7 +82,8 @@ impl Tuner {
     }
 
     /// Starts no more work once a tuning has taken this long and has a result. The default is 4 seconds.
-    /// Candidates are taken in the order of their estimates, and compiling cannot be interrupted.
+    /// Candidates are taken in the order of their estimates, and compiling cannot be interrupted. Timing may go
+    /// on for a tenth of the budget after a compile that ends late.
     pub fn with_time_budget(mut self, budget: Duration) -> Self {
         self.rules.time_budget = budget;
         self

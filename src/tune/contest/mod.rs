@@ -21,6 +21,8 @@ const CONTENDING: f64 = 1.2;
 /// A candidate is skipped if its estimate is both slow and this many times the best time so far.
 const HOPELESS: f64 = 10.0;
 const SLOW_US: f64 = 10_000.0;
+/// Timing is far cheaper than compiling, so what was compiled late gets one part in this many of the budget more.
+const GRACE_PARTS: u32 = 10;
 
 /// Where candidates run.
 pub(super) trait Track {
@@ -53,7 +55,13 @@ pub(super) fn run(estimates: Vec<Estimate>, rules: &Rules, track: &mut dyn Track
         outcome: cost
             .map_or_else(Outcome::Excluded, |_| Outcome::Skipped("the time budget was spent".into())),
     });
-    let mut contest = Contest { candidates: candidates.collect(), is_cut_short: false, rules, track };
+    let mut contest = Contest {
+        candidates: candidates.collect(),
+        is_cut_short: false,
+        timing_deadline: rules.time_budget,
+        rules,
+        track,
+    };
     contest.heats(entrants)?;
     contest.finals();
     Ok(Results { candidates: contest.candidates, is_cut_short: contest.is_cut_short })
@@ -62,6 +70,7 @@ pub(super) fn run(estimates: Vec<Estimate>, rules: &Rules, track: &mut dyn Track
 struct Contest<'a> {
     candidates: Vec<Candidate>,
     is_cut_short: bool,
+    timing_deadline: Duration,
     rules: &'a Rules,
     track: &'a mut dyn Track,
 }
@@ -70,7 +79,7 @@ impl Contest<'_> {
     fn heats(&mut self, entrants: usize) -> Result<()> {
         let mut prepared = 0;
         for index in 0..entrants {
-            if self.must_stop() {
+            if self.must_stop(if index < prepared { self.timing_deadline } else { self.rules.time_budget }) {
                 break;
             }
             let (estimated_us, best_us) = (self.candidates[index].estimated_us, self.best_us());
@@ -80,10 +89,13 @@ impl Contest<'_> {
                 continue;
             }
             if index >= prepared {
-                prepared = entrants.min(index + if self.has_time() { self.track.lanes() } else { 1 });
+                let has_time = self.track.elapsed() < self.rules.time_budget;
+                prepared = entrants.min(index + if has_time { self.track.lanes() } else { 1 });
                 let wave: Vec<_> =
                     self.candidates[index..prepared].iter().map(|each| each.strategy).collect();
                 self.track.prepare(&wave)?;
+                let grace = self.rules.time_budget / GRACE_PARTS;
+                self.timing_deadline = self.timing_deadline.max(self.track.elapsed().saturating_add(grace));
             }
             self.measure(index, HEAT);
         }
@@ -96,7 +108,7 @@ impl Contest<'_> {
         let contenders: Vec<_> = (0..self.candidates.len()).filter(contends).collect();
         if contenders.len() > 1 {
             for index in contenders {
-                if !self.must_stop() {
+                if !self.must_stop(self.timing_deadline) {
                     self.measure(index, FINAL);
                 }
             }
@@ -127,13 +139,10 @@ impl Contest<'_> {
         self.candidates.iter().filter_map(Candidate::median_us).fold(f64::INFINITY, f64::min)
     }
 
-    fn has_time(&self) -> bool {
-        self.track.elapsed() < self.rules.time_budget
-    }
-
     /// Asked before each piece of work. No budget ends a contest that has no winner yet.
-    fn must_stop(&mut self) -> bool {
-        self.is_cut_short |= !self.has_time() && self.best_us().is_finite();
-        self.is_cut_short
+    fn must_stop(&mut self, deadline: Duration) -> bool {
+        let must_stop = self.track.elapsed() >= deadline && self.best_us().is_finite();
+        self.is_cut_short |= must_stop;
+        must_stop
     }
 }

@@ -136,7 +136,7 @@ fn the_budget_stops_the_contest_but_not_before_it_has_a_winner() {
         (results.candidates.iter().filter_map(Candidate::median_us).count(), compiled, results.is_cut_short)
     };
     assert_eq!(outcome(&runners, Duration::MAX), (5, 5, false));
-    assert_eq!(outcome(&runners, COMPILE * 3 / 2), (3, 4, true));
+    assert_eq!(outcome(&runners, COMPILE * 3 / 2), (4, 4, true));
     assert_eq!(outcome(&runners, Duration::ZERO), (1, 1, true));
     runners[0].worst_ratio = Ok(1e9);
     assert_eq!(outcome(&runners, Duration::ZERO), (1, 2, true));

@@ -40,6 +40,12 @@ struct Document {
     others: Map<String, Value>,
 }
 
+#[derive(Deserialize)]
+struct Records {
+    version: u64,
+    results: Vec<Record>,
+}
+
 /// All that every version has in common.
 #[derive(Deserialize)]
 struct Header {
@@ -47,7 +53,12 @@ struct Header {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<Record>, Trouble> {
-    let results = load(path)?.results;
+    let bytes = contents(path)?;
+    // A sound file takes one pass.
+    if let Ok(Records { version: VERSION, results }) = serde_json::from_slice(&bytes) {
+        return Ok(results);
+    }
+    let results = parse(&bytes)?.results;
     let records: Vec<_> = results.iter().filter_map(|result| Record::deserialize(result).ok()).collect();
     if records.len() < results.len() {
         let unread = results.len() - records.len();
@@ -68,7 +79,7 @@ pub(super) fn merge(path: &Path, record: &Record) -> Result<(), Trouble> {
     fs::create_dir_all(folder)?;
     let _lock = lock(&path)?;
 
-    let mut document = load(&path)?;
+    let mut document = parse(&contents(&path)?)?;
     document.results.retain(|result| !Record::deserialize(result).is_ok_and(|other| other.rivals(record)));
     document.results.push(serde_json::to_value(record)?);
 
@@ -80,13 +91,16 @@ pub(super) fn merge(path: &Path, record: &Record) -> Result<(), Trouble> {
     new.persist(&path).map(drop).map_err(|failure| failure.error.into())
 }
 
-fn load(path: &Path) -> Result<Document, Trouble> {
-    let bytes = if is_there(path)? { fs::read(path)? } else { Vec::new() };
+fn contents(path: &Path) -> Result<Vec<u8>, Trouble> {
+    Ok(if is_there(path)? { fs::read(path)? } else { Vec::new() })
+}
+
+fn parse(bytes: &[u8]) -> Result<Document, Trouble> {
     if bytes.is_empty() {
         return Ok(Document { version: VERSION, results: Vec::new(), others: Map::new() });
     }
-    match serde_json::from_slice::<Header>(&bytes)?.version {
-        VERSION => Ok(serde_json::from_slice(&bytes)?),
+    match serde_json::from_slice::<Header>(bytes)?.version {
+        VERSION => Ok(serde_json::from_slice(bytes)?),
         other => Err(Trouble::OtherVersion(other)),
     }
 }

@@ -148,6 +148,7 @@ fn a_damaged_or_newer_file_is_left_alone() {
         ("[1]", "damaged"),
         (r#"{"version": 1, "results": 3}"#, "damaged"),
         (r#"{"version": 2, "tables": {}}"#, "version 2"),
+        (r#"{"version": 2, "results": []}"#, "version 2"),
     ] {
         assert_left_alone(&file_of(contents).1, phrase);
     }

@@ -107,6 +107,8 @@ macro_rules! suite {
             forms::storage_may_differ_from_arithmetic;
             forms::an_answer_that_overflows_its_storage_is_not_finite;
             combinations::forms_work_together for seeds;
+            combinations::forms_work_together_in_large_problems for seeds;
+            sizes::large_problems_are_solved for batches;
 
             factored::pivoting_is_not_repeated for batches;
             factored::a_shared_matrix_is_factored_once for { f32(F32) c64(C64) };
@@ -122,6 +124,7 @@ macro_rules! suite {
             hard::long_systems_without_dominance_are_solved for reals;
 
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
+            sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
             sanitize::sanitize_other_forms;
             sanitize::sanitize_factored_solves;
         }

@@ -4,7 +4,7 @@ use tribatch::ElementType::{C32, C64, F32, F64};
 use tribatch::{Accuracy, Device, ElementType, Layout, Operand};
 
 use super::forms::{interior, reversed};
-use super::{LONG, SHORT, TINY, solve_dominant};
+use super::{LARGE, LONG, SHORT, TINY, solve_dominant};
 use crate::harness::{Case, Placement, Target, Transpose};
 use crate::matrices::{Kind, Random};
 
@@ -13,29 +13,43 @@ pub fn forms_work_together<D: Device>(target: &Target<D>, seed: u64) {
     // Each try costs a cuSPARSE strategy kernels to gather its input too.
     let few = if target.is_native() { 5 } else { 2 };
     for round in 0..target.few_or_many(few, 100) {
-        let (mut case, shares_matrix) = random_case(&mut random);
-        case.periodic &= !target.refuses(&case);
-        if target.refuses(&case) {
-            case.accuracy = Accuracy::Verified;
-        }
-        case.factored = target.is_native() && round % 3 == 1;
-        solve_dominant(target, &case);
-        if !shares_matrix && case.accuracy != Accuracy::Unchecked {
-            let kind = |index: usize| [Kind::NeedsPivoting, Kind::Singular, Kind::Dominant][index % 3];
-            let outcome = target.solve(&case, |index| kind(index).system(&case, index));
-            outcome.assert_statuses(|index| kind(index).status());
-        } else if case.factored && case.accuracy != Accuracy::Unchecked {
-            // Shared diagonals make any matrix of these, so only the harness's own checks apply.
-            target.solve(&case, |index| Kind::NeedsPivoting.system(&case, index));
-        }
+        let n = if random.one_in(12) { LONG } else { random.pick(&[1, 2, 3, TINY, 32, SHORT, 257, 1500]) };
+        let extents: &[usize] = if n > 300 { &[1, 2, 3] } else { &[1, 2, 3, 9, 17] };
+        let batch_shape = (0..random.pick(&[0, 1, 1, 2, 2])).map(|_| random.pick(extents)).collect();
+        solve_random_case(target, n, batch_shape, round, &mut random);
+    }
+}
+
+pub fn forms_work_together_in_large_problems<D: Device>(target: &Target<D>, seed: u64) {
+    let mut random = Random::new(100 + seed);
+    for round in 0..target.few_or_many(if target.is_native() { 5 } else { 1 }, 1) {
+        let n = random.pick(&[TINY, 16, 33, 64, SHORT, 256, 1025, 4096, LONG]);
+        let outer = random.pick(&[1, 1, 3, 4]);
+        let inner = LARGE.div_ceil(n * outer).next_multiple_of(random.pick(&[1, 8]));
+        solve_random_case(target, n, vec![outer, inner], round, &mut random);
+    }
+}
+
+fn solve_random_case<D: Device>(target: &Target<D>, n: usize, batch_shape: Vec<usize>, round: usize, random: &mut Random) {
+    let (mut case, shares_matrix) = random_case(n, batch_shape, random);
+    case.periodic &= !target.refuses(&case);
+    if target.refuses(&case) {
+        case.accuracy = Accuracy::Verified;
+    }
+    case.factored = target.is_native() && round % 3 == 1;
+    solve_dominant(target, &case);
+    if !shares_matrix && case.accuracy != Accuracy::Unchecked {
+        let kind = |index: usize| [Kind::NeedsPivoting, Kind::Singular, Kind::Dominant][index % 3];
+        let outcome = target.solve(&case, |index| kind(index).system(&case, index));
+        outcome.assert_statuses(|index| kind(index).status());
+    } else if case.factored && case.accuracy != Accuracy::Unchecked {
+        // Shared diagonals make any matrix of these, so only the harness's own checks apply.
+        target.solve(&case, |index| Kind::NeedsPivoting.system(&case, index));
     }
 }
 
 /// A case, and whether it shares any diagonal.
-fn random_case(random: &mut Random) -> (Case, bool) {
-    let n = if random.one_in(12) { LONG } else { random.pick(&[1, 2, 3, TINY, 32, SHORT, 257, 1500]) };
-    let extents: &[usize] = if n > 300 { &[1, 2, 3] } else { &[1, 2, 3, 9, 17] };
-    let mut shape: Vec<usize> = (0..random.pick(&[0, 1, 1, 2, 2])).map(|_| random.pick(extents)).collect();
+fn random_case(n: usize, mut shape: Vec<usize>, random: &mut Random) -> (Case, bool) {
     let axis = random.below(shape.len() + 1);
     shape.insert(axis, n);
 

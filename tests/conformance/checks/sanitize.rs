@@ -4,7 +4,7 @@
 use tribatch::ElementType::{C32, C64, F16, F32, F64};
 use tribatch::{Accuracy, Device, ElementType, Layout, Operand};
 
-use super::{SHORT, TINY, solve_dominant, solve_mixed};
+use super::{LARGE, SHORT, TINY, solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target, Transpose};
 
 fn bare(arithmetic: ElementType, layout: Layout) -> Case {
@@ -21,6 +21,13 @@ pub fn sanitize_plain_batches<D: Device>(target: &Target<D>, real: ElementType, 
         for (n, batch) in [(4096, 9), (20_011, 2), (131_073, 2)] {
             solve_dominant(target, &bare(real, arrangement.layout(n, batch)).in_place(n % 2 == 1));
         }
+    }
+}
+
+pub fn sanitize_large_problems<D: Device>(target: &Target<D>, real: ElementType, arrangement: Arrangement) {
+    let sizes: &[usize] = if target.is_native() { &[101, 256, 8192] } else { &[101] };
+    for &n in sizes {
+        solve_dominant(target, &bare(real, arrangement.layout(n, LARGE.div_ceil(n))).in_place(n % 2 == 1));
     }
 }
 

@@ -77,3 +77,11 @@ pub fn poisson_problems_need_no_repair<D: Device>(target: &Target<D>, real: Elem
         }
     }
 }
+
+pub fn large_problems_are_solved<D: Device>(target: &Target<D>, real: ElementType, arrangement: Arrangement) {
+    let sizes: &[usize] = &[100, 1025, 8, 33, 256, 8192, 70_001];
+    for &n in &sizes[..if target.is_native() { target.few_or_many(sizes.len(), 2) } else { 1 }] {
+        let case = Case::new(real, arrangement.layout(n, super::LARGE.div_ceil(n))).in_place(n % 2 == 1);
+        super::solve_mixed(target, &case);
+    }
+}

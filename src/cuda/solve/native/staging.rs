@@ -134,7 +134,7 @@ impl Staging {
 pub(super) fn bank_conflicts(cut: &Cut, pitch: usize, size: usize, is_aligned: bool) -> usize {
     // The compiler widens a thread's loads as far as it can prove them aligned.
     let known_alignment =
-        1 << ((pitch | if cut.alone { 0 } else { cut.rows }) * size | CHUNK).trailing_zeros();
+        1 << (((pitch | if cut.alone { 0 } else { cut.rows }) * size) | CHUNK).trailing_zeros();
     let width = if is_aligned { known_alignment } else { size }.max(4);
     let lanes = (4 * WARP / width).min(cut.systems * cut.parts);
     let mut units = [usize::MAX; WARP];

@@ -2,7 +2,7 @@
 #pragma once
 
 __device__ inline char* dynamic_shared() {
-  extern __shared__ __align__(16) char dynamic_shared_bytes[];
+  extern __shared__ __align__(128) char dynamic_shared_bytes[];
   return dynamic_shared_bytes;
 }
 

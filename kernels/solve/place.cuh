@@ -15,7 +15,7 @@ enum Scope {
 };
 constexpr Scope SCOPE = Scope(Config::SCOPE);
 
-// An array's place in shared memory. Each element lies at the same position within a chunk as in global memory.
+// An array's place in shared memory. Each element lies at the same position within a sector as in global memory.
 struct Staging {
   u32 offset;      // Bytes.
   u32 pitch;       // Elements from one run to the next.

@@ -3,7 +3,8 @@
 #pragma once
 #include "solve/place.cuh"
 
-constexpr int CHUNK = 16;  // Bytes in the widest access.
+constexpr int CHUNK = 16;   // Bytes in the widest access.
+constexpr int SECTOR = 32;  // Copies are a tenth slower if they move a chunk to the other half of one of these.
 
 // Runs are contiguous in global memory, and go through shared memory in whole chunks.
 enum Route { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
@@ -68,7 +69,7 @@ template <Operand K> struct Column {
   __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ROUTE<K> == CONSTANT ? 0 : array.row_stride; }
   __device__ i64 system_offset() const { return offset + place.system * array.system_stride; }
   __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % CHUNK; }
-  __device__ u32 shared_start() const { return staging().offset + lead(u64(tile)); }
+  __device__ u32 shared_start() const { return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? CHUNK : 1))); }
 
   __device__ Entry* global() const {
     if constexpr (ROUTE<K> == CONSTANT) return tile;

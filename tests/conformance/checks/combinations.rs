@@ -30,7 +30,13 @@ pub fn forms_work_together_in_large_problems<D: Device>(target: &Target<D>, seed
     }
 }
 
-fn solve_random_case<D: Device>(target: &Target<D>, n: usize, batch_shape: Vec<usize>, round: usize, random: &mut Random) {
+fn solve_random_case<D: Device>(
+    target: &Target<D>,
+    n: usize,
+    batch_shape: Vec<usize>,
+    round: usize,
+    random: &mut Random,
+) {
     let (mut case, shares_matrix) = random_case(n, batch_shape, random);
     case.periodic &= !target.refuses(&case);
     if target.refuses(&case) {

@@ -66,13 +66,13 @@ impl Menu {
             (8, _, false) => (13, &[6, 9, 10, 13]),
             (_, _, false) => (7, &[5, 7]),
             (4, _, true) => (9, &[8, 16, 20, 32]),
-            (8, _, true) => (9, &[8, 12, 16]),
-            (_, _, true) => (4, &[4, 6, 8]),
+            (8, _, true) => (9, &[8, 12, 16, 22, 32]),
+            (_, _, true) => (4, &[4, 8, 11, 15]),
         };
         let mut rows_per_thread = rows.to_vec();
         // With few bytes to move, instructions set the pace, and long threads spend the fewest.
         if is_large && !systems_first && traffic(spec) / (spec.n * spec.batch) < 3 * size {
-            rows_per_thread.push((128 / size) | 1);
+            rows_per_thread.extend([(128 / size) | 1, (256 / size).min(32) | 1]);
         }
         let run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
         let widths = run_bytes.iter().map(|bytes| bytes / spec.arrays[RHS].element.size());

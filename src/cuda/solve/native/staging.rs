@@ -8,6 +8,8 @@ use crate::cuda::kernel::Divisor;
 
 /// Bytes in the widest access.
 pub(super) const CHUNK: usize = 16;
+/// Shared memory keeps each element's position within this many bytes.
+const SECTOR: usize = 32;
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
 const LONGEST_UNSTAGED: usize = 3;
 /// Bytes that a run must have to be worth its padding.
@@ -68,7 +70,7 @@ impl Staging {
     ) -> (Self, usize) {
         let Strided { array, batch_strides, origin, is_shifted } = strided;
         let (size, along_rows) = (array.element.size(), route == Route::RunsOfRows);
-        let per_chunk = CHUNK / size;
+        let (per_chunk, per_sector) = (CHUNK / size, SECTOR / size);
         let (runs, len, stride) = match along_rows {
             true => (cut.systems, cut.tile_rows(), batch_strides[0]),
             false => (cut.tile_rows(), cut.systems, array.row_stride),
@@ -96,14 +98,14 @@ impl Staging {
             _ if can_pack => stride as usize,
             _ => {
                 len + lead
-                    + (stride.wrapping_sub((len + lead) as isize)).rem_euclid(per_chunk as isize) as usize
+                    + (stride.wrapping_sub((len + lead) as isize)).rem_euclid(per_sector as isize) as usize
             }
         };
         if along_rows && is_aligned && on_chunks(stride) && pitch >= len {
             // Padding must save conflicts in proportion to the room that it takes.
-            let cost = |&padded: &usize| bank_conflicts(cut, padded, size, true) * len + 4 * padded;
+            let cost = |&padded: &usize| bank_conflicts(cut, padded, size, true) * len + 6 * padded;
             pitch = (0..4)
-                .map(|extra| pitch + extra * per_chunk)
+                .map(|extra| pitch + extra * per_sector)
                 .min_by_key(cost)
                 .expect("the range is not empty");
         }
@@ -126,7 +128,7 @@ impl Staging {
             is_aligned: is_aligned.into(),
             is_exact: is_exact.into(),
         };
-        (staging, bytes)
+        (staging, (bytes + CHUNK).next_multiple_of(SECTOR))
     }
 }
 

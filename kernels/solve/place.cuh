@@ -32,7 +32,8 @@ struct Tiling {
   Divisor pieces;          // Tiles along a system.
   u32 last_rows;           // In the last of them.
   u32 threads, team_lanes, slots_per_system;
-  u32 slots_offset, findings_offset;  // Bytes into shared memory.
+  u32 slots_offset, findings_offset, links_offset;  // Bytes into shared memory.
+  u32 unused;
 };
 
 // A large problem is worth a kernel of its own, in which the whole tiling is constant.

@@ -39,7 +39,21 @@ struct OwnRows {
 
 // Each of a thread's unknowns but the last, in terms of the next one and the one before the thread's rows.
 struct Elimination {
+  struct alignas(2 * sizeof(Matrix) < CHUNK ? 2 * sizeof(Matrix) : CHUNK) Factors { Matrix left, right; };
+
   Link links[ROWS > 1 ? ROWS - 1 : 1];
+  // Systems with one matrix have the same factors in their links. The first system leaves them here for all, which
+  // frees two thirds of the registers.
+  Factors* shared_factors;
+
+  __device__ Elimination(const Tiling& tiling, const Place& place)
+      : shared_factors((Factors*)(dynamic_shared() + tiling.links_offset) + place.part * ROWS) {}
+
+  __device__ Link link(int i) const {
+    if constexpr (!Config::SHARES_LINKS) return links[i];
+    Factors factors = shared_factors[i];
+    return {links[i].constant, factors.left, factors.right};
+  }
 
   __device__ Segment eliminate(const OwnRows& rows) {
     Row row = rows.row(0);
@@ -50,6 +64,7 @@ struct Elimination {
       Matrix upper_before = row.upper;
       row = rows.row(i);
       links[i - 1] = segment.absorb(Segment::of_row(upper_before, row));
+      if (Config::SHARES_LINKS && rows.place.system == 0) shared_factors[i - 1] = {links[i - 1].left, links[i - 1].right};
     }
     return segment;
   }
@@ -58,7 +73,7 @@ struct Elimination {
   __device__ void substitute(Value (&x)[ROWS], const Place& place, Value before, Value last) const {
     x[ROWS - 1] = last;
 #pragma unroll
-    for (int i = ROWS - 2; i >= 0; i--) x[i] = place.stops_before(i + 1) ? last : links[i].between(before, x[i + 1]);
+    for (int i = ROWS - 2; i >= 0; i--) x[i] = place.stops_before(i + 1) ? last : link(i).between(before, x[i + 1]);
   }
 };
 

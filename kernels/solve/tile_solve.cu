@@ -30,7 +30,7 @@ template <Operand K> __device__ void copy_rows(Value (&x)[ROWS], const Column<K>
 // Finds the thread's unknowns, and returns the one before them.
 __device__ inline Value solve(const Block& block, const OwnRows& rows, Value (&x)[ROWS]) {
   const Place& place = block.place;
-  Elimination elimination;
+  Elimination elimination(block.tiling, place);
   Segment segment;
   if (place.has_rows()) segment = elimination.eliminate(rows);
   if constexpr (!ALONE) block.couple(segment);

@@ -1,4 +1,4 @@
-//! How long a native solve should take. The constants are microseconds, fitted by least squares to about 1400
+//! How long a native solve should take. The constants are microseconds, fitted by least squares to about 1500
 //! timings on an H100; other devices are taken to scale with their multiprocessors.
 
 use super::recipe::is_worth_fixing;
@@ -8,12 +8,9 @@ use super::tiling::{Cut, Tiling, WARP};
 use crate::cuda::Limits;
 use crate::problem::Spec;
 
-const LAUNCH: f64 = 5.7;
+const LAUNCH: f64 = 5.1;
 /// What memory delivers to each multiprocessor in a microsecond.
 const BYTES_PER_MULTIPROCESSOR: f64 = 23_500.0;
-/// The driver keeps this much shared memory for each block.
-const RESERVED_SHARED_BYTES: usize = 1024;
-const MOST_RESIDENT_BLOCKS: usize = 32;
 
 /// The bytes that any solve must move.
 pub(super) fn traffic(spec: &Spec) -> usize {
@@ -35,29 +32,26 @@ pub(super) fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {
 /// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
 pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
     let block = Block::new(spec, cut, tiling);
-    let resident = (limits.shared_bytes_per_multiprocessor / (tiling.shared_bytes + RESERVED_SHARED_BYTES))
-        .min(cut.resident_threads() / cut.threads)
-        .min(limits.threads_per_multiprocessor / cut.threads)
-        .clamp(1, MOST_RESIDENT_BLOCKS) as f64;
+    let resident = cut.resident_blocks(tiling, limits) as f64;
     let blocks = cut.blocks.div_ceil(limits.multiprocessors) as f64;
-    let waves = (blocks / resident * (1.0 + 0.0165 * block.cluster / resident)).max(1.0);
-    let limits_us = [floor_us(spec, limits) * block.waste, blocks * block.issue_us, waves * block.latency_us];
-    let one_pass = limits_us.iter().map(|time| time.powf(3.44)).sum::<f64>().powf(1.0 / 3.44);
+    // A block on its own has no other to hide behind.
+    let latency_us = block.latency_us + if resident == 1.0 { 0.083 * block.issue_us } else { 0.0 };
+    let waves = (blocks / resident).max(1.0);
+    let limits_us = [floor_us(spec, limits) * block.waste, blocks * block.issue_us, waves * latency_us];
+    let one_pass = limits_us.iter().map(|time| time.powf(3.5)).sum::<f64>().powf(1.0 / 3.5);
     if !cut.has_passes() {
         return LAUNCH + one_pass;
     }
-    let between_passes = 8.0 + 0.0133 * width_factor(spec) * cut.pieces as f64 + 0.0036 * spec.batch as f64;
-    LAUNCH + 1.74 * one_pass + between_passes
+    let between_passes = 8.0 + 0.0129 * width_factor(spec) * cut.pieces as f64 + 0.0043 * spec.batch as f64;
+    LAUNCH + 1.75 * one_pass + between_passes
 }
 
 /// How much longer arithmetic takes than in f32.
 fn width_factor(spec: &Spec) -> f64 {
-    (spec.arithmetic.size() as f64 / 4.0).powf(0.56)
+    (spec.arithmetic.size() as f64 / 4.0).powf(0.6)
 }
 
 struct Block {
-    /// The blocks of its cluster, or 0.
-    cluster: f64,
     /// How long it keeps a multiprocessor's schedulers busy.
     issue_us: f64,
     /// How long it lives.
@@ -80,25 +74,26 @@ impl Block {
         let team_steps = when(!cut.alone, (cut.parts.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
         let cluster = when(cut.cluster() > 1, cut.cluster() as f64);
 
+        let words = spec.arithmetic.size() as f64 / 4.0;
         let per_row =
-            (0.006 + when(is_general, 0.015)) * width + 0.00066 * (conflicts * spec.arithmetic.size()) as f64;
+            (0.0083 + when(is_general, 0.012)) * words.powf(0.78) + 0.00094 * conflicts as f64 * words;
         let per_warp = rows * per_row
-            + 0.016
-            + when(is_general, 0.037)
-            + when(is_unaligned, 0.013)
-            + when(cluster > 0.0, 0.21);
+            + 0.014
+            + when(is_general, 0.058)
+            + when(is_unaligned, 0.017)
+            + when(cluster > 0.0, 0.19);
         let team_warps = (cut.systems * lanes).div_ceil(WARP) as f64;
-        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.0164 * width;
+        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.014 * width;
 
-        let loading = 0.094 * traffic(spec) as f64 / cut.blocks as f64 / BYTES_PER_MULTIPROCESSOR;
-        let solving = (0.097 * rows + 0.197 * team_steps) * width + 0.065 * issue_us;
-        let latency_us = 1.0 + loading + solving + when(cluster > 0.0, 2.13 + 0.25 * cluster);
+        let loading = 0.034 * traffic(spec) as f64 / cut.blocks as f64 / BYTES_PER_MULTIPROCESSOR;
+        let solving =
+            ((0.069 + when(is_general, 0.055)) * rows + 0.216 * team_steps) * width + 0.116 * issue_us;
+        let latency_us = 1.23 + loading + solving + when(cluster > 0.0, 1.74 + 0.37 * cluster);
 
         // Short runs waste DRAM bursts, more so if they split sectors or if a tile spans many pages.
         let has_gaps = cut.systems_first && cut.systems < cut.inner_extent && !cut.alone;
-        let per_line = 0.033 + when(is_unaligned, 0.12) + 0.000112 * cut.tile_rows() as f64;
+        let per_line = 0.021 + when(is_unaligned, 0.087) + 0.00016 * cut.tile_rows() as f64;
         Self {
-            cluster,
             issue_us,
             latency_us,
             waste: 1.0 + when(has_gaps, per_line * 128.0 / (cut.systems * size) as f64),

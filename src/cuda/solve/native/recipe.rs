@@ -174,6 +174,7 @@ impl Recipe {
             .constant("SCOPE", sweep.scope as u32)
             .constant("ROWS", self.cut.rows)
             .constant("ALONE", self.cut.alone)
+            .constant("SHARES_LINKS", self.cut.shares_links)
             .constant("SYSTEMS_FIRST", self.cut.systems_first)
             .constant("ROUTES", routes)
             .constant("STAGES_INPUT", stages_input)

@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::staging::{Route, Staging};
-use super::systems::{OPERANDS, SOLUTION, SPARE, Strided};
+use super::staging::{CHUNK, Route, Staging};
+use super::systems::{OPERANDS, RHS, SOLUTION, SPARE, Strided};
 use crate::cuda::Limits;
 use crate::cuda::kernel::{Divisor, Launch};
 use crate::problem::{Ends, Spec};
@@ -13,6 +13,9 @@ pub(super) const WARP: usize = 32;
 /// The most that every device with clusters can schedule.
 const LARGEST_CLUSTER: usize = 8;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
+/// The driver keeps this much shared memory for each block.
+const RESERVED_SHARED_BYTES: usize = 1024;
+const MOST_RESIDENT_BLOCKS: usize = 32;
 const MOST_REGISTERS_PER_THREAD: usize = 255;
 
 /// What `SPARE` is for.
@@ -74,6 +77,8 @@ pub(super) struct Cut {
     pub registers: usize,
     /// A thread takes a whole system.
     pub alone: bool,
+    /// The tile's systems have one matrix, so what elimination makes of it is kept once, in shared memory.
+    pub shares_links: bool,
     /// Neighbouring threads take neighbouring systems, rather than the next rows.
     pub systems_first: bool,
 }
@@ -90,6 +95,11 @@ impl Cut {
         };
         let pieces = n.div_ceil(rows * parts);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
+        let alone = rows == n && shape.split == Split::Blocks(1);
+        let shares_links = !alone && systems > 1 && spec.batch_axes[0].strides[..RHS] == [0; RHS];
+        // A link for each row, and a team's working set.
+        let link_words = value_words + 2 * matrix_words;
+        let own_words = if shares_links { (rows + 8) * value_words } else { rows * link_words };
         let cut = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -100,9 +110,9 @@ impl Cut {
             pieces,
             blocks: inner_extent.div_ceil(systems) * pieces * (spec.batch / inner_extent),
             threads: systems.saturating_mul(parts).min(1 << 20).next_multiple_of(WARP),
-            // Three numbers for each row, and a team's working set.
-            registers: ((rows + 4) * (value_words + 2 * matrix_words) + 16).next_multiple_of(8),
-            alone: rows == n && shape.split == Split::Blocks(1),
+            registers: (own_words + 4 * link_words + 16).next_multiple_of(8),
+            alone,
+            shares_links,
             systems_first: systems_first(spec),
         };
         match shape.split {
@@ -132,8 +142,15 @@ impl Cut {
     }
 
     /// The threads that a multiprocessor has registers for. It shares them out among four schedulers, by warps.
-    pub fn resident_threads(&self) -> usize {
+    fn resident_threads(&self) -> usize {
         REGISTERS_PER_MULTIPROCESSOR / self.registers / (4 * WARP) * (4 * WARP)
+    }
+
+    /// How many blocks fit on a multiprocessor at once.
+    pub fn resident_blocks(&self, tiling: &Tiling, limits: &Limits) -> usize {
+        (limits.shared_bytes_per_multiprocessor / (tiling.shared_bytes + RESERVED_SHARED_BYTES))
+            .min(self.resident_threads().min(limits.threads_per_multiprocessor) / self.threads)
+            .clamp(1, MOST_RESIDENT_BLOCKS)
     }
 
     /// The launch bound, which is how the compiler is told the budget of registers.
@@ -162,6 +179,8 @@ pub(super) struct TilingParameters {
     slots_per_system: u32,
     slots_offset: u32,
     findings_offset: u32,
+    links_offset: u32,
+    unused: u32,
 }
 
 /// A cut, with a place in shared memory for everything.
@@ -173,7 +192,7 @@ pub(super) struct Tiling {
 }
 
 impl Tiling {
-    /// Inputs lie side by side, and an output reuses their room. The slots come last.
+    /// Inputs lie side by side, and an output reuses their room. Slots, findings and links follow.
     pub fn new(
         spec: &Spec,
         cut: &Cut,
@@ -203,6 +222,9 @@ impl Tiling {
         // Odd, so that the slots of neighbouring systems fall in different banks.
         let slots_per_system = if cut.alone { 0 } else { (cut.parts + 1 + piece_slots) | 1 };
         let findings_offset = end + cut.systems * slots_per_system * sizes.slot;
+        let link_bytes = if cut.shares_links { 2 * spec.matrix_arithmetic().size() } else { 0 };
+        let links_offset =
+            (findings_offset + cut.systems * findings * sizes.findings).next_multiple_of(CHUNK);
         let parameters = TilingParameters {
             staging,
             systems: Divisor::new(cut.systems),
@@ -214,7 +236,9 @@ impl Tiling {
             slots_per_system: slots_per_system as u32,
             slots_offset: end as u32,
             findings_offset: findings_offset as u32,
+            links_offset: links_offset as u32,
+            unused: 0,
         };
-        Self { routes, parameters, shared_bytes: findings_offset + cut.systems * findings * sizes.findings }
+        Self { routes, parameters, shared_bytes: links_offset + cut.parts * cut.rows * link_bytes }
     }
 }

@@ -2,7 +2,7 @@
 
 use tribatch::cudarc::driver::result;
 use tribatch::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
-use tribatch::{Device, Error, Gpu, Layout, Problem, Strategy};
+use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy};
 
 use crate::fixture::{Matrix, N, answer, assert_close, assert_solves, problem, rhs};
 
@@ -16,6 +16,16 @@ fn exclusive_more_memory_than_any_gpu_has_is_an_error() {
     assert!(matches!(gpu.zeros::<u8>(usize::MAX), Err(Error::OutOfMemory { .. })));
     assert!(matches!(gpu.zeros::<f64>(usize::MAX), Err(Error::SizeOverflow { .. })));
     assert_solves(&gpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn checkpoints_whose_size_overflows_are_an_error() {
+    let endless = Problem::<f64>::new(Layout::strided((1 << 60) - 1, 1))
+        .periodic()
+        .with_type(Operand::ALL, ElementType::F32);
+    let refusal = Gpu::new(0).unwrap().plan(&endless.with_accuracy(Accuracy::Pivoted)).unwrap_err();
+    assert!(matches!(refusal, Error::OutOfMemory { bytes: usize::MAX, .. }), "{refusal}");
 }
 
 #[test]

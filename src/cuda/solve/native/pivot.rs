@@ -80,7 +80,7 @@ impl Band {
 
     /// The first stretch and the last need no checkpoint.
     fn bytes_per_system(&self, n: usize) -> usize {
-        ((n - 1) / self.stretch).saturating_sub(1) * self.checkpoint_bytes
+        ((n - 1) / self.stretch).saturating_sub(1).saturating_mul(self.checkpoint_bytes)
     }
 }
 
@@ -140,8 +140,10 @@ impl Job {
     /// Warps, and lanes in each, that solve at once: as many as are resident and have room for checkpoints.
     fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
         let Spec { n, batch, ref arrays, .. } = self.spec;
-        let input_bytes: usize =
-            arrays[..=RHS].iter().map(|array| array.reach.len() * array.element.size()).sum();
+        let input_bytes = arrays[..=RHS]
+            .iter()
+            .map(|array| array.reach.len() * array.element.size())
+            .fold(0, usize::saturating_add);
         let allowance = SCRATCH_ALLOWANCE.max(input_bytes / 10).saturating_sub(other_scratch);
         let most = (allowance / Band::of(&self.spec).bytes_per_system(n).max(1)).clamp(1, resident_threads);
         // Equal waves, so that the last is not left with a few systems.
@@ -166,7 +168,8 @@ impl Pivot {
         let (spec, multiprocessors) = (&job.spec, gpu.limits().multiprocessors);
         let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
         let (warps, lanes) = job.workers(resident_threads, other_scratch);
-        let checkpoints = Scratch::new(gpu, warps * lanes * Band::of(spec).bytes_per_system(spec.n))?;
+        let checkpoints =
+            Scratch::new(gpu, Band::of(spec).bytes_per_system(spec.n).saturating_mul(warps * lanes))?;
         let blocks = warps.div_ceil(THREADS / WARP).max(warps.min(multiprocessors));
         // The spare operand's offset numbers the matrices.
         let mut arrays = Strided::all(spec, None);

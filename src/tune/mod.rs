@@ -68,7 +68,7 @@ impl Tuner {
         Self::with_store(None)
     }
 
-    /// Leaves this crate's own solver out.
+    /// Leaves this crate's own solver out of the choice. [`Plan::factor`] still turns a plan native.
     pub fn cusparse_only(mut self) -> Self {
         self.rules.cusparse_only = true;
         self
@@ -213,5 +213,8 @@ impl Tuner {
 }
 
 fn plan_with(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Plan<Gpu>> {
-    Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })
+    let mut plan = Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })?;
+    // The tuner's choice is not the caller's demand, which `factor` would have to honour.
+    plan.spec.strategy = spec.strategy;
+    Ok(plan)
 }

@@ -41,11 +41,30 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
     /// Copies host data to a new array.
     fn upload<E: Element>(&self, values: &[E]) -> Result<Self::Array<E>>;
 
+    /// Overwrites an array with host data of the same length, after the work that is queued on it. Another
+    /// length is a [`LengthMismatch`](crate::Error::LengthMismatch).
+    ///
+    /// ```
+    /// use tribatch::{Cpu, Device};
+    ///
+    /// let (cpu, mut values) = (Cpu::new(), [0.0f32; 2]);
+    /// let mut array = cpu.zeros(2)?;
+    /// cpu.upload_into(&[1.0, 2.0], &mut array)?;
+    /// cpu.download_into(&array, &mut values)?;
+    /// assert_eq!(values, [1.0, 2.0]);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    fn upload_into<E: Element>(&self, values: &[E], array: &mut Self::Array<E>) -> Result<()>;
+
     /// A new array of zeros.
     fn zeros<E: Element>(&self, len: usize) -> Result<Self::Array<E>>;
 
     /// Waits for queued work and copies an array to the host.
     fn download<E: Element>(&self, array: &Self::Array<E>) -> Result<Vec<E>>;
+
+    /// As [`download`](Self::download), into host memory of the array's length. Another length is a
+    /// [`LengthMismatch`](crate::Error::LengthMismatch).
+    fn download_into<E: Element>(&self, array: &Self::Array<E>, values: &mut [E]) -> Result<()>;
 
     /// Waits for all work queued on this device's stream.
     fn synchronize(&self) -> Result<()>;
@@ -61,6 +80,9 @@ pub trait Backend: Sized {
     type ReorderEngine: ReorderEngine<Self> + Send + Sync
     where
         Self: Device;
+
+    /// Whether safe code can write this buffer while it is borrowed as an input.
+    fn changes_while_borrowed(handle: Self::Handle) -> bool;
 
     fn solver(&self, spec: &Spec) -> Result<Self::Solver>
     where

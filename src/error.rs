@@ -42,6 +42,7 @@ pub enum Error {
 
     /// An output shares memory with another argument.
     #[error("an output overlaps another argument in memory")]
+    #[non_exhaustive]
     OverlappingBuffers,
 
     /// Shapes that do not fit together.
@@ -106,6 +107,7 @@ pub enum Error {
 
     /// A safe call was made on a stream that is being captured into a graph.
     #[error("the stream is being captured, and a graph keeps no buffer alive; record with `GraphBuilder`")]
+    #[non_exhaustive]
     StreamIsCapturing,
 
     /// The driver, NVRTC or cuSPARSE is missing or too old.
@@ -155,6 +157,14 @@ pub(crate) fn parse_name<T: Copy + ToString>(name: &str, kind: &'static str, all
         kind,
         known: all.iter().map(T::to_string).collect::<Vec<_>>().join(", "),
     })
+}
+
+/// Succeeds if the host's side of a copy is as long as the device's array.
+pub(crate) fn check_copy_len<E>(values: &[E], array_len: usize) -> Result<()> {
+    match values.len() {
+        found if found == array_len => Ok(()),
+        found => Err(Error::LengthMismatch { array: "values", found, expected: array_len }),
+    }
 }
 
 /// `len` copies of `value`, or an error where `vec!` would abort.

@@ -68,11 +68,20 @@ impl<D: Device> Plan<D> {
     ///
     /// cuSPARSE keeps no factors. A plan that demanded one of its strategies is refused, and one that was left
     /// to choose turns [`NATIVE`](crate::Strategy::NATIVE) for good.
+    ///
+    /// The matrix must not change while the result lives, or solves may give the old matrix's answers as solved.
+    /// Borrowing sees to that, except for two kinds of GPU buffer: a `GraphBuffer` is refused, and the owner of
+    /// a `ForeignBuffer` must leave it alone.
     pub fn factor<'a>(&'a mut self, matrix: Tridiagonal<'a, D>) -> Result<Factored<'a, D>> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
         let bound = self.bind_matrix(matrix)?;
+        if bound.iter().any(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
+            return Err(Error::UnusableBuffer {
+                reason: "a matrix in a `GraphBuffer` could change under its factors; factor a plain buffer",
+            });
+        }
         let (factors, diagnosis) = match self.spec.is_empty() || self.spec.accuracy == Accuracy::Unchecked {
             true => (None, Diagnosis::default()),
             // SAFETY: the matrix was just bound to this spec, from views that outlive this call.

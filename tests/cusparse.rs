@@ -117,7 +117,7 @@ fn misuse_is_an_error_and_nothing_is_written() {
     assert!(matches!(call.solve(&foreign, &d, &du, &mut x), Err(Error::UnusableBuffer { .. })));
     // SAFETY: `x` outlives the alias, and is used on this stream alone.
     let alias = unsafe { ForeignBuffer::<f32>::new(x.device_ptr(GPU.stream()).0, 3) };
-    assert_eq!(call.solve(&alias, &d, &du, &mut x), Err(Error::OverlappingBuffers));
+    assert!(matches!(call.solve(&alias, &d, &du, &mut x), Err(Error::OverlappingBuffers { .. })));
 
     assert_eq!(GPU.download(&x).unwrap(), PLAIN[3]);
 }

@@ -10,7 +10,7 @@ mod solve;
 use std::fmt;
 
 use crate::device::Backend;
-use crate::error::try_vec;
+use crate::error::{check_copy_len, try_vec};
 use crate::problem::Spec;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
@@ -38,6 +38,10 @@ impl Backend for Cpu {
     type Solver = solve::CpuSolver;
     type ReorderEngine = reorder::CpuReorder;
 
+    fn changes_while_borrowed(_: Self::Handle) -> bool {
+        false
+    }
+
     fn solver(&self, spec: &Spec) -> Result<Self::Solver> {
         solve::CpuSolver::new(spec)
     }
@@ -56,12 +60,24 @@ impl Device for Cpu {
         Ok(copy)
     }
 
+    fn upload_into<E: Element>(&self, values: &[E], array: &mut Vec<E>) -> Result<()> {
+        check_copy_len(values, array.len())?;
+        array.copy_from_slice(values);
+        Ok(())
+    }
+
     fn zeros<E: Element>(&self, len: usize) -> Result<Vec<E>> {
         try_vec(E::default(), len)
     }
 
     fn download<E: Element>(&self, array: &Vec<E>) -> Result<Vec<E>> {
         self.upload(array)
+    }
+
+    fn download_into<E: Element>(&self, array: &Vec<E>, values: &mut [E]) -> Result<()> {
+        check_copy_len(values, array.len())?;
+        values.copy_from_slice(array);
+        Ok(())
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -9,29 +9,21 @@ use cudarc::driver::{CudaStream, SyncOnDrop};
 use super::Gpu;
 use super::buffer::{DeviceHandle, Memory};
 use super::error::OrError;
+use super::gpu::{check_not_capturing, is_per_thread};
 use super::graph::AnyBuffer;
 use crate::view::Bound;
 use crate::{Buffer, Error, Result};
 
-/// Succeeds if cudarc orders work on `gpu`'s stream against other uses of a buffer allocated on `owner`.
-pub(super) fn check_usable(owner: &Arc<CudaStream>, gpu: &Gpu) -> Result<()> {
-    // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
-    if !Arc::ptr_eq(owner.context(), gpu.stream().context()) {
-        return Err(Error::UnusableBuffer { reason: "it belongs to another CUDA context" });
-    }
-    if !owner.context().is_managing_stream_synchronization() && owner.cu_stream() != gpu.stream().cu_stream()
-    {
-        return Err(Error::UnusableBuffer {
-            reason: "it belongs to another stream, and cudarc is not tracking events",
-        });
-    }
-    Ok(())
-}
-
 /// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
 /// queued, records that work on them.
+///
+/// cudarc remembers only the latest read of a buffer, so its events lose a read on one stream to a later read
+/// on another. The stream that owns a buffer, and frees it, therefore stands for all reads: it waits for work on
+/// any other stream, and a write on any other stream waits for it.
 pub(crate) struct Access<'a> {
     gpu: &'a Gpu,
+    /// The streams, other than the `Gpu`'s, that own buffers.
+    owners: Vec<Arc<CudaStream>>,
     records: Vec<SyncOnDrop<'a>>,
     /// Released after the records, which borrow from what these lock.
     locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
@@ -43,7 +35,14 @@ pub(crate) struct Access<'a> {
 
 impl<'a> Access<'a> {
     pub fn new(gpu: &'a Gpu) -> Self {
-        Self { gpu, records: Vec::new(), locks: Vec::new(), buffers: Vec::new(), spans: Vec::new() }
+        Self {
+            gpu,
+            owners: Vec::new(),
+            records: Vec::new(),
+            locks: Vec::new(),
+            buffers: Vec::new(),
+            spans: Vec::new(),
+        }
     }
 
     /// The address of the buffer's element `[0, 0, ...]`.
@@ -62,7 +61,7 @@ impl<'a> Access<'a> {
     /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
     pub unsafe fn write(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        let start = unsafe { self.add(buffer.handle, true)? };
+        let start = unsafe { self.start_of_output(buffer.handle)? };
         self.admit(start, buffer, true)
     }
 
@@ -73,6 +72,15 @@ impl<'a> Access<'a> {
     pub unsafe fn start_of(&mut self, handle: DeviceHandle) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
         unsafe { self.add(handle, false) }
+    }
+
+    /// As `start_of`, for an output.
+    ///
+    /// # Safety
+    /// As for `write`.
+    pub unsafe fn start_of_output(&mut self, handle: DeviceHandle) -> Result<CUdeviceptr> {
+        // SAFETY: the caller's promise.
+        unsafe { self.add(handle, true) }
     }
 
     pub fn buffers(&self) -> &[(DeviceHandle, CUdeviceptr)] {
@@ -109,7 +117,7 @@ impl<'a> Access<'a> {
                     self.wait_for(inner, true)
                 }
                 Memory::Tracked(mut tracked) => {
-                    check_usable(tracked.as_ref().owner(), self.gpu)?;
+                    self.order_with(tracked.as_ref().owner(), written)?;
                     let (address, record) = match written {
                         true => tracked.as_mut().for_writing(stream).expect("a `ViewMut` is writable"),
                         false => tracked.as_ref().for_reading(stream),
@@ -119,6 +127,36 @@ impl<'a> Access<'a> {
                 }
             }
         }
+    }
+
+    /// Orders this call with the stream that owns one of its buffers, or refuses the buffer if nothing can.
+    fn order_with(&mut self, owner: &Arc<CudaStream>, written: bool) -> Result<()> {
+        let (stream, refuse) = (self.gpu.stream(), |reason| Err(Error::UnusableBuffer { reason }));
+        // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
+        if !Arc::ptr_eq(owner.context(), stream.context()) {
+            return refuse(
+                "it belongs to another CUDA context, and each `Gpu::new` makes its own; \
+                 clone one `Gpu`, or use `Gpu::on_stream` with the buffer's stream",
+            );
+        }
+        if owner == stream {
+            return Ok(());
+        }
+        if !owner.context().is_managing_stream_synchronization() {
+            return refuse("it belongs to another stream, and cudarc is not tracking events");
+        }
+        if is_per_thread(owner) {
+            return refuse("it belongs to the per-thread stream, which differs from thread to thread");
+        }
+        // Joining a capture would draw this call's work into it.
+        check_not_capturing(owner)?;
+        if written {
+            stream.join(owner).or_error()?;
+        }
+        if !self.owners.contains(owner) {
+            self.owners.push(owner.clone());
+        }
+        Ok(())
     }
 
     fn admit(&mut self, start: CUdeviceptr, buffer: &Bound<Gpu>, written: bool) -> Result<CUdeviceptr> {
@@ -132,5 +170,15 @@ impl<'a> Access<'a> {
         }
         self.spans.push((span, written));
         Ok(start + buffer.origin as u64)
+    }
+}
+
+impl Drop for Access<'_> {
+    fn drop(&mut self) {
+        let stream = self.gpu.stream();
+        if let Err(error) = self.owners.iter().try_for_each(|owner| owner.join(stream)) {
+            // The host waits in the owners' stead, and the next call reports the failure.
+            stream.context().record_err(stream.synchronize().and(Err::<(), _>(error)));
+        }
     }
 }

@@ -1,14 +1,14 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, result};
+use cudarc::driver::{CudaSlice, DevicePtrMut, result};
 
 use super::Gpu;
-use super::access::check_usable;
+use super::access::Access;
 use super::error::OrError;
 use super::scratch::Scratch;
-use crate::error::try_vec;
-use crate::{Device, Element, Error, Result};
+use crate::error::check_copy_len;
+use crate::{Buffer, BufferMut, Device, Element, Error, Result};
 
 /// An array on a GPU, as [`Device::upload`] and [`Device::zeros`] make it.
 ///
@@ -37,25 +37,37 @@ impl<E: Element> DeviceArray<E> {
         Ok(Self(slice))
     }
 
-    pub(super) fn upload(gpu: &Gpu, values: &[E]) -> Result<Self> {
-        let mut array = Self::zeros(gpu, values.len())?;
-        let (address, record_write) = array.0.device_ptr_mut(gpu.stream());
-        // SAFETY: the lengths are equal, and `values` outlives the wait, which matters if it is pinned.
-        unsafe { result::memcpy_htod_async(address, values, gpu.enter()?) }.or_error()?;
-        drop(record_write);
-        gpu.synchronize()?;
-        Ok(array)
+    /// Its length, where the slice's counts reals.
+    pub(super) fn elements(&self) -> usize {
+        self.0.len() / Self::REALS
     }
 
-    pub(super) fn download(&self, gpu: &Gpu) -> Result<Vec<E>> {
+    pub(super) fn copy_from(&mut self, gpu: &Gpu, values: &[E]) -> Result<()> {
+        check_copy_len(values, self.elements())?;
+        let (stream, output) = (gpu.enter()?, self.as_output());
+        let mut access = Access::new(gpu);
+        // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
+        // matters if it is pinned.
+        unsafe {
+            let address = access.start_of_output(output.as_input().handle())?;
+            result::memcpy_htod_async(address, values, stream).or_error()?;
+        }
+        drop(access);
+        gpu.synchronize()
+    }
+
+    pub(super) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
+        check_copy_len(values, self.elements())?;
         let stream = gpu.enter()?;
-        check_usable(self.0.stream(), gpu)?;
-        let mut values = try_vec(E::default(), self.0.len() / Self::REALS)?;
-        let (address, _record_read) = self.0.device_ptr(gpu.stream());
-        // SAFETY: `values` is no longer than the slice, any bits are valid in it, and it outlives the wait.
-        unsafe { result::memcpy_dtoh_async(&mut values, address, stream) }.or_error()?;
-        gpu.synchronize()?;
-        Ok(values)
+        let mut access = Access::new(gpu);
+        // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it
+        // outlives the wait.
+        unsafe {
+            let address = access.start_of(self.as_input().handle())?;
+            result::memcpy_dtoh_async(values, address, stream).or_error()?;
+        }
+        drop(access);
+        gpu.synchronize()
     }
 }
 
@@ -81,6 +93,6 @@ impl<E: Element> DerefMut for DeviceArray<E> {
 
 impl<E: Element> fmt::Debug for DeviceArray<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceArray([{}; {}])", E::TYPE, self.0.len() / Self::REALS)
+        write!(f, "DeviceArray([{}; {}])", E::TYPE, self.elements())
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream};
 
-use super::buffer::DeviceHandle;
+use super::buffer::{DeviceHandle, Memory};
 use super::compile::{self, Source};
 use super::cusparse::SharedHandle;
 use super::error::OrError;
@@ -14,6 +14,7 @@ use super::reorder::GpuReorder;
 use super::solve::GpuSolver;
 use super::{DeviceArray, Library, Limits};
 use crate::device::Backend;
+use crate::error::try_vec;
 use crate::problem::Spec;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Error, Result};
@@ -47,6 +48,9 @@ struct Shared {
 
 impl Gpu {
     /// The GPU with this ordinal, on its default stream.
+    ///
+    /// Each call makes its own cudarc context, and the buffers of one are refused by another, even on the same
+    /// device. To share buffers, clone the `Gpu`, or give [`on_stream`](Self::on_stream) a stream of its context.
     pub fn new(ordinal: usize) -> Result<Self> {
         let count = Self::count()?;
         if ordinal >= count {
@@ -56,7 +60,21 @@ impl Gpu {
     }
 
     /// Works on the caller's own cudarc stream, and takes buffers of that stream's context.
+    ///
+    /// A buffer of another stream of that context is ordered through its own stream: that stream waits for the
+    /// work queued here on the buffer, and work that writes the buffer waits for that stream.
+    ///
+    /// The per-thread stream is refused, as it is another stream on each thread that a plan may move to.
+    ///
+    /// Calls refuse a stream that is being captured, but check only as they begin. No other thread may begin a
+    /// capture on this stream, or on that of a buffer, during a call: the call's work could be captured, and
+    /// replayed after its buffers are gone.
     pub fn on_stream(stream: Arc<CudaStream>) -> Result<Self> {
+        if is_per_thread(&stream) {
+            return Err(Error::invalid(
+                "the per-thread stream differs from thread to thread; use `new_stream` or `default_stream`",
+            ));
+        }
         Library::Driver.find()?;
         let context = stream.context();
         let (name, limits) = (context.name().or_error()?, Limits::of(context)?);
@@ -105,10 +123,8 @@ impl Gpu {
     /// queues work starts here, because a captured launch could be replayed after its buffers are gone.
     pub(crate) fn enter(&self) -> Result<CUstream> {
         self.stream().context().bind_to_thread().or_error()?;
-        match self.stream().capture_status().or_error()? {
-            CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => Ok(self.stream().cu_stream()),
-            _ => Err(Error::StreamIsCapturing),
-        }
+        check_not_capturing(self.stream())?;
+        Ok(self.stream().cu_stream())
     }
 
     /// Loads kernels, compiling those that no cache holds side by side.
@@ -129,6 +145,18 @@ impl Gpu {
     }
 }
 
+/// Whether this is the driver's `CU_STREAM_PER_THREAD`.
+pub(super) fn is_per_thread(stream: &CudaStream) -> bool {
+    stream.cu_stream().addr() == 2
+}
+
+pub(super) fn check_not_capturing(stream: &CudaStream) -> Result<()> {
+    match stream.capture_status().or_error()? {
+        CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE => Ok(()),
+        _ => Err(Error::StreamIsCapturing),
+    }
+}
+
 impl fmt::Display for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "cuda:{} ({})", self.stream().context().ordinal(), self.name())
@@ -146,6 +174,10 @@ impl Backend for Gpu {
     type Solver = GpuSolver;
     type ReorderEngine = GpuReorder;
 
+    fn changes_while_borrowed(handle: DeviceHandle) -> bool {
+        matches!(handle.0, Memory::Locked(_))
+    }
+
     fn solver(&self, spec: &Spec) -> Result<GpuSolver> {
         GpuSolver::new(self, spec)
     }
@@ -159,7 +191,13 @@ impl Device for Gpu {
     type Array<E: Element> = DeviceArray<E>;
 
     fn upload<E: Element>(&self, values: &[E]) -> Result<DeviceArray<E>> {
-        DeviceArray::upload(self, values)
+        let mut array = self.zeros(values.len())?;
+        self.upload_into(values, &mut array)?;
+        Ok(array)
+    }
+
+    fn upload_into<E: Element>(&self, values: &[E], array: &mut DeviceArray<E>) -> Result<()> {
+        array.copy_from(self, values)
     }
 
     fn zeros<E: Element>(&self, len: usize) -> Result<DeviceArray<E>> {
@@ -167,7 +205,13 @@ impl Device for Gpu {
     }
 
     fn download<E: Element>(&self, array: &DeviceArray<E>) -> Result<Vec<E>> {
-        array.download(self)
+        let mut values = try_vec(E::default(), array.elements())?;
+        self.download_into(array, &mut values)?;
+        Ok(values)
+    }
+
+    fn download_into<E: Element>(&self, array: &DeviceArray<E>, values: &mut [E]) -> Result<()> {
+        array.copy_to(self, values)
     }
 
     fn synchronize(&self) -> Result<()> {

@@ -121,7 +121,7 @@ fn exclusive_refused_steps_and_launches_leave_the_graph_usable() {
     let [plan, elsewhere] = [&gpu, &other].map(|gpu| gpu.plan(&problem().in_place()).unwrap());
     let mut builder = solving(&gpu, &plan, &matrix, &x);
     let over_x = Tridiagonal::new(&matrix.off, &x, &matrix.off);
-    assert_eq!(builder.solve_in_place(&plan, over_x, &x), Err(Error::OverlappingBuffers));
+    assert!(matches!(builder.solve_in_place(&plan, over_x, &x), Err(Error::OverlappingBuffers { .. })));
     assert!(matches!(builder.solve_in_place(&plan, matrix.get(), &short), Err(Error::LengthMismatch { .. })));
     assert!(matches!(
         builder.solve_in_place(&elsewhere, matrix.get(), &x),
@@ -190,10 +190,24 @@ fn exclusive_a_callers_capture_refuses_safe_calls_and_takes_recorded_steps() {
     // SAFETY: the graph runs on the plan's stream, and everything outlives the download below.
     unsafe { steps.enqueue(gpu.stream()) }.unwrap();
     let own = gpu.stream().end_capture(Flags(0)).unwrap().unwrap();
-    assert_eq!(refusals.to_vec(), vec![Err(Error::StreamIsCapturing); refusals.len()]);
+    assert!(refusals.iter().all(|each| matches!(each, Err(Error::StreamIsCapturing { .. }))), "{refusals:?}");
 
     assert_eq!(gpu.download(&x.lock()).unwrap(), multiplied(&answer(6)));
     own.launch().unwrap();
     assert_close(&gpu.download(&x.lock()).unwrap(), &answer(6));
     plan.status().unwrap().all_solved().unwrap();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn exclusive_a_buffer_of_a_capturing_stream_is_refused() {
+    let [gpu, owner] = streams();
+    let (matrix, mut x) = (Matrix::new(&gpu), rhs(&owner, 1));
+    let mut plan = gpu.plan(&problem().in_place()).unwrap();
+    owner.stream().begin_capture(THREAD_LOCAL).unwrap();
+    let refusal = plan.solve_in_place(matrix.get(), &mut x);
+    owner.stream().end_capture(Flags(0)).unwrap();
+    assert!(matches!(refusal, Err(Error::StreamIsCapturing { .. })), "{refusal:?}");
+    plan.solve_in_place(matrix.get(), &mut x).unwrap();
+    assert_close(&gpu.download(&x).unwrap(), &answer(1));
 }

@@ -6,6 +6,8 @@
 
 mod cache;
 mod child;
+mod copies;
+mod factors;
 mod fixture;
 mod graphs;
 mod libraries;

@@ -67,13 +67,13 @@ fn buffers_that_nothing_would_order_are_refused_untouched() {
     let (matrix, mut own) = (Matrix::new(&gpu), rhs(&gpu, 1));
     let mut plan = gpu.plan(&problem().in_place()).unwrap();
 
-    for (owner, phrase) in [(other_stream, "another stream"), (Gpu::new(0).unwrap(), "another CUDA context")]
-    {
+    for (owner, phrase) in [(other_stream, "another stream"), (Gpu::new(0).unwrap(), "clone one `Gpu`")] {
         let mut x = rhs(&owner, 1);
         let refusals = [
             plan.solve_in_place(matrix.get(), &mut x),
             plan.solve_in_place(Matrix::new(&owner).get(), &mut own),
             gpu.download(&x).map(drop),
+            gpu.upload_into(&answer(0), &mut x),
         ];
         for refusal in refusals {
             assert!(matches!(refusal, Err(Error::UnusableBuffer { reason, .. }) if reason.contains(phrase)));
@@ -96,11 +96,14 @@ fn foreign_buffers_may_touch_but_not_overlap() {
     let mut plan = gpu.plan(&problem()).unwrap();
 
     for (rhs, x) in [(0, 0), (0, 4 * LEN - 4), (4 * LEN - 4, 0)] {
-        assert_eq!(plan.solve(matrix.get(), &at(rhs), &mut at(x)), Err(Error::OverlappingBuffers));
+        assert!(matches!(
+            plan.solve(matrix.get(), &at(rhs), &mut at(x)),
+            Err(Error::OverlappingBuffers { .. })
+        ));
     }
     let diag = at(4 * LEN);
     let over_x = Tridiagonal::new(&matrix.off, &diag, &matrix.off);
-    assert_eq!(plan.solve(over_x, &at(0), &mut at(4 * LEN)), Err(Error::OverlappingBuffers));
+    assert!(matches!(plan.solve(over_x, &at(0), &mut at(4 * LEN)), Err(Error::OverlappingBuffers { .. })));
     let misaligned = plan.solve(matrix.get(), &at(0), &mut at(4 * LEN + 2));
     assert!(matches!(misaligned, Err(Error::UnusableBuffer { .. })));
     assert_eq!(gpu.download(&memory).unwrap(), before);
@@ -123,4 +126,34 @@ fn statuses_can_be_read_on_the_device() {
 
     let unchecked = gpu.plan(&problem().with_accuracy(Accuracy::Unchecked)).unwrap();
     assert!(matches!(unchecked.device_status(), Err(Error::NoStatus { .. })));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_per_thread_stream_and_its_buffers_are_refused() {
+    let [gpu] = streams();
+    let per_thread = gpu.stream().context().per_thread_stream();
+    let array = per_thread.alloc_zeros::<f32>(LEN).unwrap().into();
+    let refusal = gpu.download::<f32>(&array);
+    assert!(matches!(refusal, Err(Error::UnusableBuffer { reason, .. }) if reason.contains("per-thread")));
+    assert!(matches!(Gpu::on_stream(per_thread), Err(Error::InvalidRequest { .. })));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_later_read_does_not_let_a_write_overtake_an_earlier_one() {
+    // The input belongs to the first stream.
+    for (slow, writer) in [(1, 0), (0, 1), (1, 2)] {
+        let gpus = streams::<4>();
+        let (slow, writer, quick) = (&gpus[slow], &gpus[writer], &gpus[3]);
+        let (matrix, mut input, mut x) = (Matrix::new(slow), rhs(&gpus[0], 2), rhs(slow, 0));
+        let mut plan = slow.plan(&problem()).unwrap();
+        // A kernel's first launch may wait for the whole device.
+        plan.solve(matrix.get(), &matrix.diag, &mut x).unwrap();
+        stall(slow);
+        plan.solve(matrix.get(), &input, &mut x).unwrap();
+        quick.download(&input).unwrap();
+        writer.upload_into(&[0.0; LEN], &mut input).unwrap();
+        assert_close(&slow.download(&x).unwrap(), &answer(2));
+    }
 }

@@ -4,7 +4,7 @@
 
 use rayon::prelude::*;
 use tribatch::cuda::cusparse::Gtsv2;
-use tribatch::measure::{Data, Floor, Timer, Workload};
+use tribatch::measure::{Budget, Data, Floor, Timer, Workload};
 use tribatch::num_complex::Complex;
 use tribatch::{Device, ElementType, Gpu, Layout, Operand, Problem, Result, Scalar};
 
@@ -65,6 +65,8 @@ impl Bench {
     /// cuSPARSE's routine for one matrix, which takes the last axis only.
     fn gtsv2_row<T: Scalar>(&mut self) -> Result<()> {
         print!("{:<23}", format!("gtsv2_nopivot {}", T::TYPE));
+        // With this many right-hand sides, one run takes up to seconds.
+        self.timer.budget = Budget::exactly(1);
         for n in SIZES {
             self.workload.load(&Form::Shared.problem::<T>(n, AXES - 1)?.in_place(), Data::Dominant, 1)?;
             let mut call = Gtsv2::<T>::without_pivoting(&self.gpu, n, UNKNOWNS / n, n)?;

@@ -3,7 +3,7 @@
 use super::estimate::{pivoting_us, tiles_us, traffic};
 use super::recipe::{Answers, Recipe, is_worth_fixing};
 use super::systems::{RHS, Strided};
-use super::tiling::{Cut, Spare, Tiling, systems_first};
+use super::tiling::{Cut, Spare, Tiling, shares_matrix, systems_first};
 use crate::cuda::Limits;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
@@ -74,7 +74,14 @@ impl Menu {
         if is_large && !systems_first && traffic(spec) / (spec.n * spec.batch) < 3 * size {
             rows_per_thread.extend([(128 / size) | 1, (256 / size).min(32) | 1]);
         }
-        let run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
+        let mut run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
+        // Without factors in their registers, threads have room for more rows.
+        if is_large && systems_first && size <= 8 && shares_matrix(spec) {
+            rows_per_thread = vec![16, 32];
+            if spec.n > 256 {
+                (rows_per_thread, run_bytes) = (vec![43], &[64, 128]);
+            }
+        }
         let widths = run_bytes.iter().map(|bytes| bytes / spec.arrays[RHS].element.size());
         Self {
             longest_alone,

@@ -14,6 +14,7 @@ fn kernels_compile() {
     let shared = Layout::scalar();
     let specs = [
         spec(Problem::<f32>::new(Layout::strided(8, 1000))),
+        spec(Problem::<f32>::new(Layout::interleaved(256, 5000)).with_layout(Operand::MATRIX, shared)),
         spec(Problem::<f32>::new(Layout::strided(256, 5000))),
         spec(Problem::<f64>::new(Layout::interleaved(1000, 1000))),
         spec(Problem::<f64>::new(Layout::strided(1 << 20, 2)).in_place()),

@@ -58,6 +58,11 @@ pub(super) fn systems_first(spec: &Spec) -> bool {
     votes.sum::<i32>() > 0
 }
 
+/// Whether the systems of a tile have one matrix.
+pub(super) fn shares_matrix(spec: &Spec) -> bool {
+    spec.batch_axes[0].strides[..RHS] == [0; RHS]
+}
+
 /// How a problem is cut into tiles, a block to each.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cut {
@@ -96,7 +101,7 @@ impl Cut {
         let pieces = n.div_ceil(rows * parts);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
         let alone = rows == n && shape.split == Split::Blocks(1);
-        let shares_links = !alone && systems > 1 && spec.batch_axes[0].strides[..RHS] == [0; RHS];
+        let shares_links = !alone && systems > 1 && shares_matrix(spec);
         // A link for each row, and a team's working set.
         let link_words = value_words + 2 * matrix_words;
         let own_words = if shares_links { (rows + 8) * value_words } else { rows * link_words };

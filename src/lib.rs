@@ -1,4 +1,25 @@
-//! Batched tridiagonal solves on NVIDIA GPUs and on CPUs.
+//! Batched tridiagonal solves on NVIDIA GPUs and on CPUs: checked answers at the speed of memory, in any layout.
+//!
+//! Say what the problem is and where its data lies, with a [`Problem`] and a [`Layout`]. For host data,
+//! [`solve`] does the rest:
+//!
+//! ```
+//! use tribatch::{Layout, Tridiagonal};
+//!
+//! let (lower, diag, upper) = ([0.0, 1.0, 2.0], [4.0, 5.0, 6.0], [3.0, 1.0, 0.0]);
+//! let x = tribatch::solve(Tridiagonal::new(&lower, &diag, &upper), &[10.0f64, 14.0, 22.0], Layout::strided(3, 1))?;
+//! assert!((x[2] - 3.0).abs() < 1e-14);
+//! # Ok::<(), tribatch::Error>(())
+//! ```
+//!
+//! To solve again and again, a [`Device`] makes a [`Plan`], which gives each system a [`Status`]. A [`Reorder`]
+//! changes layout, type and values in one pass, and is planned in the same way.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `cuda` (default) | `Gpu`, `Tuner`, CUDA graphs and bare cuSPARSE. It needs no toolkit to build, and no GPU to run the rest. |
+//! | `cli` | The `tribatch` command |
+//! | `ndarray`, `nalgebra` | Their arrays and matrices as [`Buffer`]s |
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -53,3 +74,11 @@ struct TuningExamples;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/factoring.md")]
 struct FactoringExamples;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/layouts.md")]
+struct LayoutExamples;
+
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../README.md")]
+struct ReadmeExamples;

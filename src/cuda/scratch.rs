@@ -19,8 +19,8 @@ impl Scratch {
     /// Memory with unspecified contents.
     pub fn new(gpu: &Gpu, bytes: usize) -> Result<Self> {
         gpu.enter()?;
-        // The driver rounds sizes up, which could wrap.
-        if bytes > isize::MAX as usize {
+        // The driver could wrap such a size, or take all free memory from other programs before it gives up.
+        if bytes > gpu.stream().context().total_mem().or_error()? {
             return Err(Error::OutOfMemory { bytes });
         }
         // SAFETY: any contents are valid bytes. One is asked for at least, as some drivers refuse none.

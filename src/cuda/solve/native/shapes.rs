@@ -82,6 +82,14 @@ impl Menu {
                 (rows_per_thread, run_bytes) = (vec![43], &[64, 128]);
             }
         }
+        // Registers bound how many of these fit, and a second block is worth more than wider runs.
+        if is_large && systems_first && spec.n > 128 {
+            match (size, spec.arrays[RHS].element.size()) {
+                (16, _) => rows_per_thread = vec![11],
+                (4, ..4) => run_bytes = &[64],
+                _ => {}
+            }
+        }
         let widths = run_bytes.iter().map(|bytes| bytes / spec.arrays[RHS].element.size());
         Self {
             longest_alone,

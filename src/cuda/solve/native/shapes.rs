@@ -75,18 +75,15 @@ impl Menu {
             rows_per_thread.extend([(128 / size) | 1, (256 / size).min(32) | 1]);
         }
         let mut run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
-        // Without factors in their registers, threads have room for more rows.
-        if is_large && systems_first && size <= 8 && shares_matrix(spec) {
-            rows_per_thread = vec![16, 32];
-            if spec.n > 256 {
-                (rows_per_thread, run_bytes) = (vec![43], &[64, 128]);
-            }
-        }
-        // Registers bound how many of these fit, and a second block is worth more than wider runs.
-        if is_large && systems_first && spec.n > 128 {
-            match (size, spec.arrays[RHS].element.size()) {
-                (16, _) => rows_per_thread = vec![11],
-                (4, ..4) => run_bytes = &[64],
+        // In these forms registers bound how many blocks fit, which the estimate does not model closely enough.
+        if is_large && systems_first {
+            match (size, spec.arrays[RHS].element.size(), spec.n) {
+                (..=8, _, ..=256) if shares_matrix(spec) => rows_per_thread = vec![16, 32],
+                (..=8, _, _) if shares_matrix(spec) => (rows_per_thread, run_bytes) = (vec![43], &[64, 128]),
+                (16, _, 257..=528) => (rows_per_thread, run_bytes) = (vec![11], &[128]),
+                (16, _, 129..) => rows_per_thread = vec![11],
+                (4, 2, 257..=528) => (rows_per_thread, run_bytes) = (vec![33], &[32]),
+                (4, ..4, 129..) => run_bytes = &[64],
                 _ => {}
             }
         }
@@ -126,7 +123,10 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
             {
                 let parts = n.div_ceil(most_rows * blocks);
                 // Runs of systems suit any count, so a kernel of the problem's own can share the rows out evenly.
-                let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
+                // An odd count keeps a warp's reads of very short runs in different banks.
+                let odd = usize::from(width * spec.arrays[RHS].element.size() == 32 && width < inner_extent);
+                let rows =
+                    if is_large && systems_first { n.div_ceil(parts * blocks) | odd } else { most_rows };
                 for threads in [64, 128] {
                     add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));
                 }
@@ -142,7 +142,7 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
     }
     // This fits any device, however the arrays lie.
     if n > menu.longest_alone {
-        add(5, menu.widths[0].min(8), Split::Passes(16));
+        add(5, menu.widths[0].min(8).min(64 / spec.arithmetic.size()), Split::Passes(16));
     }
     shapes
 }

@@ -102,3 +102,22 @@ fn a_shape_that_does_not_fit_says_why() {
         assert!(message.contains(name) && message.contains(word), "{message}");
     }
 }
+
+#[test]
+fn narrow_and_wide_types_get_the_shapes_that_measured_best() {
+    fn best<T: Scalar>(n: usize, axis: usize, form: impl Fn(Problem<T>) -> Problem<T>) -> String {
+        let mut shape = vec![256, (1 << 17) / n];
+        shape.insert(axis, n);
+        let problem = form(Problem::new(Layout::c_order(&shape).unwrap()).along(axis));
+        ranked(&spec(problem), &Limits::H100)[0].0.to_string()
+    }
+    for axis in [0, 1] {
+        let half = |problem: Problem<f32>| problem.with_type(Operand::ALL, ElementType::F16);
+        let shared =
+            |problem: Problem<f64>| problem.with_layout(Operand::MATRIX, Layout::c_order(&[512]).unwrap());
+        assert_eq!(best(256, axis, half), "native/r32-s32-b1");
+        assert_eq!(best(512, axis, half), "native/r33-s16-b1");
+        assert_eq!(best(512, axis, shared), "native/r43-s16-b1");
+        assert_eq!(best::<Complex<f64>>(512, axis, |problem| problem), "native/r11-s8-b3");
+    }
+}

@@ -3,15 +3,21 @@
 #include "integer.cuh"
 #include "ptx.cuh"
 
-template <class R> struct alignas(2 * sizeof(R)) Complex { R re, im; };
+template <class R> struct alignas(2 * sizeof(R)) Complex {
+  R re, im;
+};
 
 using u8 = unsigned char;
 using i8 = signed char;
 using u16 = unsigned short;
 using i16 = short;
 using i32 = int;
-struct f16 { u16 bits; };
-struct bf16 { u16 bits; };
+struct f16 {
+  u16 bits;
+};
+struct bf16 {
+  u16 bits;
+};
 using f32 = float;
 using f64 = double;
 using c32 = Complex<f32>;
@@ -20,8 +26,12 @@ using c64 = Complex<f64>;
 template <class A, class B> constexpr bool IS_SAME = false;
 template <class A> constexpr bool IS_SAME<A, A> = true;
 
-template <class T> struct Parts { using Real = T; };
-template <class R> struct Parts<Complex<R>> { using Real = R; };
+template <class T> struct Parts {
+  using Real = T;
+};
+template <class R> struct Parts<Complex<R>> {
+  using Real = R;
+};
 template <class T> using RealOf = typename Parts<T>::Real;
 template <class T> constexpr bool IS_COMPLEX = !IS_SAME<T, RealOf<T>>;
 

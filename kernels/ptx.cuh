@@ -43,7 +43,8 @@ __device__ inline unsigned short round_to_half_bits(double x) {
 template <bool WHOLE_LINE = false> __device__ inline void copy_chunk_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   unsigned to = (unsigned)__cvta_generic_to_shared(shared);
-  if constexpr (WHOLE_LINE) asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
+  if constexpr (WHOLE_LINE)
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
   else asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(global) : "memory");
 #else
   *(uint4*)shared = *(const uint4*)global;
@@ -57,9 +58,7 @@ __device__ inline void wait_for_copies() {
 #endif
 }
 
-__device__ inline void prefetch_to_l2(const void* global) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
-}
+__device__ inline void prefetch_to_l2(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
 
 // A kernel launched to overlap its predecessor calls this before it touches global memory.
 __device__ inline void wait_for_previous_kernel() {

@@ -1,7 +1,9 @@
 // Delay-and-sum over interleaved samples. CHANNELS, SAMPLES, BEAMS and THREADS are defined ahead of this file.
 
 // One instant's channels, which interleaving has made a single load.
-template <class T> struct alignas(CHANNELS * sizeof(T)) Instant { T channel[CHANNELS]; };
+template <class T> struct alignas(CHANNELS * sizeof(T)) Instant {
+  T channel[CHANNELS];
+};
 
 __device__ float to_float(float x) { return x; }
 

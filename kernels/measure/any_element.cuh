@@ -8,17 +8,28 @@ constexpr int MAX_AXES = 8;
 // It must be a struct: NVRTC takes a generic lambda for host code.
 template <class Visit> __device__ auto as_typed(u64 address, u32 element, Visit visit) {
   switch (element) {
-    case 0: return visit((u8*)address);
-    case 1: return visit((i8*)address);
-    case 2: return visit((u16*)address);
-    case 3: return visit((i16*)address);
-    case 4: return visit((i32*)address);
-    case 5: return visit((f16*)address);
-    case 6: return visit((bf16*)address);
-    case 7: return visit((f32*)address);
-    case 8: return visit((f64*)address);
-    case 9: return visit((c32*)address);
-    default: return visit((c64*)address);
+    case 0:
+      return visit((u8*)address);
+    case 1:
+      return visit((i8*)address);
+    case 2:
+      return visit((u16*)address);
+    case 3:
+      return visit((i16*)address);
+    case 4:
+      return visit((i32*)address);
+    case 5:
+      return visit((f16*)address);
+    case 6:
+      return visit((bf16*)address);
+    case 7:
+      return visit((f32*)address);
+    case 8:
+      return visit((f64*)address);
+    case 9:
+      return visit((c32*)address);
+    default:
+      return visit((c64*)address);
   }
 }
 

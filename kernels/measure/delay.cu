@@ -3,5 +3,6 @@
 
 extern "C" __global__ void delay(i64 cycles) {
   i64 start = clock64();
-  while (clock64() - start < cycles) {}
+  while (clock64() - start < cycles) {
+  }
 }

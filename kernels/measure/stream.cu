@@ -3,7 +3,9 @@
 
 constexpr int STREAMS = 4;
 
-struct alignas(16) Chunk { u64 low, high; };
+struct alignas(16) Chunk {
+  u64 low, high;
+};
 
 struct StreamJob {
   const Chunk* from;

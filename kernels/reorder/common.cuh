@@ -35,8 +35,13 @@ template <class Config> __device__ typename Config::Out scaled(typename Config::
   else return convert<typename Config::Out>(x);
 }
 
-struct Offsets { i64 input, output, mean; };
-struct Axis { u64 extent; Offsets stride; };
+struct Offsets {
+  i64 input, output, mean;
+};
+struct Axis {
+  u64 extent;
+  Offsets stride;
+};
 
 struct Axes {
   Axis at[MOST_AXES];

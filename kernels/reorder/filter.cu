@@ -26,7 +26,11 @@ struct Parameters {
 };
 
 // The mean is in two parts, so that a large offset costs f32 no accuracy.
-struct Row { const In* input; Out* output; Work mean_high, mean_low; };
+struct Row {
+  const In* input;
+  Out* output;
+  Work mean_high, mean_low;
+};
 
 // Spreads the threads over the tile, with neighbours along a row or down a column.
 template <bool ALONG_SAMPLES> struct Spread {
@@ -37,8 +41,7 @@ template <bool ALONG_SAMPLES> struct Spread {
 };
 
 // Fills the window, of which only the columns from `begin` to `end` are in the array if it is CLIPPED.
-template <bool CLIPPED>
-__device__ void load(const Parameters& p, const Row* rows, int begin, int end, Work* tile) {
+template <bool CLIPPED> __device__ void load(const Parameters& p, const Row* rows, int begin, int end, Work* tile) {
   using Threads = Spread<Config::READS_ALONG_SAMPLES>;
   constexpr int LANES = Threads::LANES, STEPS = (WINDOW + LANES - 1) / LANES;
   constexpr int MOST = 32 / Threads::PASSES, BATCH = STEPS < MOST ? STEPS : MOST;
@@ -126,7 +129,7 @@ __device__ void store(const Parameters& p, const Row* rows, int height, int widt
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, Config::RESIDENT_BLOCKS)
-reorder_filter(const __grid_constant__ Parameters p) {
+    reorder_filter(const __grid_constant__ Parameters p) {
   Work* tile = (Work*)dynamic_shared();
   Row* rows = (Row*)(tile + ROWS * PITCH);
   // Going backwards starts on what the means left in the cache.

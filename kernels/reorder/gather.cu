@@ -10,8 +10,7 @@ struct Parameters {
   u64 elements;
 };
 
-extern "C" __global__ void __launch_bounds__(Config::THREADS)
-reorder_gather(const __grid_constant__ Parameters p) {
+extern "C" __global__ void __launch_bounds__(Config::THREADS) reorder_gather(const __grid_constant__ Parameters p) {
   u32 array = blockIdx.x, block = p.arrays.blocks.split(array);
   u64 stride = u64(p.arrays.blocks.value) * Config::THREADS;
   wait_for_previous_kernel();

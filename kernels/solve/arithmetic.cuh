@@ -20,7 +20,9 @@ __device__ inline Pair operator*(Pair a, Pair b) { return {a.re * b.re - a.im * 
 
 // from - a * b, in as few roundings as the hardware allows.
 __device__ inline Real minus_product(Real from, Real a, Real b) { return fma(-a, b, from); }
-__device__ inline Pair minus_product(Pair from, Real a, Pair b) { return {fma(-a, b.re, from.re), fma(-a, b.im, from.im)}; }
+__device__ inline Pair minus_product(Pair from, Real a, Pair b) {
+  return {fma(-a, b.re, from.re), fma(-a, b.im, from.im)};
+}
 __device__ inline Pair minus_product(Pair from, Pair a, Pair b) {
   return minus_product(minus_product(from, a.re, b), a.im, Pair{-b.im, b.re});
 }

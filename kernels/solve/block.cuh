@@ -36,21 +36,33 @@ struct Block {
   int team_system;  // Teams are packed into the first warps, so this is not the thread's own system.
 
   __device__ Block(const Parameters& p, const Tiling& tiling, const Place& place, const Offsets& offsets)
-      : p(p), tiling(tiling), place(place), first_status(offsets.status), team_system(threadIdx.x >> (__ffs(tiling.team_lanes) - 1)) {
+      : p(p),
+        tiling(tiling),
+        place(place),
+        first_status(offsets.status),
+        team_system(threadIdx.x >> (__ffs(tiling.team_lanes) - 1)) {
     if constexpr (SCOPE == CLUSTER) Cluster::start();
   }
 
   __device__ int pieces() const { return tiling.pieces.value; }
-  __device__ Slot* slots(int system) const { return (Slot*)(dynamic_shared() + tiling.slots_offset) + system * tiling.slots_per_system; }
+  __device__ Slot* slots(int system) const {
+    return (Slot*)(dynamic_shared() + tiling.slots_offset) + system * tiling.slots_per_system;
+  }
   __device__ Slot* own_slot() const { return slots(place.system) + place.part; }
 
-  __device__ bool warp_has_teams() const { return threadIdx.x / WARP * WARP < tiling.systems.value * tiling.team_lanes; }
+  __device__ bool warp_has_teams() const {
+    return threadIdx.x / WARP * WARP < tiling.systems.value * tiling.team_lanes;
+  }
   __device__ Team<false> team(Slot* slots, int count, int most, int lanes) const {
     return {slots, team_system < place.systems ? count : 0, most, int(threadIdx.x & (tiling.team_lanes - 1)), lanes};
   }
-  __device__ Team<false> team() const { return team(slots(team_system), place.parts, tiling.parts.value, tiling.team_lanes); }
+  __device__ Team<false> team() const {
+    return team(slots(team_system), place.parts, tiling.parts.value, tiling.team_lanes);
+  }
 
-  __device__ i64 number_of(int system) const { return place.outer * p.systems.inner_extent + place.first_system + system; }
+  __device__ i64 number_of(int system) const {
+    return place.outer * p.systems.inner_extent + place.first_system + system;
+  }
 
   // The slots of the pieces of the team's system, and the findings on the pieces of any system.
   __device__ Slot* piece_slots() const {
@@ -92,10 +104,12 @@ struct Block {
       Cluster::wait();  // Until every block has started, and so has shared memory.
       if (leads) {
 #pragma unroll UNROLL
-        for (int rank = 0; rank < pieces(); rank++) Cluster::in_block(rank, piece_slots() + place.piece).segment = joined;
+        for (int rank = 0; rank < pieces(); rank++)
+          Cluster::in_block(rank, piece_slots() + place.piece).segment = joined;
       }
       Cluster::publish(), Cluster::wait();
-      if (warp_has_teams()) team(piece_slots(), pieces(), pieces(), pieces() > 4 && tiling.team_lanes > 1 ? 2 : 1).solve();
+      if (warp_has_teams())
+        team(piece_slots(), pieces(), pieces(), pieces() > 4 && tiling.team_lanes > 1 ? 2 : 1).solve();
       __syncwarp();
     }
   }

@@ -2,7 +2,9 @@
 #pragma once
 #include "solve/systems.cuh"
 
-__device__ inline Real off_diagonal(const Row& row) { return modulus_at_least(row.lower) + modulus_at_least(row.upper); }
+__device__ inline Real off_diagonal(const Row& row) {
+  return modulus_at_least(row.lower) + modulus_at_least(row.upper);
+}
 __device__ inline bool is_dominant(const Row& row) { return modulus_at_least(row.diag) >= off_diagonal(row); }
 
 // Unless x is zero, products that underflow can hide two of the smallest subnormals from a residual.
@@ -31,7 +33,8 @@ struct Evidence {
   // Returns whether the row is in range. Row sums and rotations both round a diagonal entry at the scale of its whole
   // row. Where it is tiny that loses its digits, and can hide a column of zeros, so it counts as out of range.
   __device__ bool add_residual(const Row& row, Value before, Value x, Value after) {
-    Value residual = minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
+    Value residual =
+        minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
     Real diag = modulus_at_least(row.diag), inverse = add_residual(residual, off_diagonal(row) + diag, row.rhs, x);
     return Config::BLURS_DIAGONAL ? diag * inverse > Real(0x1p-16) : inverse > 0;
   }
@@ -60,7 +63,8 @@ struct Evidence {
 #pragma unroll UNROLL
     for (int distance = lanes / 2; distance; distance /= 2) {
       auto other = [&](auto mine) { return __shfl_xor_sync(WHOLE_WARP, mine, distance); };
-      add({other(residuals), other(worst_residual), other(unknowns), other(largest_unknown), other(loads), other(doubts)});
+      add({other(residuals), other(worst_residual), other(unknowns), other(largest_unknown), other(loads),
+           other(doubts)});
     }
   }
 

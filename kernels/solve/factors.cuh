@@ -58,7 +58,8 @@ __device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& 
 }
 
 // Factoring has no right-hand side, so it makes one up: each row's weight, with a sign that has no pattern.
-__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, i64 stretch, bool with_matrix, bool equilibrates) {
+__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, i64 stretch, bool with_matrix,
+                                 bool equilibrates) {
   band.load(rows, stretch * STRETCH, with_matrix || equilibrates || !HAS_RHS);
   if constexpr (!HAS_RHS) {
     u32 signs = u32(stretch + 1) * 0x9e3779b9u;

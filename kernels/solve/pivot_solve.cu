@@ -51,11 +51,13 @@ __device__ inline void serve(const Parameters& p, i64 number, const Checkpoints&
 // On Hopper the simplest kernel fits 128 registers without spilling, if asked. 0 leaves the choice to the compiler.
 constexpr int RESIDENT_BLOCKS = __CUDA_ARCH__ == 900 && TASK == SOLVE && ENDS == OPEN && sizeof(Value) == 4 ? 4 : 0;
 
-extern "C" __global__ void __launch_bounds__(Config::THREADS, RESIDENT_BLOCKS) pivot_solve(const __grid_constant__ Parameters p) {
+extern "C" __global__ void __launch_bounds__(Config::THREADS, RESIDENT_BLOCKS)
+    pivot_solve(const __grid_constant__ Parameters p) {
   __shared__ i64 queues[Config::THREADS / WARP][2 * WARP];
   wait_for_previous_kernel();
   Counts* counts = p.ledger.counts;
-  bool is_idle = !p.solves_all && !counts->any_rejected, counts_repairs = !is_idle && (!p.solves_all || TASK == SUBSTITUTE);
+  bool is_idle = !p.solves_all && !counts->any_rejected,
+       counts_repairs = !is_idle && (!p.solves_all || TASK == SUBSTITUTE);
   if (!counts_repairs && blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
   if (is_idle) return;
 

@@ -7,7 +7,9 @@
 #include "solve/quotient.cuh"
 
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
-__device__ inline Pair times_power_of_two(Pair a, int exponent) { return {scalbn(a.re, exponent), scalbn(a.im, exponent)}; }
+__device__ inline Pair times_power_of_two(Pair a, int exponent) {
+  return {scalbn(a.re, exponent), scalbn(a.im, exponent)};
+}
 
 // Brings the row's largest entry into [1, 2).
 __device__ inline void equilibrate(BandRow& row) {
@@ -116,7 +118,8 @@ template <bool INVERTED> struct Ascent {
   __device__ void take(const BandRow& pivot) {
     Value remainder = pivot.rhs;
 #pragma unroll
-    for (int k = WIDTH - 1; k > 0; k--) window[k] = window[k - 1], remainder = minus_product(remainder, pivot.at[k], window[k]);
+    for (int k = WIDTH - 1; k > 0; k--)
+      window[k] = window[k - 1], remainder = minus_product(remainder, pivot.at[k], window[k]);
     if constexpr (INVERTED) window[0] = pivot.at[0] * remainder;
     else window[0] = quotient(remainder, pivot.at[0]), met_zero_pivot |= modulus_at_most(pivot.at[0]) == 0;
   }

@@ -37,9 +37,7 @@ struct Tiling {
 };
 
 // A large problem is worth a kernel of its own, in which the whole tiling is constant.
-__device__ inline Tiling known_tiling(const Tiling& given) {
-  return Config::FIXED ? Config::tiling<Tiling>() : given;
-}
+__device__ inline Tiling known_tiling(const Tiling& given) { return Config::FIXED ? Config::tiling<Tiling>() : given; }
 
 __device__ inline u32 split(u32& number, const Divisor& by) {
   if constexpr (!Config::FIXED) return by.split(number);

@@ -39,7 +39,8 @@ struct Segment {
     Link link{inverse * (last.rhs + next.before.rhs), inverse * last.other, inverse * next.before.other};
     sum = inverse * sum;
     auto without_middle = [&](const Equation& row, Matrix far) {
-      return Equation{minus_product(row.rhs, row.other, link.constant), minus_product(row.sum, row.other, sum), -row.other * far};
+      return Equation{minus_product(row.rhs, row.other, link.constant), minus_product(row.sum, row.other, sum),
+                      -row.other * far};
     };
     before = without_middle(before, link.right);
     last = without_middle(next.last, link.left);

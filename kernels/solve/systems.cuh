@@ -19,7 +19,7 @@ struct Array {
   u64 row_zero;    // The address of row 0 of the first system, even if that row is not stored.
   u64 begin, end;  // No address outside these may be touched.
   i64 row_stride, system_stride;
-  i64 corner;      // From row 0 to the entry that a periodic system keeps in a corner.
+  i64 corner;  // From row 0 to the entry that a periodic system keeps in a corner.
 };
 
 struct OuterAxis {
@@ -60,12 +60,30 @@ struct Offsets {
 };
 
 // The type that each operand is stored in, and the type that it is computed in.
-template <Operand> struct Types { using Stored = Value; using Loaded = Value; };
-template <> struct Types<LOWER> { using Stored = Config::Lower; using Loaded = Matrix; };
-template <> struct Types<DIAG> { using Stored = Config::Diag; using Loaded = Matrix; };
-template <> struct Types<UPPER> { using Stored = Config::Upper; using Loaded = Matrix; };
-template <> struct Types<RHS> { using Stored = Config::Rhs; using Loaded = Value; };
-template <> struct Types<SOLUTION> { using Stored = Config::Solution; using Loaded = Value; };
+template <Operand> struct Types {
+  using Stored = Value;
+  using Loaded = Value;
+};
+template <> struct Types<LOWER> {
+  using Stored = Config::Lower;
+  using Loaded = Matrix;
+};
+template <> struct Types<DIAG> {
+  using Stored = Config::Diag;
+  using Loaded = Matrix;
+};
+template <> struct Types<UPPER> {
+  using Stored = Config::Upper;
+  using Loaded = Matrix;
+};
+template <> struct Types<RHS> {
+  using Stored = Config::Rhs;
+  using Loaded = Value;
+};
+template <> struct Types<SOLUTION> {
+  using Stored = Config::Solution;
+  using Loaded = Value;
+};
 template <Operand K> using Stored = typename Types<K>::Stored;
 template <Operand K> using Loaded = typename Types<K>::Loaded;
 

@@ -87,5 +87,7 @@ template <bool SPANS_BLOCK> struct Team {
     return total;
   }
 
-  __device__ bool is_parent(int reach) const { return (lane & (2 * reach - 1)) == 0 && first() + reach * share < count; }
+  __device__ bool is_parent(int reach) const {
+    return (lane & (2 * reach - 1)) == 0 && first() + reach * share < count;
+  }
 };

@@ -16,11 +16,15 @@ struct OwnRows {
 
   // Starts every load that the block needs.
   __device__ OwnRows(const Systems& systems, const Tiling& tiling, const Place& place, const Offsets& offsets)
-      : lower(systems, tiling, place, offsets), diag(systems, tiling, place, offsets), upper(systems, tiling, place, offsets),
-        rhs(systems, tiling, place, offsets), place(place) {
+      : lower(systems, tiling, place, offsets),
+        diag(systems, tiling, place, offsets),
+        upper(systems, tiling, place, offsets),
+        rhs(systems, tiling, place, offsets),
+        place(place) {
     lower.fetch(), diag.fetch(), upper.fetch(), rhs.fetch();
     if (!place.has_rows()) return;
-    if (place.starts_system() || place.ends_system()) corners.load(systems, lower.system_offset(), upper.system_offset());
+    if (place.starts_system() || place.ends_system())
+      corners.load(systems, lower.system_offset(), upper.system_offset());
     if (place.part == 0 && place.piece > 0) upper_before_tile = upper.before_tile();
     else if (ENDS == PERIODIC) upper_before_tile = corners.upper;
   }
@@ -39,7 +43,9 @@ struct OwnRows {
 
 // Each of a thread's unknowns but the last, in terms of the next one and the one before the thread's rows.
 struct Elimination {
-  struct alignas(2 * sizeof(Matrix) < CHUNK ? 2 * sizeof(Matrix) : CHUNK) Factors { Matrix left, right; };
+  struct alignas(2 * sizeof(Matrix) < CHUNK ? 2 * sizeof(Matrix) : CHUNK) Factors {
+    Matrix left, right;
+  };
 
   Link links[ROWS > 1 ? ROWS - 1 : 1];
   // Systems with one matrix have the same factors in their links. The first system leaves them here for all, which
@@ -64,7 +70,8 @@ struct Elimination {
       Matrix upper_before = row.upper;
       row = rows.row(i);
       links[i - 1] = segment.absorb(Segment::of_row(upper_before, row));
-      if (Config::SHARES_LINKS && rows.place.system == 0) shared_factors[i - 1] = {links[i - 1].left, links[i - 1].right};
+      if (Config::SHARES_LINKS && rows.place.system == 0)
+        shared_factors[i - 1] = {links[i - 1].left, links[i - 1].right};
     }
     return segment;
   }

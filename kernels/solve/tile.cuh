@@ -69,7 +69,9 @@ template <Operand K> struct Column {
   __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ROUTE<K> == CONSTANT ? 0 : array.row_stride; }
   __device__ i64 system_offset() const { return offset + place.system * array.system_stride; }
   __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % CHUNK; }
-  __device__ u32 shared_start() const { return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? CHUNK : 1))); }
+  __device__ u32 shared_start() const {
+    return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? CHUNK : 1)));
+  }
 
   __device__ Entry* global() const {
     if constexpr (ROUTE<K> == CONSTANT) return tile;
@@ -85,10 +87,15 @@ template <Operand K> struct Column {
   __device__ Loaded<K> before_tile() const { return loaded<K>(global()[-row_stride()]); }
 
   __device__ Runs runs(int skip_first = 0, int skip_last = 0) const {
-    Runs runs{(char*)tile, SIZE * (ALONG_ROWS ? array.system_stride : array.row_stride), shared_start(), staging().pitch * SIZE,
-              (ALONG_ROWS ? place.systems : place.rows) - skip_first - skip_last, SIZE * (ALONG_ROWS ? place.rows : place.systems)};
+    Runs runs{(char*)tile,
+              SIZE * (ALONG_ROWS ? array.system_stride : array.row_stride),
+              shared_start(),
+              staging().pitch * SIZE,
+              (ALONG_ROWS ? place.systems : place.rows) - skip_first - skip_last,
+              SIZE * (ALONG_ROWS ? place.rows : place.systems)};
     if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
-    if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0)) runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
+    if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
+      runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
     return runs;
   }
 
@@ -109,7 +116,8 @@ template <Operand K> struct Column {
       int shared = runs.shared + run * runs.pitch, at = chunk * CHUNK - lead(shared);
       int stop = runs.shared + runs.count * runs.pitch + at;
       if (run < staging.hop && (INNER ? at >= 0 && at + CHUNK <= runs.bytes : at < runs.bytes))
-        visit(Walk{runs.global + run * runs.stride + at, staging.hop * runs.stride, shared + at, int(staging.hop * runs.pitch), stop});
+        visit(Walk{runs.global + run * runs.stride + at, staging.hop * runs.stride, shared + at,
+                   int(staging.hop * runs.pitch), stop});
     }
   }
 
@@ -119,7 +127,8 @@ template <Operand K> struct Column {
       // Where the rows that are never read are whole runs, they are left out.
       Runs all = runs(!ALONG_ROWS && K == LOWER && place.piece == 0, !ALONG_ROWS && K == UPPER && place.is_last_piece);
       u64 first = u64(all.global), end = first + (all.count - 1) * all.stride + all.bytes;
-      bool is_inside = staging().is_exact || (all.stride >= 0 && first / CHUNK * CHUNK >= array.begin && end <= array.end / CHUNK * CHUNK);
+      bool is_inside = staging().is_exact ||
+                       (all.stride >= 0 && first / CHUNK * CHUNK >= array.begin && end <= array.end / CHUNK * CHUNK);
       for_each_walk<false>(all, [&](Walk walk) {
         if (!is_inside) return fetch_clipped<Entry>(walk, array.begin, array.end);
 #pragma unroll UNROLL
@@ -152,7 +161,8 @@ template <Operand K> struct Column {
       int head = min(int(-shared % CHUNK), all.bytes), at = item % PER_CHUNK * SIZE;
       bool in_head = item / PER_CHUNK % 2 == 0;
       if (!in_head) at += head + (all.bytes - head) / CHUNK * CHUNK;
-      if (at < (in_head ? head : all.bytes)) *(Entry*)(all.global + run * all.stride + at) = *(Entry*)(dynamic_shared() + shared + at);
+      if (at < (in_head ? head : all.bytes))
+        *(Entry*)(all.global + run * all.stride + at) = *(Entry*)(dynamic_shared() + shared + at);
     }
   }
 

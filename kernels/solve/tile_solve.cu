@@ -7,7 +7,8 @@ constexpr bool GIVEN = Config::GIVEN && SCOPE != FIRST_PASS;  // The answers are
 // Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
 // Staging reuses the tile, which must be finished with.
 template <Operand K>
-__device__ void store(const Block& block, const Column<K>& column, const Value (&x)[ROWS], bool withholds, bool rejects) {
+__device__ void store(const Block& block, const Column<K>& column, const Value (&x)[ROWS], bool withholds,
+                      bool rejects) {
   if constexpr (Column<K>::STAGED) {
     if (block.place.has_rows()) column.stage(x);
     if (!__syncthreads_or(withholds && rejects)) return column.flush();

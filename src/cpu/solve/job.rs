@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU8;
 
 use super::factors::{CpuFactors, Slot};
 use super::panels::{Panel, Panels};
-use super::prefetch::Stream;
+use super::prefetch::{RUN_LINES, Stream};
 use crate::Result;
 use crate::cpu::buffer::HostPointer;
 use crate::problem::Spec;
@@ -28,14 +28,19 @@ impl Job<'_> {
         self.origins[operand].0.wrapping_offset((panel.offsets[operand] + position) * size)
     }
 
-    /// The bytes that an operand spans in a panel, unless they are mostly gaps, as when it is interleaved.
+    /// The bytes that an operand spans in a panel, or its rows if it is interleaved, where fetching them helps.
     pub fn stream(&self, panel: &Panel, operand: usize) -> Option<Stream> {
         let (spec, array) = (self.spec, &self.spec.arrays[operand]);
-        let across = spec.batch_axes[0].strides[operand] * (panel.systems as isize - 1);
+        let (system_stride, size) = (spec.batch_axes[0].strides[operand], array.element.size());
+        let across = system_stride * (panel.systems as isize - 1);
         let along = array.row_stride * (spec.n as isize - 1);
-        let bytes = (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(array.element.size());
+        let bytes = (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(size);
         let first = self.address(panel, operand, across.min(0) + along.min(0)).addr();
-        Stream::over(first, bytes, spec.n * self.panels.tiles)
+        Stream::over(first, bytes, spec.n * self.panels.tiles).or_else(|| {
+            let step = array.row_stride.wrapping_mul(size as isize);
+            Stream::in_runs(self.address(panel, operand, 0).addr(), panel.systems * size, step)
+                .filter(|_| system_stride == 1 && self.panels.tiles == RUN_LINES)
+        })
     }
 }
 

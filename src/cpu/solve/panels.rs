@@ -1,11 +1,15 @@
 //! How a batch is cut into panels: runs of systems along the first batch axis, which a worker takes whole.
 
+use super::prefetch::RUN_LINES;
 use crate::Operand;
 use crate::problem::Spec;
 
 /// Where neighbouring systems are neighbours in memory, a panel's rows are up to this many cache lines long,
 /// since memory is slow to give short runs.
 const MOST_TILES: usize = 8;
+
+/// Rows are `RUN_LINES` long instead where a tile is no larger than this, so that the panel stays near the core.
+const SMALL_TILE_BYTES: usize = 16 << 10;
 
 /// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
 const SHORT_PANEL_ROWS: usize = 256;
@@ -51,7 +55,8 @@ impl Panels {
             let (system, row) = (axis.strides[*operand as usize], spec.arrays[*operand as usize].row_stride);
             system != 0 && system.unsigned_abs() < row.unsigned_abs()
         };
-        let wanted = if lanes > 1 && Operand::ALL.iter().any(is_interleaved) { MOST_TILES } else { 1 };
+        let run_tiles = if tile_bytes(spec, lanes) <= SMALL_TILE_BYTES { RUN_LINES } else { MOST_TILES };
+        let wanted = if lanes > 1 && Operand::ALL.iter().any(is_interleaved) { run_tiles } else { 1 };
         let most = wanted.max(SHORT_PANEL_ROWS / spec.n);
         let in_run = axis.extent.div_ceil(lanes);
         let tiles =

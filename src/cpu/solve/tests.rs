@@ -102,6 +102,16 @@ fn the_thread_count_changes_no_bit_and_no_count() {
 }
 
 #[test]
+fn short_interleaved_systems_in_wide_panels_get_the_bits_of_strided_ones() {
+    let (n, batch) = (32, 4999);
+    let arrays = random::<f32>(n * batch, 0.0);
+    let interleave = |array: &Vec<f32>| (0..n * batch).map(|at| array[at % batch * n + at / batch]).collect();
+    let (x, statuses) = run(&Problem::new(Layout::strided(n, batch)), &arrays);
+    let interleaved = run(&Problem::new(Layout::interleaved(n, batch)), &arrays.each_ref().map(interleave));
+    assert!(interleaved == (interleave(&x), statuses));
+}
+
+#[test]
 fn long_single_precision_poisson_needs_no_repair() {
     for n in [4096, 65_536] {
         let (_, statuses) = run(&one_system(n), &[-1.0f32, 2.0, -1.0, 1.0].map(|value| vec![value; n]));

@@ -13,6 +13,9 @@ use crate::{Element, ElementType};
 /// Interleaved rows lie too far apart for the processor to foresee, so each is asked for this much earlier.
 const ROWS_AHEAD: usize = 8;
 
+/// Long rows are asked for later, so that no more cache lines than this are waiting.
+const LINES_AHEAD: usize = 64;
+
 /// Some rows of some systems of one operand, on both sides of the copy.
 ///
 /// In scratch, systems lie side by side in tiles of `lanes`, with a complex number's parts one after the other.
@@ -92,9 +95,10 @@ impl<R: Real> Block<R> {
         if block.element != R::TYPE || block.parts != 1 {
             return 0;
         } else if block.system_stride == 1 {
+            let rows_ahead = (LINES_AHEAD / tiles.max(1)).clamp(1, ROWS_AHEAD);
             for row in 0..block.rows {
                 for tile in 0..tiles {
-                    prefetch(block.in_array::<R>(row + ROWS_AHEAD, tile * V::COUNT + V::COUNT - 1).addr());
+                    prefetch(block.in_array::<R>(row + rows_ahead, tile * V::COUNT + V::COUNT - 1).addr());
 
                     copy(block.in_array(row, tile * V::COUNT), block.in_tile(row, tile));
                 }

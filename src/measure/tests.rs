@@ -120,7 +120,8 @@ on_each_device!(
 
 #[test]
 fn kernels_number_the_element_types_as_they_are_listed() {
-    let header = include_str!("../../kernels/measure/any_element.cuh");
+    let words: Vec<_> = include_str!("../../kernels/measure/any_element.cuh").split_whitespace().collect();
+    let header = words.join(" ");
     for (index, &element) in ElementType::ALL.iter().enumerate() {
         let label = if element == ElementType::C64 { "default".to_owned() } else { format!("case {index}") };
         assert_eq!(element as usize, index);

@@ -128,6 +128,7 @@ impl Options {
                 }
                 jobs.push(job(Group::Pivoting, 256, batch(256, unknowns), Matrices::Repair));
                 if situation == Situation::Strided {
+                    jobs.push(job(Group::Pivoting, unknowns, 1, Matrices::Random));
                     jobs.extend(
                         [(252000, 4), (unknowns, 1)]
                             .map(|(n, batch)| job(Group::Long, n, batch, Matrices::Dominant)),

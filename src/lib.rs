@@ -29,8 +29,12 @@ mod element;
 mod error;
 mod factored;
 mod layout;
+#[cfg(feature = "unstable-measure")]
 #[doc(hidden)]
 pub mod measure;
+#[cfg(all(feature = "cuda", not(feature = "unstable-measure")))]
+#[allow(dead_code, unused_imports, reason = "the tuner needs only a part of it")]
+mod measure;
 mod one_call;
 mod plan;
 mod problem;

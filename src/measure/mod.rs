@@ -1,6 +1,7 @@
 //! The timing core that the tuner, the command line and the benchmarks share.
 //!
-//! **This module is no part of the stable API**, and may change in any release.
+//! **This module is no part of the stable API.** Only the feature `unstable-measure` makes it public, and it may
+//! change in any release.
 //!
 //! ```no_run
 //! use tribatch::measure::{Data, Floor, Timer, Workload};
@@ -27,7 +28,7 @@ mod floor;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod instruments;
-#[cfg(feature = "cuda")]
+#[cfg(all(feature = "cuda", feature = "unstable-measure"))]
 pub mod routes;
 #[cfg(test)]
 mod tests;

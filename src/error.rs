@@ -40,10 +40,10 @@ pub enum Error {
     #[non_exhaustive]
     OverlappingStrides { array: &'static str, shape: Vec<usize>, strides: Vec<isize> },
 
-    /// An output shares memory with another argument.
-    #[error("an output overlaps another argument in memory")]
+    /// The output `array` shares memory with another argument.
+    #[error("{array} is written, and overlaps {other} in memory")]
     #[non_exhaustive]
-    OverlappingBuffers,
+    OverlappingBuffers { array: &'static str, other: &'static str },
 
     /// Shapes that do not fit together.
     #[error("{array} has shape {found:?}, which does not fit {expected:?}")]
@@ -101,9 +101,9 @@ pub enum Error {
     Unsolved { system: usize, status: Status, count: usize },
 
     /// A device buffer that the plan's stream cannot use safely.
-    #[error("a device buffer cannot be used here: {reason}")]
+    #[error("{array} cannot be used here: {reason}")]
     #[non_exhaustive]
-    UnusableBuffer { reason: &'static str },
+    UnusableBuffer { array: &'static str, reason: &'static str },
 
     /// A safe call was made on a stream that is being captured into a graph.
     #[error("the stream is being captured, and a graph keeps no buffer alive; record with `GraphBuilder`")]

@@ -5,7 +5,9 @@ use std::fmt;
 use crate::device::{Backend, Solver};
 use crate::error::try_vec;
 use crate::problem::Matrices;
-use crate::{Accuracy, Buffer, BufferMut, Device, Error, Plan, Result, Status, Statuses, Tridiagonal};
+use crate::{
+    Accuracy, Buffer, BufferMut, Device, Error, Plan, Result, Status, Statuses, Tridiagonal, View, ViewMut,
+};
 
 pub(crate) type Factors<D> = <<D as Backend>::Solver as Solver<D>>::Factors;
 
@@ -19,7 +21,8 @@ pub struct Diagnosis {
     pub(crate) bytes: usize,
 }
 
-/// A plan with one matrix, or one batch of them, whose pivoting is already done. Made by [`Plan::factor`].
+/// A plan with one matrix, or one batch of them, whose pivoting is already done. It borrows the two if
+/// [`Plan::factor`] made it, and owns them if [`Plan::into_factored`] did.
 ///
 /// Only matrices that need pivoting get stored factors, once for each distinct matrix. The rest are eliminated
 /// again in every solve, which costs no more than reading factors would: if no matrix needs pivoting, this is
@@ -50,11 +53,37 @@ pub struct Diagnosis {
 /// # Ok::<(), tribatch::Error>(())
 /// ```
 pub struct Factored<'a, D: Device> {
-    pub(crate) plan: &'a mut Plan<D>,
-    pub(crate) matrix: Tridiagonal<'a, D>,
+    parts: Parts<'a, D>,
     /// `None` if no matrix needs pivoting.
     pub(crate) factors: Option<Factors<D>>,
     diagnosis: Diagnosis,
+}
+
+/// Either way, nothing else can solve with the plan or write the matrix.
+enum Parts<'a, D: Device> {
+    Borrowed(&'a mut Plan<D>, Box<Tridiagonal<'a, D>>),
+    Owned(Box<Plan<D>>, Diagonals<D>),
+}
+
+impl<D: Device> Parts<'_, D> {
+    fn split(&mut self) -> (&mut Plan<D>, Tridiagonal<'_, D>) {
+        match self {
+            Self::Borrowed(plan, matrix) => (plan, **matrix),
+            Self::Owned(plan, diagonals) => (plan, diagonals.borrow()),
+        }
+    }
+}
+
+/// Lower, diag and upper, with off-diagonals as long as the plan says.
+struct Diagonals<D> {
+    buffers: [Box<dyn Buffer<D> + Send + Sync>; 3],
+    short: bool,
+}
+
+impl<D: Device> Diagonals<D> {
+    fn borrow(&self) -> Tridiagonal<'_, D> {
+        Tridiagonal { diagonals: self.buffers.each_ref().map(|buffer| buffer.as_input()), short: self.short }
+    }
 }
 
 impl<D: Device> Plan<D> {
@@ -66,28 +95,78 @@ impl<D: Device> Plan<D> {
     /// [`Unchecked`](Accuracy::Unchecked) one none. A singular matrix is no error here: see
     /// [`Factored::matrix_status`].
     ///
-    /// cuSPARSE keeps no factors. A plan that demanded one of its strategies is refused, and one that was left
-    /// to choose turns [`NATIVE`](crate::Strategy::NATIVE) for good.
+    /// cuSPARSE keeps no factors, so a plan that chose one of its strategies turns
+    /// [`NATIVE`](crate::Strategy::NATIVE) for good. If that would go against the problem's demand or the limits
+    /// of the tuner that made the plan, the error is [`Error::Unsupported`] and the plan stays as it was.
     ///
     /// The matrix must not change while the result lives, or solves may give the old matrix's answers as solved.
     /// Borrowing sees to that, except for two kinds of GPU buffer: a `GraphBuffer` is refused, and the owner of
     /// a `ForeignBuffer` must leave it alone.
     pub fn factor<'a>(&'a mut self, matrix: Tridiagonal<'a, D>) -> Result<Factored<'a, D>> {
+        let (factors, diagnosis) = self.find_factors(matrix)?;
+        Ok(Factored { parts: Parts::Borrowed(self, Box::new(matrix)), factors, diagnosis })
+    }
+
+    /// Like [`factor`](Self::factor), but the result owns the plan and the diagonals, so a struct can keep it.
+    /// To share a diagonal, or to have it back after an error, pass it in an [`Arc`](std::sync::Arc).
+    ///
+    /// ```
+    /// use std::sync::Arc;
+    /// use tribatch::{Cpu, Device, Factored, Layout, Operand, Problem, Result};
+    ///
+    /// struct Stepper<D: Device> {
+    ///     solver: Factored<'static, D>,
+    ///     state: D::Array<f32>,
+    /// }
+    ///
+    /// impl<D: Device> Stepper<D> {
+    ///     fn new(device: &D, start: &[f32], rate: f32) -> Result<Self> {
+    ///         let problem = Problem::<f32>::new(Layout::strided(start.len(), 1))
+    ///             .with_layout(Operand::MATRIX, Layout::scalar())
+    ///             .in_place();
+    ///         let (off, diag) = (Arc::new(device.upload(&[-rate])?), device.upload(&[1.0 + 2.0 * rate])?);
+    ///         let solver = device.plan(&problem)?.into_factored(off.clone(), diag, off)?;
+    ///         Ok(Self { solver, state: device.upload(start)? })
+    ///     }
+    ///
+    ///     fn step(&mut self) -> Result<()> {
+    ///         self.solver.solve_in_place(&mut self.state)
+    ///     }
+    /// }
+    ///
+    /// let mut stepper = Stepper::new(&Cpu::new(), &[8.0, 8.0], 1.0)?;
+    /// stepper.step()?;
+    /// assert!((stepper.state[0] - 4.0).abs() < 1e-5);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn into_factored(
+        mut self,
+        lower: impl Buffer<D> + Send + Sync + 'static,
+        diag: impl Buffer<D> + Send + Sync + 'static,
+        upper: impl Buffer<D> + Send + Sync + 'static,
+    ) -> Result<Factored<'static, D>> {
+        let short = self.spec.short_off_diagonals;
+        let diagonals = Diagonals { buffers: [Box::new(lower), Box::new(diag), Box::new(upper)], short };
+        let (factors, diagnosis) = self.find_factors(diagonals.borrow())?;
+        Ok(Factored { parts: Parts::Owned(Box::new(self), diagonals), factors, diagnosis })
+    }
+
+    fn find_factors(&mut self, matrix: Tridiagonal<'_, D>) -> Result<(Option<Factors<D>>, Diagnosis)> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
         let bound = self.bind_matrix(matrix)?;
-        if bound.iter().any(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
+        if let Some(diagonal) = bound.iter().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
             return Err(Error::UnusableBuffer {
+                array: diagonal.array,
                 reason: "a matrix in a `GraphBuffer` could change under its factors; factor a plain buffer",
             });
         }
-        let (factors, diagnosis) = match self.spec.is_empty() || self.spec.accuracy == Accuracy::Unchecked {
-            true => (None, Diagnosis::default()),
+        match self.spec.is_empty() || self.spec.accuracy == Accuracy::Unchecked {
+            true => Ok((None, Diagnosis::default())),
             // SAFETY: the matrix was just bound to this spec, from views that outlive this call.
-            false => unsafe { self.solver.factor(&self.spec, &bound)? },
-        };
-        Ok(Factored { plan: self, matrix, factors, diagnosis })
+            false => unsafe { self.solver.factor(&self.spec, &bound) },
+        }
     }
 }
 
@@ -98,19 +177,19 @@ impl<D: Device> Factored<'_, D> {
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.plan.run(self.matrix, self.factors.as_ref(), Some(rhs.as_input()), x.as_output())
+        self.run(Some(rhs.as_input()), x.as_output())
     }
 
     /// As [`Plan::solve_in_place`].
     pub fn solve_in_place(&mut self, x: &mut (impl BufferMut<D> + ?Sized)) -> Result<()> {
-        self.plan.run(self.matrix, self.factors.as_ref(), None, x.as_output())
+        self.run(None, x.as_output())
     }
 
     /// What factoring found out about the matrix of each system, before any solve:
     /// [`Singular`](Status::Singular), [`NonFinite`](Status::NonFinite), or else [`Solved`](Status::Solved).
     pub fn matrix_status(&self) -> Result<Statuses> {
-        self.plan.check_has_status()?;
-        let (spec, found) = (&self.plan.spec, &self.diagnosis.statuses);
+        self.plan().check_has_status()?;
+        let (spec, found) = (&self.plan().spec, &self.diagnosis.statuses);
         let mut statuses = try_vec(Status::Solved, spec.batch)?;
         if !found.is_empty() {
             let matrices = Matrices::of(spec);
@@ -123,17 +202,17 @@ impl<D: Device> Factored<'_, D> {
 
     /// As [`Plan::status`].
     pub fn status(&self) -> Result<Statuses> {
-        self.plan.status()
+        self.plan().status()
     }
 
     /// As [`Plan::failures`]. The count is the plan's, and factoring leaves it alone.
     pub fn failures(&self) -> Result<u64> {
-        self.plan.failures()
+        self.plan().failures()
     }
 
     /// As [`Plan::reset_failures`].
     pub fn reset_failures(&mut self) -> Result<()> {
-        self.plan.reset_failures()
+        self.parts.split().0.reset_failures()
     }
 
     /// How many distinct matrices have stored factors.
@@ -145,10 +224,31 @@ impl<D: Device> Factored<'_, D> {
     pub fn scratch_bytes(&self) -> usize {
         self.diagnosis.bytes
     }
+
+    /// The plan, for what else it can tell.
+    pub fn plan(&self) -> &Plan<D> {
+        match &self.parts {
+            Parts::Borrowed(plan, _) => plan,
+            Parts::Owned(plan, _) => plan,
+        }
+    }
+
+    #[cfg(feature = "cuda")]
+    pub(crate) fn matrix(&self) -> Tridiagonal<'_, D> {
+        match &self.parts {
+            Parts::Borrowed(_, matrix) => **matrix,
+            Parts::Owned(_, diagonals) => diagonals.borrow(),
+        }
+    }
+
+    fn run(&mut self, rhs: Option<View<'_, D>>, x: ViewMut<'_, D>) -> Result<()> {
+        let (plan, matrix) = self.parts.split();
+        plan.run(matrix, self.factors.as_ref(), rhs, x)
+    }
 }
 
 impl<D: Device> fmt::Debug for Factored<'_, D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Factored({}, with the factors of {} matrices)", self.plan, self.factored_matrices())
+        write!(f, "Factored({}, with the factors of {} matrices)", self.plan(), self.factored_matrices())
     }
 }

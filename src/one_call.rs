@@ -1,5 +1,7 @@
 //! Solves of host data in one call, with no plan to keep.
 
+use std::sync::Arc;
+
 use crate::error::try_vec;
 use crate::problem::Spec;
 use crate::{Accuracy, Buffer, BufferMut, Cpu, Error, Operand, Plan, Problem, Result, Scalar, Tridiagonal};
@@ -76,6 +78,10 @@ impl<B: HostBuffer + ?Sized> HostBuffer for &B {
 }
 
 impl<B: HostBuffer + ?Sized> HostBuffer for &mut B {
+    type Element = B::Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for Arc<B> {
     type Element = B::Element;
 }
 

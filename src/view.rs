@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::{Device, ElementType, Error, Layout, Result};
 
@@ -13,7 +14,8 @@ pub(crate) mod sealed {
 /// Memory that a plan on device `D` can read.
 ///
 /// On the [`Cpu`](crate::Cpu): slices, arrays and vectors, and with their features ndarray's arrays and
-/// nalgebra's matrices. On a GPU: cudarc's slices and views. On either: a [`View`] or [`ViewMut`].
+/// nalgebra's matrices. On a GPU: its own arrays, and cudarc's slices and views. On either: a [`View`] or
+/// [`ViewMut`], and a reference or an [`Arc`] to any of these.
 ///
 /// A buffer that has no layout of its own must have exactly the planned [`Layout::buffer_len`].
 /// Where complex numbers are planned, it may hold them as pairs of reals.
@@ -160,6 +162,7 @@ impl<'a, D: Device> View<'a, D> {
         let bytes = |position| offset.wrapping_add_signed(position) * element.size();
         let reach = layout.reach()?;
         Ok(Bound {
+            array,
             handle: self.handle,
             element,
             origin: bytes(0),
@@ -231,19 +234,19 @@ impl<D: Device> BufferMut<D> for ViewMut<'_, D> {
     }
 }
 
-impl<B: sealed::Sealed + ?Sized> sealed::Sealed for &B {}
-impl<D: Device, B: Buffer<D> + ?Sized> Buffer<D> for &B {
-    fn as_input(&self) -> View<'_, D> {
-        B::as_input(self)
-    }
+macro_rules! pointers_to_buffers {
+    ($($pointer:ty),*) => {$(
+        impl<B: sealed::Sealed + ?Sized> sealed::Sealed for $pointer {}
+        impl<D: Device, B: Buffer<D> + ?Sized> Buffer<D> for $pointer {
+            fn as_input(&self) -> View<'_, D> {
+                B::as_input(self)
+            }
+        }
+    )*};
 }
 
-impl<B: sealed::Sealed + ?Sized> sealed::Sealed for &mut B {}
-impl<D: Device, B: Buffer<D> + ?Sized> Buffer<D> for &mut B {
-    fn as_input(&self) -> View<'_, D> {
-        B::as_input(self)
-    }
-}
+pointers_to_buffers!(&B, &mut B, Arc<B>);
+
 impl<D: Device, B: BufferMut<D> + ?Sized> BufferMut<D> for &mut B {
     fn as_output(&mut self) -> ViewMut<'_, D> {
         B::as_output(self)
@@ -268,6 +271,7 @@ impl Expected {
 #[derive(Clone)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only device buffers can overlap"))]
 pub struct Bound<D: Device> {
+    pub(crate) array: &'static str,
     pub(crate) handle: D::Handle,
     pub(crate) element: ElementType,
     /// Bytes from the start of the buffer to element `[0, 0, ...]`.

@@ -1,6 +1,8 @@
 //! Factored solves as the steps of a graph.
 #![cfg(feature = "cuda")]
 
+use std::sync::Arc;
+
 use tribatch::cuda::{GraphBuffer, GraphBuilder};
 use tribatch::{Device, Gpu, Layout, Problem, Tridiagonal};
 
@@ -12,11 +14,11 @@ fn a_graph_steps_with_stored_factors() -> tribatch::Result<()> {
     let entries = |pairs: [[f32; 2]; 2]| pairs.map(|pair| pair.repeat(n / 2)).concat();
     let [lower, diag, upper, start] =
         [[[0., 1.], [0., 0.]], [[0., 0.], [2., 2.]], [[1., 0.], [0., 0.]], [[8., 24.]; 2]]
-            .map(|pairs| gpu.upload(&entries(pairs)).unwrap());
+            .map(|pairs| Arc::new(gpu.upload(&entries(pairs)).unwrap()));
     let problem = Problem::<f32>::new(Layout::strided(n, 2));
-    let (mut out_of_place, mut in_place) = (gpu.plan(&problem)?, gpu.plan(&problem.in_place())?);
-    let matrix = Tridiagonal::new(&lower, &diag, &upper);
-    let (first, later) = (out_of_place.factor(matrix)?, in_place.factor(matrix)?);
+    let mut out_of_place = gpu.plan(&problem)?;
+    let first = out_of_place.factor(Tridiagonal::new(&lower, &diag, &upper))?;
+    let later = gpu.plan(&problem.in_place())?.into_factored(lower.clone(), diag.clone(), upper.clone())?;
     let x = GraphBuffer::new(gpu.zeros::<f32>(2 * n)?);
 
     let mut builder = GraphBuilder::new(&gpu);

@@ -27,10 +27,23 @@ pub(crate) struct Access<'a> {
     records: Vec<SyncOnDrop<'a>>,
     /// Released after the records, which borrow from what these lock.
     locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
-    /// Each buffer so far, and where it starts.
-    buffers: Vec<(DeviceHandle, CUdeviceptr)>,
-    /// The bytes of each argument so far, and whether it is written.
-    spans: Vec<(Range<u64>, bool)>,
+    buffers: Vec<Located>,
+    spans: Vec<Span>,
+}
+
+/// A buffer, the first argument that it came as, and where it starts.
+#[derive(Clone, Copy)]
+pub(super) struct Located {
+    pub handle: DeviceHandle,
+    pub array: &'static str,
+    pub start: CUdeviceptr,
+}
+
+/// The bytes of one argument.
+struct Span {
+    array: &'static str,
+    bytes: Range<u64>,
+    written: bool,
 }
 
 impl<'a> Access<'a> {
@@ -51,7 +64,7 @@ impl<'a> Access<'a> {
     /// The buffer must stay borrowed while `self` lives.
     pub unsafe fn read(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        let start = unsafe { self.start_of(buffer.handle)? };
+        let start = unsafe { self.start_of(buffer.array, buffer.handle)? };
         self.admit(start, buffer, false)
     }
 
@@ -61,7 +74,7 @@ impl<'a> Access<'a> {
     /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
     pub unsafe fn write(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        let start = unsafe { self.start_of_output(buffer.handle)? };
+        let start = unsafe { self.start_of_output(buffer.array, buffer.handle)? };
         self.admit(start, buffer, true)
     }
 
@@ -69,55 +82,69 @@ impl<'a> Access<'a> {
     ///
     /// # Safety
     /// As for `read`.
-    pub unsafe fn start_of(&mut self, handle: DeviceHandle) -> Result<CUdeviceptr> {
+    pub unsafe fn start_of(&mut self, array: &'static str, handle: DeviceHandle) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        unsafe { self.add(handle, false) }
+        unsafe { self.add(array, handle, false) }
     }
 
     /// As `start_of`, for an output.
     ///
     /// # Safety
     /// As for `write`.
-    pub unsafe fn start_of_output(&mut self, handle: DeviceHandle) -> Result<CUdeviceptr> {
+    pub unsafe fn start_of_output(
+        &mut self,
+        array: &'static str,
+        handle: DeviceHandle,
+    ) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        unsafe { self.add(handle, true) }
+        unsafe { self.add(array, handle, true) }
     }
 
-    pub fn buffers(&self) -> &[(DeviceHandle, CUdeviceptr)] {
+    pub(super) fn buffers(&self) -> &[Located] {
         &self.buffers
     }
 
     /// # Safety
     /// As for `write` if `written`, and otherwise as for `read`.
-    unsafe fn add(&mut self, handle: DeviceHandle, written: bool) -> Result<CUdeviceptr> {
+    unsafe fn add(
+        &mut self,
+        array: &'static str,
+        handle: DeviceHandle,
+        written: bool,
+    ) -> Result<CUdeviceptr> {
         // A buffer that comes twice is either read both times or, as a `GraphBuffer`, already held for writing.
-        if let Some(&(_, start)) = self.buffers.iter().find(|(known, _)| *known == handle) {
-            return Ok(start);
+        if let Some(known) = self.buffers.iter().find(|known| known.handle == handle) {
+            return Ok(known.start);
         }
         // SAFETY: the caller's promise.
-        let start = unsafe { self.wait_for(handle, written)? };
+        let start = unsafe { self.wait_for(array, handle, written)? };
         // cudarc keeps a failed wait to itself, and the launch must not go ahead without it.
         self.gpu.stream().context().check_err().or_error()?;
-        self.buffers.push((handle, start));
+        self.buffers.push(Located { handle, array, start });
         Ok(start)
     }
 
     /// # Safety
     /// As for `add`.
-    unsafe fn wait_for(&mut self, handle: DeviceHandle, written: bool) -> Result<CUdeviceptr> {
+    unsafe fn wait_for(
+        &mut self,
+        array: &'static str,
+        handle: DeviceHandle,
+        written: bool,
+    ) -> Result<CUdeviceptr> {
         let stream = self.gpu.stream();
         // SAFETY: the caller's promise. What is written comes from an exclusive borrow, or from a held lock.
         unsafe {
             match handle.0 {
                 Memory::Untracked(address) => Ok(address),
                 Memory::Locked(buffer) => {
-                    let mut lock = buffer.as_ref().claim()?;
+                    let mut lock = buffer.as_ref().claim(array)?;
                     let inner = lock.as_output().as_input().handle();
                     self.locks.push(lock);
-                    self.wait_for(inner, true)
+                    self.wait_for(array, inner, true)
                 }
                 Memory::Tracked(mut tracked) => {
-                    self.order_with(tracked.as_ref().owner(), written)?;
+                    self.order_with(array, tracked.as_ref().owner(), written)?;
                     let (address, record) = match written {
                         true => tracked.as_mut().for_writing(stream).expect("a `ViewMut` is writable"),
                         false => tracked.as_ref().for_reading(stream),
@@ -130,8 +157,8 @@ impl<'a> Access<'a> {
     }
 
     /// Orders this call with the stream that owns one of its buffers, or refuses the buffer if nothing can.
-    fn order_with(&mut self, owner: &Arc<CudaStream>, written: bool) -> Result<()> {
-        let (stream, refuse) = (self.gpu.stream(), |reason| Err(Error::UnusableBuffer { reason }));
+    fn order_with(&mut self, array: &'static str, owner: &Arc<CudaStream>, written: bool) -> Result<()> {
+        let (stream, refuse) = (self.gpu.stream(), |reason| Err(Error::UnusableBuffer { array, reason }));
         // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
         if !Arc::ptr_eq(owner.context(), stream.context()) {
             return refuse(
@@ -160,15 +187,20 @@ impl<'a> Access<'a> {
     }
 
     fn admit(&mut self, start: CUdeviceptr, buffer: &Bound<Gpu>, written: bool) -> Result<CUdeviceptr> {
+        let array = buffer.array;
         if !start.is_multiple_of(buffer.element.size() as u64) {
-            return Err(Error::UnusableBuffer { reason: "it is not aligned to the size of its elements" });
+            return Err(Error::UnusableBuffer {
+                array,
+                reason: "it is not aligned to the size of its elements",
+            });
         }
-        let span = start + buffer.reach.start as u64..start + buffer.reach.end as u64;
-        let meets = |other: &Range<u64>| span.start.max(other.start) < span.end.min(other.end);
-        if self.spans.iter().any(|(other, other_written)| (written || *other_written) && meets(other)) {
-            return Err(Error::OverlappingBuffers);
+        let bytes = start + buffer.reach.start as u64..start + buffer.reach.end as u64;
+        let meets = |other: &Span| bytes.start.max(other.bytes.start) < bytes.end.min(other.bytes.end);
+        if let Some(other) = self.spans.iter().find(|other| (written || other.written) && meets(other)) {
+            let (array, other) = if written { (array, other.array) } else { (other.array, array) };
+            return Err(Error::OverlappingBuffers { array, other });
         }
-        self.spans.push((span, written));
+        self.spans.push(Span { array, bytes, written });
         Ok(start + buffer.origin as u64)
     }
 }
@@ -178,7 +210,7 @@ impl Drop for Access<'_> {
         let stream = self.gpu.stream();
         if let Err(error) = self.owners.iter().try_for_each(|owner| owner.join(stream)) {
             // The host waits in the owners' stead, and the next call reports the failure.
-            stream.context().record_err(stream.synchronize().and(Err::<(), _>(error)));
+            stream.context().record_err(self.gpu.wait().and(Err::<(), _>(error)));
         }
     }
 }

@@ -8,9 +8,9 @@ use super::access::Access;
 use super::error::OrError;
 use super::scratch::Scratch;
 use crate::error::check_copy_len;
-use crate::{Buffer, BufferMut, Device, Element, Error, Result};
+use crate::{Buffer, BufferMut, Element, Error, Result};
 
-/// An array on a GPU, as [`Device::upload`] and [`Device::zeros`] make it.
+/// An array on a GPU, as [`upload`](crate::Device::upload) and [`zeros`](crate::Device::zeros) make it.
 ///
 /// It dereferences to cudarc's slice, for copies and for the caller's own kernels. cudarc has no complex
 /// element, so that slice holds a complex array as pairs of reals.
@@ -49,11 +49,11 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
         // matters if it is pinned.
         unsafe {
-            let address = access.start_of_output(output.as_input().handle())?;
+            let address = access.start_of_output("array", output.as_input().handle())?;
             result::memcpy_htod_async(address, values, stream).or_error()?;
         }
         drop(access);
-        gpu.synchronize()
+        gpu.wait().or_error()
     }
 
     pub(super) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
@@ -63,11 +63,11 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it
         // outlives the wait.
         unsafe {
-            let address = access.start_of(self.as_input().handle())?;
+            let address = access.start_of("array", self.as_input().handle())?;
             result::memcpy_dtoh_async(values, address, stream).or_error()?;
         }
         drop(access);
-        gpu.synchronize()
+        gpu.wait().or_error()
     }
 }
 

@@ -3,7 +3,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
-use cudarc::driver::{CudaContext, CudaStream};
+use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::buffer::{DeviceHandle, Memory};
 use super::compile::{self, Source};
@@ -125,6 +125,13 @@ impl Gpu {
         self.stream().context().bind_to_thread().or_error()?;
         check_not_capturing(self.stream())?;
         Ok(self.stream().cu_stream())
+    }
+
+    /// Waits for the stream, after [`enter`](Self::enter). cudarc's own wait returns at once if any thread has
+    /// left an error in the context, which would leave queued work using memory whose borrow has ended.
+    pub(crate) fn wait(&self) -> Result<(), DriverError> {
+        // SAFETY: the stream lives as long as `self`.
+        unsafe { result::stream::synchronize(self.stream().cu_stream()) }
     }
 
     /// Loads kernels, compiling those that no cache holds side by side.

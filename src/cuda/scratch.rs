@@ -88,7 +88,7 @@ impl Scratch {
         let mut values = try_vec(T::zeroed(), self.len / size_of::<T>())?;
         // SAFETY: the range is inside this allocation, and `values` outlives the wait.
         unsafe { result::memcpy_dtoh_async(&mut values, self.address, stream) }.or_error()?;
-        gpu.stream().synchronize().or_error()?;
+        gpu.wait().or_error()?;
         Ok(values)
     }
 

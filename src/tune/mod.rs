@@ -6,6 +6,8 @@ mod record;
 mod report;
 mod rules;
 mod store;
+#[cfg(test)]
+mod tests;
 mod track;
 
 use std::path::{Path, PathBuf};
@@ -68,14 +70,14 @@ impl Tuner {
         Self::with_store(None)
     }
 
-    /// Leaves this crate's own solver out of the choice. [`Plan::factor`] still turns a plan native.
+    /// Leaves this crate's own solver out of the choice. Such plans cannot be [factored](Plan::factor).
     pub fn cusparse_only(mut self) -> Self {
         self.rules.cusparse_only = true;
         self
     }
 
     /// Gives no plan whose [`scratch_bytes`](Plan::scratch_bytes) are more than this. Measuring also takes, for
-    /// a moment, the memory of the problem's five arrays.
+    /// a moment, the memory of the problem's five arrays. Stored [factors](Plan::factor) are not counted.
     pub fn with_scratch_limit(mut self, bytes: usize) -> Self {
         self.rules.scratch_limit = Some(bytes);
         self
@@ -140,7 +142,7 @@ impl Tuner {
             return Ok(plan);
         }
         match self.tune_spec(gpu, spec) {
-            Ok(report) => plan_with(gpu, spec, report.winner()),
+            Ok(report) => self.plan_with(gpu, spec, report.winner()),
             Err(error @ Error::OutOfMemory { .. }) => {
                 log::warn!("planning by estimate, as there is no room to measure: {error}");
                 self.estimate_spec(gpu, spec)
@@ -154,11 +156,11 @@ impl Tuner {
         if spec.is_empty() {
             let first =
                 if self.rules.cusparse_only { Strategy::CUSPARSE_INTERLEAVED_LU } else { Strategy::NATIVE };
-            return plan_with(gpu, spec, spec.strategy.unwrap_or(first));
+            return self.plan_with(gpu, spec, spec.strategy.unwrap_or(first));
         }
         let mut losers = Vec::new();
         for Estimate { strategy, cost } in self.estimates(gpu, spec)? {
-            let outcome = match cost.map(|_| plan_with(gpu, spec, strategy)) {
+            let outcome = match cost.map(|_| self.plan_with(gpu, spec, strategy)) {
                 Ok(Ok(plan)) => match self.rules.admit_scratch(plan.scratch_bytes()) {
                     Ok(()) => return Ok(plan),
                     Err(reason) => Outcome::Excluded(reason),
@@ -207,14 +209,22 @@ impl Tuner {
     fn follow(&self, gpu: &Gpu, spec: &Spec, record: &Record) -> Option<Plan<Gpu>> {
         let permitted = record.choices().into_iter().filter(|&choice| self.rules.admit(spec, choice).is_ok());
         permitted
-            .filter_map(|choice| plan_with(gpu, spec, choice).ok())
+            .filter_map(|choice| self.plan_with(gpu, spec, choice).ok())
             .find(|plan| self.rules.admit_scratch(plan.scratch_bytes()).is_ok())
+    }
+
+    /// Factoring may change the strategy later. It is bound by the caller's demand and by the limits, but not by
+    /// the tuner's choice.
+    fn plan_with(&self, gpu: &Gpu, spec: &Spec, choice: Strategy) -> Result<Plan<Gpu>> {
+        let mut plan = plan_demanding(gpu, spec, choice)?;
+        if !self.rules.cusparse_only {
+            plan.spec.strategy = spec.strategy;
+        }
+        plan.solver.scratch_limit = self.rules.scratch_limit;
+        Ok(plan)
     }
 }
 
-fn plan_with(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Plan<Gpu>> {
-    let mut plan = Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })?;
-    // The tuner's choice is not the caller's demand, which `factor` would have to honour.
-    plan.spec.strategy = spec.strategy;
-    Ok(plan)
+fn plan_demanding(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Plan<Gpu>> {
+    Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::contest::Track;
-use super::plan_with;
+use super::plan_demanding;
 use crate::measure::{Budget, Checked, Data, Timer, Workload};
 use crate::problem::Spec;
 use crate::{Gpu, Result, Strategy};
@@ -34,7 +34,8 @@ impl Track for GpuTrack<'_> {
     fn prepare(&mut self, strategies: &[Strategy]) -> Result<()> {
         let (gpu, spec, needs_rig) = (self.gpu, self.spec, self.rig.is_none());
         // The plans are dropped and made again one at a time, so that none fails for memory that another holds.
-        let compile = || strategies.par_iter().for_each(|&strategy| drop(plan_with(gpu, spec, strategy)));
+        let compile =
+            || strategies.par_iter().for_each(|&strategy| drop(plan_demanding(gpu, spec, strategy)));
         let instruments = || needs_rig.then(|| Ok((Timer::new(gpu)?, Workload::new(gpu)?))).transpose();
         let (rig, ()): (Result<_>, ()) = rayon::join(instruments, compile);
         if let Some((timer, mut workload)) = rig? {
@@ -46,7 +47,7 @@ impl Track for GpuTrack<'_> {
 
     fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
         let (timer, workload) = self.rig.as_mut().expect("a candidate is prepared before it is timed");
-        let mut plan = plan_with(self.gpu, self.spec, strategy)?;
+        let mut plan = plan_demanding(self.gpu, self.spec, strategy)?;
         timer.budget = budget;
         Ok((workload.time_plan(timer, &mut plan)?, plan.scratch_bytes()))
     }

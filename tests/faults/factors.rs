@@ -1,5 +1,7 @@
 //! Which matrices and plans can be factored.
 
+use std::sync::Arc;
+
 use tribatch::cuda::GraphBuffer;
 use tribatch::{Device, Error, Gpu, Strategy, Tridiagonal, Tuner};
 
@@ -26,16 +28,28 @@ fn a_matrix_that_could_change_is_not_factored() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_tuners_choice_of_cusparse_gives_way_to_factoring_but_a_demand_does_not() {
-    let (gpu, tuner) = (Gpu::new(0).unwrap(), Tuner::in_memory().cusparse_only());
-    let (matrix, mut x) = (Matrix::new(&gpu), rhs(&gpu, 1));
-    let mut chosen = tuner.plan_by_estimate(&gpu, &problem().in_place()).unwrap();
-    assert!(chosen.strategy().to_string().starts_with("cusparse"));
-    chosen.factor(matrix.get()).unwrap().solve_in_place(&mut x).unwrap();
-    assert!(chosen.strategy().to_string().starts_with("native"));
-    assert_close(&gpu.download(&x).unwrap(), &answer(1));
+fn an_owned_matrix_that_could_change_is_refused_and_can_be_had_back() {
+    let gpu = Gpu::new(0).unwrap();
+    let Matrix { off, diag } = Matrix::new(&gpu);
+    let (off, diag) = (Arc::new(off), Arc::new(GraphBuffer::new(diag)));
+    let refusal = gpu.plan(&problem()).unwrap().into_factored(off.clone(), diag.clone(), off);
+    assert!(matches!(refusal, Err(Error::UnusableBuffer { array: "diag", .. })));
+    assert_eq!(gpu.download(&Arc::into_inner(diag).unwrap().into_inner()).unwrap(), [4.0; LEN]);
+}
 
-    let demanding = problem().with_strategy(Strategy::CUSPARSE_STRIDED);
-    let mut demanded = tuner.plan_by_estimate(&gpu, &demanding).unwrap();
-    assert!(matches!(demanded.factor(matrix.get()), Err(Error::Unsupported { .. })));
+#[test]
+#[ignore = "needs a GPU"]
+fn factoring_goes_against_neither_a_demand_nor_a_limit_to_cusparse() {
+    let gpu = Gpu::new(0).unwrap();
+    let (matrix, in_place) = (Matrix::new(&gpu), problem().in_place());
+    for (tuner, problem) in [
+        (Tuner::in_memory().cusparse_only(), in_place.clone()),
+        (Tuner::in_memory(), in_place.with_strategy(Strategy::CUSPARSE_STRIDED)),
+    ] {
+        let (mut plan, mut x) = (tuner.plan_by_estimate(&gpu, &problem).unwrap(), rhs(&gpu, 1));
+        assert!(matches!(plan.factor(matrix.get()), Err(Error::Unsupported { .. })));
+        assert_ne!(plan.strategy().family(), Strategy::NATIVE);
+        plan.solve_in_place(matrix.get(), &mut x).unwrap();
+        assert_close(&gpu.download(&x).unwrap(), &answer(1));
+    }
 }

@@ -129,7 +129,7 @@ fn exclusive_refused_steps_and_launches_leave_the_graph_usable() {
     ));
     let mut graph = builder.build().unwrap();
 
-    let mut refused_for = |phrase| matches!(graph.launch(), Err(Error::UnusableBuffer { reason, .. }) if reason.contains(phrase));
+    let mut refused_for = |phrase| matches!(graph.launch(), Err(Error::UnusableBuffer { array: "x", reason, .. }) if reason.contains(phrase));
     let guard = x.lock();
     assert!(refused_for("locked"));
     drop(guard);

@@ -75,8 +75,10 @@ fn buffers_that_nothing_would_order_are_refused_untouched() {
             gpu.download(&x).map(drop),
             gpu.upload_into(&answer(0), &mut x),
         ];
-        for refusal in refusals {
-            assert!(matches!(refusal, Err(Error::UnusableBuffer { reason, .. }) if reason.contains(phrase)));
+        for (refusal, name) in refusals.into_iter().zip(["x", "lower", "array", "array"]) {
+            assert!(
+                matches!(refusal, Err(Error::UnusableBuffer { array, reason, .. }) if array == name && reason.contains(phrase))
+            );
         }
         assert_eq!(owner.download(&x).unwrap(), multiplied(&answer(1)));
     }
@@ -98,14 +100,15 @@ fn foreign_buffers_may_touch_but_not_overlap() {
     for (rhs, x) in [(0, 0), (0, 4 * LEN - 4), (4 * LEN - 4, 0)] {
         assert!(matches!(
             plan.solve(matrix.get(), &at(rhs), &mut at(x)),
-            Err(Error::OverlappingBuffers { .. })
+            Err(Error::OverlappingBuffers { array: "x", other: "rhs", .. })
         ));
     }
     let diag = at(4 * LEN);
     let over_x = Tridiagonal::new(&matrix.off, &diag, &matrix.off);
-    assert!(matches!(plan.solve(over_x, &at(0), &mut at(4 * LEN)), Err(Error::OverlappingBuffers { .. })));
+    let overlapping = plan.solve(over_x, &at(0), &mut at(4 * LEN));
+    assert!(matches!(overlapping, Err(Error::OverlappingBuffers { array: "x", other: "diag", .. })));
     let misaligned = plan.solve(matrix.get(), &at(0), &mut at(4 * LEN + 2));
-    assert!(matches!(misaligned, Err(Error::UnusableBuffer { .. })));
+    assert!(matches!(misaligned, Err(Error::UnusableBuffer { array: "x", .. })));
     assert_eq!(gpu.download(&memory).unwrap(), before);
 
     plan.solve(matrix.get(), &at(0), &mut at(4 * LEN)).unwrap();

@@ -75,5 +75,6 @@ fn an_output_that_overlaps_its_input_is_refused() {
     // SAFETY: both lie in `memory`, which outlives them and is used on this stream alone.
     let [input, mut output] = [0, 44].map(|offset| unsafe { ForeignBuffer::<f32>::new(start + offset, 12) });
     let mut plan = gpu.plan_reorder(&Reorder::interleave(4, 3, F32, F32)).unwrap();
-    assert_refused!(plan.run(&input, &mut output), OverlappingBuffers);
+    let refusal = plan.run(&input, &mut output);
+    assert!(matches!(refusal, Err(Error::OverlappingBuffers { array: "output", other: "input", .. })));
 }

@@ -20,8 +20,12 @@ pub struct GraphBuffer<B: ?Sized> {
 pub(in crate::cuda) type AnyBuffer<'a> = dyn BufferMut<Gpu> + Send + 'a;
 
 /// For a buffer that was swapped for another through `lock`.
-pub(super) const REPLACED: Error =
-    Error::UnusableBuffer { reason: "the contents of a `GraphBuffer` were replaced by another allocation" };
+pub(super) fn replaced(array: &'static str) -> Error {
+    Error::UnusableBuffer {
+        array,
+        reason: "the contents of its `GraphBuffer` were replaced by another allocation",
+    }
+}
 
 impl<B: BufferMut<Gpu> + Send> GraphBuffer<B> {
     /// Wraps a buffer. Do this before making the [`GraphBuilder`](super::GraphBuilder) that borrows it.
@@ -51,17 +55,17 @@ impl<B: BufferMut<Gpu> + Send> GraphBuffer<B> {
 
 impl<'b> GraphBuffer<AnyBuffer<'b>> {
     /// Locks the buffer, if it still fits the views that were made of it. Waiting could deadlock.
-    pub(in crate::cuda) fn claim(&self) -> Result<MutexGuard<'_, AnyBuffer<'b>>> {
+    pub(in crate::cuda) fn claim(&self, array: &'static str) -> Result<MutexGuard<'_, AnyBuffer<'b>>> {
         let buffer = match self.buffer.try_lock() {
             Ok(buffer) => buffer,
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => {
-                return Err(Error::UnusableBuffer { reason: "the `GraphBuffer` is locked" });
+                return Err(Error::UnusableBuffer { array, reason: "its `GraphBuffer` is locked" });
             }
         };
         let outline = |view: View<'_, Gpu>| (view.element(), view.whole_len(), view.layout());
         if outline(buffer.as_input()) != outline(self.outline) {
-            return Err(REPLACED);
+            return Err(replaced(array));
         }
         Ok(buffer)
     }

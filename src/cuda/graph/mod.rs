@@ -7,12 +7,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, DriverError};
 
 use super::Gpu;
-use super::access::Access;
-use super::buffer::DeviceHandle;
+use super::access::{Access, Located};
 use super::error::OrError;
 use super::reorder::ReorderOrigins;
 use crate::factored::Factors;
@@ -56,7 +54,7 @@ pub struct GraphBuilder<'a> {
     gpu: Gpu,
     steps: Vec<Step<'a>>,
     /// Each buffer of any step, borrowed for `'a`, and where it started when the step was added.
-    buffers: Vec<(DeviceHandle, CUdeviceptr)>,
+    buffers: Vec<Located>,
     /// The flag of each step's plan.
     has_run: Vec<&'a AtomicBool>,
 }
@@ -98,8 +96,8 @@ impl<'a> GraphBuilder<'a> {
         rhs: &'a (impl Buffer<Gpu> + ?Sized),
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        let Factored { plan, matrix, factors, .. } = factored;
-        self.add_solve(plan, *matrix, factors.as_ref(), Some(rhs.as_input()), x.as_shared_output())
+        let (plan, matrix, factors) = (factored.plan(), factored.matrix(), factored.factors.as_ref());
+        self.add_solve(plan, matrix, factors, Some(rhs.as_input()), x.as_shared_output())
     }
 
     /// Adds a [`Factored::solve_in_place`].
@@ -108,8 +106,8 @@ impl<'a> GraphBuilder<'a> {
         factored: &'a Factored<'_, Gpu>,
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        let Factored { plan, matrix, factors, .. } = factored;
-        self.add_solve(plan, *matrix, factors.as_ref(), None, x.as_shared_output())
+        let (plan, matrix, factors) = (factored.plan(), factored.matrix(), factored.factors.as_ref());
+        self.add_solve(plan, matrix, factors, None, x.as_shared_output())
     }
 
     /// Adds a [`ReorderPlan::run`].
@@ -163,8 +161,8 @@ impl<'a> GraphBuilder<'a> {
             for (origin, view) in origins.iter_mut().zip(buffers.map(Buffer::as_input)) {
                 let offset = view.layout().filter(|layout| !layout.is_empty()).map_or(0, |own| own.offset());
                 // SAFETY: the buffers are borrowed for `'a`.
-                *origin =
-                    unsafe { access.start_of(view.handle())? } + (offset * view.element().size()) as u64;
+                *origin = unsafe { access.start_of("a custom step's buffer", view.handle())? }
+                    + (offset * view.element().size()) as u64;
             }
             Ok(())
         })?;
@@ -233,7 +231,7 @@ impl<'a> GraphBuilder<'a> {
         let mut access = Access::new(&self.gpu);
         let origins = check(&mut access)?;
         for buffer in access.buffers() {
-            if !self.buffers.contains(buffer) {
+            if self.buffers.iter().all(|known| (known.handle, known.start) != (buffer.handle, buffer.start)) {
                 self.buffers.push(*buffer);
             }
         }
@@ -261,10 +259,10 @@ impl Graph<'_> {
         let GraphBuilder { gpu, buffers, .. } = &self.recording;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
-        for &(buffer, recorded) in buffers {
+        for &Located { handle, array, start } in buffers {
             // SAFETY: the graph borrows its buffers.
-            if unsafe { access.start_of(buffer)? } != recorded {
-                return Err(buffer::REPLACED);
+            if unsafe { access.start_of(array, handle)? } != start {
+                return Err(buffer::replaced(array));
             }
         }
         // SAFETY: the plans are borrowed and of this stream. The buffers lie where they did, and cudarc frees

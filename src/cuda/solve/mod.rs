@@ -14,7 +14,7 @@ use crate::device::{SolveBuffers, Solver};
 use crate::factored::Diagnosis;
 use crate::problem::Spec;
 use crate::view::Bound;
-use crate::{Plan, Result, Statuses, Strategy};
+use crate::{Error, Plan, Result, Statuses, Strategy};
 use ledger::Ledger;
 use native::{GpuFactors, Native};
 
@@ -46,6 +46,8 @@ pub struct GpuSolver {
     /// `None` for an empty problem.
     engine: Option<Box<dyn Engine>>,
     strategy: Strategy,
+    /// That of the tuner that made the plan. It still holds when factoring changes the engine.
+    pub(crate) scratch_limit: Option<usize>,
 }
 
 impl GpuSolver {
@@ -57,7 +59,7 @@ impl GpuSolver {
             None => Some(cheapest_engine(gpu, spec)?),
         };
         let strategy = engine.as_ref().map_or(asked, |engine| engine.strategy());
-        Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy })
+        Ok(Self { gpu: gpu.clone(), ledger: Ledger::new(gpu, spec)?, engine, strategy, scratch_limit: None })
     }
 
     pub(super) fn gpu(&self) -> &Gpu {
@@ -81,6 +83,19 @@ impl GpuSolver {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { factors.enqueue(self.native(), stream, origins, &self.ledger) }
+    }
+
+    fn turn_native(&mut self, spec: &Spec) -> Result<()> {
+        let native = engine(&self.gpu, spec, Strategy::NATIVE)?;
+        let bytes = self.ledger.bytes() + native.scratch_bytes();
+        if let Some(limit) = self.scratch_limit.filter(|&limit| bytes > limit) {
+            let reason = format!(
+                "it cannot keep factors, and `native` needs {bytes} bytes of scratch where the limit is {limit}"
+            );
+            return Err(Error::unsupported(self.strategy, reason));
+        }
+        (self.strategy, self.engine) = (native.strategy(), Some(native));
+        Ok(())
     }
 
     fn native(&self) -> &Native {
@@ -151,8 +166,7 @@ impl Solver<Gpu> for GpuSolver {
         matrix: &[Bound<Gpu>; 3],
     ) -> Result<(Option<GpuFactors>, Diagnosis)> {
         if !self.strategy.is_native() {
-            let native = engine(&self.gpu, spec, Strategy::NATIVE)?;
-            (self.strategy, self.engine) = (native.strategy(), Some(native));
+            self.turn_native(spec)?;
         }
         self.gpu.enter()?;
         let (mut access, [lower, diag, upper]) = (Access::new(&self.gpu), matrix);

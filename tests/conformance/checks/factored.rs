@@ -160,4 +160,11 @@ pub fn factors_serve_many_steps_or_are_refused<D: Device>(target: &Target<D>) {
     drop(factored);
     plan.solve_in_place(matrix, &mut x).unwrap();
     assert_eq!((plan.failures(), plan.status().unwrap().repaired()), (Ok(4), 1), "the plan is as it was");
+
+    // What owns its plan and matrix can move to another thread.
+    let mut owner = plan.into_factored(lower, diag, upper).unwrap();
+    let step = std::thread::spawn(move || owner.solve_in_place(&mut x).map(|()| (owner, x)));
+    let (owner, x) = step.join().unwrap().unwrap();
+    assert_eq!((owner.failures(), owner.plan().status().unwrap().repaired()), (Ok(5), 0));
+    assert_eq!(device.download(&x).unwrap()[..SHORT], [24., 8.].repeat(SHORT / 2));
 }

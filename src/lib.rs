@@ -49,7 +49,7 @@ mod view;
 pub use cudarc;
 pub use {half, num_complex};
 
-pub use cpu::Cpu;
+pub use cpu::{Cpu, HostBuffer};
 #[cfg(feature = "cuda")]
 pub use cuda::Gpu;
 pub use device::Device;
@@ -57,7 +57,7 @@ pub use element::{Element, ElementType, Scalar};
 pub use error::{Error, Result};
 pub use factored::Factored;
 pub use layout::Layout;
-pub use one_call::{HostBuffer, solve, solve_in_place};
+pub use one_call::{solve, solve_in_place};
 pub use plan::{Plan, Tridiagonal};
 pub use problem::{Operand, Problem};
 pub use reorder::{Reorder, ReorderPlan};

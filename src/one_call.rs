@@ -1,10 +1,10 @@
 //! Solves of host data in one call, with no plan to keep.
 
-use std::sync::Arc;
-
 use crate::error::try_vec;
 use crate::problem::Spec;
-use crate::{Accuracy, Buffer, BufferMut, Cpu, Error, Operand, Plan, Problem, Result, Scalar, Tridiagonal};
+use crate::{
+    Accuracy, Buffer, BufferMut, Cpu, Error, HostBuffer, Operand, Plan, Problem, Result, Scalar, Tridiagonal,
+};
 
 /// Solves a batch on the CPU, and returns the answers in the layout of the problem's solution.
 ///
@@ -65,24 +65,6 @@ pub fn solve_in_place<T: Scalar>(
     let mut plan = Plan::new(&Cpu, spec)?;
     plan.solve_in_place(matrix, x)?;
     all_solved(&plan)
-}
-
-/// A [`Buffer`] on the CPU whose element type is known at compile time: any but a [`View`](crate::View).
-pub trait HostBuffer: Buffer<Cpu> {
-    /// The type of its elements.
-    type Element: crate::Element;
-}
-
-impl<B: HostBuffer + ?Sized> HostBuffer for &B {
-    type Element = B::Element;
-}
-
-impl<B: HostBuffer + ?Sized> HostBuffer for &mut B {
-    type Element = B::Element;
-}
-
-impl<B: HostBuffer + ?Sized> HostBuffer for Arc<B> {
-    type Element = B::Element;
 }
 
 fn spec_for<T: Scalar>(matrix: Tridiagonal<'_, Cpu>, problem: Problem<T>) -> Result<Spec> {

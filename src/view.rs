@@ -105,6 +105,7 @@ impl<'a, D: Device> View<'a, D> {
     }
 
     /// The start of a bare buffer, as `len` elements of a type that is no wider than its own.
+    #[cfg(any(feature = "cuda", feature = "unstable-measure"))]
     pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
         let room = self.len.unwrap_or(0) * self.element.size();
         assert!(element.size() <= self.element.size() && len <= room / element.size(), "the elements fit");
@@ -190,6 +191,7 @@ impl<'a, D: Device> ViewMut<'a, D> {
     }
 
     /// As for a `View`.
+    #[cfg(any(feature = "cuda", feature = "unstable-measure"))]
     pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
         Self(self.0.recast(element, len))
     }

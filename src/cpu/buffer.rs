@@ -1,8 +1,10 @@
 //! Host memory as buffers.
 
+use std::sync::Arc;
+
 use super::Cpu;
 use crate::view::{Bound, sealed::Sealed};
-use crate::{Buffer, BufferMut, Element, HostBuffer, Layout, Result, View, ViewMut};
+use crate::{Buffer, BufferMut, Element, Layout, Result, View, ViewMut};
 
 /// The start of a borrowed host buffer.
 #[derive(Clone, Copy)]
@@ -18,6 +20,24 @@ impl Bound<Cpu> {
     pub(crate) fn origin_pointer(&self) -> HostPointer {
         HostPointer(self.handle.0.wrapping_add(self.origin))
     }
+}
+
+/// A [`Buffer`] on the CPU whose element type is known at compile time: any but a [`View`].
+pub trait HostBuffer: Buffer<Cpu> {
+    /// The type of its elements.
+    type Element: Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for &B {
+    type Element = B::Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for &mut B {
+    type Element = B::Element;
+}
+
+impl<B: HostBuffer + ?Sized> HostBuffer for Arc<B> {
+    type Element = B::Element;
 }
 
 impl Layout {

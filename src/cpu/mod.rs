@@ -14,6 +14,7 @@ use crate::error::{check_copy_len, try_vec};
 use crate::problem::Spec;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
+pub use buffer::HostBuffer;
 
 /// The host's processor, using the current rayon thread pool. Its calls return when the work is done.
 #[derive(Clone, Debug, Default)]

@@ -155,7 +155,7 @@ impl<D: Device> Plan<D> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
-        let bound = self.bind_matrix(matrix)?;
+        let bound = self.spec.bind_matrix(matrix)?;
         if let Some(diagonal) = bound.iter().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
             return Err(Error::UnusableBuffer {
                 array: diagonal.array,
@@ -188,7 +188,7 @@ impl<D: Device> Factored<'_, D> {
     /// What factoring found out about the matrix of each system, before any solve:
     /// [`Singular`](Status::Singular), [`NonFinite`](Status::NonFinite), or else [`Solved`](Status::Solved).
     pub fn matrix_status(&self) -> Result<Statuses> {
-        self.plan().check_has_status()?;
+        self.plan().spec.check_has_status()?;
         let (spec, found) = (&self.plan().spec, &self.diagnosis.statuses);
         let mut statuses = try_vec(Status::Solved, spec.batch)?;
         if !found.is_empty() {

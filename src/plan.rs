@@ -77,7 +77,7 @@ impl<D: Device> Plan<D> {
 
     /// Waits for the last solve and gives the status of each of its systems.
     pub fn status(&self) -> Result<Statuses> {
-        self.check_has_status()?;
+        self.spec.check_has_status()?;
         if !self.has_run.load(Ordering::Acquire) {
             return Err(Error::NoStatus { reason: "the plan has not solved anything yet" });
         }
@@ -90,13 +90,13 @@ impl<D: Device> Plan<D> {
     /// Waits, and counts the systems left unsolved by every solve since the plan was made or the count was
     /// reset. A time loop can ask once, at its end.
     pub fn failures(&self) -> Result<u64> {
-        self.check_has_status()?;
+        self.spec.check_has_status()?;
         self.solver.failures()
     }
 
     /// Sets the count of [`failures`](Self::failures) to zero, after the solves that are already queued.
     pub fn reset_failures(&mut self) -> Result<()> {
-        self.check_has_status()?;
+        self.spec.check_has_status()?;
         self.solver.reset_failures()
     }
 
@@ -117,7 +117,7 @@ impl<D: Device> Plan<D> {
         rhs: Option<View<'_, D>>,
         x: ViewMut<'_, D>,
     ) -> Result<()> {
-        let buffers = self.bind(matrix, rhs, x)?;
+        let buffers = self.spec.bind(matrix, rhs, x)?;
         if !self.spec.is_empty() {
             // SAFETY: the buffers were just bound to this spec, from views that outlive this call. Factors
             // come from a `Factored`, which holds the plan that made them.
@@ -131,15 +131,17 @@ impl<D: Device> Plan<D> {
         *self.has_run.get_mut() = true;
         Ok(())
     }
+}
 
+impl Spec {
     /// Checks the arguments of a solve against the plan.
-    pub(crate) fn bind(
+    pub(crate) fn bind<D: Device>(
         &self,
         matrix: Tridiagonal<'_, D>,
         rhs: Option<View<'_, D>>,
         x: ViewMut<'_, D>,
     ) -> Result<SolveBuffers<D>> {
-        let Spec { in_place, ref expected, .. } = self.spec;
+        let Spec { in_place, ref expected, .. } = *self;
         if in_place != rhs.is_none() {
             return Err(Error::invalid(match in_place {
                 true => "the plan is in place: call `solve_in_place`",
@@ -151,8 +153,8 @@ impl<D: Device> Plan<D> {
         Ok(SolveBuffers { matrix, rhs, solution: x.bind(&expected[4])? })
     }
 
-    pub(crate) fn bind_matrix(&self, matrix: Tridiagonal<'_, D>) -> Result<[Bound<D>; 3]> {
-        let Spec { short_off_diagonals, transposed, ref expected, .. } = self.spec;
+    pub(crate) fn bind_matrix<D: Device>(&self, matrix: Tridiagonal<'_, D>) -> Result<[Bound<D>; 3]> {
+        let Spec { short_off_diagonals, transposed, ref expected, .. } = *self;
         if short_off_diagonals != matrix.short {
             return Err(Error::invalid(match short_off_diagonals {
                 true => "the plan is for off-diagonals of n - 1 entries: pass `Tridiagonal::short`",
@@ -168,7 +170,7 @@ impl<D: Device> Plan<D> {
     }
 
     pub(crate) fn check_has_status(&self) -> Result<()> {
-        match self.spec.accuracy {
+        match self.accuracy {
             Accuracy::Unchecked => Err(Error::NoStatus { reason: "the plan is unchecked" }),
             _ => Ok(()),
         }

@@ -4,7 +4,7 @@ mod buffer;
 mod convert;
 #[cfg(any(feature = "ndarray", feature = "nalgebra"))]
 mod interop;
-mod reorder;
+pub(crate) mod reorder;
 mod solve;
 
 use std::fmt;

@@ -117,6 +117,37 @@ impl Spec {
         })
     }
 
+    /// The same kind of problem in other buffers, with systems along their last axis. `layouts` are in the order
+    /// of `arrays`, and the solution's has the problem's shape.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn with_layouts(&self, mut layouts: [Layout; 5]) -> Result<Self> {
+        if self.transposed {
+            layouts.swap(0, 2);
+        }
+        match self.arithmetic {
+            ElementType::F32 => Self::new(&self.problem::<f32>(layouts)),
+            ElementType::F64 => Self::new(&self.problem::<f64>(layouts)),
+            ElementType::C32 => Self::new(&self.problem::<num_complex::Complex32>(layouts)),
+            _ => Self::new(&self.problem::<num_complex::Complex64>(layouts)),
+        }
+    }
+
+    #[cfg(feature = "cuda")]
+    fn problem<T: Scalar>(&self, layouts: [Layout; 5]) -> Problem<T> {
+        Problem {
+            layouts: layouts.map(Some),
+            types: self.expected.map(|expected| Some(expected.element)),
+            in_place: self.in_place,
+            periodic: self.ends != Ends::Open,
+            transposed: self.transposed,
+            conjugated: self.conjugated,
+            short_off_diagonals: self.short_off_diagonals,
+            accuracy: self.accuracy,
+            strategy: self.strategy,
+            ..Problem::new(layouts[Operand::Solution as usize])
+        }
+    }
+
     /// Whether there are no unknowns. Backends are never asked to run such a problem.
     pub(crate) fn is_empty(&self) -> bool {
         self.n == 0 || self.batch == 0

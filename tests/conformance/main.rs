@@ -4,6 +4,8 @@
 
 mod checks;
 mod harness;
+#[cfg(feature = "cuda")]
+mod host;
 mod matrices;
 mod oracle;
 

@@ -29,6 +29,21 @@ impl CpuReorder {
     }
 }
 
+/// Copies elements unchanged, on all threads.
+///
+/// # Safety
+/// `from` must be readable and `to` writable over the walk. Both must be aligned, and they must not meet.
+#[cfg(feature = "cuda")]
+pub(crate) unsafe fn copy_along(
+    walk: &crate::reorder::Walk,
+    element: ElementType,
+    from: *mut u8,
+    to: *mut u8,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { copy::copy(walk, Place::new(from, element), Place::new(to, element)) }
+}
+
 impl ReorderEngine<Cpu> for CpuReorder {
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Cpu>) -> Result<()> {
         let (job, count) = (&spec.job, spec.means_per_array());

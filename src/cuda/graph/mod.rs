@@ -200,7 +200,7 @@ impl<'a> GraphBuilder<'a> {
         x: ViewMut<'a, Gpu>,
     ) -> Result<()> {
         self.check_stream(plan.solver.gpu())?;
-        let buffers = plan.bind(matrix, rhs, x)?;
+        let buffers = plan.spec.bind(matrix, rhs, x)?;
         if !plan.spec.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
             let origins = self.resolve(|access| unsafe { super::solve::origins(access, &buffers) })?;

@@ -57,12 +57,20 @@ impl Ledger {
     }
 
     pub fn statuses(&self, gpu: &Gpu) -> Result<Statuses> {
+        Self::decode(&self.codes(gpu)?, self.counts(gpu)?.last_repaired)
+    }
+
+    pub fn decode(codes: &[u8], repaired: u64) -> Result<Statuses> {
         let known = [Status::Solved, Status::Singular, Status::NonFinite];
-        let codes = self.codes(gpu)?.into_iter();
-        let statuses: Option<_> = codes.map(|code| known.get(usize::from(code)).copied()).collect();
+        let statuses: Option<_> = codes.iter().map(|&code| known.get(usize::from(code)).copied()).collect();
         let statuses =
             statuses.ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
-        Ok(Statuses::new(statuses, self.counts(gpu)?.last_repaired as usize))
+        Ok(Statuses::new(statuses, repaired as usize))
+    }
+
+    /// Where a solve leaves what `decode` takes.
+    pub fn addresses(&self) -> [u64; 2] {
+        [self.statuses.address(), self.counts.address() + std::mem::offset_of!(Counts, last_repaired) as u64]
     }
 
     /// Waits, and gives the code of each system, even between the kernels of a solve.

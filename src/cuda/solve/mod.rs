@@ -15,7 +15,7 @@ use crate::factored::Diagnosis;
 use crate::problem::Spec;
 use crate::view::Bound;
 use crate::{Error, Plan, Result, Statuses, Strategy};
-use ledger::Ledger;
+pub(super) use ledger::Ledger;
 use native::{GpuFactors, Native};
 
 /// The origin of each of `Spec::arrays`. In place, the last two are equal.
@@ -66,6 +66,10 @@ impl GpuSolver {
         &self.gpu
     }
 
+    pub(super) fn ledger(&self) -> &Ledger {
+        &self.ledger
+    }
+
     /// # Safety
     /// As for `Engine::enqueue`.
     pub(super) unsafe fn enqueue(&self, stream: CUstream, origins: &Origins) -> Result<()> {
@@ -111,7 +115,7 @@ impl Plan<Gpu> {
     /// Read them on the plan's stream, where work sees those of the last solve queued before it. cudarc's event
     /// tracking does not see solves write them, so another stream must be joined to the plan's first.
     pub fn device_status(&self) -> Result<CudaView<'_, u8>> {
-        self.check_has_status()?;
+        self.spec.check_has_status()?;
         Ok(self.solver.ledger.status_codes())
     }
 }

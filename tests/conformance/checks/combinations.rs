@@ -55,7 +55,7 @@ fn solve_random_case<D: Device>(
 }
 
 /// A case, and whether it shares any diagonal.
-fn random_case(n: usize, mut shape: Vec<usize>, random: &mut Random) -> (Case, bool) {
+pub fn random_case(n: usize, mut shape: Vec<usize>, random: &mut Random) -> (Case, bool) {
     let axis = random.below(shape.len() + 1);
     shape.insert(axis, n);
 

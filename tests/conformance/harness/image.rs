@@ -13,6 +13,25 @@ const INPUT_FILL: u8 = 0xff;
 /// Fills the gaps of the output. It is finite, so that a stray NaN shows too.
 const OUTPUT_FILL: u8 = 0x5a;
 
+/// Evaluates an expression with a name for the type that an `ElementType` stands for.
+macro_rules! with_element {
+    ($element:expr, $name:ident => $body:expr) => {
+        with_element!($element, $name, $body, U8 u8, I8 i8, U16 u16, I16 i16, I32 i32, F32 f32, F64 f64,
+            F16 tribatch::half::f16, Bf16 tribatch::half::bf16,
+            C32 tribatch::num_complex::Complex32, C64 tribatch::num_complex::Complex64)
+    };
+    ($element:expr, $name:ident, $body:expr, $($variant:ident $type:ty),*) => {
+        match $element {
+            $(tribatch::ElementType::$variant => {
+                type $name = $type;
+                $body
+            })*
+            other => panic!("the suite has no arrays of {other}"),
+        }
+    };
+}
+pub(super) use with_element;
+
 #[derive(Clone)]
 pub struct Image {
     pub element: ElementType,

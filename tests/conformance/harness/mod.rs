@@ -1,6 +1,8 @@
 //! Runs cases on a device. Cases are run-time data, so that little is compiled for each device.
 
 mod case;
+#[cfg(feature = "cuda")]
+pub mod host;
 mod image;
 mod outcome;
 mod target;

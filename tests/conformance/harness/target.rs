@@ -1,13 +1,12 @@
 //! The part of the harness that is generic over the device.
 
-use tribatch::half::{bf16, f16};
 use tribatch::num_complex::Complex;
 use tribatch::{
     Accuracy, Buffer, BufferMut, Cpu, Device, Element, ElementType, Error, Plan, Problem, Result, Scalar,
     Strategy, Tridiagonal, View, ViewMut,
 };
 
-use super::image::{Image, images};
+use super::image::{Image, images, with_element};
 use super::outcome::Factoring;
 use super::{Case, Outcome};
 use crate::oracle::System;
@@ -175,18 +174,5 @@ fn upload<D: Device>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> 
         let values: Vec<E> = bytemuck::pod_collect_to_vec(&image.bytes);
         Ok(Box::new(Typed::<D, E>(device.upload(&values)?)))
     }
-    match image.element {
-        ElementType::U8 => typed::<D, u8>(device, image),
-        ElementType::I8 => typed::<D, i8>(device, image),
-        ElementType::U16 => typed::<D, u16>(device, image),
-        ElementType::I16 => typed::<D, i16>(device, image),
-        ElementType::I32 => typed::<D, i32>(device, image),
-        ElementType::F16 => typed::<D, f16>(device, image),
-        ElementType::Bf16 => typed::<D, bf16>(device, image),
-        ElementType::F32 => typed::<D, f32>(device, image),
-        ElementType::F64 => typed::<D, f64>(device, image),
-        ElementType::C32 => typed::<D, Complex<f32>>(device, image),
-        ElementType::C64 => typed::<D, Complex<f64>>(device, image),
-        other => panic!("the suite cannot upload {other}"),
-    }
+    with_element!(image.element, E => typed::<D, E>(device, image))
 }

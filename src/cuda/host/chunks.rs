@@ -1,0 +1,152 @@
+//! A problem as chunks of systems, each of which is a dense problem of its own on the device.
+
+use std::cmp::Reverse;
+
+use super::cut::Cut;
+use super::transfer::Transfer;
+use crate::problem::{BatchAxis, Spec};
+use crate::reorder::Axis;
+use crate::{ElementType, Layout, Operand, Result};
+
+/// Enough to hide the cost of starting each copy, and just too few to be worth compiling a kernel for.
+const CHUNK_UNKNOWNS: usize = (1 << 20) - 1;
+/// Long systems get larger chunks. With fewer systems than this, interleaved rows are too short to copy well, and
+/// pivoting leaves the GPU idle.
+const FEWEST_SYSTEMS: usize = 1024;
+const MOST_CHUNK_UNKNOWNS: usize = 1 << 24;
+
+pub(super) const SOLUTION: usize = Operand::Solution as usize;
+
+pub(super) struct Chunks {
+    /// By rising stride in the solution, so that a chunk's systems lie together on the host.
+    axes: Vec<BatchAxis>,
+    cut: Cut,
+    /// That of a full chunk, and then that of a shorter one if some are.
+    pub forms: Vec<Form>,
+}
+
+/// What chunks of one shape have in common.
+pub(super) struct Form {
+    pub spec: Spec,
+    /// In the order of `Spec::arrays`.
+    pub arrays: Vec<Transfer>,
+    pub statuses: Transfer,
+}
+
+pub(super) struct Chunk {
+    /// An index into `Chunks::forms`.
+    pub form: usize,
+    /// The bytes from the origin of each host array to that of the chunk.
+    pub offsets: [isize; 5],
+    pub first_status: usize,
+}
+
+impl Chunks {
+    /// The systems in a chunk where memory is no object.
+    pub fn best_size(spec: &Spec) -> usize {
+        let fewest = FEWEST_SYSTEMS.min(MOST_CHUNK_UNKNOWNS / spec.n);
+        (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch)
+    }
+
+    /// The spec must not be empty.
+    pub fn new(spec: &Spec, most_systems: usize) -> Result<Self> {
+        let mut axes = spec.batch_axes.clone();
+        axes.sort_by_key(|axis| axis.strides[SOLUTION].unsigned_abs());
+        let cut = Cut::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
+        let form = |shape: Vec<usize>| {
+            Form::new(
+                spec,
+                axes.iter().zip(shape).map(|(&axis, extent)| BatchAxis { extent, ..axis }).collect(),
+            )
+        };
+        let forms = cut.shapes().into_iter().map(form).collect::<Result<_>>()?;
+        Ok(Self { axes, cut, forms })
+    }
+
+    pub fn count(&self) -> usize {
+        self.cut.count()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Chunk> {
+        self.cut.parts().map(|part| Chunk {
+            form: part.shape,
+            offsets: std::array::from_fn(|array| {
+                let size = self.forms[0].spec.arrays[array].element.size();
+                part.offset(self.axes.iter().map(|axis| axis.strides[array])) * size as isize
+            }),
+            first_status: part.offset(self.axes.iter().map(|axis| axis.status_stride as isize)) as usize,
+        })
+    }
+}
+
+impl Form {
+    fn new(whole: &Spec, mut axes: Vec<BatchAxis>) -> Result<Self> {
+        // The chunk's statuses are then in the order that they have on the host.
+        axes.sort_by_key(|axis| Reverse(axis.status_stride));
+        let (mut layouts, mut arrays) = ([Layout::scalar(); 5], Vec::new());
+        for (index, array) in whole.arrays.iter().enumerate() {
+            let is_off_diagonal = [Operand::Lower, Operand::Upper].contains(&Operand::ALL[index]);
+            let rows = whole.n - usize::from(whole.short_off_diagonals && is_off_diagonal);
+            let batch = axes.iter().map(|axis| (axis.extent, axis.strides[index]));
+            let (layout, transfer) = packed(array.element, batch.chain([(rows, array.row_stride)]))?;
+            layouts[index] = layout;
+            arrays.push(transfer);
+        }
+        let statuses = axes.iter().map(|axis| (axis.extent, axis.status_stride as isize));
+        Ok(Self {
+            spec: whole.with_layouts(layouts)?,
+            arrays,
+            statuses: packed(ElementType::U8, statuses)?.1,
+        })
+    }
+}
+
+/// The device's layout for a host array of these extents and strides, and the way between them. It is dense, has
+/// its axes in the same order, and holds what is shared once.
+fn packed(element: ElementType, axes: impl Iterator<Item = (usize, isize)>) -> Result<(Layout, Transfer)> {
+    let (shape, strides): (Vec<_>, Vec<_>) =
+        axes.map(|(extent, stride)| (if stride == 0 { extent.min(1) } else { extent }, stride)).unzip();
+    let forwards: Vec<_> = strides.iter().map(|stride| stride.abs()).collect();
+    let layout = Layout::new(0, &shape, &forwards)?.dense_like(&shape)?;
+    let axes = shape.iter().zip(strides).zip(layout.strides());
+    let axes = axes.map(|((&extent, input), &output)| Axis { extent, input, output, mean: 0 });
+    Ok((layout, Transfer::new(element, axes.collect())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Problem;
+
+    fn chunks_of(problem: &Problem<f32>) -> Chunks {
+        let spec = Spec::new(problem).unwrap();
+        Chunks::new(&spec, Chunks::best_size(&spec)).unwrap()
+    }
+
+    #[test]
+    fn neither_padding_nor_copies_of_a_shared_matrix_reach_the_device() {
+        let problem = Problem::new(Layout::padded(100, 7, 128))
+            .with_layout(Operand::Diag, Layout::c_order(&[100]).unwrap())
+            .with_layout(Operand::Upper, Layout::scalar());
+        let bytes: Vec<_> = chunks_of(&problem).forms[0].arrays.iter().map(Transfer::bytes).collect();
+        assert_eq!(bytes, [2800, 400, 4, 2800, 2800]);
+    }
+
+    #[test]
+    fn the_usual_layouts_take_one_copy_for_each_array_of_a_chunk() {
+        let grid = Layout::c_order(&[200, 300, 400]).unwrap();
+        let batches = [
+            Layout::strided(64, 1 << 20),
+            Layout::padded(256, 1 << 17, 260),
+            Layout::interleaved(4096, 9001),
+        ];
+        let along = (0..3).map(|axis| Problem::new(grid).along(axis));
+        for problem in batches.map(Problem::new).into_iter().chain(along) {
+            let chunks = chunks_of(&problem);
+            assert!(chunks.count() >= 8, "{problem:?}");
+            for array in chunks.forms.iter().flat_map(|form| &form.arrays) {
+                assert_eq!(array.rectangles().map(Iterator::count), Some(1), "{problem:?}");
+            }
+        }
+    }
+}

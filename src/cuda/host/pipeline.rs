@@ -1,0 +1,236 @@
+//! Chunks through the device. One stream brings the inputs of the next, while the `Gpu`'s own solves a chunk and
+//! sends its answers back.
+
+use std::sync::Arc;
+
+use cudarc::driver::result::stream::StreamKind;
+use cudarc::driver::sys::{CUevent_wait_flags, CUstream};
+use cudarc::driver::{CudaContext, CudaEvent, result};
+use rayon::prelude::*;
+
+use super::chunks::{Chunks, Form, SOLUTION};
+use super::copier::Direction::{ToDevice, ToHost};
+use super::copier::{Copier, HostPlace, Stages};
+use super::pinned::is_pinned;
+use super::transfer::Transfer;
+use crate::cuda::Gpu;
+use crate::cuda::error::OrError;
+use crate::cuda::scratch::Scratch;
+use crate::cuda::solve::{GpuSolver, Ledger, Origins};
+use crate::device::{SolveBuffers, Solver};
+use crate::error::try_vec;
+use crate::problem::Spec;
+use crate::{Accuracy, Cpu, Device, Error, Operand, Result, Statuses, Strategy};
+
+const SLOTS: usize = 2;
+
+pub(super) struct Pipeline {
+    gpu: Gpu,
+    inlet: Inlet,
+    room: Room,
+    stages: Stages,
+    /// The status of each system, and the repairs in each chunk. Both are empty if the plan is unchecked.
+    codes: Vec<u8>,
+    repairs: Vec<u64>,
+}
+
+/// What chunks of one size need on the device.
+struct Room {
+    chunks: Chunks,
+    /// One for each form.
+    solvers: Vec<GpuSolver>,
+    slots: Vec<Slot>,
+}
+
+/// The arrays of one chunk.
+struct Slot {
+    /// In the order of `Spec::arrays`. In place, the right-hand side is the last.
+    arrays: Vec<Scratch>,
+    filled: CudaEvent,
+    emptied: CudaEvent,
+}
+
+impl Pipeline {
+    /// The spec must not be empty.
+    pub fn new(gpu: &Gpu, spec: &Spec, device_bytes: usize) -> Result<Self> {
+        let (mut systems, mut slots) = (Chunks::best_size(spec), SLOTS);
+        let room = loop {
+            match Room::new(gpu, Chunks::new(spec, systems)?, slots, device_bytes) {
+                Err(Error::OutOfMemory { .. }) if systems > 1 => systems /= 2,
+                Err(Error::OutOfMemory { .. }) if slots > 1 => slots = 1,
+                room => break room?,
+            }
+        };
+        let is_checked = usize::from(spec.accuracy != Accuracy::Unchecked);
+        let largest_transfer = room.slots[0].arrays.iter().map(Scratch::len).max().unwrap_or(0);
+        Ok(Self {
+            gpu: gpu.clone(),
+            inlet: Inlet::new(gpu)?,
+            stages: Stages::new(gpu, largest_transfer)?,
+            codes: try_vec(0, is_checked * spec.batch)?,
+            repairs: try_vec(0, is_checked * room.chunks.count())?,
+            room,
+        })
+    }
+
+    /// # Safety
+    /// The buffers were bound to the spec that this was made for and are still borrowed, the solution exclusively.
+    pub unsafe fn solve(&mut self, buffers: &SolveBuffers<Cpu>) -> Result<()> {
+        // The slots were allocated in the order of this stream, and the inlet knows nothing of that.
+        self.gpu.synchronize()?;
+        let (main, inlet) = (self.gpu.stream().cu_stream(), self.inlet.stream);
+        let ([lower, diag, upper], solution) = (&buffers.matrix, &buffers.solution);
+        let places = [lower, diag, upper, buffers.rhs.as_ref().unwrap_or(solution), solution]
+            .map(|buffer| HostPlace { address: buffer.origin_pointer().0, is_pinned: is_pinned(buffer) });
+        let [codes, repairs] = [self.codes.as_mut_ptr(), self.repairs.as_mut_ptr().cast()]
+            .map(|address| HostPlace { address, is_pinned: false });
+        let (Room { chunks, solvers, slots }, one_count) =
+            (&self.room, Transfer::contiguous(size_of::<u64>()));
+        // What each slot holds of each input, so that a shared one is not sent again.
+        let mut held = [[None; Operand::INPUTS.len()]; SLOTS];
+
+        let _in_flight = InFlight([inlet, main]);
+        let mut copier = Copier::new(&mut self.stages);
+        // SAFETY: the context is current. The chunks lie in the buffers and in `codes`, which outlive the copies,
+        // and no two share a solution. Slots hold any form, and their events keep the two streams apart.
+        unsafe {
+            for (index, chunk) in chunks.iter().enumerate() {
+                let (slot, held) = (&slots[index % slots.len()], &mut held[index % slots.len()]);
+                let (form, solver, origins) =
+                    (&chunks.forms[chunk.form], &solvers[chunk.form], slot.origins());
+                let host = |array: usize| places[array].offset(chunk.offsets[array]);
+
+                wait(inlet, &slot.emptied)?;
+                for (array, held) in held.iter_mut().enumerate() {
+                    let wanted = (chunk.form, chunk.offsets[array]);
+                    if held.replace(wanted) != Some(wanted) {
+                        copier.copy(ToDevice, &form.arrays[array], host(array), origins[array], inlet)?;
+                    }
+                }
+                record(&slot.filled, inlet)?;
+
+                wait(main, &slot.filled)?;
+                solver.enqueue(main, &origins)?;
+                copier.copy(ToHost, &form.arrays[SOLUTION], host(SOLUTION), origins[SOLUTION], main)?;
+                record(&slot.emptied, main)?;
+                if form.spec.accuracy != Accuracy::Unchecked {
+                    let [statuses, repaired] = solver.ledger().addresses();
+                    copier.copy(
+                        ToHost,
+                        &form.statuses,
+                        codes.offset(chunk.first_status as isize),
+                        statuses,
+                        main,
+                    )?;
+                    let count = repairs.offset((index * one_count.bytes()) as isize);
+                    copier.copy(ToHost, &one_count, count, repaired, main)?;
+                }
+            }
+            copier.deliver()?;
+        }
+        self.gpu.stream().synchronize().or_error()
+    }
+
+    pub fn statuses(&self) -> Result<Statuses> {
+        Ledger::decode(&self.codes, self.repairs.iter().sum())
+    }
+
+    pub fn strategy(&self) -> Strategy {
+        self.room.solvers[0].strategy()
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        self.room.bytes()
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.room.chunks.count()
+    }
+}
+
+impl Room {
+    fn new(gpu: &Gpu, chunks: Chunks, most_slots: usize, most_bytes: usize) -> Result<Self> {
+        let check = |bytes| if bytes <= most_bytes { Ok(()) } else { Err(Error::OutOfMemory { bytes }) };
+        let (full, slots) = (&chunks.forms[0], most_slots.min(chunks.count()));
+        let arrays = &full.arrays[..Operand::ALL.len() - usize::from(full.spec.in_place)];
+        // Before anything is compiled for a size that cannot fit.
+        check(arrays.iter().map(Transfer::bytes).fold(0, usize::saturating_add).saturating_mul(slots))?;
+        let slots = (0..slots).map(|_| Slot::new(gpu, arrays)).collect::<Result<_>>()?;
+        let solvers = chunks.forms.par_iter().map(|Form { spec, .. }| GpuSolver::new(gpu, spec));
+        let room = Self { solvers: solvers.collect::<Result<_>>()?, slots, chunks };
+        check(room.bytes()).map(|()| room)
+    }
+
+    fn bytes(&self) -> usize {
+        let arrays = self.slots.iter().flat_map(|slot| &slot.arrays).map(Scratch::len);
+        arrays.chain(self.solvers.iter().map(Solver::scratch_bytes)).sum()
+    }
+}
+
+impl Slot {
+    fn new(gpu: &Gpu, arrays: &[Transfer]) -> Result<Self> {
+        let event = || gpu.stream().context().new_event(None).or_error();
+        let arrays = arrays.iter().map(|array| Scratch::new(gpu, array.bytes())).collect::<Result<_>>()?;
+        Ok(Self { arrays, filled: event()?, emptied: event()? })
+    }
+
+    fn origins(&self) -> Origins {
+        std::array::from_fn(|array| self.arrays[array.min(self.arrays.len() - 1)].address())
+    }
+}
+
+/// The stream that inputs arrive on. One made through cudarc would turn on its event tracking for the caller's
+/// whole context, which slows every launch.
+struct Inlet {
+    context: Arc<CudaContext>,
+    stream: CUstream,
+}
+
+// SAFETY: the driver's handles may be used from any thread once their context is current.
+unsafe impl Send for Inlet {}
+// SAFETY: as above.
+unsafe impl Sync for Inlet {}
+
+impl Inlet {
+    fn new(gpu: &Gpu) -> Result<Self> {
+        gpu.enter()?;
+        let stream = result::stream::create(StreamKind::NonBlocking).or_error()?;
+        Ok(Self { context: gpu.stream().context().clone(), stream })
+    }
+}
+
+impl Drop for Inlet {
+    fn drop(&mut self) {
+        if self.context.bind_to_thread().is_ok() {
+            // SAFETY: the stream is alive, and is not used again.
+            let _ = unsafe { result::stream::destroy(self.stream) };
+        }
+    }
+}
+
+/// Waits for streams when it is dropped, so that no copy outlives the caller's borrow however a solve ends.
+struct InFlight([CUstream; 2]);
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        for stream in self.0 {
+            // SAFETY: the pipeline's streams outlive its solve. A wait fails only once the context does no more.
+            let _ = unsafe { result::stream::synchronize(stream) };
+        }
+    }
+}
+
+/// # Safety
+/// The stream must be alive, and of the event's context.
+unsafe fn record(event: &CudaEvent, stream: CUstream) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { result::event::record(event.cu_event(), stream) }.or_error()
+}
+
+/// # Safety
+/// As for `record`.
+unsafe fn wait(stream: CUstream, event: &CudaEvent) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe { result::stream::wait_event(stream, event.cu_event(), CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT) }
+        .or_error()
+}

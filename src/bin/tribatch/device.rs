@@ -4,7 +4,7 @@ use std::io::Write;
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use tribatch::{BufferMut, Cpu, Device, Element, ElementType, Gpu, Plan, Problem, Scalar, Strategy, Tuner};
+use tribatch::{BufferMut, Cpu, Device, Element, ElementType, Gpu, Strategy};
 
 use crate::npy::{self, with_element};
 
@@ -28,11 +28,16 @@ pub enum AnyDevice {
 }
 
 impl DeviceOption {
-    /// Opens the device for a job that demands `strategy`. A GPU that cannot be used is an error.
+    pub fn is_auto(&self) -> bool {
+        self.device == Request::Auto
+    }
+
+    /// Opens the device for a job that demands `strategy`. `auto` is the CPU unless that lacks the strategy. A GPU
+    /// that cannot be used is an error.
     pub fn open(&self, strategy: Option<Strategy>) -> Result<AnyDevice> {
         let (ordinal, asker) = match (self.device, strategy) {
             (Request::Cuda(ordinal), _) => (ordinal, format!("--device cuda:{ordinal}")),
-            (Request::Auto, Some(strategy)) if auto_takes_gpu(strategy) => {
+            (Request::Auto, Some(strategy)) if strategy != Strategy::NATIVE => {
                 (0, format!("--strategy {strategy} needs a GPU"))
             }
             (Request::Auto | Request::Cpu, _) => return Ok(AnyDevice::Cpu(Cpu::new())),
@@ -58,12 +63,6 @@ impl DeviceOption {
     }
 }
 
-/// Data in host memory is usually solved on the CPU before it could be copied to a GPU and back, so `auto`
-/// takes the GPU only for a strategy that the CPU lacks.
-fn auto_takes_gpu(strategy: Strategy) -> bool {
-    strategy != Strategy::NATIVE
-}
-
 impl FromStr for Request {
     type Err = &'static str;
 
@@ -84,11 +83,6 @@ impl FromStr for Request {
 pub trait Target: Device {
     fn adopt<E: Element>(&self, values: Vec<E>) -> Result<Self::Array<E>>;
     fn release<E: Element>(&self, array: Self::Array<E>) -> Result<Vec<E>>;
-
-    /// The plan that a stored tuning result gives. Only a GPU has any.
-    fn plan_stored<T: Scalar>(&self, _: &Tuner, _: &Problem<T>) -> Result<Option<Plan<Self>>> {
-        Ok(None)
-    }
 }
 
 impl Target for Cpu {
@@ -108,10 +102,6 @@ impl Target for Gpu {
 
     fn release<E: Element>(&self, array: Self::Array<E>) -> Result<Vec<E>> {
         Ok(self.download(&array)?)
-    }
-
-    fn plan_stored<T: Scalar>(&self, tuner: &Tuner, problem: &Problem<T>) -> Result<Option<Plan<Self>>> {
-        Ok(tuner.plan_stored(self, problem)?)
     }
 }
 

@@ -1,5 +1,7 @@
 //! `tribatch solve`
 
+mod forecast;
+mod solver;
 mod systems;
 mod tally;
 mod windows;
@@ -9,13 +11,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use tribatch::num_complex::{Complex32, Complex64};
-use tribatch::{Accuracy, ElementType, Operand, Plan, Problem, Scalar, Strategy, Tridiagonal, View, ViewMut};
+use tribatch::{
+    Accuracy, Cpu, ElementType, Gpu, Operand, Problem, Scalar, Strategy, Tridiagonal, View, ViewMut,
+};
 
 use crate::console::{Stopwatch, counted, one_of, say};
-use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Target};
+use crate::device::{self, AnyArray, AnyDevice, DeviceOption};
 use crate::output::Output;
 use crate::tune::ResultsOption;
 use crate::{Exit, memory};
+use forecast::Job;
+use solver::Solver;
 use systems::{RHS, Systems};
 use tally::Tally;
 
@@ -71,10 +77,7 @@ impl Arguments {
         let systems = Systems::open(&self.input, self.axis, self.periodic)?;
         memory::check_fits(systems.memory()).with_context(|| self.input.display().to_string())?;
         let outputs = self.outputs()?;
-        match self.device.open(self.strategy)? {
-            AnyDevice::Cpu(cpu) => self.run_on(&cpu, &systems, outputs, stopwatch),
-            AnyDevice::Gpu(gpu) => self.run_on(&gpu, &systems, outputs, stopwatch),
-        }
+        self.solve(&systems, outputs, stopwatch)
     }
 
     /// Those for the solution and for the statuses.
@@ -91,41 +94,37 @@ impl Arguments {
         self.accuracy != Accuracy::Unchecked
     }
 
-    fn run_on<D: Target>(
+    fn solve(
         &self,
-        device: &D,
         systems: &Systems,
         (solution_file, status_file): (Output, Option<Output>),
         mut stopwatch: Stopwatch,
     ) -> Result<Exit> {
         let (solution, statuses) = (systems.solution(), systems.statuses());
-        let (mut plan, is_tuned) =
-            self.plan(device, systems).with_context(|| format!("{} on {device}", self.input.display()))?;
+        let (cpu, mut solver) = (&Cpu::new(), self.solver(systems)?);
         stopwatch.finished("plan");
 
         // Side by side, for the sake of compressed files. The first error is the same from run to run.
-        let loaded: Vec<_> = systems.arrays.par_iter().map(|array| device::load(device, array)).collect();
+        let loaded: Vec<_> = systems.arrays.par_iter().map(|array| device::load(cpu, array)).collect();
         let mut arrays = loaded.into_iter().collect::<Result<Vec<_>>>()?;
         if !systems.in_place() {
-            arrays.push(device::zeros(device, solution.number.element(), solution.len())?);
+            arrays.push(device::zeros(cpu, solution.number.element(), solution.len())?);
         }
-        device.synchronize()?;
         stopwatch.finished("read");
 
         let mut tally = Tally::default();
         for window in 0..systems.windows.count() {
-            solve_window(&mut plan, systems, window, &mut arrays)?;
+            solve_window(&mut solver, systems, window, &mut arrays)?;
             if self.is_checked() {
-                tally.add(&plan.status()?)?;
+                tally.add(&solver.status()?)?;
             }
         }
-        device.synchronize()?;
         stopwatch.finished("solve");
 
         let x = arrays.pop().expect("the last array holds the solution");
         let mut staged = vec![solution_file.stage(|sink| {
             solution.write(sink)?;
-            x.write(device, sink)
+            x.write(cpu, sink)
         })?];
         if let Some(file) = status_file {
             staged.push(file.stage(|sink| {
@@ -137,9 +136,7 @@ impl Arguments {
         stopwatch.finished("write");
 
         let (batch, rows) = (counted(statuses.len(), "system"), counted(systems.rows(), "row"));
-        let (number, strategy, accuracy) = (solution.number, plan.strategy(), self.accuracy);
-        let tuned = if is_tuned { " (tuned)" } else { "" };
-        say(format_args!("{batch} of {rows} in {number} on {device}: {strategy}{tuned}, {accuracy}"));
+        say(format_args!("{batch} of {rows} in {} on {solver}, {}", solution.number, self.accuracy));
         stopwatch.report();
         if self.is_checked() {
             tally.report(&statuses);
@@ -147,23 +144,40 @@ impl Arguments {
         Ok(if tally.all_solved() { Exit::Success } else { Exit::Unsolved })
     }
 
-    /// Also says whether a stored tuning result chose the plan.
-    fn plan<D: Target>(&self, device: &D, systems: &Systems) -> Result<(Plan<D>, bool)> {
-        match systems.solution().number.element() {
-            ElementType::F16 | ElementType::F32 => self.plan_in::<f32, D>(device, systems),
-            ElementType::F64 => self.plan_in::<f64, D>(device, systems),
-            ElementType::C32 => self.plan_in::<Complex32, D>(device, systems),
-            ElementType::C64 => self.plan_in::<Complex64, D>(device, systems),
-            other => bail!("there is no arithmetic for {other}"),
+    fn solver(&self, systems: &Systems) -> Result<Solver> {
+        let device = self.device.open(self.strategy)?;
+        let is_free = self.device.is_auto() && matches!(device, AnyDevice::Cpu(_));
+        if is_free && self.job(systems).is_sooner_on_gpu(rayon::current_num_threads()) {
+            match Gpu::new(0).map_err(Into::into).and_then(|gpu| self.solver_on(AnyDevice::Gpu(gpu), systems))
+            {
+                Ok(solver) => return Ok(solver),
+                Err(error) => log::info!("passing over the GPU: {error:#}"),
+            }
+        }
+        self.solver_on(device, systems)
+    }
+
+    fn job(&self, systems: &Systems) -> Job {
+        let element = systems.solution().number.element();
+        Job {
+            n: systems.rows(),
+            batch: systems.statuses().len(),
+            word_bytes: element.size().max(size_of::<f32>()),
+            copied_bytes: systems.memory().fold(0, usize::saturating_add),
+            is_pivoted: self.accuracy == Accuracy::Pivoted,
         }
     }
 
-    fn plan_in<T: Scalar, D: Target>(&self, device: &D, systems: &Systems) -> Result<(Plan<D>, bool)> {
-        let problem = self.problem::<T>(systems)?;
-        Ok(match device.plan_stored(&self.results.tuner(), &problem)? {
-            Some(plan) => (plan, true),
-            None => (device.plan(&problem)?, false),
-        })
+    fn solver_on(&self, device: AnyDevice, systems: &Systems) -> Result<Solver> {
+        let tuner = &self.results.tuner();
+        match systems.solution().number.element() {
+            ElementType::F16 | ElementType::F32 => Solver::new(device, self.problem::<f32>(systems)?, tuner),
+            ElementType::F64 => Solver::new(device, self.problem::<f64>(systems)?, tuner),
+            ElementType::C32 => Solver::new(device, self.problem::<Complex32>(systems)?, tuner),
+            ElementType::C64 => Solver::new(device, self.problem::<Complex64>(systems)?, tuner),
+            other => bail!("there is no arithmetic for {other}"),
+        }
+        .with_context(|| self.input.display().to_string())
     }
 
     /// Every array keeps the order and the type that it has in the file.
@@ -193,11 +207,11 @@ impl Arguments {
 }
 
 /// `arrays` are the four inputs, and then the solution unless it takes the place of the last.
-fn solve_window<D: Target>(
-    plan: &mut Plan<D>,
+fn solve_window(
+    solver: &mut Solver,
     systems: &Systems,
     window: usize,
-    arrays: &mut [AnyArray<D>],
+    arrays: &mut [AnyArray<Cpu>],
 ) -> Result<()> {
     let layout = |array| systems.windows.layout(array, window);
     let (x, inputs) = arrays.split_last_mut().expect("the last array holds the solution");
@@ -210,8 +224,5 @@ fn solve_window<D: Target>(
         true => Tridiagonal::short(&views[0], &views[1], &views[2]),
         false => Tridiagonal::new(&views[0], &views[1], &views[2]),
     };
-    Ok(match views.get(RHS) {
-        Some(rhs) => plan.solve(matrix, rhs, &mut x),
-        None => plan.solve_in_place(matrix, &mut x),
-    }?)
+    Ok(solver.solve(matrix, views.get(RHS), &mut x)?)
 }

@@ -10,8 +10,8 @@ use super::bare::{Bare, Memory};
 use super::host::HostArrays;
 use super::planned::{plan, side_by_side};
 use super::{Case, Measured, PlannedRoutes, Route, Routes, SLOW_US, Situation, paced};
-use crate::cuda::Library;
 use crate::cuda::error::OrError;
+use crate::cuda::{HostPlan, Library};
 use crate::measure::instruments::Slab;
 use crate::measure::{Budget, Cache, Checked, Data, Run, Timer, Timing, Workload};
 use crate::{Cpu, Gpu, Operand, Plan, Result};
@@ -92,16 +92,26 @@ impl GpuRoutes {
         Ok((Trip { gpu, case, solver, workload, spare: &mut self.spare, host }, timer))
     }
 
-    fn time_cpu(&mut self, case: Case, cache: Cache, budget: Budget) -> Result<Measured> {
-        let mut plan = plan(&Cpu::new(), case, Route::NATIVE)?;
-        let timing = paced(&mut Timer::on_the_wall(&Cpu::new()), cache, budget, &mut |timer| {
-            timer.time_runs(|run| run.start().and_then(|()| self.host.solve(case, &mut plan)))
-        })?;
+    /// Times a route that takes host data as it is: the CPU's plan, or a plan in chunks.
+    fn time_on_host(&mut self, case: Case, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
+        let (matrix, rhs, mut x) = self.host.operands(case);
+        let time = |solve: &mut dyn FnMut() -> Result<()>| {
+            paced(&mut Timer::on_the_wall(&Cpu::new()), cache, budget, &mut |timer| {
+                timer.time_runs(|run| run.start().and_then(|()| solve()))
+            })
+        };
+        let (timing, scratch_bytes, strategy) = if let Route::Plan(strategy, accuracy) = route {
+            let mut plan = HostPlan::new(&self.planned.device, case.spec(strategy, accuracy)?, usize::MAX)?;
+            (time(&mut || plan.solve(matrix, &rhs, &mut x))?, plan.scratch_bytes(), plan.strategy())
+        } else {
+            let mut plan = plan(&Cpu::new(), case, Route::NATIVE)?;
+            (time(&mut || plan.solve(matrix, &rhs, &mut x))?, plan.scratch_bytes(), plan.strategy())
+        };
         Ok(Measured {
             checked: self.check(case, timing)?,
             stages_us: None,
-            scratch_bytes: plan.scratch_bytes(),
-            strategy: Some(plan.strategy()),
+            scratch_bytes,
+            strategy: Some(strategy),
         })
     }
 
@@ -126,10 +136,13 @@ impl Routes for GpuRoutes {
     fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
         let gpu = &self.planned.device;
         side_by_side(routes, &|case, route| {
-            let _ = if route.is_bare() {
-                Bare::compile(gpu, case, route)
-            } else {
-                plan(gpu, case, route).map(drop)
+            let _ = match route {
+                Route::Plan(strategy, accuracy) if case.situation == Situation::Host => case
+                    .spec(strategy, accuracy)
+                    .and_then(|spec| HostPlan::new(gpu, spec, usize::MAX))
+                    .map(drop),
+                _ if route.is_bare() => Bare::compile(gpu, case, route),
+                _ => plan(gpu, case, route).map(drop),
             };
             done();
         });
@@ -155,8 +168,8 @@ impl Routes for GpuRoutes {
     fn time(&mut self, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
         let case = self.planned.case()?;
         self.forget_answer(case)?;
-        if (route, case.situation) == (Route::Cpu, Situation::Host) {
-            return self.time_cpu(case, cache, budget);
+        if case.situation == Situation::Host && !route.is_bare() {
+            return self.time_on_host(case, route, cache, budget);
         }
         let (mut trip, timer) = self.trip(Some(route))?;
         let timing = paced(timer, cache, budget, &mut |timer| timer.time_runs(|run| trip.run(run, false)))?;

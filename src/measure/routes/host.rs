@@ -1,11 +1,12 @@
 //! A case's arrays in pinned host memory, which is the GPU's best chance against the CPU.
 
-use cudarc::driver::{PinnedHostSlice, result};
+use cudarc::driver::result;
 
 use super::Case;
+use crate::cuda::PinnedArray;
 use crate::cuda::error::OrError;
 use crate::measure::instruments::Slab;
-use crate::{Buffer, BufferMut, Cpu, Device, Gpu, Operand, Plan, Result, Tridiagonal};
+use crate::{Buffer, BufferMut, Cpu, Device, Gpu, Operand, Result, Tridiagonal, View, ViewMut};
 
 /// Arrays start this many words apart at least, so that each begins on a cache line.
 const LINE_WORDS: usize = 8;
@@ -13,7 +14,7 @@ const LINE_WORDS: usize = 8;
 pub(super) struct HostArrays {
     gpu: Gpu,
     /// Five arrays in the order of `Operand`. It only ever grows, since pinning is slow.
-    memory: Option<PinnedHostSlice<f64>>,
+    memory: Option<PinnedArray<f64>>,
     array_bytes: usize,
 }
 
@@ -29,59 +30,53 @@ impl HostArrays {
         let words = Operand::ALL.len() * self.pitch();
         if self.memory.as_ref().is_none_or(|memory| memory.len() < words) {
             self.memory = None;
-            // SAFETY: it is filled before anything reads it. Without flags it is not write-combined, which
-            // would slow the CPU down.
-            let mut memory =
-                unsafe { self.gpu.stream().context().alloc_pinned_with_flags(words, 0) }.or_error()?;
-            // SAFETY: the range is the allocation.
-            unsafe { memory.as_mut_ptr().or_error().map(|start: *mut f64| start.write_bytes(0, words))? };
-            self.memory = Some(memory);
+            self.memory = Some(self.gpu.pinned_zeros(words)?);
         }
         Operand::ALL.iter().zip(slabs).try_for_each(|(&operand, slab)| self.download(operand, slab))
     }
 
     /// Queues a copy to the device.
     pub fn upload(&mut self, operand: Operand, to: &mut Slab<Gpu>) -> Result<()> {
-        let (stream, bytes) = (self.gpu.enter()?, self.bytes_for(operand, to)?);
+        let (stream, bytes) = (self.gpu.enter()?, self.bytes_for(operand, to));
         // SAFETY: the slab has room, and the host memory is next written or freed after a wait for the stream.
         unsafe { result::memcpy_htod_async(to.address(), bytes, stream) }.or_error()
     }
 
     /// Copies from the device, and waits.
     pub fn download(&mut self, operand: Operand, from: &mut Slab<Gpu>) -> Result<()> {
-        let (stream, bytes) = (self.gpu.enter()?, self.bytes_for(operand, from)?);
+        let (stream, bytes) = (self.gpu.enter()?, self.bytes_for(operand, from));
         // SAFETY: the slab holds that much, and the host memory outlives the wait.
         unsafe { result::memcpy_dtoh_async(bytes, from.address(), stream) }.or_error()?;
         self.gpu.synchronize()
     }
 
-    /// Solves on the CPU. The device must be idle.
-    pub fn solve(&mut self, case: Case, plan: &mut Plan<Cpu>) -> Result<()> {
+    /// The arguments of a solve. The device must be idle.
+    pub fn operands(&mut self, case: Case) -> (Tridiagonal<'_, Cpu>, View<'_, Cpu>, ViewMut<'_, Cpu>) {
         let (element, len) = (case.element, case.unknowns());
-        let [lower, diag, upper, rhs, x] = self.arrays()?;
+        let [lower, diag, upper, rhs, x] = self.arrays();
         let [lower, diag, upper, rhs] = [&*lower, &*diag, &*upper, &*rhs]
             .map(|words| Buffer::<Cpu>::as_input(words).recast(element, len));
-        let mut x = BufferMut::<Cpu>::as_output(x).recast(element, len);
-        plan.solve(Tridiagonal::new(&lower, &diag, &upper), &rhs, &mut x)
+        let x = BufferMut::<Cpu>::as_output(x).recast(element, len);
+        (Tridiagonal { diagonals: [lower, diag, upper], short: false }, rhs, x)
     }
 
     fn pitch(&self) -> usize {
         self.array_bytes.div_ceil(size_of::<f64>()).max(1).next_multiple_of(LINE_WORDS)
     }
 
-    fn arrays(&mut self) -> Result<[&mut [f64]; 5]> {
+    fn arrays(&mut self) -> [&mut [f64]; 5] {
         let pitch = self.pitch();
         let memory = self.memory.as_mut().expect("a case is loaded");
-        let mut arrays = memory.as_mut_slice().or_error()?.chunks_exact_mut(pitch);
-        Ok(std::array::from_fn(|_| arrays.next().expect("there is room for five")))
+        let mut arrays = memory.chunks_exact_mut(pitch);
+        std::array::from_fn(|_| arrays.next().expect("there is room for five"))
     }
 
     /// The bytes of an array that is copied to or from `slab`.
-    fn bytes_for(&mut self, operand: Operand, slab: &Slab<Gpu>) -> Result<&mut [u8]> {
+    fn bytes_for(&mut self, operand: Operand, slab: &Slab<Gpu>) -> &mut [u8] {
         let len = self.array_bytes;
         assert!(len <= slab.bytes(), "the slab holds the same case");
-        let words = self.arrays()?.into_iter().nth(operand as usize).expect("each operand has its array");
-        Ok(&mut bytemuck::cast_slice_mut(words)[..len])
+        let words = self.arrays().into_iter().nth(operand as usize).expect("each operand has its array");
+        &mut bytemuck::cast_slice_mut(words)[..len]
     }
 }
 

@@ -21,7 +21,7 @@ pub enum Route {
     Separate,
     /// `gtsv2`, which pivots, for a single system.
     Gtsv2,
-    /// A plan, out of place.
+    /// A plan, out of place. Host data goes through it in overlapping chunks.
     Plan(Strategy, Accuracy),
     /// The CPU's default plan, for host data.
     Cpu,

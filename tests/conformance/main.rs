@@ -2,6 +2,8 @@
 //!
 //! `checks` says what must hold, `matrices` makes the input, `harness` runs it and `oracle` judges the answers.
 
+#[cfg(feature = "cuda")]
+mod accuracy_table;
 mod checks;
 mod harness;
 #[cfg(feature = "cuda")]

@@ -8,6 +8,7 @@ use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlaunchAttri
 use cudarc::driver::{CudaStream, result};
 
 use super::error::OrError;
+use super::library::explain_load_failure;
 use super::{Library, Limits, Version};
 use crate::{Error, Result};
 
@@ -58,14 +59,16 @@ impl Launch {
 impl Kernel {
     pub fn load(stream: &Arc<CudaStream>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {
         stream.context().bind_to_thread().or_error()?;
+        let (driver, nvrtc) = (Library::Driver.find()?, Library::Nvrtc.find()?);
         // SAFETY: the image is NVRTC's output, checksummed if it came from the disk.
-        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error()?;
+        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error();
+        let module = module.map_err(|error| explain_load_failure(error, driver, nvrtc))?;
         let mut module = Module {
             stream: stream.clone(),
             module,
             function: std::ptr::null_mut(),
             // Graphs can capture an overlapping launch from CUDA 12.3 on.
-            can_overlap: limits.has_clusters() && Library::Driver.find()? >= Version { major: 12, minor: 3 },
+            can_overlap: limits.has_clusters() && driver >= Version { major: 12, minor: 3 },
         };
         let entry = CString::new(entry).expect("entry points are identifiers");
         // SAFETY: the module was just loaded, and the function lives as long as it does.

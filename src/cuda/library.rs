@@ -166,6 +166,22 @@ impl Library {
     }
 }
 
+/// Why the driver would not load what NVRTC compiled. A driver runs nothing from a later major version of CUDA,
+/// and pip's plain package is the latest.
+pub(super) fn explain_load_failure(error: Error, driver: Version, nvrtc: Version) -> Error {
+    if nvrtc.major <= driver.major {
+        return error;
+    }
+    let major = driver.major;
+    Error::MissingLibrary {
+        library: Library::Nvrtc.name(),
+        reason: format!(
+            "version {nvrtc} is too new for a driver of CUDA {driver} ({error}); update the driver, or replace it \
+             with NVRTC {major}, such as pip's nvidia-cuda-nvrtc-cu{major}"
+        ),
+    }
+}
+
 impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name().trim_start_matches("the "))
@@ -206,4 +222,20 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
         folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     paths.sort();
     paths
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_does_not_load_is_blamed_on_a_later_major_version_alone() {
+        let error =
+            Error::Cuda { library: "the CUDA driver", code: 200, message: "invalid image".to_owned() };
+        let explained = |major, minor| {
+            explain_load_failure(error.clone(), Version { major: 12, minor: 4 }, Version { major, minor })
+        };
+        assert_eq!(explained(12, 9), error);
+        assert!(explained(13, 0).to_string().ends_with("nvidia-cuda-nvrtc-cu12"));
+    }
 }

@@ -1,6 +1,6 @@
 //! Host data through the GPU, against the time to copy the same bytes there and back from pinned memory.
 //!
-//! `cargo bench --bench host` prints the table. Every answer is compared with the CPU's.
+//! `cargo bench --all-features --bench host` prints the table. Every answer is compared with the CPU's.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use tribatch::{Cpu, Device, Gpu, Layout, Problem, Result, Scalar, Tridiagonal};
 const UNKNOWNS: usize = 1 << 25;
 const TARGET: f64 = 0.8;
 const BUDGET: Budget =
-    Budget { warm_up_runs: 1, least_runs: 3, most_runs: 7, time: Duration::from_millis(100) };
+    Budget { warm_up_runs: 1, least_runs: 1, most_runs: 7, time: Duration::from_millis(120) };
 
 fn layouts() -> Vec<(&'static str, Layout)> {
     let of = |layout: fn(usize, usize) -> Layout, n| layout(n, UNKNOWNS / n);

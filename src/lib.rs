@@ -20,6 +20,13 @@
 //! | `cuda` (default) | `Gpu`, `Tuner`, CUDA graphs and bare cuSPARSE. It needs no toolkit to build, and no GPU to run the rest. |
 //! | `cli` | The `tribatch` command |
 //! | `ndarray`, `nalgebra` | Their arrays and matrices as [`Buffer`]s |
+//!
+//! # Compatibility
+//!
+//! Everything documented here keeps working in later releases. Types of cudarc, half and num-complex are those of
+//! the versions that this crate re-exports. These may change: which strategy or kernel shape is chosen, and so the
+//! last bits of an answer; the wording of messages; and all that the feature `unstable-measure` opens, which is
+//! for this package's own command and benchmarks.
 
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -79,9 +86,14 @@ struct TuningExamples;
 #[doc = include_str!("../docs/factoring.md")]
 struct FactoringExamples;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "ndarray"))]
 #[doc = include_str!("../docs/layouts.md")]
 struct LayoutExamples;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/preprocessing.md")]
+#[doc = include_str!("../docs/reordering.md")]
+struct ReorderingExamples;
 
 #[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../README.md")]

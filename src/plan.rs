@@ -41,7 +41,21 @@ impl<'a, D: Device> Tridiagonal<'a, D> {
 /// Everything needed to solve one [`Problem`](crate::Problem) again and again. Made by [`Device::plan`].
 ///
 /// On a GPU a solve is queued on the device's stream and returns at once; it neither compiles, allocates
-/// nor waits. The same plan on the same input gives the same bits.
+/// nor waits. The same plan on the same input gives the same bits. A plan borrows nothing, and can move from
+/// thread to thread.
+///
+/// ```
+/// use tribatch::{Cpu, Device, Layout, Problem, Status, Tridiagonal};
+///
+/// // Two systems of two rows. The second is singular.
+/// let (off, diag, rhs) = ([1.0f32; 4], [3.0f32, 3.0, 1.0, 1.0], [4.0f32; 4]);
+/// let mut x = [0.0f32; 4];
+/// let mut plan = Cpu::new().plan(&Problem::<f32>::new(Layout::strided(2, 2)))?;
+/// plan.solve(Tridiagonal::new(&off, &diag, &off), &rhs, &mut x)?;
+/// assert_eq!(plan.status()?.as_slice(), [Status::Solved, Status::Singular]);
+/// assert!((x[0] - 1.0).abs() < 1e-6 && x[2].is_nan());
+/// # Ok::<(), tribatch::Error>(())
+/// ```
 pub struct Plan<D: Device> {
     pub(crate) spec: Spec,
     pub(crate) solver: D::Solver,

@@ -19,6 +19,16 @@ pub struct DeviceArray<E: Element>(CudaSlice<E::Real>);
 impl<E: Element> DeviceArray<E> {
     const REALS: usize = size_of::<E>() / size_of::<E::Real>();
 
+    /// How many elements it has. A complex number is one here, and two in the slice.
+    pub fn len(&self) -> usize {
+        self.0.len() / Self::REALS
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
     /// Gives up the slice.
     pub fn into_slice(self) -> CudaSlice<E::Real> {
         self.0
@@ -37,13 +47,8 @@ impl<E: Element> DeviceArray<E> {
         Ok(Self(slice))
     }
 
-    /// Its length, where the slice's counts reals.
-    pub(super) fn elements(&self) -> usize {
-        self.0.len() / Self::REALS
-    }
-
     pub(super) fn copy_from(&mut self, gpu: &Gpu, values: &[E]) -> Result<()> {
-        check_copy_len(values, self.elements())?;
+        check_copy_len(values, self.len())?;
         let (stream, output) = (gpu.enter()?, self.as_output());
         let mut access = Access::new(gpu);
         // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
@@ -57,7 +62,7 @@ impl<E: Element> DeviceArray<E> {
     }
 
     pub(super) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
-        check_copy_len(values, self.elements())?;
+        check_copy_len(values, self.len())?;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
         // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it
@@ -93,6 +98,6 @@ impl<E: Element> DerefMut for DeviceArray<E> {
 
 impl<E: Element> fmt::Debug for DeviceArray<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceArray([{}; {}])", E::TYPE, self.elements())
+        write!(f, "DeviceArray([{}; {}])", E::TYPE, self.len())
     }
 }

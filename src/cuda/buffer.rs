@@ -15,6 +15,19 @@ use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Element, View, ViewMut};
 
 /// Device memory that another library owns, such as a candle or PyTorch tensor.
+///
+/// ```no_run
+/// use tribatch::cuda::ForeignBuffer;
+/// use tribatch::{Device, Gpu, Plan, Result, Tridiagonal};
+///
+/// /// # Safety
+/// /// `address` is that of `len` floats on this GPU, which nothing else uses during the call.
+/// unsafe fn solve_at(gpu: &Gpu, plan: &mut Plan<Gpu>, matrix: Tridiagonal<Gpu>, address: u64, len: usize) -> Result<()> {
+///     let mut x = unsafe { ForeignBuffer::<f32>::new(address, len) };
+///     plan.solve_in_place(matrix, &mut x)?;
+///     gpu.synchronize()
+/// }
+/// ```
 #[derive(Debug)]
 pub struct ForeignBuffer<'a, E> {
     address: CUdeviceptr,
@@ -145,12 +158,12 @@ impl<E: Element> Sealed for DeviceArray<E> {}
 impl<E: Element> Buffer<Gpu> for DeviceArray<E> {
     fn as_input(&self) -> View<'_, Gpu> {
         // SAFETY: the view borrows the slice, whose bytes hold this many `E`s.
-        unsafe { tracked_view::<E>(NonNull::from(&**self), self.num_bytes() / size_of::<E>()) }
+        unsafe { tracked_view::<E>(NonNull::from(&**self), self.len()) }
     }
 }
 impl<E: Element> BufferMut<Gpu> for DeviceArray<E> {
     fn as_output(&mut self) -> ViewMut<'_, Gpu> {
-        let len = self.num_bytes() / size_of::<E>();
+        let len = self.len();
         // SAFETY: as above, exclusively.
         unsafe { ViewMut::exclusive(tracked_view::<E>(NonNull::from(&mut **self), len)) }
     }

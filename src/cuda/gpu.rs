@@ -212,7 +212,7 @@ impl Device for Gpu {
     }
 
     fn download<E: Element>(&self, array: &DeviceArray<E>) -> Result<Vec<E>> {
-        let mut values = try_vec(E::default(), array.elements())?;
+        let mut values = try_vec(E::default(), array.len())?;
         self.download_into(array, &mut values)?;
         Ok(values)
     }

@@ -29,3 +29,10 @@ fn copies_need_equal_lengths_on_the_cpu() {
 fn copies_need_equal_lengths_on_the_gpu() {
     copies_need_equal_lengths(&Gpu::new(0).unwrap());
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_complex_array_has_the_length_that_copies_need() {
+    let array = Gpu::new(0).unwrap().zeros::<Complex<f64>>(3).unwrap();
+    assert_eq!((array.len(), array.into_slice().len()), (3, 6));
+}

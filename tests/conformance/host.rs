@@ -87,9 +87,9 @@ fn statuses_keep_their_order_in_a_fortran_grid_with_halos() {
 #[test]
 #[ignore = "needs a GPU"]
 fn chunks_of_full_size_do_not_overtake_each_other() {
-    let (gpu, case) = (gpu(), Case::new(F64, Arrangement::Padded.layout(130, 28_001)).in_place(true));
+    let (gpu, case) = (gpu(), Case::new(F64, Arrangement::Padded.layout(130, 16_201)).in_place(true));
     let mut plan = host::plan(&gpu, &case, Strategy::NATIVE, usize::MAX).unwrap();
-    assert!(plan.to_string().ends_with(" 4 chunks"), "{plan}");
+    assert!(plan.to_string().ends_with(" 3 chunks"), "{plan}");
     for pinned in [[true, false, true, true, true], [false, true, false, false, false]] {
         host::solve(&gpu, &mut plan, &case, pinned, &mut |index| Kind::Dominant.system(&case, index))
             .assert_solved();

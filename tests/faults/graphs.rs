@@ -172,9 +172,13 @@ fn exclusive_a_callers_capture_refuses_safe_calls_and_takes_recorded_steps() {
     let mut copy = gpu.plan_reorder(&Reorder::interleave(N, BATCH, F32, F32)).unwrap();
     let mut graph = solving(&gpu, &plan, &matrix, &x).build().unwrap();
     let steps = solving(&gpu, &plan, &matrix, &x);
+    let mut on_host = gpu.plan_host(&problem().in_place()).unwrap();
 
     gpu.stream().begin_capture(THREAD_LOCAL).unwrap();
     let refusals = [
+        on_host.solve_in_place(Matrix::new(&tribatch::Cpu::new()).get(), &mut answer(0)),
+        gpu.plan_host(&problem()).map(drop),
+        gpu.pinned_zeros::<f32>(1).map(drop),
         direct.solve_in_place(matrix.get(), &mut y),
         direct.failures().map(drop),
         direct.reset_failures(),

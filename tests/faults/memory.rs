@@ -1,8 +1,9 @@
 //! Running out of device memory, and not leaking it.
 
+use tribatch::cuda::DeviceArray;
 use tribatch::cudarc::driver::result;
 use tribatch::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
-use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy};
+use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy, Tridiagonal};
 
 use crate::fixture::{Matrix, N, answer, assert_close, assert_solves, problem, rhs};
 
@@ -28,6 +29,40 @@ fn checkpoints_whose_size_overflows_are_an_error() {
     assert!(matches!(refusal, Error::OutOfMemory { bytes: usize::MAX, .. }), "{refusal}");
 }
 
+/// Nearly all the free memory.
+fn hoard(gpu: &Gpu) -> Vec<DeviceArray<u8>> {
+    let (mut hoard, mut bytes) = (Vec::new(), gpu.stream().context().mem_get_info().unwrap().0);
+    while bytes >= 32 * MEGABYTE {
+        match gpu.zeros::<u8>(bytes) {
+            Ok(array) => hoard.push(array),
+            Err(Error::OutOfMemory { .. }) => bytes /= 2,
+            Err(error) => panic!("{error}"),
+        }
+    }
+    hoard
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn giant_host_data_larger_than_the_free_memory_is_solved_in_smaller_chunks() {
+    let (gpu, n, batch) = (Gpu::new(0).unwrap(), 16_384, 2048);
+    let problem = Problem::<f32>::new(Layout::strided(n, batch)).in_place();
+    let at_ease = gpu.plan_host(&problem).unwrap().scratch_bytes();
+    let spare = gpu.zeros::<u8>(at_ease / 2).unwrap();
+    let _hoard = hoard(&gpu);
+    drop(spare);
+    gpu.synchronize().unwrap();
+
+    let mut plan = gpu.plan_host(&problem).unwrap();
+    assert!(plan.scratch_bytes() < at_ease, "{plan}");
+    let rhs = |at: usize| (at % 1001) as f32;
+    let (off, diag, mut x) =
+        (vec![0.0f32; n * batch], vec![2.0f32; n * batch], Vec::from_iter((0..n * batch).map(rhs)));
+    plan.solve_in_place(Tridiagonal::new(&off, &diag, &off), &mut x).unwrap();
+    plan.status().unwrap().all_solved().unwrap();
+    assert!(x.iter().enumerate().all(|(at, x)| (2.0 * x - rhs(at)).abs() < 1e-3));
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn giant_a_full_gpu_refuses_new_plans_and_still_runs_old_ones() {
@@ -39,14 +74,7 @@ fn giant_a_full_gpu_refuses_new_plans_and_still_runs_old_ones() {
         (Matrix::new(&gpu), rhs(&gpu, 1), gpu.plan(&problem().in_place()).unwrap());
     assert_solves(&gpu);
 
-    let (mut hoard, mut bytes) = (Vec::new(), gpu.stream().context().mem_get_info().unwrap().0);
-    while bytes >= 32 * MEGABYTE {
-        match gpu.zeros::<u8>(bytes) {
-            Ok(array) => hoard.push(array),
-            Err(Error::OutOfMemory { .. }) => bytes /= 2,
-            Err(error) => panic!("{error}"),
-        }
-    }
+    let hoard = hoard(&gpu);
     let refusal = gpu.plan(&hungry).unwrap_err();
     assert!(matches!(refusal, Error::OutOfMemory { bytes, .. } if bytes > 256 * MEGABYTE), "{refusal}");
     plan.solve_in_place(matrix.get(), &mut x).unwrap();

@@ -53,6 +53,7 @@ struct Slot {
 impl Pipeline {
     /// The spec must not be empty.
     pub fn new(gpu: &Gpu, spec: &Spec, device_bytes: usize) -> Result<Self> {
+        let inlet = Inlet::new(gpu)?;
         let (mut systems, mut slots) = (Chunks::best_size(spec), SLOTS);
         let room = loop {
             match Room::new(gpu, Chunks::new(spec, systems)?, slots, device_bytes) {
@@ -65,7 +66,7 @@ impl Pipeline {
         let largest_transfer = room.slots[0].arrays.iter().map(Scratch::len).max().unwrap_or(0);
         Ok(Self {
             gpu: gpu.clone(),
-            inlet: Inlet::new(gpu)?,
+            inlet,
             stages: Stages::new(gpu, largest_transfer)?,
             codes: try_vec(0, is_checked * spec.batch)?,
             repairs: try_vec(0, is_checked * room.chunks.count())?,
@@ -155,9 +156,11 @@ impl Room {
         let arrays = &full.arrays[..Operand::ALL.len() - usize::from(full.spec.in_place)];
         // Before anything is compiled for a size that cannot fit.
         check(arrays.iter().map(Transfer::bytes).fold(0, usize::saturating_add).saturating_mul(slots))?;
-        let slots = (0..slots).map(|_| Slot::new(gpu, arrays)).collect::<Result<_>>()?;
+        // Kernels are loaded first, since that too needs memory and smaller chunks would not be tried for it.
         let solvers = chunks.forms.par_iter().map(|Form { spec, .. }| GpuSolver::new(gpu, spec));
-        let room = Self { solvers: solvers.collect::<Result<_>>()?, slots, chunks };
+        let solvers = solvers.collect::<Result<_>>()?;
+        let slots = (0..slots).map(|_| Slot::new(gpu, arrays)).collect::<Result<_>>()?;
+        let room = Self { chunks, solvers, slots };
         check(room.bytes()).map(|()| room)
     }
 

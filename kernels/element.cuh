@@ -39,7 +39,7 @@ template <class T> constexpr bool IS_COMPLEX = !IS_SAME<T, RealOf<T>>;
 template <class T> __device__ auto widen(T x) {
   if constexpr (IS_SAME<T, f16>) return half_bits_to_float(x.bits);
   else if constexpr (IS_SAME<T, bf16>) return __uint_as_float(u32(x.bits) << 16);
-  else if constexpr (IS_SAME<T, f64> || IS_SAME<T, i32>) return f64(x);
+  else if constexpr (IS_SAME<T, f64> || IS_SAME<T, u32> || IS_SAME<T, i32>) return f64(x);
   else return f32(x);
 }
 
@@ -60,6 +60,6 @@ template <class To, class From> __device__ To convert(From x) {
   else if constexpr (IS_COMPLEX<To>) return {convert<RealOf<To>>(x), 0};
   else if constexpr (IS_SAME<To, f16>) return {round_to_half_bits(widen(x))};
   else if constexpr (IS_SAME<To, bf16>) return round_to_bf16(widen(x));
-  else if constexpr (IS_SAME<From, i32>) return To(x);
+  else if constexpr (IS_SAME<From, u32> || IS_SAME<From, i32>) return To(x);
   else return To(widen(x));
 }

@@ -18,6 +18,8 @@ pub enum ElementType {
     U16,
     /// `i16`
     I16,
+    /// `u32`
+    U32,
     /// `i32`
     I32,
     /// [`half::f16`](struct@f16)
@@ -41,6 +43,7 @@ impl ElementType {
         Self::I8,
         Self::U16,
         Self::I16,
+        Self::U32,
         Self::I32,
         Self::F16,
         Self::Bf16,
@@ -55,7 +58,7 @@ impl ElementType {
         match self {
             Self::U8 | Self::I8 => 1,
             Self::U16 | Self::I16 | Self::F16 | Self::Bf16 => 2,
-            Self::I32 | Self::F32 => 4,
+            Self::U32 | Self::I32 | Self::F32 => 4,
             Self::F64 | Self::C32 => 8,
             Self::C64 => 16,
         }
@@ -63,7 +66,7 @@ impl ElementType {
 
     /// Whether this is one of the integer types.
     pub const fn is_integer(self) -> bool {
-        matches!(self, Self::U8 | Self::I8 | Self::U16 | Self::I16 | Self::I32)
+        matches!(self, Self::U8 | Self::I8 | Self::U16 | Self::I16 | Self::U32 | Self::I32)
     }
 
     /// Whether this is one of the complex types.
@@ -130,6 +133,7 @@ elements! {
     I8: i8, i8;
     U16: u16, u16;
     I16: i16, i16;
+    U32: u32, u32;
     I32: i32, i32;
     F16: f16, f16;
     Bf16: bf16, bf16;

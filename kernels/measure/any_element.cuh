@@ -17,16 +17,18 @@ template <class Visit> __device__ auto as_typed(u64 address, u32 element, Visit 
     case 3:
       return visit((i16*)address);
     case 4:
-      return visit((i32*)address);
+      return visit((u32*)address);
     case 5:
-      return visit((f16*)address);
+      return visit((i32*)address);
     case 6:
-      return visit((bf16*)address);
+      return visit((f16*)address);
     case 7:
-      return visit((f32*)address);
+      return visit((bf16*)address);
     case 8:
-      return visit((f64*)address);
+      return visit((f32*)address);
     case 9:
+      return visit((f64*)address);
+    case 10:
       return visit((c32*)address);
     default:
       return visit((c64*)address);

@@ -43,7 +43,7 @@ struct Store {
     T& to = first[position];
     f64 whole = ceil(fabs(value.re));
     if constexpr (IS_COMPLEX<T>) to = convert<T>(value);
-    else if constexpr (IS_SAME<T, u8> || IS_SAME<T, u16>) to = T(whole);
+    else if constexpr (IS_SAME<T, u8> || IS_SAME<T, u16> || IS_SAME<T, u32>) to = T(whole);
     else if constexpr (IS_SAME<T, i8> || IS_SAME<T, i16> || IS_SAME<T, i32>) to = T(copysign(whole, value.re));
     else to = convert<T>(value.re);
   }

@@ -8,7 +8,7 @@ constexpr int IN_FLIGHT = Config::CHUNKS ? 4 : 64 / (sizeof(In) < 4 ? 4 : sizeof
 
 // Integers are summed exactly: a segment is short enough for that.
 template <class T> __device__ auto term(T x) {
-  if constexpr (IS_SAME<T, i32>) return i64(x);
+  if constexpr (IS_SAME<T, u32> || IS_SAME<T, i32>) return i64(x);
   else if constexpr (IS_SAME<T, u8> || IS_SAME<T, i8> || IS_SAME<T, u16> || IS_SAME<T, i16>) return i32(x);
   else return f64(widen(x));
 }

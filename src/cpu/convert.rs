@@ -10,8 +10,8 @@ use crate::{Element, ElementType};
 macro_rules! with_element {
     ($element:expr, $name:ident => $body:expr) => {
         $crate::cpu::convert::with_element!($element, $name => $body;
-            U8: u8, I8: i8, U16: u16, I16: i16, I32: i32, F16: half::f16, Bf16: half::bf16, F32: f32, F64: f64,
-            C32: num_complex::Complex<f32>, C64: num_complex::Complex<f64>)
+            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, F16: half::f16, Bf16: half::bf16,
+            F32: f32, F64: f64, C32: num_complex::Complex<f32>, C64: num_complex::Complex<f64>)
     };
     ($element:expr, $name:ident => $body:expr; $($variant:ident: $type:ty),*) => {
         match $element {
@@ -33,7 +33,7 @@ pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
     }
     let Complex { re, im } = widen(value);
     let as_f32 = || match From::TYPE {
-        ElementType::I32 | ElementType::F64 => round_to_odd(re),
+        ElementType::U32 | ElementType::I32 | ElementType::F64 => round_to_odd(re),
         _ => re as f32,
     };
     match To::TYPE {
@@ -55,6 +55,7 @@ fn widen<E: Element>(value: E) -> Complex<f64> {
         ElementType::I8 => cast::<E, i8>(value).into(),
         ElementType::U16 => cast::<E, u16>(value).into(),
         ElementType::I16 => cast::<E, i16>(value).into(),
+        ElementType::U32 => cast::<E, u32>(value).into(),
         ElementType::I32 => cast::<E, i32>(value).into(),
         ElementType::F16 => cast::<E, f16>(value).to_f32().into(),
         ElementType::Bf16 => cast::<E, bf16>(value).to_f32().into(),
@@ -104,6 +105,10 @@ mod tests {
         assert_eq!(
             convert::<i32, bf16>((1 << 30) + (1 << 22) + 1).to_f64(),
             f64::from((1 << 30) + (1 << 23))
+        );
+        assert_eq!(
+            convert::<u32, bf16>((1 << 31) + (1 << 23) + 1).to_f64(),
+            f64::from((1u32 << 31) + (1 << 24))
         );
         assert_eq!(convert::<i32, f64>(i32::MAX), 2_147_483_647.0);
     }

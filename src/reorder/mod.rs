@@ -19,7 +19,7 @@ use crate::{ElementType, Layout, Result};
 ///
 /// Preprocessing treats the array as channels of samples. Its steps are optional, and always come in the
 /// order [`demean`](Self::demean), [`scale`](Self::scale), [`fir`](Self::fir). They take real data and compute
-/// in `f32`, or in `f64` if either side is `f64` or the input is `i32`.
+/// in `f32`, or in `f64` if either side is `f64` or the input is `u32` or `i32`.
 ///
 /// ```
 /// use tribatch::{Cpu, Device, ElementType, Reorder};

@@ -39,7 +39,9 @@ impl Job {
     /// The type that preprocessing computes in.
     pub fn arithmetic(&self) -> ElementType {
         match (self.from, self.to) {
-            (ElementType::F64 | ElementType::I32, _) | (_, ElementType::F64) => ElementType::F64,
+            (ElementType::F64 | ElementType::U32 | ElementType::I32, _) | (_, ElementType::F64) => {
+                ElementType::F64
+            }
             _ => ElementType::F32,
         }
     }

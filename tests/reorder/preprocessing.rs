@@ -67,7 +67,7 @@ impl Case {
         let [sources, targets] = [input, output].map(|layout| positions(&layout.permuted(&order).unwrap()));
         let (means, taps) = (plan.means().ok(), if taps.is_empty() { vec![1.0] } else { taps });
         let roundoff = |element| 0.5f64.powi(precision(element).0);
-        let arithmetic = roundoff(if [I32, F64].contains(&from) || to == F64 { F64 } else { F32 });
+        let arithmetic = roundoff(if [U32, I32, F64].contains(&from) || to == F64 { F64 } else { F32 });
         for (channel, (sources, targets)) in sources.chunks(n).zip(targets.chunks(n)).enumerate() {
             let x: Vec<f64> = sources.iter().map(|&source| given.value(source)[0]).collect();
             let mean = means.as_ref().map_or(0.0, |means| means[channel]);
@@ -102,6 +102,7 @@ fn noise_on_an_offset(element: ElementType, len: usize) -> Host {
         I8 => host(&noise, |noise| noise - 120),
         U16 => host(&noise, |noise| 65_000 + noise as u16),
         I16 => host(&noise, |noise| -30_000 + i16::from(noise)),
+        U32 => host(&noise, |noise| 4_000_000_000u32.wrapping_add_signed(noise.into())),
         I32 => host(&noise, |noise| 2_000_000_000 + i32::from(noise)),
         F16 => host(&noise, |noise| f16::from_f32(1000.0 + f32::from(noise))),
         Bf16 => host(&noise, |noise| bf16::from_f32(100.0 + f32::from(noise))),
@@ -148,6 +149,7 @@ fn every_type_matches_the_model<D: Device>(device: &D) {
         (I8, Bf16),
         (U16, F32),
         (I16, F16),
+        (U32, F16),
         (I32, F32),
         (F16, F64),
         (Bf16, F32),

@@ -8,7 +8,7 @@ use half::slice::HalfFloatSliceExt;
 
 use super::block::Place;
 use crate::Element;
-use crate::ElementType::{F16, F64, I32};
+use crate::ElementType::{F16, F64, I32, U32};
 use crate::cpu::convert::{convert, with_element};
 
 const PIECE: usize = 256;
@@ -48,7 +48,8 @@ unsafe fn convert_as<From: Element, To: Element>(from: Place, to: Place, len: us
 /// `half` has vector instructions only for whole slices, so `f16` goes by way of `f32` where that is exact.
 #[inline(always)]
 fn convert_slice<From: Element, To: Element>(from: &[From], to: &mut [To]) {
-    if const { matches!(From::TYPE, F16) || matches!(To::TYPE, F16) && !matches!(From::TYPE, I32 | F64) } {
+    if const { matches!(From::TYPE, F16) || matches!(To::TYPE, F16) && !matches!(From::TYPE, U32 | I32 | F64) }
+    {
         let mut floats = [0.0f32; PIECE];
         for (from, to) in from.chunks(PIECE).zip(to.chunks_mut(PIECE)) {
             let floats = &mut floats[..from.len()];

@@ -17,8 +17,8 @@ static FAMILY: Family =
 const THREADS: usize = 256;
 /// A thread reads at least this much, so that adding up the threads is a small part of the work.
 const BYTES_PER_THREAD: usize = 64;
-/// Keeps each thread's sum short, and a segment's sum of `i32`s exact in an `f64`.
-const LONGEST_SEGMENT: usize = 1 << 22;
+/// Keeps each thread's sum short, and a segment's sum of `u32`s exact in an `f64`.
+const LONGEST_SEGMENT: usize = 1 << 21;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -71,6 +71,7 @@ fn kernels_compile() {
         Reorder::interleave(1 << 24, 4, I16, F32).demean().fir(&[1.0; 33]),
         Reorder::deinterleave(1 << 19, 128, F16, F64).demean().fir(&[1.0; 4096]),
         Reorder::interleave(1 << 19, 128, I32, Bf16).demean(),
+        Reorder::interleave(1 << 19, 4, U32, F16).demean(),
     ];
     assert_compiles(|limits| {
         reorders.iter().flat_map(|reorder| kernels(reorder, limits)).map(|(source, _)| source).collect()

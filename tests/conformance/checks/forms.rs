@@ -1,6 +1,6 @@
 //! Each form that a simulation's arrays may take, on its own.
 
-use tribatch::ElementType::{Bf16, C32, C64, F16, F32, F64, I8, I16, I32, U8, U16};
+use tribatch::ElementType::{Bf16, C32, C64, F16, F32, F64, I8, I16, I32, U8, U16, U32};
 use tribatch::Operand::{Diag, Lower, Rhs, Solution, Upper};
 use tribatch::{Accuracy, Device, ElementType, Layout, Operand, Status};
 
@@ -170,7 +170,7 @@ pub fn storage_may_differ_from_arithmetic<D: Device>(target: &Target<D>) {
         (F32, [I16, I16, I16, I16, F32]),
         (F32, [U8, I8, U16, I32, F64]),
         (F32, [F64, F64, F64, F64, F16]),
-        (F64, [F16, Bf16, F32, I16, F32]),
+        (F64, [F16, Bf16, U32, I16, F32]),
         (C64, [C32, F32, I16, C32, C32]),
     ] {
         let [case, ..] = usual_cases(arithmetic);

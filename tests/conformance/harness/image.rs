@@ -16,7 +16,7 @@ const OUTPUT_FILL: u8 = 0x5a;
 /// Evaluates an expression with a name for the type that an `ElementType` stands for.
 macro_rules! with_element {
     ($element:expr, $name:ident => $body:expr) => {
-        with_element!($element, $name, $body, U8 u8, I8 i8, U16 u16, I16 i16, I32 i32, F32 f32, F64 f64,
+        with_element!($element, $name, $body, U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, F32 f32, F64 f64,
             F16 tribatch::half::f16, Bf16 tribatch::half::bf16,
             C32 tribatch::num_complex::Complex32, C64 tribatch::num_complex::Complex64)
     };
@@ -142,6 +142,7 @@ fn encode(value: Value, element: ElementType, bytes: &mut [u8]) {
         ElementType::I8 => put(bytes, re as i8),
         ElementType::U16 => put(bytes, re.abs() as u16),
         ElementType::I16 => put(bytes, re as i16),
+        ElementType::U32 => put(bytes, re.abs() as u32),
         ElementType::I32 => put(bytes, re as i32),
         ElementType::F16 => put(bytes, f16::from_f64(re)),
         ElementType::Bf16 => put(bytes, bf16::from_f64(re)),
@@ -159,6 +160,7 @@ fn decode(element: ElementType, bytes: &[u8]) -> Value {
         ElementType::I8 => read::<i8>(bytes).into(),
         ElementType::U16 => read::<u16>(bytes).into(),
         ElementType::I16 => read::<i16>(bytes).into(),
+        ElementType::U32 => read::<u32>(bytes).into(),
         ElementType::I32 => read::<i32>(bytes).into(),
         ElementType::F16 => read::<f16>(bytes).into(),
         ElementType::Bf16 => read::<bf16>(bytes).into(),

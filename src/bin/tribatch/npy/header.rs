@@ -62,7 +62,7 @@ impl Header {
 
     /// The size of the elements in a file.
     pub fn bytes(&self) -> usize {
-        self.len() * self.number.size()
+        self.len() * self.number.element().size()
     }
 
     /// The step along each axis, in elements.

@@ -12,7 +12,6 @@ pub enum Number {
     /// One that the library takes as it is.
     Element(ElementType),
     Bool,
-    U32,
     I64,
     U64,
 }
@@ -24,7 +23,7 @@ const NUMBERS: &[(Number, &str, &str)] = &[
     (Number::Element(ElementType::I8), "i1", "int8"),
     (Number::Element(ElementType::U16), "u2", "uint16"),
     (Number::Element(ElementType::I16), "i2", "int16"),
-    (Number::U32, "u4", "uint32"),
+    (Number::Element(ElementType::U32), "u4", "uint32"),
     (Number::Element(ElementType::I32), "i4", "int32"),
     (Number::U64, "u8", "uint64"),
     (Number::I64, "i8", "int64"),
@@ -55,7 +54,8 @@ impl Number {
     /// In this machine's byte order.
     pub(super) fn dtype(self) -> Result<DType> {
         let Some((_, code, _)) = self.entry() else { bail!("NumPy has no type for {self}") };
-        let order = if self.size() == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
+        let order =
+            if self.element().size() == 1 { Endianness::Irrelevant } else { Endianness::of_machine() };
         Ok(DType::Plain(format!("{}{code}", order.to_str()).parse()?))
     }
 
@@ -64,13 +64,8 @@ impl Number {
         match self {
             Self::Element(element) => element,
             Self::Bool => ElementType::U8,
-            Self::U32 | Self::I64 | Self::U64 => ElementType::F64,
+            Self::I64 | Self::U64 => ElementType::F64,
         }
-    }
-
-    /// Bytes in one element of a file.
-    pub(super) fn size(self) -> usize {
-        if self == Self::U32 { size_of::<u32>() } else { self.element().size() }
     }
 
     /// `numpy.result_type`, or `f64` where that would be an integer.
@@ -111,7 +106,7 @@ impl fmt::Display for Number {
 macro_rules! with_element {
     ($element:expr, $name:ident => $body:expr) => {
         with_element!(@each $element, $name, $body;
-            U8 u8, I8 i8, U16 u16, I16 i16, I32 i32, F16 tribatch::half::f16, F32 f32, F64 f64,
+            U8 u8, I8 i8, U16 u16, I16 i16, U32 u32, I32 i32, F16 tribatch::half::f16, F32 f32, F64 f64,
             C32 tribatch::num_complex::Complex32, C64 tribatch::num_complex::Complex64)
     };
     (@each $element:expr, $name:ident, $body:expr; $($variant:ident $type:ty),*) => {

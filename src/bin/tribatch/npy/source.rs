@@ -26,12 +26,12 @@ pub struct Source {
     wide_integers: WideIntegers,
 }
 
-/// What to read `uint32`, `int64` and `uint64` as, since the library has no such types.
+/// What to read `int64` and `uint64` as, since the library has no such types.
 #[derive(Clone, Copy)]
 pub enum WideIntegers {
     F32,
     F64,
-    /// Their bits, in some type of their size: good only for moving them.
+    /// Their bits, in an `f64`: good only for moving them.
     Bits,
 }
 
@@ -62,8 +62,7 @@ impl Source {
     /// The type that the array is read as.
     pub fn element(&self) -> ElementType {
         match (self.header.number, self.wide_integers) {
-            (Number::U32 | Number::I64 | Number::U64, WideIntegers::F32) => ElementType::F32,
-            (Number::U32, WideIntegers::Bits) => ElementType::I32,
+            (Number::I64 | Number::U64, WideIntegers::F32) => ElementType::F32,
             (number, _) => number.element(),
         }
     }
@@ -110,7 +109,6 @@ impl Source {
                     (Number::Bool | Number::Element(_), _) | (_, WideIntegers::Bits) => {
                         words.fill(chunk, word)
                     }
-                    (Number::U32, _) => words.convert::<u32>(chunk, held),
                     (Number::I64, _) => words.convert::<i64>(chunk, held),
                     (Number::U64, _) => words.convert::<u64>(chunk, held),
                 }

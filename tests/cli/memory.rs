@@ -10,26 +10,82 @@ use zip::{CompressionMethod, ZipWriter};
 use crate::array::{header_text, preamble};
 use crate::folder::{Folder, SOLVE};
 
+/// An array with one element throughout.
+#[derive(Clone, Copy)]
+struct Constant<'a> {
+    dtype: &'a str,
+    element: &'a [u8],
+    shape: &'a [usize],
+    fortran_order: bool,
+}
+
+impl<'a> Constant<'a> {
+    fn new(dtype: &'a str, element: &'a [u8], shape: &'a [usize]) -> Self {
+        Self { dtype, element, shape, fortran_order: false }
+    }
+
+    /// Piece by piece, because a child's count starts from its parent's.
+    fn write(self, file: &mut impl Write) {
+        file.write_all(&preamble(1, &header_text(self.dtype, self.fortran_order, self.shape))).unwrap();
+        let (len, piece) = (self.shape.iter().product::<usize>(), self.element.repeat(1 << 14));
+        for first in (0..len * self.element.len()).step_by(piece.len()) {
+            file.write_all(&piece[..piece.len().min(len * self.element.len() - first)]).unwrap();
+        }
+    }
+}
+
 #[test]
 fn narrow_types_and_fortran_order_are_not_copied() {
-    let (batch, n) = (1 << 15, 256);
+    let (shape, four) = (&[1 << 15, 256], &4f32.to_be_bytes());
+    let diag = Constant { fortran_order: true, ..Constant::new(">f4", four, shape) };
+    let [lower, upper, rhs] =
+        [("|i1", &[1]), ("|u1", &[1]), ("|i1", &[6])].map(|(dtype, byte)| Constant::new(dtype, byte, shape));
+    assert_solves_leanly([lower, diag, upper, rhs], "");
+}
+
+/// Shared diagonals leave the least room beside the files.
+fn assert_long_systems_solve_leanly(diagonal: f32, shape: &[usize], options: &str) {
+    let (one, diagonal) = (&1f32.to_le_bytes(), &diagonal.to_le_bytes());
+    let [off, diag] = [one, diagonal].map(|element| Constant::new("<f4", element, &[]));
+    assert_solves_leanly([off, diag, off, Constant::new("<f4", one, shape)], options);
+}
+
+#[test]
+fn a_few_long_systems_are_not_copied() {
+    assert_long_systems_solve_leanly(4.0, &[1 << 22], "");
+    assert_long_systems_solve_leanly(4.0, &[3, 1 << 21], "--periodic");
+    assert_long_systems_solve_leanly(4.0, &[1 << 18, 17], "--axis 0");
+}
+
+#[test]
+fn a_long_system_is_pivoted_without_keeping_its_factors() {
+    assert_long_systems_solve_leanly(0.0, &[1 << 22], "");
+}
+
+#[test]
+fn unsigned_words_are_preprocessed_as_they_are() {
+    let folder = Folder::new();
+    let word = &4_000_000_000u32.to_le_bytes();
+    Constant::new("<u4", word, &[4, 1 << 21]).write(&mut File::create(folder.path("in.npy")).unwrap());
+    assert_lean(&folder, "convert in.npy -o out.npy --demean --to f16", ["in.npy", "out.npy"]);
+}
+
+fn assert_solves_leanly(arrays: [Constant; 4], options: &str) {
     let folder = Folder::new();
     let mut archive = ZipWriter::new(File::create(folder.path("in.npz")).unwrap());
-    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
-    let four = 4f32.to_be_bytes();
-    for (name, dtype, element) in
-        [("dl", "|i1", &[1][..]), ("d", ">f4", &four), ("du", "|u1", &[1]), ("b", "|i1", &[6])]
-    {
-        archive.start_file(format!("{name}.npy"), options).unwrap();
-        archive.write_all(&preamble(1, &header_text(dtype, name == "d", &[batch, n]))).unwrap();
-        // Piece by piece, because a child's count starts from its parent's.
-        (0..n).for_each(|_| archive.write_all(&element.repeat(batch)).unwrap());
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
+    for (name, array) in ["dl", "d", "du", "b"].into_iter().zip(arrays) {
+        archive.start_file(format!("{name}.npy"), stored).unwrap();
+        array.write(&mut archive);
     }
     archive.finish().unwrap();
+    assert_lean(&folder, &format!("{SOLVE} {options}"), ["in.npz", "x.npy"]);
+}
 
-    let peak = peak_bytes(&folder, SOLVE);
-    let files: u64 = ["in.npz", "x.npy"].iter().map(|name| folder.path(name).metadata().unwrap().len()).sum();
-    assert!(peak < files * 3 / 2, "{peak} bytes of memory for {files} of files");
+fn assert_lean(folder: &Folder, line: &str, files: [&str; 2]) {
+    let peak = peak_bytes(folder, line);
+    let files: u64 = files.iter().map(|name| folder.path(name).metadata().unwrap().len()).sum();
+    assert!(peak < files * 3 / 2, "{line}: {peak} bytes of memory for {files} of files");
 }
 
 fn peak_bytes(folder: &Folder, line: &str) -> u64 {

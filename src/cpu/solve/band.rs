@@ -1,12 +1,22 @@
-//! One system as a band matrix, and its elimination with the operations of LAPACK's `gtsv`, which meets the same
-//! zero pivots.
+//! Systems as band matrices, and their elimination with the operations of LAPACK's `gtsv`, which meets the same
+//! zero pivots. Rows trade places without a branch, so each lane pivots in its own way.
 
-use super::lanes::Real;
+use std::convert::Infallible;
+use std::ops::Range;
+
+use num_traits::Zero;
+
+use super::lanes::{Lanes, Real};
 use super::number::{Number, Row};
+use super::prefetch::Stream;
 use crate::Status;
 
 /// Gives row `i` of a system. An open system's corners are zero.
 pub(super) type Rows<'a, R, const M: usize, const X: usize> = &'a dyn Fn(usize) -> Row<R, M, X>;
+
+/// The `HEIGHT` rows that reach the current column, from that column on, with their right-hand sides.
+pub(super) type Window<V, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> =
+    [([Number<V, M>; WIDTH], Number<V, X>); HEIGHT];
 
 /// Entries in a row of the upper factor, with its fill.
 pub(super) const OPEN_WIDTH: usize = 3;
@@ -20,55 +30,111 @@ pub(super) struct Band<const WIDTH: usize> {
 }
 
 /// The elimination of one column. Rows are counted from the top of the window.
-pub(super) struct Step<R, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> {
+pub(super) struct Step<V, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> {
     /// Of the pivot row.
-    pub entries: [Number<R, M>; WIDTH],
-    pub rhs: Number<R, X>,
+    pub entries: [Number<V, M>; WIDTH],
+    pub rhs: Number<V, X>,
     /// The first is unused.
-    pub multipliers: [Number<R, M>; HEIGHT],
+    pub multipliers: [Number<V, M>; HEIGHT],
+    /// The size of each row's first entry, and that of the top row as it came to meet it.
+    contests: [[V; 2]; HEIGHT],
+}
+
+impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize>
+    Step<R, M, X, HEIGHT, WIDTH>
+{
     /// A bit for each row that traded places with the top one.
-    pub swaps: u8,
+    pub fn swaps(&self) -> u8 {
+        self.contests.iter().enumerate().map(|(row, [own, top])| u8::from(own > top) << row).sum()
+    }
+
+    #[inline(always)]
+    pub fn has_pivot(&self) -> Result<(), Status> {
+        let pivot = self.entries[0];
+        if pivot.is_finite() && pivot.sum_of_parts() > R::zero() {
+            return Ok(());
+        }
+        Err(if pivot.is_finite() { Status::Singular } else { Status::NonFinite })
+    }
 }
 
 impl<const WIDTH: usize> Band<WIDTH> {
-    /// Eliminates down the band, in a window of the `HEIGHT` rows that reach the current column.
+    /// Solves the system in each lane. One that has a zero pivot gets an answer that is not finite.
+    /// `upper_factor` is scratch for `WIDTH` numbers a row.
     #[inline(always)]
-    pub fn eliminate<R: Real, const M: usize, const X: usize, const HEIGHT: usize>(
+    pub fn solve<V: Lanes, const M: usize, const X: usize, const HEIGHT: usize>(
         self,
-        row: Rows<R, M, X>,
-        mut keep: impl FnMut(usize, Step<R, M, X, HEIGHT, WIDTH>),
-    ) -> Result<(), Status> {
-        let mut window: [_; HEIGHT] = std::array::from_fn(|position| self.row(position, row));
-        for position in 0..self.n {
-            let mut swaps = 0;
+        rows: &[Row<V, M, X>],
+        upper_factor: &mut [Number<V, M>],
+        x: &mut [Number<V, X>],
+        ahead: [Stream; 5],
+    ) {
+        let upper_factor = &mut upper_factor.as_chunks_mut::<WIDTH>().0[..self.n];
+        let window: Window<V, M, X, HEIGHT, WIDTH> = self.first_window(x[0].re(), |i| rows[i]);
+        let Ok(_) = self.eliminate(
+            window,
+            0..self.n,
+            #[inline(always)]
+            |i| rows[i],
+            #[inline(always)]
+            |position, step| {
+                ahead.iter().for_each(|stream| stream.fetch(position));
+                (upper_factor[position], x[self.unknown(position)]) = (step.entries, step.rhs);
+                Ok::<_, Infallible>(())
+            },
+        );
+        let mut later = [x[0].zeroed(); WIDTH];
+        for (position, entries) in upper_factor.iter().enumerate().rev() {
+            let x = &mut x[self.unknown(position)];
+            *x = substitute(entries, *x, &mut later);
+        }
+    }
+
+    /// `any` only proves that the processor has the instructions.
+    #[inline(always)]
+    pub fn first_window<V: Lanes, const M: usize, const X: usize, const HEIGHT: usize>(
+        self,
+        any: V,
+        row: impl Fn(usize) -> Row<V, M, X>,
+    ) -> Window<V, M, X, HEIGHT, WIDTH> {
+        std::array::from_fn(|position| self.row(any, position, &row))
+    }
+
+    /// Moves the window down over `positions`, until `keep` refuses a step.
+    #[inline(always)]
+    pub fn eliminate<V: Lanes, const M: usize, const X: usize, const HEIGHT: usize, E>(
+        self,
+        mut window: Window<V, M, X, HEIGHT, WIDTH>,
+        positions: Range<usize>,
+        row: impl Fn(usize) -> Row<V, M, X>,
+        mut keep: impl FnMut(usize, Step<V, M, X, HEIGHT, WIDTH>) -> Result<(), E>,
+    ) -> Result<Window<V, M, X, HEIGHT, WIDTH>, E> {
+        let zero = window[0].0[0].zeroed();
+        for position in positions {
+            let (mut contests, mut multipliers) = ([[zero.re(); 2]; HEIGHT], [zero; HEIGHT]);
+            let (mut entries, mut rhs) = window[0];
             for other in 1..HEIGHT {
-                if window[other].0[0].sum_of_parts() > window[0].0[0].sum_of_parts() {
-                    window.swap(0, other);
-                    swaps |= 1 << other;
+                let (below, below_rhs) = &mut window[other];
+                contests[other] = [below[0].sum_of_parts(), entries[0].sum_of_parts()];
+                for column in 0..WIDTH {
+                    entries[column].swap_if_greater(&mut below[column], contests[other]);
                 }
+                rhs.swap_if_greater(below_rhs, contests[other]);
             }
-            let (entries, rhs) = window[0];
-            if !entries[0].is_finite() {
-                return Err(Status::NonFinite);
-            }
-            if entries[0].sum_of_parts().is_zero() {
-                return Err(Status::Singular);
-            }
-            let mut multipliers = [entries[0].zeroed(); HEIGHT];
             for other in 1..HEIGHT {
                 let (below, below_rhs) = window[other];
                 let multiplier = below[0].true_quotient(entries[0]);
-                let mut shifted = [multiplier.zeroed(); WIDTH];
+                let mut shifted = [zero; WIDTH];
                 for column in 1..WIDTH {
                     shifted[column - 1] = below[column] - entries[column] * multiplier;
                 }
                 (window[other - 1], multipliers[other]) =
                     ((shifted, below_rhs - rhs * multiplier), multiplier);
             }
-            keep(position, Step { entries, rhs, multipliers, swaps });
-            window[HEIGHT - 1] = self.row(position + HEIGHT, row);
+            keep(position, Step { entries, rhs, multipliers, contests })?;
+            window[HEIGHT - 1] = self.row(zero.re(), position + HEIGHT, &row);
         }
-        Ok(())
+        Ok(window)
     }
 
     #[inline(always)]
@@ -81,29 +147,40 @@ impl<const WIDTH: usize> Band<WIDTH> {
     }
 
     #[inline(always)]
-    fn periodic_position(self, unknown: usize) -> usize {
-        (2 * unknown).min(2 * (self.n - unknown) - 1)
+    pub fn position(self, unknown: usize) -> usize {
+        if WIDTH == OPEN_WIDTH { unknown } else { (2 * unknown).min(2 * (self.n - unknown) - 1) }
+    }
+
+    /// The positions of the unknowns that row `i` multiplies. An open system's corners are given its own.
+    #[inline(always)]
+    pub fn positions_in_row(self, i: usize) -> [usize; 3] {
+        let last = self.n - 1;
+        if WIDTH == OPEN_WIDTH {
+            return [i.saturating_sub(1), i, last.min(i + 1)];
+        }
+        let (before, after) = (if i == 0 { last } else { i - 1 }, if i == last { 0 } else { i + 1 });
+        [self.position(before), self.position(i), self.position(after)]
     }
 
     /// The row at `position`, from the first column that the band gives it. Rows past the end are zero.
     #[inline(always)]
-    fn row<R: Real, const M: usize, const X: usize>(
+    fn row<V: Lanes, const M: usize, const X: usize>(
         self,
+        any: V,
         position: usize,
-        row: Rows<R, M, X>,
-    ) -> ([Number<R, M>; WIDTH], Number<R, X>) {
-        let mut entries = [Number::all(R::zero()); WIDTH];
+        row: &impl Fn(usize) -> Row<V, M, X>,
+    ) -> ([Number<V, M>; WIDTH], Number<V, X>) {
+        let zero = any.splat(V::Real::zero());
+        let mut entries = [Number([zero; M]); WIDTH];
         if position >= self.n {
-            return (entries, Number::all(R::zero()));
+            return (entries, Number([zero; X]));
         }
         let i = self.unknown(position);
         let Row { lower, diag, upper, rhs } = row(i);
         if WIDTH == PERIODIC_WIDTH {
-            let (before, after) =
-                (if i == 0 { self.n - 1 } else { i - 1 }, if i == self.n - 1 { 0 } else { i + 1 });
-            for (unknown, entry) in [(before, lower), (i, diag), (after, upper)] {
-                entries[self.periodic_position(unknown) - position.saturating_sub(WIDTH / 2)] = entry;
-            }
+            let ([before, own, after], first) =
+                (self.positions_in_row(i), position.saturating_sub(WIDTH / 2));
+            [entries[before - first], entries[own - first], entries[after - first]] = [lower, diag, upper];
         } else if position == 0 {
             [entries[0], entries[1]] = [diag, upper];
         } else {
@@ -111,6 +188,23 @@ impl<const WIDTH: usize> Band<WIDTH> {
         }
         (entries, rhs)
     }
+}
+
+/// The unknown of a row of the upper factor. It joins `later`, the unknowns that follow, at their head.
+#[inline(always)]
+pub(super) fn substitute<V: Lanes, const M: usize, const X: usize, const WIDTH: usize>(
+    entries: &[Number<V, M>; WIDTH],
+    mut rest: Number<V, X>,
+    later: &mut [Number<V, X>; WIDTH],
+) -> Number<V, X> {
+    for column in 1..WIDTH {
+        rest = rest - later[column - 1] * entries[column];
+    }
+    for column in (1..WIDTH).rev() {
+        later[column] = later[column - 1];
+    }
+    later[0] = rest.true_quotient(entries[0]);
+    later[0]
 }
 
 pub(super) fn is_finite<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>) -> bool {

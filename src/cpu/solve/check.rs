@@ -3,10 +3,13 @@
 //!
 //! A complex modulus is replaced by whichever bound on it makes the check stricter.
 
+use std::ops::Range;
+
 use num_traits::{One, Zero};
 
 use super::lanes::{Lanes, Real};
 use super::number::{Number, Row};
+use crate::problem::{Ends, Spec};
 
 /// Sums are made in blocks of at least this many rows, to keep their rounding error far below the margin.
 const BLOCK_ROWS: usize = 1024;
@@ -18,7 +21,9 @@ fn unit_roundoff<R: Real>() -> R {
 /// What the check needs to know of an answer. NaN anywhere in the system or the answer reaches `residuals`.
 #[derive(Clone, Copy)]
 pub(super) struct Measures<V> {
-    sums: Sums<V>,
+    residuals: V,
+    x: V,
+    rhs: V,
     largest_residual: V,
     /// The largest real or imaginary part.
     pub largest_x: V,
@@ -26,69 +31,159 @@ pub(super) struct Measures<V> {
     smallest_weight: V,
 }
 
-#[derive(Clone, Copy)]
-struct Sums<V> {
-    residuals: V,
-    x: V,
-    rhs: V,
-}
-
 impl<V: Lanes> Measures<V> {
-    /// Measures `x` against the system whose rows `row` gives. An open system's corners must be zero.
+    /// Those of no rows. `any` only proves that the processor has the instructions.
+    #[inline(always)]
+    pub fn none(any: V) -> Self {
+        let zero = any.splat(V::Real::zero());
+        Self {
+            residuals: zero,
+            x: zero,
+            rhs: zero,
+            largest_residual: zero,
+            largest_x: zero,
+            largest_weight: zero,
+            smallest_weight: any.splat(V::Real::one()),
+        }
+    }
+
+    /// Measures `rows`, from last to first. `equation` gives a row and the three unknowns that it multiplies.
+    /// An open system's corners must be zero.
+    #[inline(always)]
+    pub fn of_rows<const M: usize, const X: usize>(
+        any: V,
+        rows: Range<usize>,
+        mut equation: impl FnMut(usize) -> (Row<V, M, X>, [Number<V, X>; 3]),
+    ) -> Self {
+        let (mut all, one, mut end) = (Self::none(any), any.splat(V::Real::one()), rows.end);
+        let block_rows = if rows.len() <= BLOCK_ROWS * BLOCK_ROWS { BLOCK_ROWS } else { rows.len().isqrt() };
+        while end > rows.start {
+            let (mut block, start) = (Self::none(any), end.saturating_sub(block_rows).max(rows.start));
+            for i in (start..end).rev() {
+                let (Row { lower, diag, upper, rhs }, [before, x, after]) = equation(i);
+                let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
+                let (per_weight, size) = (one / weight, x.largest_part());
+                let residual = (rhs - x * diag - before * lower - after * upper).sum_of_parts() * per_weight;
+                block.include(Self {
+                    residuals: residual,
+                    x: size,
+                    rhs: rhs.largest_part() * per_weight,
+                    largest_residual: residual,
+                    largest_x: size,
+                    largest_weight: weight,
+                    smallest_weight: weight,
+                });
+            }
+            all.include(block);
+            end = start;
+        }
+        all
+    }
+
+    /// Measures `x` against the rows that `row` gives. `beyond` are the unknowns before it and after it.
+    #[inline(always)]
+    pub fn of_part<const M: usize, const X: usize>(
+        x: &[Number<V, X>],
+        beyond: [Number<V, X>; 2],
+        row: impl Fn(usize) -> Row<V, M, X>,
+    ) -> Self {
+        Self::of_rows(
+            x[0].re(),
+            0..x.len(),
+            #[inline(always)]
+            |i| {
+                let before = x.get(i.wrapping_sub(1)).unwrap_or(&beyond[0]);
+                (row(i), [*before, x[i], *x.get(i + 1).unwrap_or(&beyond[1])])
+            },
+        )
+    }
+
+    /// Measures `x` against the whole system whose rows `row` gives.
     #[inline(always)]
     pub fn of<const M: usize, const X: usize>(
         x: &[Number<V, X>],
         row: impl Fn(usize) -> Row<V, M, X>,
     ) -> Self {
-        let (n, first, last) = (x.len(), &x[0], &x[x.len() - 1]);
-        let (zero, one) = (x[0].re().splat(V::Real::zero()), x[0].re().splat(V::Real::one()));
-        let nothing = Sums { residuals: zero, x: zero, rhs: zero };
-        let mut all = Self {
-            sums: nothing,
-            largest_residual: zero,
-            largest_x: zero,
-            largest_weight: zero,
-            smallest_weight: one,
+        Self::of_part(x, [x[x.len() - 1], x[0]], row)
+    }
+
+    #[inline(always)]
+    fn include(&mut self, other: Self) {
+        *self = Self {
+            residuals: self.residuals + other.residuals,
+            x: self.x + other.x,
+            rhs: self.rhs + other.rhs,
+            largest_residual: self.largest_residual.larger(other.largest_residual),
+            largest_x: self.largest_x.larger(other.largest_x),
+            largest_weight: self.largest_weight.larger(other.largest_weight),
+            smallest_weight: self.smallest_weight.smaller(other.smallest_weight),
         };
-        let block_rows = if n <= BLOCK_ROWS * BLOCK_ROWS { BLOCK_ROWS } else { n.isqrt() };
-        for start in (0..n).step_by(block_rows) {
-            let mut block = nothing;
-            for i in start..n.min(start + block_rows) {
-                let Row { lower, diag, upper, rhs } = row(i);
-                let (before, after) =
-                    (x.get(i.wrapping_sub(1)).unwrap_or(last), x.get(i + 1).unwrap_or(first));
-                let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
-                let per_weight = one / weight;
-                let residual = (rhs - x[i] * diag - *before * lower - *after * upper).sum_of_parts();
-                let (residual, size) = (residual * per_weight, x[i].largest_part());
-                block.residuals = block.residuals + residual;
-                block.x = block.x + size;
-                block.rhs = block.rhs + rhs.largest_part() * per_weight;
-                all.largest_residual = all.largest_residual.larger(residual);
-                all.largest_x = all.largest_x.larger(size);
-                all.largest_weight = all.largest_weight.larger(weight);
-                all.smallest_weight = all.smallest_weight.smaller(weight);
-            }
-            let Sums { residuals, x, rhs } = all.sums;
-            all.sums = Sums { residuals: residuals + block.residuals, x: x + block.x, rhs: rhs + block.rhs };
+    }
+
+    #[inline(always)]
+    fn map<T>(&self, each: impl Fn(&V) -> T) -> Measures<T> {
+        Measures {
+            residuals: each(&self.residuals),
+            x: each(&self.x),
+            rhs: each(&self.rhs),
+            largest_residual: each(&self.largest_residual),
+            largest_x: each(&self.largest_x),
+            largest_weight: each(&self.largest_weight),
+            smallest_weight: each(&self.smallest_weight),
         }
-        all
     }
 
     #[inline(always)]
     pub fn lane(&self, lane: usize) -> Measures<V::Real> {
-        let Sums { residuals, x, rhs } = &self.sums;
-        Measures {
-            sums: Sums { residuals: residuals.lane(lane), x: x.lane(lane), rhs: rhs.lane(lane) },
-            largest_residual: self.largest_residual.lane(lane),
-            largest_x: self.largest_x.lane(lane),
-            largest_weight: self.largest_weight.lane(lane),
-            smallest_weight: self.smallest_weight.lane(lane),
+        self.map(|lanes| lanes.lane(lane))
+    }
+
+    /// Whether every lane passes the check with no need of a proof. It has no branches, so it is vectorised.
+    #[inline(always)]
+    pub fn all_pass<const X: usize>(&self, n: usize) -> bool {
+        let mut passed = 0;
+        for lane in 0..V::COUNT {
+            let measures = self.lane(lane);
+            passed += u32::from(measures.residual_is_small::<X>(n) & measures.answer_is_modest::<X>());
         }
+        passed as usize == V::COUNT
+    }
+}
+
+/// The measures of a long system, gathered part by part. They are kept in `f64`, since there may be more parts
+/// than `f32` can add up.
+#[derive(Clone, Copy)]
+pub(super) struct Total(Measures<f64>);
+
+impl Total {
+    pub fn new() -> Self {
+        Self(Measures::none(0.0))
+    }
+
+    pub fn include<R: Real>(&mut self, part: Measures<R>) {
+        self.0.include(part.map(|value| value.as_()));
+    }
+
+    pub fn rounded<R: Real>(&self) -> Measures<R> {
+        self.0.map(|&value| R::of(value))
     }
 }
 
 impl<R: Real> Measures<R> {
+    /// Whether the fast method's answer passes the whole check. The rows are read only if it needs a proof.
+    #[inline(always)]
+    pub fn passes<const M: usize, const X: usize>(
+        &self,
+        spec: &Spec,
+        row: impl Fn(usize) -> Row<R, M, X>,
+    ) -> bool {
+        let is_nonsingular = || {
+            let rows = (0..spec.n).map(row).map(|row| [row.lower.re(), row.diag.re(), row.upper.re()]);
+            M == 1 && spec.ends != Ends::Periodic && is_provably_nonsingular(rows)
+        };
+        self.residual_is_small::<X>(spec.n) && (self.answer_is_modest::<X>() || is_nonsingular())
+    }
+
     /// Whether the residuals are within 8 eps of the answer in sum, and 32 eps at their largest. `X` is the
     /// number of parts in the answer.
     #[inline(always)]
@@ -100,22 +195,22 @@ impl<R: Real> Measures<R> {
             true => R::zero(),
             false => R::of(if X == 1 { 4.0 } else { 12.0 }) * tiny / self.smallest_weight,
         };
-        let allowed_sum = R::of(8.0) * (self.sums.x + n * tiny);
-        self.largest_weight <= (tiny * R::of(X as f64)).recip()
-            && allowed_sum.is_finite()
-            && self.sums.residuals / eps + n * hidden <= allowed_sum
-            && self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny)
+        let allowed_sum = R::of(8.0) * (self.x + n * tiny);
+        (self.largest_weight <= (tiny * R::of(X as f64)).recip())
+            & allowed_sum.is_finite()
+            & (self.residuals / eps + n * hidden <= allowed_sum)
+            & (self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny))
     }
 
     /// If this holds, the answer is finite.
     pub fn is_finite(&self) -> bool {
-        self.sums.residuals.is_finite() && self.sums.x.is_finite()
+        self.residuals.is_finite() && self.x.is_finite()
     }
 
     /// Whether the answer is not so large, beside the right-hand side, as to betray a singular matrix.
     #[inline(always)]
-    pub fn answer_is_modest<const X: usize>(&self) -> bool {
-        R::of(8.0 * X as f64) * unit_roundoff::<R>() * self.sums.x <= self.sums.rhs
+    fn answer_is_modest<const X: usize>(&self) -> bool {
+        R::of(8.0 * X as f64) * unit_roundoff::<R>() * self.x <= self.rhs
     }
 }
 

@@ -15,7 +15,7 @@ use super::lu::Lu;
 use super::number::Number;
 use super::panels::Panel;
 use super::prefetch::Stream;
-use super::worker::Worker;
+use super::worker::{Worker, measure};
 use crate::problem::{Ends, Matrices, Spec};
 use crate::{Accuracy, Result, Status};
 
@@ -60,19 +60,17 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         for first in (0..panel.systems).step_by(V::COUNT) {
             let tile = self.open_tile(spec, first);
             self.make_up_rhs(tile.clone());
-            let idle = [Stream::idle(&self.x); 5];
-            let fast = (spec.accuracy != Accuracy::Pivoted)
-                .then(|| self.eliminate(spec, tile.clone(), idle))
-                .flatten();
+            let idle = [Stream::idle(&self.tiles.x); 5];
+            let fast = (spec.accuracy != Accuracy::Pivoted).then(|| self.eliminate(spec, tile.clone(), idle));
             for lane in 0..V::COUNT.min(panel.systems - first) {
                 if fast.as_ref().is_some_and(|fast| self.accepts(spec, tile.clone(), lane, &fast.lane(lane)))
                 {
                     continue;
                 }
-                let rows = &self.rows[tile.clone()];
+                let rows = &self.tiles.rows[tile.clone()];
                 let (status, lu) =
-                    factor(&|i| rows[i].lane(lane), &mut self.pivoter.x, spec.ends == Ends::Periodic)?;
-                let matrix = panel.first_status + (first + lane) * spec.batch_axes[0].status_stride;
+                    factor(&|i| rows[i].lane(lane), self.pivoter.unknowns(), spec.ends == Ends::Periodic)?;
+                let matrix = panel.status(spec, first + lane);
                 job.statuses[matrix].store(status as u8, Ordering::Relaxed);
                 bytes += lu.as_ref().map_or(0, Lu::bytes);
                 slots[matrix].get_or_init(|| lu.map(|lu| Box::new(lu) as _));
@@ -83,7 +81,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
 
     /// Each row's weight, with a sign that has no pattern.
     fn make_up_rhs(&mut self, tile: Range<usize>) {
-        let (rows, zero) = (&mut self.rows[tile], self.zero);
+        let (rows, zero) = (&mut self.tiles.rows[tile], self.tiles.zero);
         zero.vectorize(
             #[inline(always)]
             move || {
@@ -103,21 +101,17 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     /// If a whole tile has one matrix, with factors, solves all its lanes at once and measures the answers.
     pub(super) fn substitute_tile(&mut self, tile: Range<usize>, slots: TileSlots) -> Option<Measures<V>> {
         let lu = slots.lu::<V::Real, M>(0).filter(|_| slots.stride == 0)?;
-        let (rows, x) = (&self.rows[tile.clone()], &mut self.x[tile]);
-        Some(self.zero.vectorize(
+        let (rows, x) = (&self.tiles.rows[tile.clone()], &mut self.tiles.x[tile]);
+        self.tiles.zero.vectorize(
             #[inline(always)]
-            move || {
+            || {
                 for (x, row) in x.iter_mut().zip(rows) {
                     *x = row.rhs;
                 }
                 lu.substitute(x);
-                Measures::of(
-                    x,
-                    #[inline(always)]
-                    |i| rows[i],
-                )
             },
-        ))
+        );
+        Some(measure(rows, x))
     }
 
     /// As `settle`, for a system whose matrix needs pivoting. `of_tile` is what `substitute_tile` gave.
@@ -132,9 +126,12 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     ) -> Status {
         let largest = slots.lu::<V::Real, M>(lane).and_then(|lu| {
             let measures = of_tile.map(|all| all.lane(lane)).unwrap_or_else(|| {
-                let (rows, alone) = (&self.rows[tile.clone()], &mut self.pivoter.x[..]);
+                let (rows, alone) = (&self.tiles.rows[tile.clone()], self.pivoter.unknowns());
                 let measures = substitute_alone(lu, &|i| rows[i].lane(lane), alone);
-                self.x[tile.clone()].iter_mut().zip(alone).for_each(|(x, value)| x.set_lane(lane, *value));
+                self.tiles.x[tile.clone()]
+                    .iter_mut()
+                    .zip(alone)
+                    .for_each(|(x, value)| x.set_lane(lane, *value));
                 measures
             });
             // These are the terms on which `Pivoter` keeps each of its two answers.

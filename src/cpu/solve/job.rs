@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU8;
 
 use super::factors::{CpuFactors, Slot};
-use super::panels::{Panel, Panels};
-use super::prefetch::{RUN_LINES, Stream};
-use crate::Result;
+use super::lanes::Real;
+use super::panels::Panels;
+use super::prefetch::Stream;
+use super::transfer::fits;
 use crate::cpu::buffer::HostPointer;
 use crate::problem::Spec;
+use crate::{Error, Operand, Result, Status};
 
 /// One solve, as its threads share it.
 pub(super) struct Job<'a> {
@@ -21,25 +23,38 @@ pub(super) struct Job<'a> {
     pub factors: Option<&'a CpuFactors>,
 }
 
+/// Some rows of one panel, in as many lanes as it has systems, or as the rows are cut into pieces.
+#[derive(Clone, Copy)]
+pub(super) struct Region {
+    pub first_row: usize,
+    /// In each lane.
+    pub rows: usize,
+    pub lanes: usize,
+    /// Where the first system lies, and the step from one lane to the next. Indexed by `Operand`.
+    pub offsets: [isize; 5],
+    pub strides: [isize; 5],
+}
+
 impl Job<'_> {
-    /// The address of the element at `position` in a panel's first system. `operand` indexes `Operand`.
-    pub fn address(&self, panel: &Panel, operand: usize, position: isize) -> *mut u8 {
-        let size = self.spec.arrays[operand].element.size() as isize;
-        self.origins[operand].0.wrapping_offset((panel.offsets[operand] + position) * size)
+    /// `operand` indexes `Operand`.
+    pub fn address(&self, operand: usize, position: isize) -> *mut u8 {
+        self.origins[operand].0.wrapping_offset(position * self.spec.arrays[operand].element.size() as isize)
     }
 
-    /// The bytes that an operand spans in a panel, or its rows if it is interleaved, where fetching them helps.
-    pub fn stream(&self, panel: &Panel, operand: usize) -> Option<Stream> {
-        let (spec, array) = (self.spec, &self.spec.arrays[operand]);
-        let (system_stride, size) = (spec.batch_axes[0].strides[operand], array.element.size());
-        let across = system_stride * (panel.systems as isize - 1);
-        let along = array.row_stride * (spec.n as isize - 1);
-        let bytes = (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(size);
-        let first = self.address(panel, operand, across.min(0) + along.min(0)).addr();
-        Stream::over(first, bytes, spec.n * self.panels.tiles).or_else(|| {
-            let step = array.row_stride.wrapping_mul(size as isize);
-            Stream::in_runs(self.address(panel, operand, 0).addr(), panel.systems * size, step)
-                .filter(|_| system_stride == 1 && self.panels.tiles == RUN_LINES)
+    /// What each operand spans in the `next` region, to be fetched in `steps`. Where that would not help, a stream
+    /// stays on what is `in_use`.
+    pub fn streams<T>(&self, next: Option<Region>, steps: usize, in_use: &[T]) -> [Stream; 5] {
+        let stream = |region: Region, operand: usize| {
+            let array = &self.spec.arrays[operand];
+            let across = region.strides[operand] * (region.lanes as isize - 1);
+            let along = array.row_stride * (region.rows as isize - 1);
+            let bytes =
+                (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(array.element.size());
+            let first = region.offsets[operand] + region.first_row as isize * array.row_stride;
+            Stream::over(self.address(operand, first + across.min(0) + along.min(0)).addr(), bytes, steps)
+        };
+        std::array::from_fn(|operand| {
+            next.and_then(|next| stream(next, operand)).unwrap_or(Stream::idle(in_use))
         })
     }
 }
@@ -50,10 +65,25 @@ pub(super) struct Tally {
     pub unsolved: usize,
 }
 
+impl Tally {
+    /// Counts a system and gives its status, from the largest part of its answer or the reason that it has none.
+    #[inline(always)]
+    pub fn count<R: Real>(&mut self, spec: &Spec, largest: Result<R, Status>, is_repair: bool) -> Status {
+        let status = match largest {
+            Ok(largest) if fits(largest, spec.arrays[Operand::Solution as usize].element) => Status::Solved,
+            Ok(_) => Status::NonFinite,
+            Err(status) => status,
+        };
+        self.repaired += usize::from(is_repair && status == Status::Solved);
+        self.unsolved += usize::from(status != Status::Solved);
+        status
+    }
+}
+
 /// Hands out panels.
 pub(super) type Take<'a> = &'a dyn Fn() -> Option<Range<usize>>;
 
-/// A `Worker` with its types erased.
+/// A worker with its types erased.
 pub(super) trait Work: Send + Sync {
     /// Solves the panels that `take` hands out, until it has no more.
     ///
@@ -67,7 +97,9 @@ pub(super) trait Work: Send + Sync {
     ///
     /// # Safety
     /// As for `solve`, but only the diagonals are touched.
-    unsafe fn factor(&mut self, job: &Job, take: Take, slots: &[Slot]) -> Result<usize>;
+    unsafe fn factor(&mut self, _: &Job, _: Take, _: &[Slot]) -> Result<usize> {
+        Err(Error::invalid("factors need a worker that holds whole systems"))
+    }
 
     fn scratch_bytes(&self) -> usize;
 }

@@ -37,6 +37,8 @@ pub(super) trait Lanes:
 {
     type Real: Real;
     const COUNT: usize;
+    /// The vectors that hold them.
+    const VECTORS: usize;
 
     /// `value` in every lane. `self` only proves that the processor has the instructions.
     fn splat(self, value: Self::Real) -> Self;
@@ -49,6 +51,9 @@ pub(super) trait Lanes:
     /// Either operand, if one is NaN.
     fn smaller(self, other: Self) -> Self;
 
+    /// `then` where `sizes[0] > sizes[1]`, and `otherwise` elsewhere.
+    fn if_greater(sizes: [Self; 2], then: Self, otherwise: Self) -> Self;
+
     fn lane(&self, lane: usize) -> Self::Real;
 
     fn set_lane(&mut self, lane: usize, value: Self::Real);
@@ -56,17 +61,30 @@ pub(super) trait Lanes:
     /// Runs `work` with this type's instructions enabled. That reaches only the code that is inlined into it.
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T;
 
-    /// Reads `QUAD` neighbouring rows from each of `COUNT` systems that lie `stride` apart.
+    /// Fills one vector of each of `rows` with `QUAD` neighbouring rows of that vector's systems, which lie `stride`
+    /// apart. `from` is in the system of lane 0.
     ///
     /// # Safety
-    /// Those elements must be readable.
-    unsafe fn read_transposed(self, from: *const Self::Real, stride: isize) -> [Self; QUAD];
+    /// Those elements must be readable, and `rows` writable.
+    unsafe fn read_transposed(
+        self,
+        rows: [*mut Self; QUAD],
+        vector: usize,
+        from: *const Self::Real,
+        stride: isize,
+    );
 
     /// The reverse of `read_transposed`.
     ///
     /// # Safety
-    /// Those elements must be writable.
-    unsafe fn write_transposed(rows: [Self; QUAD], to: *mut Self::Real, stride: isize);
+    /// Those elements must be writable, and `rows` readable.
+    unsafe fn write_transposed(
+        self,
+        rows: [*mut Self; QUAD],
+        vector: usize,
+        to: *mut Self::Real,
+        stride: isize,
+    );
 }
 
 /// A cache line of reals. It spans several vectors, whose divisions overlap in time.
@@ -93,7 +111,7 @@ macro_rules! vector_by_vector {
 
 macro_rules! reals {
     ($real:ident, $count:literal, $vector:ident, [$($operator:ident $name:ident $instruction:ident),*],
-     $abs:ident, $max:ident, $min:ident, $deinterleave:ident, $interleave:ident) => {
+     $abs:ident, $max:ident, $min:ident, $greater:ident, $select:ident, $deinterleave:ident, $interleave:ident) => {
         impl Real for $real {
             type Line<S: Simd> = Line<$real, S, $count>;
 
@@ -129,6 +147,7 @@ macro_rules! reals {
         impl<S: Simd> Lanes for Line<$real, S, $count> {
             type Real = $real;
             const COUNT: usize = $count;
+            const VECTORS: usize = $count / Self::PER_VECTOR;
 
             vector_by_vector!($vector, magnitude, $abs);
             vector_by_vector!($vector, larger, $max, other);
@@ -137,6 +156,17 @@ macro_rules! reals {
             #[inline(always)]
             fn splat(self, value: $real) -> Self {
                 Self { values: [value; $count], ..self }
+            }
+
+            #[inline(always)]
+            fn if_greater([a, b]: [Self; 2], then: Self, mut otherwise: Self) -> Self {
+                let (a, b): (&[S::$vector], &[S::$vector]) = (cast_slice(&a.values), cast_slice(&b.values));
+                let (simd, then): (S, &[S::$vector]) = (then.simd, cast_slice(&then.values));
+                let vectors: &mut [S::$vector] = cast_slice_mut(&mut otherwise.values);
+                for index in 0..vectors.len() {
+                    vectors[index] = simd.$select(simd.$greater(a[index], b[index]), then[index], vectors[index]);
+                }
+                otherwise
             }
 
             #[inline(always)]
@@ -155,38 +185,34 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            unsafe fn read_transposed(self, from: *const $real, stride: isize) -> [Self; QUAD] {
-                let mut rows = [self; QUAD];
-                for vector in 0..$count / Self::PER_VECTOR {
-                    let mut quads = [S::$vector::zeroed(); QUAD];
-                    for lane in 0..Self::PER_VECTOR {
-                        let system = (vector * Self::PER_VECTOR + lane) as isize;
-                        // SAFETY: the caller vouches for these rows of this system.
-                        let quad = unsafe { from.offset(system * stride).cast::<[$real; QUAD]>().read() };
-                        cast_slice_mut(&mut quads)[self.quad_of_lane(lane)] = quad;
-                    }
-                    let vectors = self.simd.$deinterleave(quads);
-                    for row in 0..QUAD {
-                        cast_slice_mut(&mut rows[row].values)[vector] = vectors[row];
-                    }
+            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], vector: usize, from: *const $real, stride: isize) {
+                let mut quads = [S::$vector::zeroed(); QUAD];
+                for lane in 0..Self::PER_VECTOR {
+                    let system = (vector * Self::PER_VECTOR + lane) as isize;
+                    // SAFETY: the caller vouches for these rows of this system.
+                    let quad = unsafe { from.offset(system * stride).cast::<[$real; QUAD]>().read() };
+                    cast_slice_mut(&mut quads)[self.quad_of_lane(lane)] = quad;
                 }
-                rows
+                let vectors = self.simd.$deinterleave(quads);
+                for row in 0..QUAD {
+                    // SAFETY: the caller vouches for `rows`.
+                    cast_slice_mut(unsafe { &mut (*rows[row]).values })[vector] = vectors[row];
+                }
             }
 
             #[inline(always)]
-            unsafe fn write_transposed(rows: [Self; QUAD], to: *mut $real, stride: isize) {
-                for vector in 0..$count / Self::PER_VECTOR {
-                    let mut vectors = [S::$vector::zeroed(); QUAD];
-                    for row in 0..QUAD {
-                        vectors[row] = cast_slice(&rows[row].values)[vector];
-                    }
-                    let quads = rows[0].simd.$interleave(vectors);
-                    for lane in 0..Self::PER_VECTOR {
-                        let system = (vector * Self::PER_VECTOR + lane) as isize;
-                        let quad: [$real; QUAD] = cast_slice(&quads)[rows[0].quad_of_lane(lane)];
-                        // SAFETY: the caller vouches for these rows of this system.
-                        unsafe { to.offset(system * stride).cast::<[$real; QUAD]>().write(quad) };
-                    }
+            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], vector: usize, to: *mut $real, stride: isize) {
+                let mut vectors = [S::$vector::zeroed(); QUAD];
+                for row in 0..QUAD {
+                    // SAFETY: the caller vouches for `rows`.
+                    vectors[row] = cast_slice(unsafe { &(*rows[row]).values })[vector];
+                }
+                let quads = self.simd.$interleave(vectors);
+                for lane in 0..Self::PER_VECTOR {
+                    let system = (vector * Self::PER_VECTOR + lane) as isize;
+                    let quad: [$real; QUAD] = cast_slice(&quads)[self.quad_of_lane(lane)];
+                    // SAFETY: the caller vouches for these rows of this system.
+                    unsafe { to.offset(system * stride).cast::<[$real; QUAD]>().write(quad) };
                 }
             }
         }
@@ -194,15 +220,16 @@ macro_rules! reals {
 }
 
 reals!(f32, 16, f32s, [Add add add_f32s, Sub sub sub_f32s, Mul mul mul_f32s, Div div div_f32s],
-    abs_f32s, max_f32s, min_f32s, deinterleave_shfl_f32s, interleave_shfl_f32s);
+    abs_f32s, max_f32s, min_f32s, greater_than_f32s, select_f32s, deinterleave_shfl_f32s, interleave_shfl_f32s);
 reals!(f64, 8, f64s, [Add add add_f64s, Sub sub sub_f64s, Mul mul mul_f64s, Div div div_f64s],
-    abs_f64s, max_f64s, min_f64s, deinterleave_shfl_f64s, interleave_shfl_f64s);
+    abs_f64s, max_f64s, min_f64s, greater_than_f64s, select_f64s, deinterleave_shfl_f64s, interleave_shfl_f64s);
 
 macro_rules! single_lanes {
     ($($real:ty),*) => {$(
         impl Lanes for $real {
             type Real = Self;
             const COUNT: usize = 1;
+            const VECTORS: usize = 1;
 
             #[inline(always)]
             fn splat(self, value: Self) -> Self {
@@ -225,6 +252,11 @@ macro_rules! single_lanes {
             }
 
             #[inline(always)]
+            fn if_greater([a, b]: [Self; 2], then: Self, otherwise: Self) -> Self {
+                std::hint::select_unpredictable(a > b, then, otherwise)
+            }
+
+            #[inline(always)]
             fn lane(&self, _: usize) -> Self {
                 *self
             }
@@ -240,15 +272,15 @@ macro_rules! single_lanes {
             }
 
             #[inline(always)]
-            unsafe fn read_transposed(self, from: *const Self, _: isize) -> [Self; QUAD] {
-                // SAFETY: the caller vouches for these rows.
-                unsafe { from.cast::<[Self; QUAD]>().read() }
+            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], _: usize, from: *const Self, _: isize) {
+                // SAFETY: the caller vouches for both sides.
+                (0..QUAD).for_each(|row| unsafe { *rows[row] = *from.add(row) });
             }
 
             #[inline(always)]
-            unsafe fn write_transposed(rows: [Self; QUAD], to: *mut Self, _: isize) {
-                // SAFETY: the caller vouches for these rows.
-                unsafe { to.cast::<[Self; QUAD]>().write(rows) }
+            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], _: usize, to: *mut Self, _: isize) {
+                // SAFETY: the caller vouches for both sides.
+                (0..QUAD).for_each(|row| unsafe { *to.add(row) = *rows[row] });
             }
         }
     )*};

@@ -1,6 +1,6 @@
 //! One matrix's pivoted LU factors, kept between solves.
 
-use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, equilibrated, equilibrating_powers};
+use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, Window, equilibrated, equilibrating_powers};
 use super::lanes::{Lanes, Real};
 use super::number::Number;
 use crate::error::try_vec;
@@ -57,12 +57,17 @@ impl<R: Real, const M: usize> Lu<R, M> {
     ) -> Result<(), Status> {
         let mut one = Number::<R, M>::all(R::zero());
         one.0[0] = R::one();
-        Band::<WIDTH> { n: self.swaps.len() }.eliminate::<R, M, X, HEIGHT>(row, |position, mut step| {
+        let band = Band::<WIDTH> { n: self.swaps.len() };
+        let window: Window<R, M, X, HEIGHT, WIDTH> = band.first_window(R::zero(), row);
+        band.eliminate(window, 0..band.n, row, |position, mut step| {
+            step.has_pivot()?;
             step.entries[0] = one.true_quotient(step.entries[0]);
             self.upper[position * WIDTH..][..WIDTH].copy_from_slice(&step.entries);
             self.multipliers[position * (HEIGHT - 1)..][..HEIGHT - 1].copy_from_slice(&step.multipliers[1..]);
-            self.swaps[position] = step.swaps;
-        })
+            self.swaps[position] = step.swaps();
+            Ok(())
+        })?;
+        Ok(())
     }
 
     /// Turns the right-hand side in each lane of `x` into its answer.

@@ -5,52 +5,52 @@ mod check;
 mod factors;
 mod job;
 mod lanes;
+mod long;
 mod lu;
 mod number;
 mod panels;
 mod pivot;
 pub(super) mod prefetch;
+mod stretch;
+mod system;
+mod team;
 #[cfg(test)]
 mod tests;
 mod thomas;
+mod tiles;
 mod transfer;
 mod worker;
 
-use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
-
-use pulp::{Arch, Simd, WithSimd};
-use rayon::prelude::*;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use self::factors::{CpuFactors, Slot};
-use self::job::{Job, Take, Tally, Work};
-use self::lanes::{Lanes, Real};
-use self::panels::{Panels, are_worth_lanes};
-use self::worker::Worker;
+use self::job::{Job, Tally};
+use self::team::{Purpose, Team};
 use super::Cpu;
 use crate::device::{SolveBuffers, Solver};
 use crate::error::try_vec;
 use crate::factored::Diagnosis;
 use crate::problem::{Matrices, Spec};
 use crate::view::Bound;
-use crate::{Accuracy, ElementType, Error, Result, Status, Statuses, Strategy};
+use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
 
 #[derive(Default)]
 pub struct CpuSolver {
     /// `None` if the problem is empty.
     team: Option<Team>,
+    /// Made along with the first factors, if `team` cannot use them.
+    team_for_factors: Option<Team>,
     statuses: Vec<AtomicU8>,
     repaired: usize,
     failures: u64,
 }
 
-/// The panels of a problem, and a worker for each thread that they can occupy.
-struct Team {
-    panels: Panels,
-    workers: Vec<Box<dyn Work>>,
-}
-
 impl CpuSolver {
     pub(crate) fn new(spec: &Spec) -> Result<Self> {
+        Self::for_purpose(spec, Purpose::Solving)
+    }
+
+    fn for_purpose(spec: &Spec, purpose: Purpose) -> Result<Self> {
         if let Some(strategy) = spec.strategy.filter(|&strategy| strategy != Strategy::NATIVE) {
             return Err(Error::unsupported(strategy, "the CPU has only plain `native`"));
         }
@@ -61,14 +61,14 @@ impl CpuSolver {
         if spec.accuracy != Accuracy::Unchecked {
             solver.statuses = defaults(spec.batch)?;
         }
-        solver.team = Some(Arch::new().dispatch(TeamFor(spec))?);
+        solver.team = Some(Team::new(spec, purpose)?);
         Ok(solver)
     }
 
     /// # Safety
     /// As for `Solver::solve_factored`.
     unsafe fn run(&mut self, spec: &Spec, buffers: &SolveBuffers<Cpu>, factors: Option<&CpuFactors>) {
-        let Some(team) = &mut self.team else { return };
+        let Some(team) = factors.and(self.team_for_factors.as_mut()).or(self.team.as_mut()) else { return };
         let SolveBuffers { matrix: [lower, diag, upper], rhs, solution } = buffers;
         let origins =
             [lower, diag, upper, rhs.as_ref().unwrap_or(solution), solution].map(Bound::origin_pointer);
@@ -102,60 +102,6 @@ fn defaults<T: Default>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
-struct TeamFor<'a>(&'a Spec);
-
-impl WithSimd for TeamFor<'_> {
-    type Output = Result<Team>;
-
-    fn with_simd<S: Simd>(self, simd: S) -> Result<Team> {
-        match self.0.arithmetic.real() {
-            ElementType::F32 => Team::in_precision::<f32, S>(self.0, simd),
-            _ => Team::in_precision::<f64, S>(self.0, simd),
-        }
-    }
-}
-
-impl Team {
-    fn in_precision<R: Real, S: Simd>(spec: &Spec, simd: S) -> Result<Self> {
-        let threads = rayon::current_num_threads();
-        if const { !S::IS_SCALAR } && are_worth_lanes(spec, R::Line::<S>::COUNT, threads) {
-            return Self::in_lanes(spec, threads, R::zero_line(simd));
-        }
-        Self::in_lanes(spec, threads, R::zero())
-    }
-
-    fn in_lanes<V: Lanes>(spec: &Spec, threads: usize, zero: V) -> Result<Self> {
-        let panels = Panels::new(spec, V::COUNT, threads);
-        let new_worker = match (spec.matrix_arithmetic().is_complex(), spec.arithmetic.is_complex()) {
-            (true, _) => Worker::<V, 2, 2>::boxed,
-            (false, true) => Worker::<V, 1, 2>::boxed,
-            (false, false) => Worker::<V, 1, 1>::boxed,
-        };
-
-        let workers =
-            (0..panels.threads).map(|_| new_worker(spec, panels.tiles, zero)).collect::<Result<_>>()?;
-        Ok(Self { panels, workers })
-    }
-
-    /// Has the workers take each panel once between them, and combines what they give back.
-    fn share_out<T: Send>(
-        &mut self,
-        work: impl Fn(&mut dyn Work, Take) -> T + Sync,
-        combine: fn(T, T) -> T,
-    ) -> T {
-        let (Panels { share, count, .. }, next) = (self.panels, AtomicUsize::new(0));
-        let take = || {
-            let first = next.fetch_add(share, Ordering::Relaxed);
-            (first < count).then(|| first..count.min(first + share))
-        };
-        let work = |worker: &mut Box<dyn Work>| work(&mut **worker, &take);
-        match &mut self.workers[..] {
-            [only] => work(only),
-            several => several.par_iter_mut().map(work).reduce_with(combine).expect("a team has a worker"),
-        }
-    }
-}
-
 impl Solver<Cpu> for CpuSolver {
     type Factors = CpuFactors;
 
@@ -171,9 +117,9 @@ impl Solver<Cpu> for CpuSolver {
         matrix: &[Bound<Cpu>; 3],
     ) -> Result<(Option<CpuFactors>, Diagnosis)> {
         let matrices = Matrices::of(spec);
-        let spec = &matrices.one_system_each(spec);
+        let (planned, spec) = (spec, &matrices.one_system_each(spec));
         let slots = defaults::<Slot>(matrices.count)?;
-        let mut solver = Self::new(spec)?;
+        let mut solver = Self::for_purpose(spec, Purpose::Factors)?;
         let team = solver.team.as_mut().expect("the problem is not empty");
         let origins = [0, 1, 2, 1, 1].map(|index| matrix[index].origin_pointer());
         let job = Job { spec, panels: team.panels, origins, statuses: &solver.statuses, factors: None };
@@ -183,6 +129,9 @@ impl Solver<Cpu> for CpuSolver {
 
         if slots.iter().all(|slot| slot.get().is_none()) {
             return Ok((None, Diagnosis::default()));
+        }
+        if self.team_for_factors.is_none() && self.team.as_ref().is_some_and(|team| team.is_long) {
+            self.team_for_factors = Some(Team::new(planned, Purpose::Factors)?);
         }
         let factored = slots.iter().filter_map(|slot| slot.get()?.as_ref()).count();
         let diagnosis =
@@ -219,7 +168,7 @@ impl Solver<Cpu> for CpuSolver {
     }
 
     fn scratch_bytes(&self) -> usize {
-        let workers = self.team.iter().flat_map(|team| &team.workers);
-        self.statuses.len() + workers.map(|worker| worker.scratch_bytes()).sum::<usize>()
+        let teams = self.team.iter().chain(&self.team_for_factors);
+        self.statuses.len() + teams.map(Team::scratch_bytes).sum::<usize>()
     }
 }

@@ -4,7 +4,7 @@ use std::array;
 use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::Zeroable;
-use num_traits::{One, Zero};
+use num_traits::{Float, One, Zero};
 
 use super::lanes::{Lanes, Real};
 
@@ -14,7 +14,7 @@ use super::lanes::{Lanes, Real};
 pub(super) struct Number<V, const PARTS: usize>(pub [V; PARTS]);
 
 /// One equation, whose coefficients have `M` parts and whose right-hand side has `X`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Zeroable)]
 #[repr(C)]
 pub(super) struct Row<V, const M: usize, const X: usize> {
     pub lower: Number<V, M>,
@@ -76,6 +76,41 @@ impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
             part.set_lane(lane, value);
         }
     }
+
+    /// As `set_lane`, and says whether that changed more than the payload of a NaN.
+    #[inline(always)]
+    pub fn replace_lane(&mut self, lane: usize, value: Number<V::Real, PARTS>) -> bool {
+        let old = self.lane(lane);
+        self.set_lane(lane, value);
+        old.0.into_iter().zip(value.0).any(|(old, new)| {
+            let is_same = old == new && old.is_sign_negative() == new.is_sign_negative();
+            !(is_same || old.is_nan() && new.is_nan())
+        })
+    }
+
+    /// Trades values with `other` in the lanes where `sizes[0] > sizes[1]`.
+    #[inline(always)]
+    pub fn swap_if_greater(&mut self, other: &mut Self, sizes: [V; 2]) {
+        for (own, other) in self.0.iter_mut().zip(&mut other.0) {
+            (*own, *other) = (V::if_greater(sizes, *other, *own), V::if_greater(sizes, *own, *other));
+        }
+    }
+
+    /// A quotient made without a reciprocal, as LAPACK's are: by Smith's method, if it is complex.
+    #[inline(always)]
+    pub fn true_quotient<const BY: usize>(self, by: Number<V, BY>) -> Self {
+        if BY == 1 {
+            return self / by;
+        }
+        // Where the divisor's imaginary part is the larger, both are first multiplied by -i.
+        let (sizes, zero) = ([by.im().magnitude(), by.re().magnitude()], by.zeroed().re());
+        let (re, im) =
+            (V::if_greater(sizes, self.im(), self.re()), V::if_greater(sizes, zero - self.re(), self.im()));
+        let (large, small) =
+            (V::if_greater(sizes, by.im(), by.re()), V::if_greater(sizes, zero - by.re(), by.im()));
+        let ratio = small / large;
+        Self::new(re + im * ratio, im - re * ratio) / Number([large + small * ratio])
+    }
 }
 
 impl<R: Real, const PARTS: usize> Number<R, PARTS> {
@@ -92,22 +127,6 @@ impl<R: Real, const PARTS: usize> Number<R, PARTS> {
     #[inline(always)]
     pub fn is_finite(self) -> bool {
         self.re().is_finite() && self.im().is_finite()
-    }
-
-    /// A quotient made without a reciprocal, as LAPACK's are: by Smith's method, if it is complex.
-    #[inline(always)]
-    pub fn true_quotient<const BY: usize>(self, by: Number<R, BY>) -> Self {
-        if BY == 1 {
-            self / by
-        } else if by.re().abs() >= by.im().abs() {
-            let ratio = by.im() / by.re();
-            let numerator = Self::new(self.re() + self.im() * ratio, self.im() - self.re() * ratio);
-            numerator / Number([by.re() + by.im() * ratio])
-        } else {
-            let ratio = by.re() / by.im();
-            let numerator = Self::new(self.re() * ratio + self.im(), self.im() * ratio - self.re());
-            numerator / Number([by.re() * ratio + by.im()])
-        }
     }
 }
 

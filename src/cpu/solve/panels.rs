@@ -1,21 +1,26 @@
 //! How a batch is cut into panels: runs of systems along the first batch axis, which a worker takes whole.
 
-use super::prefetch::RUN_LINES;
+use super::job::Region;
 use crate::Operand;
 use crate::problem::Spec;
 
 /// Where neighbouring systems are neighbours in memory, a panel's rows are up to this many cache lines long,
 /// since memory is slow to give short runs.
-const MOST_TILES: usize = 8;
-
-/// Rows are `RUN_LINES` long instead where a tile is no larger than this, so that the panel stays near the core.
-const SMALL_TILE_BYTES: usize = 16 << 10;
+const MOST_TILES: usize = 16;
 
 /// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
 const SHORT_PANEL_ROWS: usize = 256;
 
 /// A panel has fewer tiles where it would otherwise outgrow this.
 const PANEL_BYTES: usize = 2 << 20;
+
+/// About the scratch for each row of a system: its four inputs, its ratio and its answer.
+const ROW_WORDS: usize = 6;
+/// Pivoting keeps three numbers in place of the ratio.
+const PIVOTED_ROW_WORDS: usize = 8;
+
+/// A thread may take this much scratch however small the problem is.
+const LEAST_ALLOWANCE: usize = 1 << 20;
 
 /// Unknowns that are worth handing to a thread.
 const SHARE_UNKNOWNS: usize = 1 << 15;
@@ -29,6 +34,19 @@ pub(super) struct Panel {
     /// Where its first system lies, indexed by `Operand`.
     pub offsets: [isize; 5],
     pub first_status: usize,
+}
+
+impl Panel {
+    /// The status index of one of its systems.
+    pub fn status(&self, spec: &Spec, system: usize) -> usize {
+        self.first_status + system * spec.batch_axes[0].status_stride
+    }
+
+    /// All its rows.
+    pub fn region(&self, spec: &Spec) -> Region {
+        let strides = spec.batch_axes[0].strides;
+        Region { first_row: 0, rows: spec.n, lanes: self.systems, offsets: self.offsets, strides }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -51,16 +69,10 @@ impl Panels {
     pub fn new(spec: &Spec, lanes: usize, threads: usize) -> Self {
         let axis = &spec.batch_axes[0];
         let runs = spec.batch / axis.extent;
-        let is_interleaved = |operand: &Operand| {
-            let (system, row) = (axis.strides[*operand as usize], spec.arrays[*operand as usize].row_stride);
-            system != 0 && system.unsigned_abs() < row.unsigned_abs()
-        };
-        let run_tiles = if tile_bytes(spec, lanes) <= SMALL_TILE_BYTES { RUN_LINES } else { MOST_TILES };
-        let wanted = if lanes > 1 && Operand::ALL.iter().any(is_interleaved) { run_tiles } else { 1 };
-        let most = wanted.max(SHORT_PANEL_ROWS / spec.n);
-        let in_run = axis.extent.div_ceil(lanes);
-        let tiles =
-            (PANEL_BYTES / tile_bytes(spec, lanes)).min(in_run * runs / threads).clamp(1, most.min(in_run));
+        let wanted = if lanes > 1 && is_interleaved(spec) { MOST_TILES } else { 1 };
+        let (most, in_run) = (wanted.max(SHORT_PANEL_ROWS / spec.n), axis.extent.div_ceil(lanes));
+        let fitting = PANEL_BYTES.min(allowance(spec, threads)) / tile_bytes(spec, lanes);
+        let tiles = fitting.min(in_run * runs / threads).clamp(1, most.min(in_run));
         let (width, per_run) = (tiles * lanes, in_run.div_ceil(tiles));
         let (count, least_share) = (per_run * runs, SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent)));
         let threads = (count / least_share).clamp(1, threads);
@@ -86,16 +98,43 @@ impl Panels {
     }
 }
 
-/// Whether to solve `lanes` systems side by side. Long systems must fill the lanes, and still occupy every thread.
+/// Whether to solve `lanes` systems side by side. Long systems must fill the lanes and still occupy every thread,
+/// unless they share their cache lines.
 pub(super) fn are_worth_lanes(spec: &Spec, lanes: usize, threads: usize) -> bool {
     let extent = spec.batch_axes[0].extent;
-    match tile_bytes(spec, lanes) <= PANEL_BYTES {
+    match tile_bytes(spec, lanes) <= LEAST_ALLOWANCE {
         true => 4 * extent >= lanes,
-        false => extent >= lanes && spec.batch / lanes >= threads,
+        false => extent >= lanes && (spec.batch / lanes >= threads || is_interleaved(spec)),
     }
 }
 
-/// About the scratch for one tile: its four inputs, its ratios and its answer.
+/// Whether a tile of `lanes` whole systems is more than a thread may hold.
+pub(super) fn are_long(spec: &Spec, lanes: usize, threads: usize) -> bool {
+    tile_bytes(spec, lanes) > allowance(spec, threads)
+}
+
+/// The rows of a long system whose pivoted factors a thread may hold.
+pub(super) fn pivoted_rows(spec: &Spec, threads: usize) -> usize {
+    let fitting = |bytes| bytes / (PIVOTED_ROW_WORDS * spec.arithmetic.size());
+    match spec.n <= fitting(allowance(spec, threads.min(spec.batch))) {
+        true => spec.n,
+        false => fitting(LEAST_ALLOWANCE / 4).max(spec.n.isqrt()),
+    }
+}
+
+/// The scratch that a thread may take: its share of a quarter of the operands' bytes.
+fn allowance(spec: &Spec, threads: usize) -> usize {
+    let quarters = spec.arrays.iter().map(|array| array.reach.len() / 4 * array.element.size());
+    LEAST_ALLOWANCE.max(quarters.fold(0, usize::saturating_add) / threads)
+}
+
+fn is_interleaved(spec: &Spec) -> bool {
+    Operand::ALL.iter().any(|&operand| {
+        let system = spec.batch_axes[0].strides[operand as usize];
+        system != 0 && system.unsigned_abs() < spec.arrays[operand as usize].row_stride.unsigned_abs()
+    })
+}
+
 fn tile_bytes(spec: &Spec, lanes: usize) -> usize {
-    spec.n.saturating_mul(6 * lanes * spec.arithmetic.size())
+    spec.n.saturating_mul(ROW_WORDS * lanes * spec.arithmetic.size())
 }

@@ -1,83 +1,173 @@
 //! Partial pivoting for one system, with a second try on equilibrated rows.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
-use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, equilibrated, is_finite};
-use super::check::Measures;
+use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, Window, equilibrated, is_finite, substitute};
+use super::check::{Measures, Total};
 use super::lanes::Real;
-use super::number::Number;
-use crate::{Error, Result, Status};
+use super::number::{Number, Row};
+use crate::error::try_vec;
+use crate::problem::{Ends, Spec};
+use crate::{Accuracy, Error, Result, Status};
+
+/// Takes an unknown and its value.
+pub(super) type Put<'a, R, const X: usize> = &'a mut dyn FnMut(usize, Number<R, X>);
 
 /// The scratch to solve one system at a time.
-pub(super) struct Pivoter<R, const M: usize, const X: usize> {
-    upper_factor: Vec<Number<R, M>>,
-    pub x: Vec<Number<R, X>>,
-    periodic: bool,
+pub(super) trait Pivoter<R, const M: usize, const X: usize>: Send + Sync {
+    /// Puts a finite answer and gives its largest part, or says why there is none and puts nothing.
+    /// No row is read once its unknown has been put.
+    fn solve(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<R, Status>;
+
+    /// Lends room for as many unknowns as it holds at a time.
+    fn unknowns(&mut self) -> &mut [Number<R, X>];
+
+    fn scratch_bytes(&self) -> usize;
 }
 
-impl<R: Real, const M: usize, const X: usize> Pivoter<R, M, X> {
-    pub fn new(n: usize, periodic: bool) -> Result<Self> {
-        let width = if periodic { PERIODIC_WIDTH } else { OPEN_WIDTH };
-        Ok(Self { upper_factor: untouched_zeros(n.saturating_mul(width))?, x: untouched_zeros(n)?, periodic })
+/// A pivoter that holds the factors of `held` rows at a time. The answer does not depend on that.
+pub(super) fn pivoter<R: Real, const M: usize, const X: usize>(
+    spec: &Spec,
+    held: usize,
+) -> Result<Box<dyn Pivoter<R, M, X>>> {
+    let n = if spec.accuracy == Accuracy::Unchecked { 1 } else { spec.n };
+    Ok(match spec.ends {
+        Ends::Periodic => Box::new(Sections::<R, M, X, 3, PERIODIC_WIDTH>::new(n, held.min(n))?),
+        Ends::Open | Ends::Folded => Box::new(Sections::<R, M, X, 2, OPEN_WIDTH>::new(n, held.min(n))?),
+    })
+}
+
+/// Goes through the band in sections. What crosses their ends is kept, so each can be solved again alone.
+struct Sections<R, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> {
+    band: Band<WIDTH>,
+    /// One section, in the order of the band, and the rows that enter the window before it ends.
+    rows: Vec<Row<R, M, X>>,
+    upper_factor: Vec<[Number<R, M>; WIDTH]>,
+    /// The section's unknowns, and those after it.
+    x: Vec<Number<R, X>>,
+    /// For each section: the window that enters it, and the unknowns after it.
+    ends: Vec<(Window<R, M, X, HEIGHT, WIDTH>, [Number<R, X>; WIDTH])>,
+}
+
+impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize>
+    Sections<R, M, X, HEIGHT, WIDTH>
+{
+    fn new(n: usize, held: usize) -> Result<Self> {
+        Ok(Self {
+            band: Band { n },
+            rows: untouched_zeros(held.saturating_add(HEIGHT))?,
+            upper_factor: untouched_zeros(held)?,
+            x: untouched_zeros(held.saturating_add(WIDTH))?,
+            ends: try_vec(Zeroable::zeroed(), n.div_ceil(held))?,
+        })
     }
 
-    pub fn scratch_bytes(&self) -> usize {
-        size_of_val(&self.upper_factor[..]) + size_of_val(&self.x[..])
+    fn positions(&self, section: usize) -> Range<usize> {
+        let held = self.upper_factor.len();
+        section * held..self.band.n.min((section + 1) * held)
     }
 
-    /// A finite answer, or why there is none.
-    pub fn solve(&mut self, row: Rows<R, M, X>) -> Result<&[Number<R, X>], Status> {
-        let n = self.x.len();
-        let first = self.eliminate(row);
-        let measures = first.map(|()| Measures::of(&self.x, row));
-        if measures.is_ok_and(|measures| measures.residual_is_small::<X>(n)) {
-            return Ok(&self.x);
+    /// Finds the ends of every section, and measures the answer. The first section's stays in `x`.
+    fn attempt(&mut self, row: Rows<R, M, X>) -> Result<Measures<R>, Status> {
+        let (band, last) = (self.band, self.ends.len() - 1);
+        self.ends[0].0 = band.first_window(R::zero(), row);
+        for section in 0..last {
+            self.ends[section + 1].0 = self.eliminate(section, row)?;
         }
-        if !(0..n).all(|i| is_finite(row(i))) {
-            return Err(Status::NonFinite);
-        }
-        if first == Err(Status::Singular) {
-            return Err(Status::Singular);
-        }
-        if let Err(status) = self.eliminate(&|i| equilibrated(row(i))) {
-            // The first answer is still stable in norm, unless underflow ruled its elimination.
-            let smallest_safe_norm = R::min_positive_value() / R::epsilon();
-            if !measures.is_ok_and(|measures| measures.largest_weight >= smallest_safe_norm) {
-                return Err(status);
+        let mut total = Total::new();
+        for section in (0..=last).rev() {
+            self.solve_section(section, row)?;
+            if section > 0 {
+                self.ends[section - 1].1.copy_from_slice(&self.x[..WIDTH]);
             }
-            self.eliminate(row)?;
+            // A row reaches half the band's width up, so the first few wait for the section above.
+            let (Range { start, end }, reach) = (self.positions(section), WIDTH / 2);
+            let measured = if section == 0 { 0 } else { start + reach }..band.n.min(end + reach);
+            total.include(Measures::of_rows(R::zero(), measured, |position| {
+                let unknowns = band.positions_in_row(band.unknown(position));
+                (self.rows[position - start], unknowns.map(|position| self.x[position - start]))
+            }));
         }
-        Ok(&self.x)
+        Ok(total.rounded())
     }
 
-    fn eliminate(&mut self, row: Rows<R, M, X>) -> Result<(), Status> {
-        match self.periodic {
-            false => self.eliminate_band::<2, OPEN_WIDTH>(row),
-            true => self.eliminate_band::<3, PERIODIC_WIDTH>(row),
-        }
-    }
-
-    fn eliminate_band<const HEIGHT: usize, const WIDTH: usize>(
+    fn eliminate(
         &mut self,
+        section: usize,
         row: Rows<R, M, X>,
-    ) -> Result<(), Status> {
-        let band = Band::<WIDTH> { n: self.x.len() };
-        let (factor, _) = self.upper_factor.as_chunks_mut::<WIDTH>();
-        band.eliminate::<R, M, X, HEIGHT>(row, |position, step| {
-            (factor[position], self.x[band.unknown(position)]) = (step.entries, step.rhs);
-        })?;
+    ) -> Result<Window<R, M, X, HEIGHT, WIDTH>, Status> {
+        let (positions, window) = (self.positions(section), self.ends[section].0);
+        let (band, start) = (self.band, positions.start);
+        let (rows, factor, x) = (&mut self.rows[..], &mut self.upper_factor[..], &mut self.x[..]);
+        // Copied first, so that no call interrupts the elimination.
+        rows.iter_mut().zip(start..band.n).for_each(|(copy, position)| *copy = row(band.unknown(position)));
+        let copied = |i| rows[band.position(i) - start];
+        band.eliminate(window, positions, copied, |position, step| {
+            (factor[position - start], x[position - start]) = (step.entries, step.rhs);
+            step.has_pivot()
+        })
+    }
 
-        let mut later = [Number::all(R::zero()); WIDTH];
-        for (position, entries) in factor.iter().enumerate().rev() {
-            let x = &mut self.x[band.unknown(position)];
-            let rest = (1..WIDTH).fold(*x, |rest, column| rest - later[column - 1] * entries[column]);
-            *x = rest.true_quotient(entries[0]);
+    fn solve_section(&mut self, section: usize, row: Rows<R, M, X>) -> Result<(), Status> {
+        self.eliminate(section, row)?;
+        let (len, mut later) = (self.positions(section).len(), self.ends[section].1);
+        self.x[len..][..WIDTH].copy_from_slice(&later);
+        for (x, entries) in self.x[..len].iter_mut().zip(&self.upper_factor[..len]).rev() {
+            *x = substitute(entries, *x, &mut later);
             if !x.is_finite() {
                 return Err(Status::NonFinite);
             }
-            later = std::array::from_fn(|column| if column == 0 { *x } else { later[column - 1] });
         }
         Ok(())
+    }
+
+    /// Puts the answer of the last attempt, which had these rows.
+    fn put_answer(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<(), Status> {
+        for section in 0..self.ends.len() {
+            if section > 0 {
+                self.solve_section(section, row)?;
+            }
+            self.positions(section)
+                .zip(&self.x)
+                .for_each(|(position, &x)| put(self.band.unknown(position), x));
+        }
+        Ok(())
+    }
+}
+
+impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> Pivoter<R, M, X>
+    for Sections<R, M, X, HEIGHT, WIDTH>
+{
+    fn solve(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<R, Status> {
+        let (n, scaled) = (self.band.n, |i| equilibrated(row(i)));
+        let (row, measures): (Rows<R, M, X>, _) = match self.attempt(row) {
+            Ok(measures) if measures.residual_is_small::<X>(n) => (row, measures),
+            _ if !(0..n).all(|i| is_finite(row(i))) => return Err(Status::NonFinite),
+            Err(Status::Singular) => return Err(Status::Singular),
+            first => match (first, self.attempt(&scaled)) {
+                (_, Ok(measures)) => (&scaled, measures),
+                // The first answer is still stable in norm, unless underflow ruled its elimination.
+                (Ok(first), _) if first.largest_weight >= R::min_positive_value() / R::epsilon() => {
+                    (row, self.attempt(row)?)
+                }
+                (_, Err(status)) => return Err(status),
+            },
+        };
+        self.put_answer(row, put)?;
+        Ok(measures.largest_x)
+    }
+
+    fn unknowns(&mut self) -> &mut [Number<R, X>] {
+        &mut self.x[..self.upper_factor.len()]
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        size_of_val(&self.rows[..])
+            + size_of_val(&self.upper_factor[..])
+            + size_of_val(&self.x[..])
+            + size_of_val(&self.ends[..])
     }
 }
 

@@ -16,6 +16,10 @@ const ROWS_AHEAD: usize = 8;
 /// Long rows are asked for later, so that no more cache lines than this are waiting.
 const LINES_AHEAD: usize = 64;
 
+/// Quads that one vector goes through before the next. Where systems lie a power of two apart, the cache has room
+/// for a line of each of one vector's systems, but not of a whole tile's.
+const QUADS_AT_A_TIME: usize = 16;
+
 /// Some rows of some systems of one operand, on both sides of the copy.
 ///
 /// In scratch, systems lie side by side in tiles of `lanes`, with a complex number's parts one after the other.
@@ -44,16 +48,16 @@ impl<R: Real> Block<R> {
     ///
     /// # Safety
     /// The block's elements must be readable in the array, and its tiles must be `V`s that nothing else uses.
-    #[inline(always)]
-    pub unsafe fn load<V: Lanes<Real = R>>(&self, any: V) {
-        let done = self.by_vectors::<V>(
+    pub unsafe fn load<V: Lanes<Real = R>>(self, any: V) {
+        let done = self.by_vectors(
+            any,
             // SAFETY: `by_vectors` gives runs of neighbours that are in the block.
             #[inline(always)]
             |array, line| unsafe { *line = array.cast::<V>().read_unaligned() },
             // SAFETY: as above.
             #[inline(always)]
-            |array, [a, b, c, d]| unsafe {
-                [*a, *b, *c, *d] = any.read_transposed(array, self.system_stride);
+            move |array, lines, vector| unsafe {
+                any.read_transposed(lines, vector, array, self.system_stride)
             },
         );
         if done < self.systems {
@@ -66,15 +70,17 @@ impl<R: Real> Block<R> {
     ///
     /// # Safety
     /// The block's elements must be this thread's to write in the array, and its tiles must be `V`s.
-    #[inline(always)]
-    pub unsafe fn store<V: Lanes<Real = R>>(&self) {
-        let done = self.by_vectors::<V>(
+    pub unsafe fn store<V: Lanes<Real = R>>(self, any: V) {
+        let done = self.by_vectors(
+            any,
             // SAFETY: `by_vectors` gives runs of neighbours that are in the block.
             #[inline(always)]
             |array, line| unsafe { array.cast::<V>().write_unaligned(*line) },
             // SAFETY: as above.
             #[inline(always)]
-            |array, [a, b, c, d]| unsafe { V::write_transposed([*a, *b, *c, *d], array, self.system_stride) },
+            move |array, lines, vector| unsafe {
+                any.write_transposed(lines, vector, array, self.system_stride)
+            },
         );
         if done < self.systems {
             // SAFETY: this is part of the block.
@@ -83,39 +89,65 @@ impl<R: Real> Block<R> {
     }
 
     /// Visits the whole tiles, if they can move as vectors, and says how many systems that was. `copy` gets
-    /// a row of neighbouring systems, and `transpose` a quad of neighbouring rows.
+    /// a row of neighbouring systems, and `transpose` one vector of a quad of neighbouring rows.
     #[inline(always)]
     fn by_vectors<V: Lanes>(
-        &self,
+        self,
+        any: V,
         copy: impl Fn(*mut R, *mut V),
-        transpose: impl Fn(*mut R, [*mut V; QUAD]),
+        transpose: impl Fn(*mut R, [*mut V; QUAD], usize),
     ) -> usize {
-        // A local copy stays in registers across the writes through raw pointers.
-        let (block, tiles) = (*self, self.systems / V::COUNT);
-        if block.element != R::TYPE || block.parts != 1 {
+        let tiles = self.systems / V::COUNT;
+        if self.element != R::TYPE || self.parts != 1 {
             return 0;
-        } else if block.system_stride == 1 {
-            let rows_ahead = (LINES_AHEAD / tiles.max(1)).clamp(1, ROWS_AHEAD);
-            for row in 0..block.rows {
-                for tile in 0..tiles {
-                    prefetch(block.in_array::<R>(row + rows_ahead, tile * V::COUNT + V::COUNT - 1).addr());
-
-                    copy(block.in_array(row, tile * V::COUNT), block.in_tile(row, tile));
-                }
-            }
-        } else if block.row_stride == 1 && block.rows >= QUAD {
-            for tile in 0..tiles {
-                for quad in 0..block.rows.div_ceil(QUAD) {
-                    // The last quad overlaps the one before, rather than leave the block.
-                    let row = (quad * QUAD).min(block.rows - QUAD);
-                    let line = |step| block.in_tile(row + step, tile);
-                    transpose(block.in_array(row, tile * V::COUNT), [line(0), line(1), line(2), line(3)]);
-                }
-            }
+        } else if self.system_stride == 1 {
+            any.vectorize(
+                #[inline(always)]
+                move || self.each_line(tiles, copy),
+            );
+        } else if self.row_stride == 1 && self.rows >= QUAD {
+            any.vectorize(
+                #[inline(always)]
+                move || self.each_quad(tiles, transpose),
+            );
         } else {
             return 0;
         }
         tiles * V::COUNT
+    }
+
+    #[inline(always)]
+    fn each_line<V: Lanes>(self, tiles: usize, copy: impl Fn(*mut R, *mut V)) {
+        let rows_ahead = (LINES_AHEAD / tiles.max(1)).clamp(1, ROWS_AHEAD);
+        for row in 0..self.rows {
+            // A run that starts within a cache line has one more of them than it has tiles.
+            prefetch(self.in_array::<R>(row + rows_ahead, 0).addr());
+            for tile in 0..tiles {
+                prefetch(self.in_array::<R>(row + rows_ahead, tile * V::COUNT + V::COUNT - 1).addr());
+                copy(self.in_array(row, tile * V::COUNT), self.in_tile(row, tile));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn each_quad<V: Lanes>(self, tiles: usize, transpose: impl Fn(*mut R, [*mut V; QUAD], usize)) {
+        let quads = self.rows.div_ceil(QUAD);
+        for tile in 0..tiles {
+            for first in (0..quads).step_by(QUADS_AT_A_TIME) {
+                for vector in 0..V::VECTORS {
+                    for quad in first..quads.min(first + QUADS_AT_A_TIME) {
+                        // The last quad overlaps the one before, rather than leave the block.
+                        let row = (quad * QUAD).min(self.rows - QUAD);
+                        let line = |step| self.in_tile(row + step, tile);
+                        transpose(
+                            self.in_array(row, tile * V::COUNT),
+                            [line(0), line(1), line(2), line(3)],
+                            vector,
+                        );
+                    }
+                }
+            }
+        }
     }
 
     /// The block without its first `systems`, which are whole tiles.
@@ -133,14 +165,13 @@ impl<R: Real> Block<R> {
     /// As for `load`.
     #[inline(never)]
     unsafe fn load_elements(&self) {
-        let sign = if self.conjugated { -1.0 } else { 1.0 };
         with_element!(self.element, E => self.for_each(|element: *mut E, re| {
             // SAFETY: `for_each` stays in the block, on both sides.
             unsafe {
-                let value: Complex<f64> = convert(*element);
-                *re = R::of(value.re);
+                let parts = read_element(element, self.conjugated);
+                *re = parts[0];
                 if self.parts == 2 {
-                    *re.add(self.lanes) = R::of(sign * value.im);
+                    *re.add(self.lanes) = parts[1];
                 }
             }
         }));
@@ -152,12 +183,7 @@ impl<R: Real> Block<R> {
     unsafe fn store_elements(&self) {
         with_element!(self.element, E => self.for_each(|element: *mut E, re| {
             // SAFETY: `for_each` stays in the block, and a complex solution has two parts in scratch.
-            unsafe {
-                *element = match E::TYPE.is_complex() {
-                    true => convert(Complex::<f64>::new((*re).as_(), (*re.add(self.lanes)).as_())),
-                    false => convert::<R, E>(*re),
-                };
-            }
+            unsafe { write_element(element, |part| *re.add(part * self.lanes)) };
         }));
     }
 
@@ -195,6 +221,31 @@ impl<R: Real> Block<R> {
     fn in_tile<T>(&self, row: usize, tile: usize) -> *mut T {
         self.scratch.wrapping_add(row * self.row_pitch + tile * self.tile_pitch).cast()
     }
+}
+
+/// The real and imaginary parts of an element.
+///
+/// # Safety
+/// It must be readable.
+#[inline(always)]
+pub(super) unsafe fn read_element<E: Element, R: Real>(element: *const E, conjugated: bool) -> [R; 2] {
+    // SAFETY: the caller's promise.
+    let Complex::<f64> { re, im } = convert(unsafe { *element });
+    [R::of(re), R::of(if conjugated { -im } else { im })]
+}
+
+/// Asks for an imaginary `part` only if the element is complex.
+///
+/// # Safety
+/// It must be writable.
+#[inline(always)]
+pub(super) unsafe fn write_element<E: Element, R: Real>(element: *mut E, part: impl Fn(usize) -> R) {
+    let value = match E::TYPE.is_complex() {
+        true => convert(Complex::<f64>::new(part(0).as_(), part(1).as_())),
+        false => convert::<R, E>(part(0)),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { *element = value };
 }
 
 /// Whether `value` is still finite once it is stored as an `element`.

@@ -1,3 +1,5 @@
+mod long;
+
 use num_complex::Complex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
@@ -113,7 +115,7 @@ fn short_interleaved_systems_in_wide_panels_get_the_bits_of_strided_ones() {
 
 #[test]
 fn long_single_precision_poisson_needs_no_repair() {
-    for n in [4096, 65_536] {
+    for n in [2048, 4096, 65_536] {
         let (_, statuses) = run(&one_system(n), &[-1.0f32, 2.0, -1.0, 1.0].map(|value| vec![value; n]));
         assert_eq!((statuses.all_solved(), statuses.repaired()), (Ok(()), 0));
     }
@@ -175,13 +177,6 @@ fn a_shared_real_matrix_serves_complex_right_hand_sides_and_is_read_afresh() {
         let expected = [1, 2, 3].map(|value| unit * f64::from(value * sign));
         assert!(x.iter().zip(expected.iter().cycle()).all(|(x, expected)| (x - expected).norm() < 1e-14));
     }
-}
-
-#[test]
-fn few_long_systems_take_scratch_for_no_idle_lanes() {
-    let n = 1 << 18;
-    let plan = Cpu.plan(&Problem::<f32>::new(Layout::interleaved(n, 2))).unwrap();
-    assert!(plan.scratch_bytes() <= 2 * 11 * n * size_of::<f32>());
 }
 
 #[test]

@@ -1,0 +1,111 @@
+//! Systems that are too long to copy.
+
+use num_complex::Complex;
+
+use super::{C64, random};
+use crate::cpu::convert::convert;
+use crate::cpu::solve::stretch::PIECE_ROWS;
+use crate::cpu::solve::team::{Purpose, Team};
+use crate::{
+    Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,
+};
+
+/// What a plan gives, by the workers that it has or by ones that hold whole systems. NaN becomes `None`.
+fn outcome<T: Scalar>(
+    problem: &Problem<T>,
+    [lower, diag, upper, rhs]: &[Vec<T>; 4],
+    holds_whole: bool,
+) -> (Vec<Option<T>>, Option<Statuses>) {
+    let mut plan = Cpu.plan(problem).unwrap();
+    assert!(plan.solver.team.as_ref().unwrap().is_long, "{plan}");
+    if holds_whole {
+        plan.solver.team = Some(Team::new(&plan.spec, Purpose::Factors).unwrap());
+    }
+    let (matrix, mut x) = (Tridiagonal::new(lower, diag, upper), rhs.clone());
+    match plan.spec.in_place {
+        true => plan.solve_in_place(matrix, &mut x).unwrap(),
+        false => plan.solve(matrix, rhs, &mut x).unwrap(),
+    }
+    (x.into_iter().map(|x| Some(x).filter(|&x| !convert::<T, C64>(x).is_nan())).collect(), plan.status().ok())
+}
+
+/// In turn: one that needs pivoting, a dominant one, one whose influence hardly decays, one that needs its rows
+/// scaled, a singular one, and one that holds NaN.
+fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
+    let (&[batch, n], &[across, along]) = (layout.shape(), layout.strides()) else { unreachable!() };
+    let mut arrays = random::<T>(n * batch, 4.0);
+    for system in 0..batch {
+        let mut set = |i: usize, row: [f64; 3]| {
+            let place = system * across as usize + i * along as usize;
+            arrays.iter_mut().zip(row).for_each(|(array, entry)| array[place] = convert(entry));
+        };
+        match system % 6 {
+            0 => (0..n).step_by(997).for_each(|i| set(i, [if i == 0 { 0.5 } else { 0.0 }, 0.0, 1.0])),
+            2 => (0..n).for_each(|i| set(i, [-1.0, 2.0 + 1e-4 / (1 + i % 3) as f64, -1.0])),
+            3 => (0..n).for_each(|i| set(i, if i == n / 2 { [1.0, 1e20, 1.0] } else { [1.0, 1e-6, 1.0] })),
+            4 => set(n - 7, [0.0; 3]),
+            5 => set(n / 3, [1.0, f64::NAN, 1.0]),
+            _ => {}
+        }
+    }
+    arrays
+}
+
+fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
+    let arrays = mixed::<T>(layout);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    for form in 0..8 {
+        let (periodic, in_place, other_accuracy) = (form & 1 != 0, form & 2 != 0, form & 4 != 0);
+        let mut problem = Problem::<T>::new(layout);
+        problem = if periodic { problem.periodic() } else { problem };
+        problem = if in_place { problem.in_place().conjugate_transposed() } else { problem };
+        if other_accuracy {
+            problem = problem.with_accuracy(if periodic == in_place {
+                Accuracy::Pivoted
+            } else {
+                Accuracy::Unchecked
+            });
+        }
+        let [long, whole] = [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, whole)));
+        assert!(long == whole, "{} {layout:?}, form {form}", T::TYPE);
+        let Some(statuses) = long.1 else { continue };
+        assert_eq!(statuses.as_slice()[..4], [Status::Solved; 4]);
+        assert_eq!(statuses.as_slice()[5], Status::NonFinite);
+        assert!(in_place || statuses.as_slice()[4] == Status::Singular);
+        assert_eq!(statuses.repaired() > 0, !other_accuracy);
+    }
+}
+
+#[test]
+fn systems_in_pieces_get_the_bits_and_statuses_of_whole_ones() {
+    // Whole stretches alone, then a shorter one too, then also rows that are fewer than the lanes.
+    let whole = 2 + 32 * PIECE_ROWS;
+    assert_matches_whole_systems::<f32>(Layout::strided(whole, 6));
+    assert_matches_whole_systems::<f64>(Layout::interleaved(whole + 48, 6));
+    assert_matches_whole_systems::<f32>(Layout::strided(whole + 1001, 6));
+    assert_matches_whole_systems::<Complex<f32>>(Layout::strided(whole + 5, 6));
+}
+
+#[test]
+fn long_systems_side_by_side_get_the_bits_and_statuses_of_whole_ones() {
+    assert_matches_whole_systems::<f32>(Layout::interleaved(3001, 21));
+    assert_matches_whole_systems::<f64>(Layout::strided(3001, 21));
+}
+
+#[test]
+fn scratch_stays_within_a_third_of_the_operands_or_two_mebibytes_a_thread() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+    for (n, batch) in [(1 << 24, 1), (1 << 22, 3), (1 << 19, 16), (1 << 17, 65), (1 << 14, 500), (5000, 64)] {
+        for layout in [Layout::strided(n, batch), Layout::interleaved(n, batch)] {
+            let plain = Problem::<f32>::new(layout);
+            let lean = (plain.clone().with_layout(Operand::MATRIX, Layout::scalar()))
+                .with_type(Operand::ALL, ElementType::F16);
+            for (problem, bytes) in
+                [(plain.clone().periodic().with_accuracy(Accuracy::Pivoted), 20), (plain, 20), (lean, 4)]
+            {
+                let scratch = pool.install(|| Cpu.plan(&problem)).unwrap().scratch_bytes();
+                assert!(scratch <= (n * batch * bytes / 3).max(8 << 20), "{scratch} bytes for {problem:?}");
+            }
+        }
+    }
+}

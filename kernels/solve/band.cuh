@@ -11,6 +11,13 @@ enum Task { SOLVE, FACTOR, SUBSTITUTE };
 constexpr Task TASK = Task(Config::TASK);
 constexpr bool HAS_RHS = TASK != FACTOR;
 
+// Mirrors `Sharing` in src/cuda/solve/native/sharing.rs: who shares a system before one thread has to walk it.
+enum Sharing { NOBODY, LANES, GRID };
+constexpr Sharing SHARING = Sharing(Config::SHARING);
+
+// A walk that is only the last resort is kept quick to compile instead.
+constexpr int WALK_UNROLL = SHARING == NOBODY ? STRETCH : 1;
+
 // `at[HALF_WIDTH]` is on the diagonal.
 struct BandRow {
   Value rhs;
@@ -53,7 +60,7 @@ struct Band {
       if (first == 0) rows[0].at[0] = {};
       if (first + STRETCH == systems.n) rows[STRETCH - 1].at[2] = {};
     } else {
-#pragma unroll
+#pragma unroll WALK_UNROLL
       for (int k = 0; k < STRETCH; k++) rows[k] = row_at(first + k);
     }
   }
@@ -73,7 +80,7 @@ struct Band {
     if (ENDS == OPEN && first + STRETCH <= systems.n && moves_whole<SOLUTION>(first)) {
       *(Stretch<Entry>*)address<SOLUTION>(first) = stretch;
     } else {
-#pragma unroll
+#pragma unroll WALK_UNROLL
       for (int k = 0; k < STRETCH; k++)
         if (first + k < systems.n) *address<SOLUTION>(index_at(first + k)) = stretch.entries[k];
     }
@@ -112,15 +119,18 @@ struct Band {
     return ENDS != PERIODIC ? position : position & 1 ? systems.n - 1 - (position >> 1) : position >> 1;
   }
 
-  __device__ BandRow row_at(i64 position) const {
-    i64 n = systems.n, i = index_at(position);
-    bool exists = position < n;
+  // Row `i` in the system's own order, with the corners in their places, or else one of the identity.
+  __device__ Row given_row(i64 i, bool exists = true) const {
     Row row{{}, {}, convert<Matrix>(1.0f), {}};
     if (exists) row = {{}, corners.lower, loaded<DIAG>(*address<DIAG>(i)), corners.upper};
     if (exists && HAS_RHS) row.rhs = loaded<RHS>(*address<RHS>(i));
     if (exists && i > 0) row.lower = loaded<LOWER>(*address<LOWER>(i));
-    if (exists && i < n - 1) row.upper = loaded<UPPER>(*address<UPPER>(i));
-    if (ENDS == FOLDED && exists) row = Corners::folded(row, i, n);
+    if (exists && i < systems.n - 1) row.upper = loaded<UPPER>(*address<UPPER>(i));
+    return ENDS == FOLDED && exists ? Corners::folded(row, i, systems.n) : row;
+  }
+
+  __device__ BandRow row_at(i64 position) const {
+    Row row = given_row(index_at(position), position < systems.n);
     return ENDS == PERIODIC ? reordered(row, position) : BandRow{row.rhs, {row.lower, row.diag, row.upper}};
   }
 

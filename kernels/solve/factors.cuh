@@ -19,6 +19,10 @@ struct Store {
   i64 slots;
 
   __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.of[SPARE]]; }
+  __device__ Kind kind_of(const Offsets& offsets) const {
+    i64 slot = slot_of(offsets);
+    return slot < 0 ? UNFACTORED : kinds[slot];
+  }
   __device__ Plane& plane(i64 slot, i64 stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
   __device__ u16& swaps_in(i64 slot, i64 stretch) const { return swaps[stretch * slots + slot]; }
 };
@@ -103,12 +107,9 @@ __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkp
       load_pivot_rows(tail, store, slot, stretch + 1);
 #pragma unroll
       for (int i = 0; i < HALF_WIDTH; i++) tail[i].rhs = of_tail.replay(i, front, {});
-#pragma unroll
-      for (int i = HALF_WIDTH - 1; i >= 0; i--) ascent.take(tail[i]);
+      ascent.start(tail);
     }
-    Value x[STRETCH];
-    ascent.climb(rows, pivots, x);
-    if (stores) band.store(x, stretch * STRETCH);
+    ascent.climb(band, stretch, rows, pivots, stores);
   }
   return ascent.outcome(band.systems.n);
 }
@@ -158,7 +159,7 @@ __device__ inline void factor(const Band& band, const Checkpoints& checkpoints, 
 // Keeps an answer on the terms of `solve_with_pivoting`, which is left an intact right-hand side if this fails.
 __device__ inline bool solve_with_factors(const Band& band, const Checkpoints& checkpoints, const Store& store) {
   i64 slot = store.slot_of(band.offsets);
-  Kind kind = slot < 0 ? UNFACTORED : store.kinds[slot];
+  Kind kind = store.kind_of(band.offsets);
   if (kind >= UNFACTORED) return false;
   bool equilibrates = kind == OF_EQUILIBRATED_ROWS;
 #pragma unroll 1

@@ -1,16 +1,8 @@
-// Solves the rejected systems, or all of them, with pivoting, or factors their matrices: a thread to a system.
+// Solves the rejected systems, or all of them, with pivoting, or factors their matrices. Threads may first share a
+// system as a tree; one thread walks whatever that leaves unsolved.
 // Mirrors src/cuda/solve/native/pivot.rs.
-#include "solve/factors.cuh"
-
-struct Parameters {
-  Systems systems;
-  Ledger ledger;
-  Store store;  // Unless the task is `SOLVE`.
-  Front* checkpoints;
-  i64 batch;
-  u32 warps, lanes;  // Those that have checkpoints to work with.
-  u32 solves_all, unused;
-};
+#include "solve/grid.cuh"
+#include "solve/lanes.cuh"
 
 // The last block to finish publishes the count of repairs, and leaves the rest ready for the next solve.
 __device__ inline void close_counts(Counts* counts) {
@@ -26,40 +18,49 @@ __device__ inline void close_counts(Counts* counts) {
 __device__ inline bool is_wanted(const Parameters& p, i64 number) {
   if (TASK != FACTOR && p.solves_all) return true;
   Offsets offsets = Offsets::of_number(p.systems, number);
-  return TASK == FACTOR ? p.store.slot_of(offsets) >= 0 : p.ledger.statuses[offsets.status] == REJECTED;
+  return TASK == FACTOR ? p.store.slot_of(offsets) >= 0 : p.ledger.statuses[offsets.status] != SOLVED;
 }
 
 struct Tally {
   u64 repaired = 0, failed = 0;
 };
 
-__device__ inline void serve(const Parameters& p, i64 number, const Checkpoints& checkpoints, Tally& tally) {
+__device__ inline void serve(const Parameters& p, i64 number, Standing standing, const Checkpoints& checkpoints,
+                             Tally& tally) {
   Offsets offsets = Offsets::of_number(p.systems, number);
   Band band(p.systems, offsets, !p.solves_all);
   if constexpr (TASK == FACTOR) {
     factor(band, checkpoints, p.store);
   } else {
     Status status = SOLVED;
-    if (TASK == SOLVE || !solve_with_factors(band, checkpoints, p.store)) {
-      status = solve_with_pivoting(band, checkpoints);
-      status == SOLVED ? tally.repaired++ : tally.failed++;
-    }
+    bool is_repair = true;
+    if constexpr (SHARING == GRID) standing = standing_of(p, offsets);
+    if (standing == POISONED) status = NON_FINITE;
+    else if (standing != UNSOLVED) is_repair = TASK == SOLVE || p.store.kind_of(offsets) == UNFACTORED;
+    else if (TASK == SUBSTITUTE && solve_with_factors(band, checkpoints, p.store)) is_repair = false;
+    else status = solve_with_pivoting(band, checkpoints);
+    if (is_repair) status == SOLVED ? tally.repaired++ : tally.failed++;
     p.ledger.statuses[offsets.status] = status;
   }
 }
 
-// On Hopper the simplest kernel fits 128 registers without spilling, if asked. 0 leaves the choice to the compiler.
-constexpr int RESIDENT_BLOCKS = __CUDA_ARCH__ == 900 && TASK == SOLVE && ENDS == OPEN && sizeof(Value) == 4 ? 4 : 0;
+// On Hopper the simplest kernel fits 128 registers without spilling, if asked. 0 leaves the choice to the compiler,
+// which would make the kernels that share spill.
+constexpr bool IS_SIMPLEST = __CUDA_ARCH__ == 900 && TASK == SOLVE && ENDS == OPEN && sizeof(Value) == 4;
+constexpr int RESIDENT_BLOCKS = IS_SIMPLEST ? 4 : SHARING == NOBODY ? 0 : 2;
+
+static_assert(TASK == SOLVE || SHARING != LANES, "factors beat a tree of one level");
 
 extern "C" __global__ void __launch_bounds__(Config::THREADS, RESIDENT_BLOCKS)
     pivot_solve(const __grid_constant__ Parameters p) {
-  __shared__ i64 queues[Config::THREADS / WARP][2 * WARP];
+  __shared__ i64 queues[WARPS][2 * WARP];
   wait_for_previous_kernel();
   Counts* counts = p.ledger.counts;
   bool is_idle = !p.solves_all && !counts->any_rejected,
        counts_repairs = !is_idle && (!p.solves_all || TASK == SUBSTITUTE);
   if (!counts_repairs && blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
   if (is_idle) return;
+  if constexpr (SHARING == GRID) share_across_grid(p);
 
   // Consecutive warps belong to different blocks, so that a few systems spread over the whole device.
   u32 warp = threadIdx.x / WARP * gridDim.x + blockIdx.x, lane = threadIdx.x % WARP;
@@ -79,7 +80,10 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS, RESIDENT_BLOCKS)
     __syncwarp();
     u32 taken = min(waiting, p.lanes);
     waiting -= taken;
-    if (lane < taken) serve(p, queue[waiting + lane], checkpoints, tally);
+    i64 number = lane < taken ? queue[waiting + lane] : 0;
+    Standing standing = UNSOLVED;
+    if constexpr (SHARING == LANES) standing = share_among_lanes(p, lane < taken, number);
+    if (lane < taken) serve(p, number, standing, checkpoints, tally);
     __syncwarp();
   }
   if (tally.failed) atomicAdd(&counts->failures, tally.failed);

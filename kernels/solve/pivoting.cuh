@@ -23,7 +23,7 @@ __device__ inline void equilibrate(BandRow& row) {
 }
 
 __device__ inline void equilibrate(BandRow (&rows)[STRETCH]) {
-#pragma unroll
+#pragma unroll WALK_UNROLL
   for (BandRow& row : rows) equilibrate(row);
 }
 
@@ -100,13 +100,27 @@ struct Taint {
 
   __device__ void add(Real a) { sum = fma(a, Real(0), sum); }
   __device__ void add(Pair a) { add(a.re), add(a.im); }
-  __device__ void add(const BandRow& row) {
+  template <class AnyRow> __device__ void add(const AnyRow& row) {
 #pragma unroll
     for (Matrix entry : row.at) add(entry);
     add(row.rhs);
   }
   __device__ bool is_clean() const { return sum == 0; }
 };
+
+// Returns whether the row is in range. Its own unknown is the middle one.
+template <class AnyRow, int N>
+__device__ bool add_residual(Evidence& evidence, const AnyRow& row, const Value (&unknowns)[N]) {
+  Value residual = row.rhs;
+  Real weight = 0;
+#pragma unroll
+  for (int k = 0; k < N; k++)
+    residual = minus_product(residual, row.at[k], unknowns[k]), weight += modulus_at_least(row.at[k]);
+  return evidence.add_residual(residual, weight, row.rhs, unknowns[N / 2]) != 0;
+}
+
+// What an unsolved system's unknowns are set to.
+__device__ inline Value no_answer() { return Real(__uint_as_float(0x7fc00000)) * convert<Value>(1.0f); }
 
 // Back substitution, with the check of what it finds. With `INVERTED`, pivots are given as their reciprocals.
 template <bool INVERTED> struct Ascent {
@@ -124,22 +138,26 @@ template <bool INVERTED> struct Ascent {
     else window[0] = quotient(remainder, pivot.at[0]), met_zero_pivot |= modulus_at_most(pivot.at[0]) == 0;
   }
 
-  __device__ void climb(const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH], Value (&x)[STRETCH]) {
-    Evidence of_stretch{};
+  // Begins with the pivots that lie past the last stretch.
+  __device__ void start(const BandRow* tail) {
 #pragma unroll
+    for (int i = HALF_WIDTH - 1; i >= 0; i--) take(tail[i]);
+  }
+
+  __device__ void climb(const Band& band, i64 stretch, const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH],
+                        bool stores) {
+    Value x[STRETCH];
+    Evidence of_stretch{};
+#pragma unroll WALK_UNROLL
     for (int i = STRETCH - 1; i >= 0; i--) {
       take(pivots[i]);
       x[i] = window[HALF_WIDTH];
-      Value residual = rows[i].rhs;
-      Real weight = 0;
-#pragma unroll
-      for (int k = 0; k < WIDTH; k++)
-        residual = minus_product(residual, rows[i].at[k], window[k]), weight += modulus_at_least(rows[i].at[k]);
-      if (of_stretch.add_residual(residual, weight, rows[i].rhs, x[i]) == 0) evidence.doubts = Evidence::OUT_OF_RANGE;
+      if (!add_residual(of_stretch, rows[i], window)) evidence.doubts = Evidence::OUT_OF_RANGE;
       if constexpr (!INVERTED) input.add(rows[i]);
       answer.add(x[i]);
     }
     evidence.add(of_stretch);
+    if (stores) band.store(x, stretch * STRETCH);
   }
 
   __device__ Outcome outcome(i64 n) const {
@@ -164,7 +182,7 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
     band.load(rows, stretch * STRETCH);
     if (to_go > 0) band.prefetch_after(stretch * STRETCH);
     if (equilibrates) equilibrate(rows);
-#pragma unroll
+#pragma unroll WALK_UNROLL
     for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]).pivot;
     if (to_go > 0) continue;
 
@@ -173,12 +191,9 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
       BandRow tail[HALF_WIDTH];
 #pragma unroll
       for (BandRow& pivot : tail) pivot = front.advance(BandRow::identity()).pivot;
-#pragma unroll
-      for (int i = HALF_WIDTH - 1; i >= 0; i--) ascent.take(tail[i]);
+      ascent.start(tail);
     }
-    Value x[STRETCH];
-    ascent.climb(rows, pivots, x);
-    if (stores) band.store(x, stretch * STRETCH);
+    ascent.climb(band, stretch, rows, pivots, stores);
   }
   return ascent.outcome(band.systems.n);
 }
@@ -206,9 +221,7 @@ __device__ inline Status solve_with_pivoting(const Band& band, const Checkpoints
       attempt = EQUILIBRATED, equilibrates = true, plain_has_answer = outcome.has_answer();
     }
   }
-  Real nan = __uint_as_float(0x7fc00000);
-  Value filler = nan * convert<Value>(1.0f);
 #pragma unroll 1
-  for (i64 i = 0; i < band.systems.n; i++) *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(filler);
+  for (i64 i = 0; i < band.systems.n; i++) *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(no_answer());
   return failure;
 }

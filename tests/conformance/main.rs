@@ -91,6 +91,7 @@ macro_rules! suite {
             statuses::an_answer_that_overflows_is_not_finite for reals;
             statuses::failures_add_up_until_reset;
             statuses::neighbours_never_change_an_answer for batches;
+            statuses::a_repair_is_the_same_alone_and_in_a_crowd;
             statuses::a_plan_repeats_its_bits for batches;
             statuses::a_whole_batch_can_be_repaired for reals;
 
@@ -123,12 +124,15 @@ macro_rules! suite {
 
             random::answers_agree_with_dense_lu for scalars;
             hard::the_twenty_hard_types_are_solved for batches;
+            hard::long_hard_types_are_solved for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
+            hard::pivoting_holds_wherever_a_system_is_cut for reals;
             hard::lapacks_twelve_types_are_solved_or_singular for reals;
             hard::badly_scaled_systems_are_solved for batches;
             hard::long_systems_without_dominance_are_solved for reals;
 
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
+            sanitize::sanitize_long_systems_that_need_pivoting;
             sanitize::sanitize_other_forms;
             sanitize::sanitize_factored_solves;
         }

@@ -3,10 +3,12 @@
 
 use tribatch::{Accuracy, Device, ElementType, Layout, Operand, Status};
 
-use super::{LONG, SHORT, TINY};
+use super::{LONG, SHORT, TINY, solve_mixed};
 use crate::harness::{Arrangement, Case, Outcome, Target};
 use crate::matrices::Random;
-use crate::matrices::hard::{HARD_N, SINGULAR_LAPACK_TYPES, TWENTY_TYPES, lapack_type};
+use crate::matrices::hard::{
+    ENTRYWISE_TYPES, HARD_N, SINGULAR_LAPACK_TYPES, TWENTY_TYPES, entrywise_type, lapack_type,
+};
 use crate::oracle::{LAPACK_LIMIT, Precision, System, pivoted_elimination};
 
 /// Solves at each accuracy that has statuses, factored and not.
@@ -53,6 +55,35 @@ pub fn the_twenty_hard_types_are_solved<D: Device>(
             at_least,
             &system,
         );
+    }
+}
+
+pub fn long_hard_types_are_solved<D: Device>(
+    target: &Target<D>,
+    real: ElementType,
+    arrangement: Arrangement,
+) {
+    // A diagonal of zeros is singular if n is odd.
+    let (n, batch) = (LONG + 1, ENTRYWISE_TYPES.len());
+    let system = |index: usize| {
+        let matrix = entrywise_type(ENTRYWISE_TYPES[index], n).without_corners();
+        matrix.solved_by(&Random::new(index as u64).answer(n))
+    };
+    let case = Case::new(real, arrangement.layout(n, batch)).in_place(real == ElementType::F32);
+    solve_like_lapack(target, &case, 13, &system);
+}
+
+/// The GPU pivots in a tree, with 8 rows to a leaf and 32 children to a node. These sizes fill some level exactly,
+/// or leave it a last child of one or two rows.
+pub fn pivoting_holds_wherever_a_system_is_cut<D: Device>(target: &Target<D>, real: ElementType) {
+    for (turn, n) in [33, 34, 64, 65, 249, 256, 257, 258, 8192, 8193].into_iter().enumerate() {
+        for (periodic, accuracy) in [(false, Accuracy::Verified), (true, Accuracy::Pivoted)] {
+            let case = Case::new(real, Layout::strided(n, 7)).with_accuracy(accuracy).in_place(turn % 2 == 0);
+            let case = Case { periodic, ..case };
+            if target.is_native() {
+                solve_mixed(target, &case);
+            }
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use tribatch::{Accuracy, Device, ElementType, Layout, Operand};
 
 use super::{LARGE, SHORT, TINY, solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target, Transpose};
+use crate::matrices::Kind;
 
 fn bare(arithmetic: ElementType, layout: Layout) -> Case {
     Case::new(arithmetic, layout).placed(Operand::ALL, Placement::Bare)
@@ -28,6 +29,20 @@ pub fn sanitize_large_problems<D: Device>(target: &Target<D>, real: ElementType,
     let sizes: &[usize] = if target.is_native() { &[101, 256, 8192] } else { &[101] };
     for &n in sizes {
         solve_dominant(target, &bare(real, arrangement.layout(n, LARGE.div_ceil(n))).in_place(n % 2 == 1));
+    }
+}
+
+/// None is singular, which would take one thread too long under a checker.
+pub fn sanitize_long_systems_that_need_pivoting<D: Device>(target: &Target<D>) {
+    if target.is_native() {
+        let kinds = [Kind::NeedsPivoting, Kind::Poisoned, Kind::Dominant];
+        for case in [
+            bare(F32, Layout::strided(8193, 3)).in_place(true),
+            bare(F64, Layout::interleaved(8193, 3)).with_accuracy(Accuracy::Pivoted),
+        ] {
+            let outcome = target.solve(&case, |index| kinds[index].system(&case, index));
+            outcome.assert_statuses(|index| kinds[index].status());
+        }
     }
 }
 

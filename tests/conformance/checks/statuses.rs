@@ -2,7 +2,7 @@
 
 use tribatch::{Accuracy, Device, ElementType, Error, Layout, Status};
 
-use super::{LONG, SHORT, TINY, batch_for, solve_mixed};
+use super::{LARGE, LONG, SHORT, TINY, batch_for, solve_mixed};
 use crate::harness::{Arrangement, Case, Target};
 use crate::matrices::{Kind, Random};
 use crate::oracle::{Precision, System};
@@ -118,6 +118,22 @@ pub fn neighbours_never_change_an_answer<D: Device>(
         for index in (0..case.batch()).step_by(2) {
             assert!(calm.bits(index) == rough.bits(index), "system {index} changed\n{}", calm.label);
         }
+    }
+}
+
+/// In a large interleaved batch, the GPU repairs neighbours together if it finds them.
+pub fn a_repair_is_the_same_alone_and_in_a_crowd<D: Device>(target: &Target<D>) {
+    if !target.is_native() {
+        return;
+    }
+    let case = Case::new(ElementType::F32, Layout::interleaved(SHORT, LARGE.div_ceil(SHORT))).in_place(true);
+    let (mut plan, apart) = (target.plan(&case), 101);
+    let crowd = plan.solve(&mut |index| Kind::mixed(index).system(&case, index));
+    crowd.assert_statuses(|index| Kind::mixed(index).status());
+    let kind = |index: usize| if index.is_multiple_of(apart) { Kind::mixed(index) } else { Kind::Dominant };
+    let alone = plan.solve(&mut |index| kind(index).system(&case, index));
+    for index in (0..case.batch()).step_by(apart) {
+        assert!(alone.bits(index) == crowd.bits(index), "system {index} changed\n{}", alone.label);
     }
 }
 

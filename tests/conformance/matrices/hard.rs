@@ -22,18 +22,24 @@ fn hard_type(number: u64) -> System {
         9 => geometric(n, CONDITION),
         10 => spectrum(&|i| if i == 0 { 1.0 } else { 1.0 / CONDITION }),
         11 => spectrum(&|i| 1.0 - (1.0 - 1.0 / CONDITION) * i as f64 / (n - 1) as f64),
-        _ => {
-            return System::from_rows(n, |row| {
-                let [lower, diag, upper] = hard_row(number, row + 1, &mut random);
-                [lower, diag, upper, 0.0]
-            });
-        }
+        _ => return entrywise_type(number, n),
     };
     with_singular_values(&singular_values, &mut random)
 }
 
-/// Row `i`, counting from 1, of a type that is given entry by entry.
-fn hard_row(number: u64, i: usize, random: &mut Random) -> [f64; 3] {
+/// The hard types that are given entry by entry, and so can be of any length.
+pub const ENTRYWISE_TYPES: [u64; 16] = [1, 2, 3, 4, 5, 6, 7, 12, 13, 14, 15, 16, 17, 18, 19, 20];
+
+pub fn entrywise_type(number: u64, n: usize) -> System {
+    let mut random = Random::new(number);
+    System::from_rows(n, |row| {
+        let [lower, diag, upper] = hard_row(number, row + 1, n, &mut random);
+        [lower, diag, upper, 0.0]
+    })
+}
+
+/// Row `i` of `n`, counting from 1.
+fn hard_row(number: u64, i: usize, n: usize, random: &mut Random) -> [f64; 3] {
     let [lower, diag, upper] = [(); 3].map(|()| random.uniform());
     let mut or_zero = |entry| if random.one_in(2) { 0.0 } else { entry };
     let position = i as f64;
@@ -41,12 +47,12 @@ fn hard_row(number: u64, i: usize, random: &mut Random) -> [f64; 3] {
         1 => [lower, diag, upper],
         2 => [lower, 1e8, upper],
         3 => [1.0 / position, -(2.0 * position + 3.0), position + 1.0],
-        4 => [if i == HARD_N / 2 { lower * 1e-50 } else { lower }, diag, upper],
+        4 => [if i == n / 2 { lower * 1e-50 } else { lower }, diag, upper],
         5 => [or_zero(lower), diag, or_zero(upper)],
         6 => [lower, 64.0, upper],
-        7 => [-2.0 / 3.0, if i == 1 || i == HARD_N { 4.0 / 3.0 } else { 5.0 / 3.0 }, -2.0 / 3.0],
+        7 => [-2.0 / 3.0, if i == 1 || i == n { 4.0 / 3.0 } else { 5.0 / 3.0 }, -2.0 / 3.0],
         12 => [lower * 1e-50, diag, upper],
-        13 => dorr_row(i),
+        13 => dorr_row(i, n),
         14 => [lower, 1e-8, upper],
         15 => [lower, 0.0, upper],
         16 => [1.0, 1e-8, 1.0],
@@ -58,12 +64,12 @@ fn hard_row(number: u64, i: usize, random: &mut Random) -> [f64; 3] {
     }
 }
 
-fn dorr_row(i: usize) -> [f64; 3] {
-    let step = 1.0 / (HARD_N + 1) as f64;
+fn dorr_row(i: usize, n: usize) -> [f64; 3] {
+    let step = 1.0 / (n + 1) as f64;
     let diffusion = 1e-4 / (step * step);
     let drift = (0.5 - i as f64 * step) / step;
     let (lower, upper) =
-        if i <= HARD_N / 2 { (-diffusion, -diffusion - drift) } else { (-diffusion + drift, -diffusion) };
+        if i <= n / 2 { (-diffusion, -diffusion - drift) } else { (-diffusion + drift, -diffusion) };
     [lower, -(lower + upper), upper]
 }
 

@@ -6,10 +6,6 @@ const GPU_START: f64 = 2.0;
 /// Bytes a second that pageable memory is sent at: by each thread, and by all.
 const THREAD_COPY_RATE: f64 = 8e9;
 const BUS_RATE: f64 = 25e9;
-/// A pivoted row on the GPU, which works on at most so many systems and so many rows at once.
-const GPU_PIVOTED_ROW: f64 = 200e-9;
-const CHUNK_SYSTEMS: f64 = 1024.0;
-const CHUNK_ROWS: f64 = 16e6;
 
 /// Bytes a second of five arrays that the CPU solves: on each thread, and on all.
 const THREAD_SOLVE_RATE: f64 = 5e9;
@@ -44,11 +40,9 @@ impl Job {
         streaming.max(n * CPU_LONE_ROW)
     }
 
+    /// Even with pivoting, the GPU solves faster than it is fed.
     fn gpu_time(self, threads: f64) -> f64 {
-        let (n, batch) = (self.n as f64, self.batch as f64);
-        let copying = self.copied_bytes as f64 / BUS_RATE.min(threads * THREAD_COPY_RATE);
-        let chunks = (batch / (CHUNK_ROWS / n).clamp(1.0, CHUNK_SYSTEMS)).ceil();
-        GPU_START + copying.max(if self.is_pivoted { chunks * n * GPU_PIVOTED_ROW } else { 0.0 })
+        GPU_START + self.copied_bytes as f64 / BUS_RATE.min(threads * THREAD_COPY_RATE)
     }
 }
 
@@ -87,7 +81,7 @@ mod tests {
     }
 
     #[test]
-    fn few_long_systems_are_pivoted_on_the_cpu() {
-        assert!(!pivoted(1 << 29, 1).is_sooner_on_gpu(1) && !pivoted(1 << 22, 256).is_sooner_on_gpu(2));
+    fn few_very_long_systems_are_pivoted_on_the_gpu() {
+        assert!(pivoted(1 << 29, 1).is_sooner_on_gpu(1) && pivoted(1 << 22, 256).is_sooner_on_gpu(2));
     }
 }

@@ -4,6 +4,7 @@ use bytemuck::Pod;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::pivot::{Job, Pivot, Store, factor_bytes};
+use super::sharing::Sharing;
 use super::{Native, probe};
 use crate::cuda::Gpu;
 use crate::cuda::scratch::Scratch;
@@ -69,9 +70,9 @@ impl GpuFactors {
                 }
                 (repair.job.clone(), Some(upload(gpu, &vetoes)?))
             }
-            _ => (Job::every_system(spec), None),
+            _ => (Job::every_system(spec, gpu.limits()), None),
         };
-        let jobs = [Job::factoring(spec), job.substituting()];
+        let jobs = [Job::factoring(spec), job.substituting(Sharing::for_factored(spec, gpu.limits()))];
         let kernels = gpu.kernels(&jobs.each_ref().map(Job::source))?;
         let pivot = |index: usize| {
             Pivot::new(gpu, &jobs[index], kernels[index].clone(), 0).map(|pivot| pivot.with_store(store))

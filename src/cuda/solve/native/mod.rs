@@ -7,6 +7,7 @@ mod pivot;
 mod probe;
 mod recipe;
 mod shapes;
+mod sharing;
 mod staging;
 mod systems;
 #[cfg(test)]
@@ -40,14 +41,16 @@ impl Design {
     fn new(spec: &Spec, shape: Option<KernelShape>, answers: Answers, limits: &Limits) -> Result<Self> {
         let pivots_all = spec.accuracy == Accuracy::Pivoted && matches!(answers, Answers::Own);
         let recipe = match shape {
-            None if pivots_all => return Ok(Self { fast: None, pivot: Some(Job::every_system(spec)) }),
+            None if pivots_all => {
+                return Ok(Self { fast: None, pivot: Some(Job::every_system(spec, limits)) });
+            }
             Some(shape) if pivots_all => {
                 return Err(Error::unsupported(Strategy::native(shape), "the pivoting kernel has no shapes"));
             }
             Some(shape) => Recipe::new(spec, shape, answers, limits)?,
             None => shapes::best(spec, answers, limits)?,
         };
-        let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| Job::repair(spec, recipe.backup));
+        let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| Job::repair(spec, recipe.backup, limits));
         Ok(Self { fast: Some(recipe), pivot })
     }
 

@@ -4,20 +4,28 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUstream;
 
+use super::sharing::{self, LARGEST_GROUP, LEAF_ROWS, Sharing, TICKETS_BYTES, Trees, scratch_allowance};
 use super::systems::{self, RHS, SPARE, Strided, Systems, family};
 use super::tiling::WARP;
 use crate::Result;
-use crate::cuda::Gpu;
 use crate::cuda::compile::{Family, Source};
 use crate::cuda::kernel::{Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::ledger::LedgerParameters;
 use crate::cuda::solve::{Ledger, Origins};
+use crate::cuda::{Gpu, Limits};
 use crate::problem::{Ends, Matrices, Spec};
 
 static PIVOT_SOLVE: Family = family!(
     "pivot_solve",
     "solve/pivot_solve.cu",
+    "solve/job.cuh",
+    "solve/grid.cuh",
+    "solve/lanes.cuh",
+    "solve/tree.cuh",
+    "solve/leaf.cuh",
+    "solve/span.cuh",
+    "solve/turns.cuh",
     "solve/factors.cuh",
     "solve/pivoting.cuh",
     "solve/quotient.cuh",
@@ -25,8 +33,6 @@ static PIVOT_SOLVE: Family = family!(
 );
 
 const THREADS: usize = 128;
-/// Checkpoints may take this much, or a tenth of the input if that is more, less what else the plan holds.
-const SCRATCH_ALLOWANCE: usize = 64 << 20;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -34,6 +40,7 @@ struct Parameters {
     systems: Systems,
     ledger: LedgerParameters,
     store: Store,
+    trees: Trees,
     checkpoints: u64,
     batch: i64,
     warps: u32,
@@ -97,26 +104,33 @@ pub(super) fn factor_bytes(spec: &Spec) -> [usize; 2] {
 pub(super) struct Job {
     spec: Spec,
     task: Task,
+    sharing: Sharing,
     solves_all: bool,
 }
 
 impl Job {
-    pub fn every_system(spec: &Spec) -> Self {
-        Self { spec: spec.clone(), task: Task::Solve, solves_all: true }
+    pub fn every_system(spec: &Spec, limits: &Limits) -> Self {
+        Self {
+            spec: spec.clone(),
+            task: Task::Solve,
+            sharing: Sharing::for_every_system(spec, limits),
+            solves_all: true,
+        }
     }
 
     /// Factors the distinct matrices that have a slot in the store.
     pub fn factoring(spec: &Spec) -> Self {
-        Self { spec: Matrices::of(spec).one_system_each(spec), task: Task::Factor, solves_all: true }
+        let spec = Matrices::of(spec).one_system_each(spec);
+        Self { spec, task: Task::Factor, sharing: Sharing::Nobody, solves_all: true }
     }
 
     /// The same job, done with stored factors where there are any.
-    pub fn substituting(self) -> Self {
-        Self { task: Task::Substitute, ..self }
+    pub fn substituting(self, sharing: Sharing) -> Self {
+        Self { task: Task::Substitute, sharing, ..self }
     }
 
-    pub fn repair(spec: &Spec, backup: Option<systems::Dense>) -> Self {
-        let mut spec = spec.clone();
+    pub fn repair(spec: &Spec, backup: Option<systems::Dense>, limits: &Limits) -> Self {
+        let (mut spec, sharing) = (spec.clone(), Sharing::for_repair(spec, limits));
         if let Some(dense) = backup {
             let Strided { array, batch_strides, .. } = Strided::dense(&spec, dense);
             spec.batch_axes
@@ -125,52 +139,78 @@ impl Job {
                 .for_each(|(axis, stride)| axis.strides[RHS] = stride);
             (spec.arrays[RHS], spec.in_place) = (array, false);
         }
-        Self { spec, task: Task::Solve, solves_all: false }
+        Self { spec, task: Task::Solve, sharing, solves_all: false }
     }
 
     pub fn source(&self) -> Source {
         let band = Band::of(&self.spec);
         systems::source(&PIVOT_SOLVE, &self.spec, false, true)
             .constant("TASK", self.task as u32)
+            .constant("SHARING", self.sharing as u32)
+            .constant("LEAF_ROWS", LEAF_ROWS)
+            .constant("NODE_BYTES", sharing::node_bytes(&self.spec))
+            .constant("LARGEST_GROUP", LARGEST_GROUP)
             .constant("THREADS", THREADS)
             .constant("STRETCH", band.stretch)
             .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)
     }
 
-    /// Warps, and lanes in each, that solve at once: as many as are resident and have room for checkpoints.
+    /// The warps that sharing has use for. Repair asks for fewer, as it is launched even when it has no work.
+    fn sharing_warps(&self) -> usize {
+        let rows_per_warp = WARP * LEAF_ROWS * if self.solves_all { 1 } else { 4 };
+        match self.sharing {
+            Sharing::Nobody => 0,
+            _ => self.spec.n.saturating_mul(self.spec.batch).div_ceil(rows_per_warp),
+        }
+    }
+
+    /// Warps, and lanes in each, that walk at once: as many as are resident and have room for checkpoints.
     fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
-        let Spec { n, batch, ref arrays, .. } = self.spec;
-        let input_bytes = arrays[..=RHS]
-            .iter()
-            .map(|array| array.reach.len() * array.element.size())
-            .fold(0, usize::saturating_add);
-        let allowance = SCRATCH_ALLOWANCE.max(input_bytes / 10).saturating_sub(other_scratch);
+        let Spec { n, batch, .. } = self.spec;
+        let allowance = scratch_allowance(&self.spec).saturating_sub(other_scratch);
         let most = (allowance / Band::of(&self.spec).bytes_per_system(n).max(1)).clamp(1, resident_threads);
         // Equal waves, so that the last is not left with a few systems.
         let wanted = batch.div_ceil(batch.div_ceil(most));
-        let warps = wanted.div_ceil(WARP);
+        // Lanes share the systems that their own warp would walk.
+        let sharing = if self.sharing == Sharing::Lanes { self.sharing_warps() } else { 0 };
+        let warps = wanted.div_ceil(WARP).max(sharing.min(wanted).min(resident_threads / WARP));
         (warps, (most.min(batch.next_multiple_of(warps)) / warps).min(WARP))
     }
 }
 
-/// A job with its kernel and checkpoints.
+/// A job with its kernel and scratch.
 pub(super) struct Pivot {
     pub job: Job,
     kernel: Kernel,
     launch: Launch,
     parameters: Parameters,
-    checkpoints: Scratch,
+    /// The nodes of the trees, and once those are done with, the checkpoints.
+    workspace: Scratch,
+    tickets: Option<Scratch>,
 }
 
 impl Pivot {
     /// `kernel` is that of `job.source`.
     pub fn new(gpu: &Gpu, job: &Job, kernel: Kernel, other_scratch: usize) -> Result<Self> {
         let (spec, multiprocessors) = (&job.spec, gpu.limits().multiprocessors);
-        let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
+        let trees = Trees::new(spec);
+        let shared_bytes =
+            if job.sharing == Sharing::Lanes { THREADS / WARP * trees.shared_bytes(spec) } else { 0 };
+        let resident_threads =
+            kernel.resident_blocks(THREADS, shared_bytes)?.max(1) * THREADS * multiprocessors;
         let (warps, lanes) = job.workers(resident_threads, other_scratch);
-        let checkpoints =
-            Scratch::new(gpu, Band::of(spec).bytes_per_system(spec.n).saturating_mul(warps * lanes))?;
-        let blocks = warps.div_ceil(THREADS / WARP).max(warps.min(multiprocessors));
+        let all_warps = warps.max(job.sharing_warps().min(resident_threads / WARP));
+        // Full warps spread over the device.
+        let blocks =
+            all_warps.div_ceil(THREADS / WARP).max((warps * lanes).div_ceil(WARP).min(multiprocessors));
+
+        let spans_grid = job.sharing == Sharing::Grid;
+        let checkpoint_bytes = Band::of(spec).bytes_per_system(spec.n).saturating_mul(warps * lanes);
+        let workspace = Scratch::new(
+            gpu,
+            checkpoint_bytes.max(if spans_grid { sharing::global_bytes(spec) } else { 0 }),
+        )?;
+        let tickets = spans_grid.then(|| Scratch::zeroed(gpu, TICKETS_BYTES)).transpose()?;
         // The spare operand's offset numbers the matrices.
         let mut arrays = Strided::all(spec, None);
         arrays[SPARE].batch_strides =
@@ -179,7 +219,8 @@ impl Pivot {
             systems: Systems::new(spec, &arrays)?,
             store: Store::default(),
             ledger: LedgerParameters::default(),
-            checkpoints: checkpoints.address(),
+            trees: trees.at(workspace.address(), tickets.as_ref().map_or(0, Scratch::address)),
+            checkpoints: workspace.address(),
             batch: spec.batch as i64,
             warps: warps as u32,
             lanes: lanes as u32,
@@ -189,9 +230,10 @@ impl Pivot {
         Ok(Self {
             job: job.clone(),
             kernel,
-            launch: Launch::new(blocks, THREADS, 0)?.overlapping(),
+            launch: Launch::new(blocks, THREADS, shared_bytes)?.overlapping(),
             parameters,
-            checkpoints,
+            workspace,
+            tickets,
         })
     }
 
@@ -201,7 +243,7 @@ impl Pivot {
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        self.checkpoints.len()
+        self.workspace.len() + self.tickets.as_ref().map_or(0, Scratch::len)
     }
 
     /// # Safety
@@ -209,7 +251,10 @@ impl Pivot {
     pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
         let systems = self.parameters.systems.at(origins, 0);
         let parameters = Parameters { systems, ledger: ledger.parameters(), ..self.parameters };
-        // SAFETY: the caller vouches for the buffers, and every worker has its checkpoints.
+        // SAFETY: the caller vouches for the buffers, and the workspace holds every tree and every worker's checkpoints.
         unsafe { self.kernel.launch(stream, self.launch, &parameters) }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,6 @@
 use num_complex::Complex;
 
+use super::sharing::Sharing;
 use super::*;
 use crate::cuda::compile::assert_compiles;
 use crate::{ElementType, Layout, Operand, Problem, Scalar};
@@ -32,9 +33,10 @@ fn kernels_compile() {
     assert_compiles(|limits| {
         let own = specs.iter().map(|spec| (spec, Answers::Own));
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
-        let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]]
-            .into_iter()
-            .flat_map(|spec| [Job::factoring(spec), Job::every_system(spec).substituting()]);
+        let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]].into_iter().flat_map(|spec| {
+            let sharing = Sharing::for_factored(spec, limits);
+            [Job::factoring(spec), Job::every_system(spec, limits).substituting(sharing)]
+        });
         designs
             .flat_map(|(spec, answers)| Design::new(spec, None, answers, limits).unwrap().sources(spec))
             .chain(factoring.map(|job| job.source()))

@@ -1,0 +1,120 @@
+//! Either way of pivoting gives right answers, so only the checkpoints tell whether one thread had to walk a system.
+
+use num_complex::Complex;
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
+
+use super::*;
+use crate::cuda::solve::Engine;
+use crate::cuda::solve::native::Native;
+use crate::{Accuracy, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses};
+
+const UNTOUCHED: u8 = 0xa5;
+
+fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
+    Spec::new(&problem).unwrap()
+}
+
+/// Solves uniformly random systems, with each entry multiplied by `factor` of its operand and its position. Some
+/// diagonal entries are zero, so the fast method rejects them all. Also says whether any was walked.
+fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> (Statuses, bool) {
+    let (gpu, mut random) = (Gpu::new(0).unwrap(), SmallRng::seed_from_u64(spec.n as u64));
+    let parts = if spec.arithmetic.is_complex() { 2 } else { 1 };
+    let arrays = [0, 1, 2, 3, 4].map(|index| Operand::ALL[index]).map(|operand| {
+        let entries = (0..spec.n * spec.batch * parts).map(|index| match index / parts {
+            position if operand == Operand::Diag && position % 31 == 0 => 0.0,
+            position => random.random_range(-1.0..1.0) * factor(operand, position),
+        });
+        let mut array = Scratch::new(&gpu, spec.n * spec.batch * spec.arithmetic.size()).unwrap();
+        match spec.arithmetic {
+            ElementType::F64 | ElementType::C64 => array.write(&gpu, &entries.collect::<Vec<_>>()),
+            _ => array.write(&gpu, &entries.map(|entry| entry as f32).collect::<Vec<_>>()),
+        }
+        .unwrap();
+        array
+    });
+    let origins =
+        [0, 1, 2, RHS, if spec.in_place { RHS } else { RHS + 1 }].map(|index| arrays[index].address());
+    let (mut native, ledger) = (Native::new(&gpu, spec, None).unwrap(), Ledger::new(&gpu, spec).unwrap());
+    native.pivot.as_mut().unwrap().workspace.fill(&gpu, &[UNTOUCHED]).unwrap();
+    // SAFETY: the arrays are dense and of the spec's size and type, and the ledger was made for it.
+    unsafe { native.enqueue(gpu.enter().unwrap(), &origins, &ledger).unwrap() };
+    let workspace: Vec<u8> = native.pivot.unwrap().workspace.read(&gpu).unwrap();
+    (
+        ledger.statuses(&gpu).unwrap(),
+        workspace[sharing::global_bytes(spec)..].iter().any(|&byte| byte != UNTOUCHED),
+    )
+}
+
+fn assert_none_is_walked(spec: &Spec, factor: fn(Operand, usize) -> f64) {
+    let (statuses, was_walked) = solve_random(spec, factor);
+    let repairs = if spec.accuracy == Accuracy::Verified { spec.batch } else { 0 };
+    assert_eq!(
+        (statuses.all_solved(), statuses.repaired(), was_walked),
+        (Ok(()), repairs, false),
+        "{spec:?}"
+    );
+}
+
+fn pivoted<T: Scalar>(layout: Layout) -> Problem<T> {
+    Problem::new(layout).with_accuracy(Accuracy::Pivoted)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_systems_are_repaired_without_a_walk() {
+    for n in [33, 100, 256, 257, 65_537] {
+        assert_none_is_walked(&spec(Problem::<f32>::new(Layout::strided(n, 7)).in_place()), |_, _| 1.0);
+    }
+    assert_none_is_walked(&spec(Problem::<f64>::new(Layout::interleaved(250, 4201))), |_, _| 1.0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn long_random_systems_are_pivoted_without_a_walk() {
+    for spec in [
+        spec(pivoted::<f32>(Layout::strided((1 << 18) + 1, 2))),
+        spec(pivoted::<f64>(Layout::interleaved(4096, 9)).in_place()),
+        spec(pivoted::<Complex<f32>>(Layout::strided(8193, 3)).periodic()),
+    ] {
+        assert_none_is_walked(&spec, |_, _| 1.0);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn badly_scaled_rows_are_pivoted_without_a_walk() {
+    for n in [200, 20_011] {
+        let spec = spec(pivoted::<f32>(Layout::strided(n, 5)).in_place());
+        assert_none_is_walked(&spec, |operand, position| match operand {
+            Operand::Diag | Operand::Lower if position % 10 == 5 => 1e10,
+            _ if position % 10 == 5 => 1e20,
+            _ => 1.0,
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_singular_system_is_walked_but_a_poisoned_one_is_not() {
+    for n in [200, 20_011] {
+        let spec = spec(pivoted::<f32>(Layout::strided(n, 1)));
+        let (statuses, was_walked) =
+            solve_random(&spec, |_, position| if position == 77 { 0.0 } else { 1.0 });
+        assert_eq!((statuses.as_slice(), was_walked), (&[Status::Singular][..], true));
+        let (statuses, was_walked) =
+            solve_random(&spec, |_, position| if position == 77 { f64::NAN } else { 1.0 });
+        assert_eq!((statuses.as_slice(), was_walked), (&[Status::NonFinite][..], false));
+    }
+}
+
+#[test]
+fn few_long_systems_are_shared_and_many_short_ones_walked() {
+    for (limits, layout) in
+        [(Limits::H100, Layout::strided as fn(_, _) -> _), (Limits::T4, Layout::interleaved)]
+    {
+        let sharing = |n, batch| Job::every_system(&spec(pivoted::<f64>(layout(n, batch))), &limits).sharing;
+        assert_eq!([sharing(1 << 25, 1), sharing(252_000, 4), sharing(4096, 64)], [Sharing::Grid; 3]);
+        assert_eq!([sharing(16, 4), sharing(256, 1 << 17), sharing(1024, 1 << 15)], [Sharing::Nobody; 3]);
+    }
+}

@@ -44,7 +44,9 @@ fn rows<T: Scalar + From<f32> + Into<f64>>(gpu: &Gpu) -> Result<()> {
             .map(|at| T::from(mean + (at % 1009) as f32 / 1009.0))
             .collect::<Vec<_>>()
     });
-    let mut pinned = (0..5).map(|_| gpu.pinned_zeros::<T>(UNKNOWNS)).collect::<Result<Vec<_>>>()?;
+    // SAFETY: they are given to none of cudarc's copies.
+    let mut pinned =
+        (0..5).map(|_| unsafe { gpu.pinned_zeros::<T>(UNKNOWNS) }).collect::<Result<Vec<_>>>()?;
     pinned.par_iter_mut().zip(&pageable).for_each(|(pinned, values)| pinned.copy_from_slice(values));
     let (pinned_x, pinned) = pinned.split_last_mut().expect("there are five");
     let (mut pageable_x, mut expected) = (vec![T::default(); UNKNOWNS], vec![T::default(); UNKNOWNS]);

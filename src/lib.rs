@@ -17,7 +17,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `cuda` (default) | `Gpu`, `Tuner`, CUDA graphs and bare cuSPARSE. It needs no toolkit to build, and no GPU to run the rest. |
+//! | `cuda` (default) | `Gpu`, for data on the device or the host; `Tuner`; CUDA graphs and bare cuSPARSE. It needs no toolkit to build, and no GPU to run the rest. |
 //! | `cli` | The `tribatch` command |
 //! | `ndarray`, `nalgebra` | Their arrays and matrices as [`Buffer`]s |
 //!

@@ -27,7 +27,9 @@ fn descriptions_and_the_cpus_plans_are_send_and_sync() {
 #[test]
 fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     use tribatch::cuda::cusparse::{Gtsv2, InterleavedBatch, StridedBatch};
-    use tribatch::cuda::{DeviceArray, ForeignBuffer, Graph, GraphBuffer, GraphBuilder};
+    use tribatch::cuda::{
+        DeviceArray, ForeignBuffer, Graph, GraphBuffer, GraphBuilder, HostPlan, PinnedArray,
+    };
     use tribatch::tune::Report;
     use tribatch::{Gpu, Tuner};
 
@@ -36,5 +38,6 @@ fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     assert_shareable_on!(Gpu);
     is_shareable::<(Tuner, Report, ForeignBuffer<f32>, GraphBuffer<DeviceArray<f32>>)>();
     is_shareable::<(StridedBatch<f32>, InterleavedBatch<f32>, Gtsv2<f32>)>();
+    is_shareable::<(HostPlan, PinnedArray<f32>)>();
     is_movable::<(Graph, GraphBuilder)>();
 }

@@ -157,13 +157,15 @@ mod forms_work_together {
 fn misuse_is_refused_before_anything_is_written() {
     let (gpu, ones) = (gpu(), [1.0f32; 260]);
     let mut plan = gpu.plan_host(&Problem::<f32>::new(Layout::strided(130, 2))).unwrap();
-    let (matrix, mut x) = (Tridiagonal::new(&ones, &ones, &ones), gpu.pinned_zeros::<f32>(260).unwrap());
+    // SAFETY: it is given to none of cudarc's copies.
+    let pinned = |len| unsafe { gpu.pinned_zeros::<f32>(len) };
+    let (matrix, mut x) = (Tridiagonal::new(&ones, &ones, &ones), pinned(260).unwrap());
     assert!(matches!(plan.solve(matrix, &ones[1..], &mut x), Err(Error::LengthMismatch { .. })));
     assert!(matches!(plan.solve(matrix, &[1.0f64; 260], &mut x), Err(Error::TypeMismatch { .. })));
     assert!(matches!(plan.solve_in_place(matrix, &mut x), Err(Error::InvalidRequest { .. })));
     assert!(matches!(plan.status(), Err(Error::NoStatus { .. })));
     assert_eq!(x[..], [0.0; 260]);
-    assert!(matches!(gpu.pinned_zeros::<f64>(usize::MAX), Err(Error::SizeOverflow { .. })));
+    assert!(matches!(pinned(usize::MAX), Err(Error::SizeOverflow { .. })));
 }
 
 #[test]
@@ -176,5 +178,6 @@ fn empty_problems_need_no_memory() {
         host::solve(&gpu, &mut plan, &case, PINNED, &mut |index| Kind::Dominant.system(&case, index))
             .assert_solved();
     }
-    assert!(gpu.pinned_zeros::<f32>(0).unwrap().is_empty());
+    // SAFETY: it is never used.
+    assert!(unsafe { gpu.pinned_zeros::<f32>(0) }.unwrap().is_empty());
 }

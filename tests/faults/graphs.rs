@@ -178,7 +178,8 @@ fn exclusive_a_callers_capture_refuses_safe_calls_and_takes_recorded_steps() {
     let refusals = [
         on_host.solve_in_place(Matrix::new(&tribatch::Cpu::new()).get(), &mut answer(0)),
         gpu.plan_host(&problem()).map(drop),
-        gpu.pinned_zeros::<f32>(1).map(drop),
+        // SAFETY: it is never used.
+        unsafe { gpu.pinned_zeros::<f32>(1) }.map(drop),
         direct.solve_in_place(matrix.get(), &mut y),
         direct.failures().map(drop),
         direct.reset_failures(),

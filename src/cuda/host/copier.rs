@@ -6,10 +6,11 @@ use cudarc::driver::{CudaEvent, result};
 
 use super::PinnedArray;
 use super::transfer::{Piece, Rectangle, Transfer};
-use crate::Result;
 use crate::cpu::reorder::copy_along;
 use crate::cuda::Gpu;
 use crate::cuda::error::OrError;
+use crate::reorder::Walk;
+use crate::{ElementType, Result};
 
 /// About the pieces of a chunk, so that the host fills stages while earlier ones are on their way.
 const STAGES: usize = 8;
@@ -37,6 +38,7 @@ pub(super) enum Direction {
 }
 
 pub(super) struct Stages {
+    gpu: Gpu,
     memory: PinnedArray<u8>,
     stage_bytes: usize,
     /// Each follows the latest copy from or to its stage.
@@ -48,7 +50,9 @@ impl Stages {
         let stage_bytes = largest_transfer.min(MOST_STAGE_BYTES).next_multiple_of(STAGE_ALIGNMENT);
         let events = (0..STAGES).map(|_| gpu.stream().context().new_event(None).or_error());
         Ok(Self {
-            memory: gpu.pinned_zeros(STAGES * stage_bytes)?,
+            gpu: gpu.clone(),
+            // SAFETY: a stage is not used until the copy that it was last given to has ended.
+            memory: unsafe { gpu.pinned_zeros(STAGES * stage_bytes)? },
             stage_bytes,
             copied: events.collect::<Result<_>>()?,
         })
@@ -97,7 +101,7 @@ impl<'a> Copier<'a> {
                 let (stage, staged) = self.take_stage()?;
                 match direction {
                     Direction::ToDevice => {
-                        copy_along(&transfer.walk_to_device(), transfer.element, host.address, staged)
+                        self.copy_on_host(&transfer.walk_to_device(), transfer.element, host.address, staged)?
                     }
                     Direction::ToHost => self.due[stage] = Some((transfer, host)),
                 }
@@ -128,9 +132,29 @@ impl<'a> Copier<'a> {
         let staged = self.stages.memory.start().wrapping_add(stage * self.stages.stage_bytes);
         if let Some((transfer, host)) = self.due[stage].take() {
             // SAFETY: the piece has arrived, and its place was promised to `copy`.
-            unsafe { copy_along(&transfer.walk_to_host(), transfer.element, staged, host.address) };
+            unsafe { self.copy_on_host(&transfer.walk_to_host(), transfer.element, staged, host.address)? };
         }
         Ok((stage, staged))
+    }
+
+    /// While this thread waits for rayon's others it may take up another of the caller's jobs, on another GPU. So
+    /// the context is made current again.
+    ///
+    /// # Safety
+    /// As for `copy_along`.
+    unsafe fn copy_on_host(
+        &self,
+        walk: &Walk,
+        element: ElementType,
+        from: *mut u8,
+        to: *mut u8,
+    ) -> Result<()> {
+        // SAFETY: the caller's promise, and the context lives as long as the `Gpu`. cudarc's own call could fail
+        // without binding it, on an error left by another thread.
+        unsafe {
+            copy_along(walk, element, from, to);
+            result::ctx::set_current(self.stages.gpu.stream().context().cu_ctx()).or_error()
+        }
     }
 }
 

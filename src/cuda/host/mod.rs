@@ -33,7 +33,8 @@ use pipeline::Pipeline;
 /// let (n, batch) = (256, 100_000);
 /// let gpu = Gpu::new(0)?;
 /// let (off, diag) = (vec![-1.0f32; n * batch], vec![4.0f32; n * batch]);
-/// let mut x = gpu.pinned_zeros::<f32>(n * batch)?;
+/// // SAFETY: it is given to none of cudarc's copies.
+/// let mut x = unsafe { gpu.pinned_zeros::<f32>(n * batch)? };
 /// x.fill(1.0);
 ///
 /// let mut plan = gpu.plan_host(&Problem::<f32>::new(Layout::strided(n, batch)).in_place())?;

@@ -16,9 +16,6 @@ use crate::{Buffer, BufferMut, Cpu, Element, Error, HostBuffer, Result, View, Vi
 
 /// An array in pinned host memory, as [`Gpu::pinned_zeros`] makes it. It dereferences to a slice, and serves
 /// wherever one does. Every GPU copies it, or any part of it, at the full rate of the bus.
-///
-/// This crate's copies end before they return. cudarc's own copies of a slice take it to be pageable and do not
-/// wait, so synchronize their stream before using this array again.
 pub struct PinnedArray<E: Element> {
     context: Arc<CudaContext>,
     start: NonNull<E>,
@@ -33,7 +30,12 @@ unsafe impl<E: Element> Sync for PinnedArray<E> {}
 impl Gpu {
     /// A new array of zeros in pinned host memory, for a [`HostPlan`](super::HostPlan) to copy at full speed.
     /// Pinning takes longer than copying, so it pays only for an array that is used many times.
-    pub fn pinned_zeros<E: Element>(&self, len: usize) -> Result<PinnedArray<E>> {
+    ///
+    /// # Safety
+    /// This crate's calls need nothing more. But cudarc's safe copies take any slice to be pageable, and on pinned
+    /// memory they go on after they return. After giving them part of this array, synchronize their stream before
+    /// the array is used or dropped.
+    pub unsafe fn pinned_zeros<E: Element>(&self, len: usize) -> Result<PinnedArray<E>> {
         let bytes =
             std::alloc::Layout::array::<E>(len).map_err(|_| Error::SizeOverflow { shape: vec![len] })?.size();
         self.enter()?;

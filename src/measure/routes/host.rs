@@ -30,7 +30,8 @@ impl HostArrays {
         let words = Operand::ALL.len() * self.pitch();
         if self.memory.as_ref().is_none_or(|memory| memory.len() < words) {
             self.memory = None;
-            self.memory = Some(self.gpu.pinned_zeros(words)?);
+            // SAFETY: it is given to none of cudarc's safe copies.
+            self.memory = Some(unsafe { self.gpu.pinned_zeros(words)? });
         }
         Operand::ALL.iter().zip(slabs).try_for_each(|(&operand, slab)| self.download(operand, slab))
     }

@@ -69,7 +69,8 @@ fn array(pinned_by: Option<&Gpu>, image: &Image) -> Box<dyn HostArray> {
     with_element!(image.element, E => {
         let values: Vec<E> = bytemuck::pod_collect_to_vec(&image.bytes);
         let Some(gpu) = pinned_by else { return Box::new(values) };
-        let mut pinned = gpu.pinned_zeros::<E>(values.len()).unwrap();
+        // SAFETY: it is given to none of cudarc's copies.
+        let mut pinned = unsafe { gpu.pinned_zeros::<E>(values.len()) }.unwrap();
         pinned.copy_from_slice(&values);
         Box::new(pinned)
     })

@@ -34,8 +34,7 @@ pub(super) fn sharing_us(spec: &Spec, limits: &Limits) -> f64 {
     let words = spec.arithmetic.size() as f64 / 4.0;
     let per_row = match spec.arrays[RHS].row_stride.unsigned_abs() {
         ..=1 => 0.0044 * words,
-        2..=2048 => 0.0094 * width_factor(spec),
-        _ => 0.04,
+        stride => 0.0094 * width_factor(spec) * (stride as f64 / 2048.0).clamp(1.0, 4.25),
     };
     let phases_us = if spec.n <= WARP * LEAF_ROWS { 8.0 } else { 25.0 };
     LAUNCH + phases_us + per_row * spec.n as f64 * spec.batch as f64 / limits.multiprocessors as f64

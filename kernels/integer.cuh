@@ -7,6 +7,7 @@ using u64 = unsigned long long;
 
 constexpr int WARP = 32;
 constexpr u32 WHOLE_WARP = ~0u;
+constexpr int CHUNK = 16;  // Bytes in the widest access.
 
 // Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in src/cuda/kernel.rs.
 struct Divisor {

@@ -51,6 +51,43 @@ template <bool WHOLE_LINE = false> __device__ inline void copy_chunk_async(void*
 #endif
 }
 
+// For the copy below: whether what it reads is to be the first to leave the L2 cache.
+__device__ inline unsigned long long cache_policy(bool is_last_use) {
+  unsigned long long first = 0, normal = 0;
+#if __CUDA_ARCH__ >= 800
+  asm volatile("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+  asm volatile("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+#endif
+  return is_last_use ? first : normal;
+}
+
+template <bool WHOLE_LINE>
+__device__ inline void copy_chunk_async(void* shared, const void* global, unsigned long long policy) {
+#if __CUDA_ARCH__ >= 800
+  // Given a policy and an address with a uniform part, ptxas 13.0 emits a copy that names registers it never set.
+  // `threadIdx.y` is zero, and hides that part.
+  unsigned to = (unsigned)__cvta_generic_to_shared(shared) ^ threadIdx.y;
+  if constexpr (WHOLE_LINE)
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(global),
+                 "l"(policy)
+                 : "memory");
+  else
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(to), "l"(global), "l"(policy)
+                 : "memory");
+#else
+  copy_chunk_async(shared, global);
+#endif
+}
+
+// A store that is to be the first to leave the cache.
+template <class T> __device__ inline void store_streaming(T* global, T value) {
+  auto store_as = [&](auto bits) { memcpy(&bits, &value, sizeof(T)), __stcs((decltype(bits)*)global, bits); };
+  if constexpr (sizeof(T) == 2) store_as((unsigned short)0);
+  else if constexpr (sizeof(T) == 4) store_as(0u);
+  else if constexpr (sizeof(T) == 8) store_as(0ull);
+  else store_as(uint4{});
+}
+
 // Waits for this thread's copies; other threads see them after the next barrier.
 __device__ inline void wait_for_copies() {
 #if __CUDA_ARCH__ >= 800

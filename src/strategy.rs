@@ -69,6 +69,15 @@ pub(crate) enum Split {
     Blocks(u16),
     /// Two passes, by as many blocks as it takes, each giving a system this many threads.
     Passes(u16),
+    /// Likewise, but in one launch, with the second pass so close behind the first that it reads from the cache.
+    Overlapped(u16),
+}
+
+#[cfg(feature = "cuda")]
+impl Split {
+    pub fn has_passes(self) -> bool {
+        !matches!(self, Self::Blocks(_))
+    }
 }
 
 impl Strategy {
@@ -138,6 +147,7 @@ impl fmt::Display for Strategy {
         let (letter, count) = match split {
             Split::Blocks(count) => ('b', count),
             Split::Passes(count) => ('p', count),
+            Split::Overlapped(count) => ('o', count),
         };
         f.pad(&format!("{name}/r{rows_per_thread}-s{systems_per_block}-{letter}{count}"))
     }
@@ -166,7 +176,9 @@ fn parse_shape(text: &str) -> Option<KernelShape> {
     Some(KernelShape {
         rows_per_thread: count(rows, 'r')?,
         systems_per_block: count(systems, 's')?,
-        split: count(split, 'b').map(Split::Blocks).or_else(|| count(split, 'p').map(Split::Passes))?,
+        split: (count(split, 'b').map(Split::Blocks))
+            .or(count(split, 'p').map(Split::Passes))
+            .or(count(split, 'o').map(Split::Overlapped))?,
     })
 }
 
@@ -176,7 +188,7 @@ mod tests {
 
     #[test]
     fn strategies_parse_from_what_they_print() {
-        let shaped = [Split::Blocks(4), Split::Passes(32)]
+        let shaped = [Split::Blocks(4), Split::Passes(32), Split::Overlapped(8)]
             .map(|split| Strategy::native(KernelShape { rows_per_thread: 9, systems_per_block: 16, split }));
         for strategy in Strategy::ALL.iter().chain(&shaped) {
             assert_eq!(strategy.to_string().parse(), Ok(*strategy));

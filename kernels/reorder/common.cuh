@@ -4,18 +4,17 @@
 
 constexpr int MOST_AXES = 8;
 constexpr int MOST_ARRAYS = 8;
-constexpr int CHUNK_BYTES = 16;
 
 // The most that one instruction loads or stores.
-template <class T> struct alignas(CHUNK_BYTES) Chunk {
-  static constexpr int SIZE = CHUNK_BYTES / sizeof(T);
+template <class T> struct alignas(CHUNK) Chunk {
+  static constexpr int SIZE = CHUNK / sizeof(T);
   T at[SIZE];
 };
 
 // Going through `uint4` keeps the compiler from splitting the access by element.
 template <class T> __device__ void store_chunk(T* target, Chunk<T> chunk) {
   uint4 bits;
-  memcpy(&bits, &chunk, CHUNK_BYTES);
+  memcpy(&bits, &chunk, CHUNK);
   *(uint4*)target = bits;
 }
 

@@ -50,7 +50,7 @@ template <class T> __device__ Sum sum_items(const T* items, i64 stride, u32 coun
 __device__ Sum sum_segment(const In* first, i64 stride, u32 count, u32 lane, u32 lanes) {
   if constexpr (Config::CHUNKS) {
     constexpr u32 SIZE = Chunk<In>::SIZE;
-    u32 head = min(count, u32(-u64(first) % CHUNK_BYTES / sizeof(In))), chunks = (count - head) / SIZE;
+    u32 head = min(count, u32(-u64(first) % CHUNK / sizeof(In))), chunks = (count - head) / SIZE;
     u32 tail = head + chunks * SIZE;
     return sum_items((const Chunk<In>*)(first + head), 1, chunks, lane, lanes) +
            sum_items(first, 1, head, lane, lanes) + sum_items(first + tail, 1, count - tail, lane, lanes);

@@ -95,7 +95,7 @@ __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& exte
     u32 row = index, chunk = p.read.chunks.split(row), shared = skew;
     i64 global = corner;
     bool present = extents.seek(p.read, row, global, shared);
-    int along = chunk * CHUNK_BYTES - shared % CHUNK_BYTES;
+    int along = chunk * CHUNK - shared % CHUNK;
     if (!present || along >= int(row_bytes)) continue;
     global += along;
     char* target = in_tile(p, shared + along);
@@ -103,7 +103,7 @@ __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& exte
       copy_chunk_async(target, span + global);
     } else {
 #pragma unroll 1
-      for (int byte = 0; byte < CHUNK_BYTES; byte += sizeof(In))
+      for (int byte = 0; byte < CHUNK; byte += sizeof(In))
         if (u64(global + byte) < u64(p.input_bytes)) *(In*)(target + byte) = *(const In*)(span + global + byte);
     }
   }
@@ -164,7 +164,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reorder_tile(const __grid_
     written_extents.clip(p.written, axis, extent);
   }
   const char* span = (const char*)p.arrays.inputs[array] - p.input_lead;
-  u32 skew = u32(u64(span) + input_corner) % CHUNK_BYTES;
+  u32 skew = u32(u64(span) + input_corner) % CHUNK;
 
   wait_for_previous_kernel();
   read(p, read_extents, span, input_corner, skew);

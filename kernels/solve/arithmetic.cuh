@@ -11,6 +11,14 @@ constexpr bool IS_SINGLE = IS_SAME<Real, f32>;
 constexpr Real EPS = IS_SINGLE ? 0x1p-24 : 0x1p-53;
 constexpr Real TINY = IS_SINGLE ? 0x1p-126 : 0x1p-1022;
 
+template <class> struct BitsOf {
+  using Type = u32;
+};
+template <> struct BitsOf<f64> {
+  using Type = u64;
+};
+using Bits = BitsOf<Real>::Type;  // As wide as a `Real`.
+
 using Pair = Complex<Real>;
 __device__ inline Pair operator-(Pair a) { return {-a.re, -a.im}; }
 __device__ inline Pair operator+(Pair a, Pair b) { return {a.re + b.re, a.im + b.im}; }

@@ -1,16 +1,15 @@
 // What the threads of a block do together: find the unknowns between their rows, and reach a verdict.
 #pragma once
-#include "solve/ledger.cuh"
-#include "solve/team.cuh"
+#include "solve/pieces.cuh"
 #include "solve/thread.cuh"
 
 // Mirrors `TileParameters` in src/cuda/solve/native/fast.rs.
 struct Parameters {
   Systems systems;
   Ledger ledger;
-  Slot* piece_slots;  // For the two passes: a row of each for every system.
-  Findings* piece_findings;
+  Post post;      // For two passes.
   Divisor tiles;  // Along the inner batch axis.
+  u32 lag;        // See `Turn`.
   Tiling tiling;
 };
 
@@ -64,37 +63,37 @@ struct Block {
     return place.outer * p.systems.inner_extent + place.first_system + system;
   }
 
-  // The slots of the pieces of the team's system, and the findings on the pieces of any system.
-  __device__ Slot* piece_slots() const {
-    if constexpr (SCOPE == CLUSTER) return slots(team_system) + tiling.parts.value + 1;
-    else return p.piece_slots + number_of(team_system) * (pieces() + 1);
-  }
+  // In a cluster: the slots of the pieces of the team's system, and the findings on the pieces of any system.
+  __device__ Slot* piece_slots() const { return slots(team_system) + tiling.parts.value + 1; }
   __device__ Findings* findings(int system) const {
-    if constexpr (SCOPE == CLUSTER) return (Findings*)(dynamic_shared() + tiling.findings_offset) + system * pieces();
-    else return p.piece_findings + number_of(system) * pieces();
+    return (Findings*)(dynamic_shared() + tiling.findings_offset) + system * pieces();
   }
 
   // Takes each thread's segment and, except in a first pass, leaves the unknown before it in its slot.
   __device__ void couple(const Segment& segment) const {
     Team<false> team = this->team();
-    Slot* piece = piece_slots() + place.piece;
-    Value before{}, last{};
-    if (SCOPE == SECOND_PASS && team.leads()) before = piece[0].boundary.x, last = piece[1].boundary.x;
+    Mailbox<Outer> mailbox = p.post.outers.box(number_of(team_system), place.piece);
+    Letter<Outer> letter;
+    if (HAS_PASSES && !place.is_first_pass && team.leads()) letter = mailbox.peek();
     if (place.has_rows()) own_slot()->segment = segment;
     __syncthreads();
 
     Segment joined;
     if (warp_has_teams()) joined = team.join();
-    if constexpr (SCOPE == FIRST_PASS) {
-      if (team.leads()) piece->segment = joined;
+    Outer outer{};
+    if (place.is_first_pass) {
+      if (team.leads()) p.post.segments.box(number_of(team_system), place.piece).post(joined);
       return;
     } else if constexpr (SCOPE == WHOLE) {
-      if (warp_has_teams()) last = joined.last_unknown(), before = wrapped(last);
+      if (warp_has_teams()) outer.last = joined.last_unknown(), outer.before = wrapped(outer.last);
     } else if constexpr (SCOPE == CLUSTER) {
       solve_pieces(team.leads(), joined);
-      if (team.leads()) before = piece[0].boundary.x, last = piece[1].boundary.x;
+      Slot* piece = piece_slots() + place.piece;
+      if (team.leads()) outer = {piece[0].boundary.x, piece[1].boundary.x};
+    } else if (team.leads()) {
+      outer = mailbox.take(letter);
     }
-    if (warp_has_teams()) team.spread(before, last);
+    if (warp_has_teams()) team.spread(outer.before, outer.last);
     __syncthreads();
   }
 
@@ -120,10 +119,10 @@ struct Block {
       Slot* slot = own_slot();
       if (SCOPE == WHOLE || !place.ends_piece()) {
         Value after = place.ends_piece() ? wrapped(slots(place.system)->first) : slot[1].first;
-        found.evidence.add_row(found.last_row, found.before_last, found.last, after);
+        found.evidence.add_last_row(found.last_row, after);
       } else {
         found.first = slots(place.system)->first;
-        findings(place.system)[place.piece] = found;
+        leave_ends(found);
       }
       slot->evidence = found.evidence;
     }
@@ -131,18 +130,44 @@ struct Block {
 
     Evidence evidence{};
     if (warp_has_teams()) evidence = team().total_evidence();
-    if (SCOPE != WHOLE && team().leads()) {
-      Findings* own = findings(team_system) + place.piece;
-      own->evidence = evidence;
-      if constexpr (SCOPE == CLUSTER) {
+    if (HAS_PASSES && team().leads()) report_on(team_system, place.piece).evidence().post(evidence);
+    if constexpr (SCOPE == CLUSTER) {
+      if (team().leads()) {
+        Findings* own = findings(team_system) + place.piece;
+        own->evidence = evidence;
         Findings copy = *own;
 #pragma unroll 1
         for (int rank = 0; rank < (p.systems.in_place ? pieces() : 1); rank++)
           if (rank != place.piece) Cluster::in_block(rank, own) = copy;
       }
+      Cluster::publish();
     }
-    if constexpr (SCOPE == CLUSTER) Cluster::publish();
     return evidence;
+  }
+
+  __device__ ReportBox report_on(int system, u32 piece) const { return {p.post.reports.box(number_of(system), piece)}; }
+
+  // Leaves what it takes to check the rows at the two ends of the piece, for the block that will judge the system.
+  __device__ void leave_ends(const Findings& found) const {
+    if constexpr (SCOPE == CLUSTER) {
+      findings(place.system)[place.piece] = found;
+    } else {
+      report_on(place.system, place.piece).last_row().post(found.last_row);
+      u32 before = (place.piece ? place.piece : pieces()) - 1;
+      report_on(place.system, before).after().post(place.piece ? found.first : wrapped(found.first));
+    }
+  }
+
+  // All the pieces of the tile's systems, for the block that has their last. It must be finished with its tile.
+  __device__ Run whole_systems() const {
+    __syncthreads();
+    return Run(p.post, number_of(0), place.systems, tiling.systems.value, 0, pieces(), pieces(), tiling.run_lanes);
+  }
+
+  __device__ void judge_whole_systems() const {
+    Run run = whole_systems();
+    Evidence evidence = run.total_evidence();
+    if (run.leads()) record_verdict(run.system, evidence);
   }
 
   // Follows `collect`. True in the one thread for each system that knows it to be rejected. Of a cluster, only the
@@ -166,7 +191,7 @@ struct Block {
   __device__ bool record_verdict(int system, const Evidence& evidence) const {
     i64 index = first_status + system * p.systems.status_stride;
     bool accepted = evidence.is_accepted(p.systems.n) && !p.ledger.is_vetoed(index);
-    if (place.piece == 0) p.ledger.record_verdict(index, accepted);
+    if (SCOPE != CLUSTER || place.piece == 0) p.ledger.record_verdict(index, accepted);
     return accepted;
   }
 

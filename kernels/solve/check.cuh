@@ -11,6 +11,17 @@ __device__ inline bool is_dominant(const Row& row) { return modulus_at_least(row
 __device__ inline f32 with_underflow(f32 residual, f32 x) { return fma(2.0f, fminf(x, 0x1p-149f), residual); }
 __device__ inline f64 with_underflow(f64 residual, f64 x) { return residual + (x != 0 ? 0x1p-1073 : 0); }
 
+// The last row of a piece, which cannot be checked without the first unknown of the next.
+struct LastRow {
+  Value before_last, last, rhs;
+  Matrix entries[sizeof(Matrix) < sizeof(Value) ? 4 : 3];  // The spare one leaves no padding.
+
+  __device__ static LastRow of(const Row& row, Value before_last, Value last) {
+    return {before_last, last, row.rhs, {row.lower, row.diag, row.upper}};
+  }
+  __device__ Row row() const { return {rhs, entries[0], entries[1], entries[2]}; }
+};
+
 // What the check needs to know about some rows. A NaN anywhere ends up in one of the sums.
 struct Evidence {
   enum Doubt : u32 { OUT_OF_RANGE = 1, NO_PROOF_BY_UPPER = 2, NO_PROOF_BY_LOWER = 4, NO_PROOF = 2 | 4 };
@@ -18,7 +29,7 @@ struct Evidence {
   Real residuals, worst_residual;  // Of |r| / w, where w is the sum of a row's magnitudes.
   Real unknowns, largest_unknown;  // Of |x|.
   Real loads;                      // The sum of |rhs| / w.
-  u32 doubts;
+  Bits doubts;                     // Wide enough to leave no padding.
 
   // Returns the reciprocal of the weight, which is 0 if the weight is out of range.
   __device__ Real add_residual(Value residual, Real weight, Value rhs, Value x) {
@@ -52,6 +63,10 @@ struct Evidence {
     add_dominance(row);
   }
 
+  __device__ void add_last_row(const LastRow& last_row, Value after) {
+    add_row(last_row.row(), last_row.before_last, last_row.last, after);
+  }
+
   __device__ void add(const Evidence& other) {
     residuals += other.residuals, worst_residual = larger(worst_residual, other.worst_residual);
     unknowns += other.unknowns, largest_unknown = larger(largest_unknown, other.largest_unknown);
@@ -64,7 +79,7 @@ struct Evidence {
     for (int distance = lanes / 2; distance; distance /= 2) {
       auto other = [&](auto mine) { return __shfl_xor_sync(WHOLE_WARP, mine, distance); };
       add({other(residuals), other(worst_residual), other(unknowns), other(largest_unknown), other(loads),
-           other(doubts)});
+           other(u32(doubts))});
     }
   }
 
@@ -84,11 +99,10 @@ struct Evidence {
   static constexpr bool CAN_PROVE = !IS_COMPLEX<Matrix> && ENDS != PERIODIC;
 };
 
-// What a block knows about its piece of a system. Its last row is left unchecked, because that needs the first
-// unknown of the next piece.
+// What a thread, or a block, knows about its piece of a system.
 struct Findings {
-  Value first, before_last, last;
-  Row last_row;
+  Value first;
+  LastRow last_row;
   Evidence evidence;
 };
 
@@ -98,7 +112,7 @@ template <class FindingsOn> __device__ Evidence gather_findings(FindingsOn on, i
   for (int piece = lane; piece < pieces; piece += lanes) {
     Findings found = *on(piece);
     Value after = piece + 1 < pieces ? on(piece + 1)->first : ENDS == PERIODIC ? on(0)->first : Value{};
-    found.evidence.add_row(found.last_row, found.before_last, found.last, after);
+    found.evidence.add_last_row(found.last_row, after);
     evidence.add(found.evidence);
   }
   return evidence;

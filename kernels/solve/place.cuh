@@ -12,8 +12,27 @@ enum Scope {
   CLUSTER,      // A piece; the other blocks of its cluster hold the rest.
   FIRST_PASS,   // A piece, which it reduces to a segment for the `couple` kernel.
   SECOND_PASS,  // A piece, whose outer unknowns that kernel has found. The `judge` kernel follows.
+  BOTH_PASSES,  // As either of those two. The block with a system's last piece does the work of those kernels.
 };
 constexpr Scope SCOPE = Scope(Config::SCOPE);
+constexpr bool HAS_PASSES = SCOPE != WHOLE && SCOPE != CLUSTER;
+
+// The tile of this block, and which pass over it this is.
+struct Turn {
+  u32 tile;
+  bool is_first_pass;
+
+  // When one launch makes both passes, the second follows `lag` tiles behind, while the cache still has the data.
+  __device__ static Turn of_block(u32 lag) {
+    u32 block = blockIdx.x, blocks = gridDim.x;
+    // A separate second pass starts where the first ended, for the same reason.
+    if (SCOPE != BOTH_PASSES) return {SCOPE == SECOND_PASS ? blocks - 1 - block : block, SCOPE == FIRST_PASS};
+    if (block < lag) return {block, true};
+    if (block >= blocks - lag) return {block - blocks / 2, false};
+    bool is_first_pass = (block - lag) % 2 == 0;
+    return {(block - lag) / 2 + (is_first_pass ? lag : 0), is_first_pass};
+  }
+};
 
 // An array's place in shared memory. Each element lies at the same position within a sector as in global memory.
 struct Staging {
@@ -31,9 +50,8 @@ struct Tiling {
   Divisor systems, parts;  // In a tile: its systems, and the threads of each.
   Divisor pieces;          // Tiles along a system.
   u32 last_rows;           // In the last of them.
-  u32 threads, team_lanes, slots_per_system;
+  u32 threads, team_lanes, run_lanes, slots_per_system;
   u32 slots_offset, findings_offset, links_offset;  // Bytes into shared memory.
-  u32 unused;
 };
 
 // A large problem is worth a kernel of its own, in which the whole tiling is constant.
@@ -50,13 +68,18 @@ __device__ inline u32 split(u32& number, const Divisor& by) {
 struct Place {
   i64 first_system, first_row;
   u32 outer, piece;
-  bool is_last_piece;
+  bool is_last_piece, is_first_pass;
+  u64 policy;                // For the cache, in overlapped passes.
+  bool is_flanked;           // By a chunk of systems, at least, on each side.
   int systems, rows, parts;  // Of the tile, less any that lie past the end.
   int system, part;          // This thread's system in the tile, and its rank there.
   int tail;                  // The rows of a system's last thread.
 
-  // With `tiles_first`, consecutive blocks take the same rows of different systems.
-  __device__ Place(const Systems& all, const Tiling& tiling, const Divisor& tiles, u32 block, bool tiles_first) {
+  __device__ Place(const Systems& all, const Tiling& tiling, const Divisor& tiles, const Turn& turn)
+      : is_first_pass(turn.is_first_pass), policy(SCOPE == BOTH_PASSES ? cache_policy(!is_first_pass) : 0) {
+    // Consecutive tiles are neighbours in memory, unless the pieces of a system must be worked on together.
+    constexpr bool tiles_first = Config::SYSTEMS_FIRST && SCOPE != CLUSTER && SCOPE != BOTH_PASSES;
+    u32 block = turn.tile;
     u32 tile = tiles_first ? tiles.split(block) : 0;
     piece = SCOPE == WHOLE ? 0 : split(block, tiling.pieces);
     if (!tiles_first) tile = tiles.split(block);
@@ -65,6 +88,7 @@ struct Place {
     first_system = i64(tile) * tiling.systems.value;
     first_row = i64(piece) * (tiling.parts.value * ROWS);
     systems = tile < tiles.value - 1 ? tiling.systems.value : u32(all.inner_extent) - u32(first_system);
+    is_flanked = first_system >= CHUNK && first_system + tiling.systems.value + CHUNK <= all.inner_extent;
     int last_rows = ALONE ? ROWS : tiling.last_rows, last_parts = (last_rows + ROWS - 1) / ROWS;
     rows = is_last_piece ? last_rows : tiling.parts.value * ROWS;
     parts = is_last_piece ? last_parts : tiling.parts.value;

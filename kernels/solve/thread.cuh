@@ -21,7 +21,12 @@ struct OwnRows {
         upper(systems, tiling, place, offsets),
         rhs(systems, tiling, place, offsets),
         place(place) {
-    lower.fetch(), diag.fetch(), upper.fetch(), rhs.fetch();
+    auto fetch = [&](bool inside) { lower.fetch(inside), diag.fetch(inside), upper.fetch(inside), rhs.fetch(inside); };
+    // Nearly every tile takes the first branch, which has none of its own and so shares its arithmetic.
+    if (Config::FIXED && lower.is_plainly_inside() && diag.is_plainly_inside() && upper.is_plainly_inside() &&
+        rhs.is_plainly_inside())
+      fetch(true);
+    else fetch(false);
     if (!place.has_rows()) return;
     if (place.starts_system() || place.ends_system())
       corners.load(systems, lower.system_offset(), upper.system_offset());
@@ -104,5 +109,5 @@ __device__ inline Findings examine(const OwnRows& rows, Value before, const Valu
 #pragma unroll 1
     for (int i = 1; i < rows.place.own_rows() - 1; i++) evidence.add_dominance(rows.row(i, false, false));
   }
-  return {x[0], before, x[ROWS - 1], rows.last_row(), evidence};
+  return {x[0], LastRow::of(rows.last_row(), before, x[ROWS - 1]), evidence};
 }

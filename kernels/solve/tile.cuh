@@ -3,12 +3,14 @@
 #pragma once
 #include "solve/place.cuh"
 
-constexpr int CHUNK = 16;   // Bytes in the widest access.
 constexpr int SECTOR = 32;  // Copies are a tenth slower if they move a chunk to the other half of one of these.
 
 // Runs are contiguous in global memory, and go through shared memory in whole chunks.
 enum Route { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
 template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES >> 2 * K & 3);
+
+// The first operand that has the same strides. Taking them from there lets the compiler share their arithmetic.
+template <Operand K> constexpr Operand ALIKE = Operand(Config::ALIKE >> 3 * K & 7);
 
 // An array's runs in this tile, in bytes. Runs that are packed count as one.
 struct Runs {
@@ -18,15 +20,16 @@ struct Runs {
   int count, bytes;
 };
 
-// Chunks at equal steps in global and in shared memory.
+// Chunks at equal steps in global and in shared memory. It ends once it has gone `length`, in steps of `pace`.
 struct Walk {
   char* global;
   i64 global_step;
-  int shared, shared_step, shared_stop;
+  int shared, shared_step;
+  int length, pace, gone = 0;
 
-  __device__ bool goes_on() const { return shared < shared_stop; }
+  __device__ bool goes_on() const { return gone < length; }
   __device__ char* in_shared() const { return dynamic_shared() + shared; }
-  __device__ void advance() { global += global_step, shared += shared_step; }
+  __device__ void advance() { global += global_step, shared += shared_step, gone += pace; }
 };
 
 // Fetches what lies inside the array. Only tiles at the array's two ends come here.
@@ -50,7 +53,7 @@ template <Operand K> struct Column {
   static constexpr int SIZE = sizeof(Entry), PER_CHUNK = CHUNK / SIZE;
   static constexpr bool ALONG_ROWS = ROUTE<K> == RUNS_OF_ROWS, STAGED = ALONG_ROWS || ROUTE<K> == RUNS_OF_SYSTEMS;
 
-  const Array& array;
+  const Array &array, &alike;
   const Tiling& tiling;
   const Place& place;
   i64 offset;   // Of row 0 of the tile's first system.
@@ -58,7 +61,11 @@ template <Operand K> struct Column {
   Entry* staged;
 
   __device__ Column(const Systems& systems, const Tiling& tiling, const Place& place, const Offsets& offsets)
-      : array(systems.arrays[K]), tiling(tiling), place(place), offset(offsets.of[K]) {
+      : array(systems.arrays[K]),
+        alike(systems.arrays[ALIKE<K>]),
+        tiling(tiling),
+        place(place),
+        offset(offsets.of[ALIKE<K>]) {
     tile = address_of<K>(systems, offset + place.first_row * row_stride());
     int row = place.part * ROWS;
     int index = ALONG_ROWS ? place.system * staging().pitch + row : row * staging().pitch + place.system;
@@ -66,8 +73,8 @@ template <Operand K> struct Column {
   }
 
   __device__ const Staging& staging() const { return tiling.staging[K]; }
-  __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ROUTE<K> == CONSTANT ? 0 : array.row_stride; }
-  __device__ i64 system_offset() const { return offset + place.system * array.system_stride; }
+  __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ROUTE<K> == CONSTANT ? 0 : alike.row_stride; }
+  __device__ i64 system_offset() const { return offset + place.system * alike.system_stride; }
   __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % CHUNK; }
   __device__ u32 shared_start() const {
     return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? CHUNK : 1)));
@@ -75,7 +82,7 @@ template <Operand K> struct Column {
 
   __device__ Entry* global() const {
     if constexpr (ROUTE<K> == CONSTANT) return tile;
-    else return tile + place.system * array.system_stride + place.part * ROWS * row_stride();
+    else return tile + place.system * alike.system_stride + place.part * ROWS * row_stride();
   }
 
   __device__ Loaded<K> at(int i) const {
@@ -88,7 +95,7 @@ template <Operand K> struct Column {
 
   __device__ Runs runs(int skip_first = 0, int skip_last = 0) const {
     Runs runs{(char*)tile,
-              SIZE * (ALONG_ROWS ? array.system_stride : array.row_stride),
+              SIZE * (ALONG_ROWS ? alike.system_stride : alike.row_stride),
               shared_start(),
               staging().pitch * SIZE,
               (ALONG_ROWS ? place.systems : place.rows) - skip_first - skip_last,
@@ -105,8 +112,8 @@ template <Operand K> struct Column {
     if (staging.hop == 0) {
       int step = tiling.threads * CHUNK, lead = this->lead(runs.shared);
       int at = threadIdx.x * CHUNK - lead + (INNER && lead ? CHUNK : 0);
-      int stop = runs.shared + runs.bytes - (INNER ? CHUNK - 1 : 0);
-      if (runs.count > 0) visit(Walk{runs.global + at, step, int(runs.shared) + at, step, stop});
+      int length = runs.count > 0 ? runs.bytes - (INNER ? CHUNK - 1 : 0) - at : 0;
+      visit(Walk{runs.global + at, step, int(runs.shared) + at, step, length, step});
       return;
     }
     u32 items = staging.hop * staging.chunks.value;
@@ -114,26 +121,40 @@ template <Operand K> struct Column {
     for (u32 first = 0; first < items; first += tiling.threads) {
       u32 run = first + threadIdx.x, chunk = split(run, staging.chunks);
       int shared = runs.shared + run * runs.pitch, at = chunk * CHUNK - lead(shared);
-      int stop = runs.shared + runs.count * runs.pitch + at;
-      if (run < staging.hop && (INNER ? at >= 0 && at + CHUNK <= runs.bytes : at < runs.bytes))
-        visit(Walk{runs.global + run * runs.stride + at, staging.hop * runs.stride, shared + at,
-                   int(staging.hop * runs.pitch), stop});
+      bool is_wanted = run < staging.hop && (INNER ? at >= 0 && at + CHUNK <= runs.bytes : at < runs.bytes);
+      visit(Walk{runs.global + run * runs.stride + at, staging.hop * runs.stride, shared + at,
+                 int(staging.hop * runs.pitch), is_wanted ? runs.count - int(run) : 0, int(staging.hop)});
     }
   }
 
+  // Whether it is plain, without looking at addresses, that every chunk of the tile lies inside the array.
+  __device__ bool is_plainly_inside() const {
+    return !STAGED || staging().is_exact || (!ALONG_ROWS && place.is_flanked);
+  }
+
+  // Between overlapped passes the cache is precious, so whatever will not be read again is the first to leave it.
+  __device__ void copy_chunk(const Walk& walk) const {
+    if constexpr (SCOPE != BOTH_PASSES) copy_chunk_async<!ALONG_ROWS>(walk.in_shared(), walk.global);
+    else copy_chunk_async<!ALONG_ROWS>(walk.in_shared(), walk.global, place.policy);
+  }
+  template <class T> __device__ static void put(T* global, T value) {
+    if constexpr (SCOPE != BOTH_PASSES) *global = value;
+    else store_streaming(global, value);
+  }
+
   // Starts the copy to shared memory. It takes whole chunks, neighbours and all.
-  __device__ void fetch() const {
+  __device__ void fetch(bool is_known_inside) const {
     if constexpr (STAGED) {
       // Where the rows that are never read are whole runs, they are left out.
       Runs all = runs(!ALONG_ROWS && K == LOWER && place.piece == 0, !ALONG_ROWS && K == UPPER && place.is_last_piece);
       u64 first = u64(all.global), end = first + (all.count - 1) * all.stride + all.bytes;
-      bool is_inside = staging().is_exact ||
+      bool is_inside = is_known_inside || staging().is_exact ||
                        (all.stride >= 0 && first / CHUNK * CHUNK >= array.begin && end <= array.end / CHUNK * CHUNK);
       for_each_walk<false>(all, [&](Walk walk) {
         if (!is_inside) return fetch_clipped<Entry>(walk, array.begin, array.end);
 #pragma unroll UNROLL
         for (u32 step = 0; step < staging().steps; step++, walk.advance())
-          if (walk.goes_on()) copy_chunk_async<!ALONG_ROWS>(walk.in_shared(), walk.global);
+          if (walk.goes_on()) copy_chunk(walk);
       });
     }
   }
@@ -152,7 +173,7 @@ template <Operand K> struct Column {
     for_each_walk<true>(all, [&](Walk walk) {
 #pragma unroll UNROLL
       for (u32 step = 0; step < staging().steps; step++, walk.advance())
-        if (walk.goes_on()) *(uint4*)walk.global = *(uint4*)walk.in_shared();
+        if (walk.goes_on()) put((uint4*)walk.global, *(uint4*)walk.in_shared());
     });
     if (staging().is_exact) return;
 #pragma unroll 1
@@ -171,7 +192,7 @@ template <Operand K> struct Column {
 #pragma unroll
     for (int i = 0; i < ROWS; i++, to += row_stride()) {
       if (place.stops_before(i)) break;
-      *to = convert<Entry>(values[i]);
+      put(to, convert<Entry>(values[i]));
     }
   }
 };

@@ -35,7 +35,7 @@ __device__ inline Value solve(const Block& block, const OwnRows& rows, Value (&x
   Segment segment;
   if (place.has_rows()) segment = elimination.eliminate(rows);
   if constexpr (!ALONE) block.couple(segment);
-  if (SCOPE == FIRST_PASS || !place.has_rows()) return {};
+  if (place.is_first_pass || !place.has_rows()) return {};
   Value last = ALONE ? segment.last_unknown() : block.own_slot()[1].boundary.x;
   Value before = ALONE ? wrapped(last) : block.own_slot()->boundary.x;
   elimination.substitute(x, place, before, last);
@@ -57,16 +57,13 @@ __device__ inline Evidence check(const Block& block, const OwnRows& rows, Value 
 extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(const __grid_constant__ Parameters p) {
   release_next_kernel();
   const Tiling tiling = known_tiling(p.tiling);
-  // The second pass starts where the first ended, on data that is still in the cache.
-  u32 index = SCOPE == SECOND_PASS ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
-  // Blocks that run together take neighbouring memory, except that a cluster must hold whole systems.
-  Place place(p.systems, tiling, p.tiles, index, Config::SYSTEMS_FIRST && SCOPE != CLUSTER);
+  Place place(p.systems, tiling, p.tiles, Turn::of_block(p.lag));
   Offsets offsets(p.systems, place.first_system, place.outer);
   Block block(p, tiling, place, offsets);
   Column<SPARE> spare(p.systems, tiling, place, offsets);
   wait_for_previous_kernel();
 
-  if constexpr (GIVEN) spare.fetch();
+  if constexpr (GIVEN) spare.fetch(spare.is_plainly_inside());
   OwnRows rows(p.systems, tiling, place, offsets);
   if constexpr (Config::STAGES_INPUT) wait_for_copies(), __syncthreads();
 
@@ -78,25 +75,29 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(co
     if (!place.starts_system()) before = place.part > 0 ? spare.at(-1) : spare.before_tile();
   }
 
-  if constexpr (SCOPE == FIRST_PASS) {
+  bool finishes_systems = SCOPE == BOTH_PASSES && place.is_last_piece;
+  if (place.is_first_pass) {
     // In place, the second pass overwrites the right-hand side before its verdict is known.
-    if constexpr (Config::STORES) {
+    if constexpr (Config::BACKS_UP) {
       if (place.has_rows()) copy_rows(x, rows.rhs);
       __syncthreads();
       store(block, spare, x, false, false);
     }
-  } else {
-    constexpr bool JUDGES = CHECKS && SCOPE != SECOND_PASS;
-    Evidence evidence;
-    if constexpr (CHECKS) evidence = check(block, rows, before, x);
-    // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
-    bool withholds = JUDGES && p.systems.in_place, judges_late = SCOPE == CLUSTER && !withholds, rejects = false;
-    if constexpr (JUDGES && ALONE) rejects = place.has_rows() && !block.record_verdict(place.system, evidence);
-    else if (JUDGES && !judges_late) rejects = block.judge(evidence);
-    if constexpr (Config::STORES) {
-      if constexpr (ALONE && Column<SOLUTION>::STAGED) __syncthreads();
-      store(block, Column<SOLUTION>(p.systems, tiling, place, offsets), x, withholds, rejects);
-    }
-    if (JUDGES && judges_late) block.judge(evidence);
+    if (finishes_systems) block.whole_systems().solve();
+    return;
   }
+
+  constexpr bool JUDGES = CHECKS && !HAS_PASSES;
+  Evidence evidence;
+  if constexpr (CHECKS) evidence = check(block, rows, before, x);
+  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
+  bool withholds = JUDGES && p.systems.in_place, judges_late = SCOPE == CLUSTER && !withholds, rejects = false;
+  if constexpr (JUDGES && ALONE) rejects = place.has_rows() && !block.record_verdict(place.system, evidence);
+  else if (JUDGES && !judges_late) rejects = block.judge(evidence);
+  if constexpr (Config::STORES) {
+    if constexpr (ALONE && Column<SOLUTION>::STAGED) __syncthreads();
+    store(block, Column<SOLUTION>(p.systems, tiling, place, offsets), x, withholds, rejects);
+  }
+  if (JUDGES && judges_late) block.judge(evidence);
+  if (CHECKS && finishes_systems) block.judge_whole_systems();
 }

@@ -12,6 +12,9 @@ use super::library::explain_load_failure;
 use super::{Library, Limits, Version};
 use crate::{Error, Result};
 
+/// Bytes in the widest access. Mirrors kernels/integer.cuh.
+pub(crate) const CHUNK: usize = 16;
+
 /// A kernel that takes one struct by value. Clones share the module.
 #[derive(Clone)]
 pub(crate) struct Kernel(Arc<Module>);

@@ -35,8 +35,15 @@ impl Scratch {
     }
 
     pub fn zeroed(gpu: &Gpu, bytes: usize) -> Result<Self> {
-        let mut scratch = Self::new(gpu, bytes)?;
-        scratch.clear(gpu)?;
+        Self::repeating(gpu, 0, bytes)
+    }
+
+    /// Memory in which every byte is `byte`.
+    pub fn repeating(gpu: &Gpu, byte: u8, bytes: usize) -> Result<Self> {
+        let scratch = Self::new(gpu, bytes)?;
+        // SAFETY: the range is this allocation.
+        unsafe { result::memset_d8_async(scratch.address, byte, scratch.memory.len(), gpu.enter()?) }
+            .or_error()?;
         Ok(scratch)
     }
 
@@ -46,13 +53,6 @@ impl Scratch {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    /// Queues filling it with zeros.
-    pub fn clear(&mut self, gpu: &Gpu) -> Result<()> {
-        let stream = gpu.enter()?;
-        // SAFETY: the range is this allocation.
-        unsafe { result::memset_d8_async(self.address, 0, self.memory.len(), stream) }.or_error()
     }
 
     /// Queues a copy of `values` to its start. They may be reused as soon as this returns.

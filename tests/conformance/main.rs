@@ -164,6 +164,13 @@ macro_rules! gpu_suites {
 
 gpu_suites! {
     native: NATIVE {
+        tests! { [ignore = "needs a GPU"]
+            shapes::a_fault_in_any_row_of_a_piece_is_caught for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            shapes::two_passes_take_every_form for { separate(0) overlapped(1) };
+            shapes::pieces_are_coupled_over_several_levels;
+            shapes::sanitize_two_passes for { separate(0) overlapped(1) };
+            shapes::sanitize_levels;
+        }
         // Each has over 2^31 unknowns.
         test!([ignore = "needs a GPU"] large::a_large_batch_is_solved {
             giant_strided(1000, 2_150_001, Strided)

@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::parameters::{Axes, AxisParameters, CHUNK_BYTES};
+use super::parameters::{Axes, AxisParameters};
 use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::{Job, Preprocessing};
@@ -51,7 +51,7 @@ impl FilterShape {
         // Long strips reuse each sample more; short ones give a small job more threads.
         let is_large =
             samples.extent * steps.channel_count() > 16 * limits.multiprocessors * RESIDENT_THREADS;
-        let vector = CHUNK_BYTES / size;
+        let vector = CHUNK / size;
         let strip = vector * if is_large { 7 } else { 3 };
         let reads_along = across.extent == 1 || samples.input.abs() <= across.input.abs();
         let writes_along = across.extent == 1 || samples.output.abs() <= across.output.abs();
@@ -113,7 +113,7 @@ impl FilterPass {
         let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
         let launch = Launch::new(blocks, THREADS, shape.shared_bytes)?.overlapping();
         let arithmetic = job.arithmetic();
-        let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(CHUNK_BYTES))?;
+        let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(CHUNK))?;
         let parameters = Parameters {
             weights: weights.address(),
             channels: Axes::new(&steps.channels),

@@ -1,7 +1,7 @@
 //! Where tiles meet, and how one lies in shared memory.
 
-use super::parameters::CHUNK_BYTES;
 use super::tiling::{Side, Tiling};
+use crate::cuda::kernel::CHUNK;
 
 /// Two blocks that each write part of a sector cost memory a read as well.
 pub(super) const SECTOR_BYTES: usize = 32;
@@ -38,7 +38,7 @@ impl<'a> Geometry<'a> {
         };
 
         let (outer, len) = (written[written.len() - 1], tiling.row_len(output));
-        let (sector, chunk) = (SECTOR_BYTES / output.element_bytes, CHUNK_BYTES / output.element_bytes);
+        let (sector, chunk) = (SECTOR_BYTES / output.element_bytes, CHUNK / output.element_bytes);
         let halo = (sector - 1).div_ceil(len / steps[outer]);
         let on_sectors = rows_start_on(output, &written, SECTOR_BYTES);
         // A halo lets tiles meet on sector boundaries. It is read twice, so it must be a small part of the tile.
@@ -48,24 +48,24 @@ impl<'a> Geometry<'a> {
         let slack = match has_halo {
             true if len.is_multiple_of(sector) => 0,
             true => sector - 1,
-            false if rows_start_on(output, &written, CHUNK_BYTES) => 0,
+            false if rows_start_on(output, &written, CHUNK) => 0,
             false => chunk - 1,
         };
 
         let size = input.element_bytes;
         let extent = |axis: usize| (steps[axis] + halos[axis]).min(axes[axis].extent);
-        let on_chunks = rows_start_on(input, &read, CHUNK_BYTES) && read.iter().all(|&axis| halos[axis] == 0);
+        let on_chunks = rows_start_on(input, &read, CHUNK) && read.iter().all(|&axis| halos[axis] == 0);
         let row_bytes = read.iter().map(|&axis| extent(axis)).product::<usize>() * size;
         // With this much room after it, no row shares a chunk with the next.
-        let mut covered = row_bytes + if on_chunks { 0 } else { CHUNK_BYTES - size };
-        let read_chunks = covered.div_ceil(CHUNK_BYTES);
+        let mut covered = row_bytes + if on_chunks { 0 } else { CHUNK - size };
+        let read_chunks = covered.div_ceil(CHUNK);
         let mut shared_strides = vec![0; axes.len()];
         for (axis, shared_stride) in shared_strides.iter_mut().enumerate() {
             let stride = (axes[axis].input * size as isize) as usize;
             if read.contains(&axis) {
                 *shared_stride = stride;
             } else if stride != 0 && steps[axis] > 1 {
-                *shared_stride = covered + stride.wrapping_sub(covered) % CHUNK_BYTES;
+                *shared_stride = covered + stride.wrapping_sub(covered) % CHUNK;
                 covered += *shared_stride * (extent(axis) - 1);
             }
         }

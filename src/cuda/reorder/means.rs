@@ -3,9 +3,9 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::parameters::{Axes, CHUNK_BYTES};
+use super::parameters::Axes;
 use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::Preprocessing;
@@ -60,7 +60,7 @@ impl MeansShape {
         let wanted = 4 * limits.multiprocessors * limits.threads_per_multiprocessor / THREADS;
         let segment_samples = samples.extent.div_ceil(wanted.div_ceil(groups)).min(LONGEST_SEGMENT);
         // Chunks start where the address allows. Only exact sums are blind to that.
-        let chunks = samples.input == 1 && element.is_integer() && samples.extent >= CHUNK_BYTES;
+        let chunks = samples.input == 1 && element.is_integer() && samples.extent >= CHUNK;
         let source = Source::new(&FAMILY).element("In", element).constant("THREADS", THREADS);
         let source = source.constant("ALONG_SAMPLES", along_samples).constant("CHUNKS", chunks);
         Self { source, lanes, groups, segment_samples: segment_samples.next_multiple_of(lanes * per_thread) }

@@ -8,7 +8,6 @@ use crate::cuda::kernel::Divisor;
 use crate::reorder::Axis;
 
 pub(super) const MOST_ARRAYS: usize = 8;
-pub(super) const CHUNK_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]

@@ -3,12 +3,12 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::geometry::Geometry;
-use super::parameters::{Arrays, CHUNK_BYTES, MOST_ARRAYS};
+use super::parameters::{Arrays, MOST_ARRAYS};
 use super::tiling::{Side, Tiling};
 use crate::Layout;
 use crate::cuda::Limits;
 use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{Divisor, Launch};
+use crate::cuda::kernel::{CHUNK, Divisor, Launch};
 use crate::reorder::{Axis, Job, Walk};
 
 static FAMILY: Family =
@@ -174,7 +174,7 @@ impl Geometry<'_> {
             columns[axis].shared_stride = columns[axis].shared_stride.wrapping_sub(wrapped);
         }
         // The swizzle draws on the lowest bits in which the elements of neighbouring threads differ.
-        let between_threads = columns[0].shared_stride * (CHUNK_BYTES / output.element_bytes) as u32;
+        let between_threads = columns[0].shared_stride * (CHUNK / output.element_bytes) as u32;
         let swizzle_shift = match between_threads.trailing_zeros() {
             ..=4 => 31,
             bit => bit.max(7) - 4,
@@ -191,7 +191,7 @@ impl Geometry<'_> {
             columns: filled(&columns),
             input_lead: reach.map(|bytes| (-bytes).max(0)).sum(),
             input_bytes,
-            whole_chunks_end: (input_bytes - (CHUNK_BYTES as i64 - 1)).max(0),
+            whole_chunks_end: (input_bytes - (CHUNK as i64 - 1)).max(0),
             cut_count: self.cuts.len() as u32,
             swizzle_shift,
             seam: self.seam as u32,

@@ -5,7 +5,6 @@ use super::cusparse::{self, Packing};
 use super::native;
 use crate::cuda::Limits;
 use crate::problem::Spec;
-use crate::strategy::Split;
 use crate::{Accuracy, Error, Result, Strategy};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +50,7 @@ fn native_estimates(spec: &Spec, limits: &Limits) -> Vec<Estimate> {
     ranked.extend(unlisted.map(|strategy| (strategy, slowest_us)));
 
     let estimate = |(strategy, microseconds): (Strategy, f64)| {
-        let has_passes = strategy.shape.is_some_and(|shape| matches!(shape.split, Split::Passes(_)));
+        let has_passes = strategy.shape.is_some_and(|shape| shape.split.has_passes());
         let keeps_rhs = has_passes && spec.in_place && spec.accuracy != Accuracy::Unchecked;
         let backup = if keeps_rhs { (spec.n * spec.batch).saturating_mul(spec.arithmetic.size()) } else { 0 };
         let scratch_bytes = backup.saturating_add(status_bytes(spec));

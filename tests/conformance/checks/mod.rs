@@ -13,6 +13,8 @@ pub mod options;
 pub mod random;
 pub mod reported;
 pub mod sanitize;
+#[cfg(feature = "cuda")]
+pub mod shapes;
 pub mod sizes;
 pub mod statuses;
 

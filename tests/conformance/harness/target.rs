@@ -32,11 +32,16 @@ impl Target<tribatch::Gpu> {
         let stream = tribatch::Gpu::new(0).unwrap().stream().context().new_stream().unwrap();
         Self { device: tribatch::Gpu::on_stream(stream).unwrap(), strategy, compiles_kernels: true }
     }
+
+    /// The same device, with one kernel shape forced.
+    pub fn shaped(&self, name: &str) -> Self {
+        Self { device: self.device.clone(), strategy: name.parse().unwrap(), ..*self }
+    }
 }
 
 impl<D: Device> Target<D> {
     pub fn is_native(&self) -> bool {
-        self.strategy == Strategy::NATIVE
+        self.strategy.family() == Strategy::NATIVE
     }
 
     /// Chooses how many kinds of problem to try: `few` if each needs kernels compiled.

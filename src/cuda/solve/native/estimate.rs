@@ -7,9 +7,11 @@ use super::staging::{Route, bank_conflicts};
 use super::systems::RHS;
 use super::tiling::{Cut, Tiling, WARP};
 use crate::cuda::Limits;
+use crate::cuda::kernel::CHUNK;
 use crate::problem::Spec;
+use crate::strategy::Split;
 
-const LAUNCH: f64 = 5.1;
+const LAUNCH: f64 = 6.1;
 /// What memory delivers to each multiprocessor in a microsecond.
 const BYTES_PER_MULTIPROCESSOR: f64 = 23_500.0;
 
@@ -47,24 +49,55 @@ pub(super) fn walking_us(spec: &Spec, limits: &Limits) -> f64 {
 
 /// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
 pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
-    let block = Block::new(spec, cut, tiling);
-    let resident = cut.resident_blocks(tiling, limits) as f64;
-    let blocks = cut.blocks.div_ceil(limits.multiprocessors) as f64;
-    // A block on its own has no other to hide behind.
-    let latency_us = block.latency_us + if resident == 1.0 { 0.083 * block.issue_us } else { 0.0 };
-    let waves = (blocks / resident).max(1.0);
-    let limits_us = [floor_us(spec, limits) * block.waste, blocks * block.issue_us, waves * latency_us];
-    let one_pass = limits_us.iter().map(|time| time.powf(3.5)).sum::<f64>().powf(1.0 / 3.5);
-    if !cut.has_passes() {
-        return LAUNCH + one_pass;
-    }
-    let between_passes = 8.0 + 0.0129 * width_factor(spec) * cut.pieces as f64 + 0.0043 * spec.batch as f64;
-    LAUNCH + 1.75 * one_pass + between_passes
+    let (block, passes) = (Block::new(spec, cut, tiling), Passes::new(spec, cut, limits));
+    let tiles = cut.tiles.div_ceil(limits.multiprocessors) as f64;
+    let waves = (tiles / tiling.resident_blocks as f64).max(1.0);
+    let limits_us = [
+        passes.traffic * floor_us(spec, limits) * block.waste,
+        passes.issue * tiles * block.issue_us,
+        passes.latency * waves * block.latency_us,
+    ];
+    // Nothing overlaps the start of the first wave, or the end of the last.
+    let ends_us = when(waves > 1.0, 1.3 * block.latency_us);
+    LAUNCH + passes.extra_us + ends_us + limits_us.iter().map(|time| time.powi(3)).sum::<f64>().cbrt()
 }
 
 /// How much longer arithmetic takes than in f32.
 fn width_factor(spec: &Spec) -> f64 {
     (spec.arithmetic.size() as f64 / 4.0).powf(0.6)
+}
+
+fn when(condition: bool, amount: f64) -> f64 {
+    if condition { amount } else { 0.0 }
+}
+
+/// What all passes cost together, as multiples of one, and the time between and after them.
+struct Passes {
+    traffic: f64,
+    issue: f64,
+    latency: f64,
+    extra_us: f64,
+}
+
+impl Passes {
+    fn new(spec: &Spec, cut: &Cut, limits: &Limits) -> Self {
+        let mail = 1.0 + 10.0 / cut.tile_rows() as f64;
+        match cut.shape.split {
+            Split::Blocks(_) => Self { traffic: 1.0, issue: 1.0, latency: 1.0, extra_us: 0.0 },
+            Split::Passes(_) => Self { traffic: 1.59 * mail, issue: 1.7, latency: 2.1, extra_us: 11.0 },
+            Split::Overlapped(_) => {
+                // A tile's systems must stay in the cache from their first pass to their second.
+                let cache_share = (traffic(spec) / cut.tiles * cut.pieces) as f64 / limits.l2_bytes as f64;
+                let letters_each = (cut.pieces * cut.systems) as f64 / cut.threads as f64;
+                Self {
+                    traffic: (0.91 + 0.39 * (6.8 * cache_share).min(1.0)) * mail,
+                    issue: 3.2,
+                    latency: 2.1,
+                    extra_us: 5.1 + 0.72 * width_factor(spec) * letters_each,
+                }
+            }
+        }
+    }
 }
 
 struct Block {
@@ -78,37 +111,36 @@ struct Block {
 
 impl Block {
     fn new(spec: &Spec, cut: &Cut, tiling: &Tiling) -> Self {
-        let when = |condition: bool, amount: f64| if condition { amount } else { 0.0 };
-        let (staging, size) = (&tiling.parameters.staging[RHS], spec.arrays[RHS].element.size());
-        let (is_general, is_unaligned) =
-            (!is_worth_fixing(spec), tiling.shared_bytes > 0 && staging.is_aligned == 0);
-        let conflicts = match tiling.routes[RHS] {
-            Route::RunsOfRows => bank_conflicts(cut, staging.pitch as usize, size, !is_unaligned) - 1,
-            _ => 0,
+        let (route, staging) = (tiling.routes[RHS], &tiling.parameters.staging[RHS]);
+        let (size, is_general) = (spec.arrays[RHS].element.size(), !is_worth_fixing(spec));
+        let is_unaligned = route.is_staged() && staging.is_aligned == 0;
+        let conflicts = match route.is_staged() {
+            true => bank_conflicts(cut, route, staging.pitch as usize, size, !is_unaligned) - 1,
+            false => 0,
         };
+        let reads_singly =
+            route == Route::RunsOfRows && (is_unaligned || !(cut.rows * size).is_multiple_of(CHUNK));
+        let has_gaps = cut.systems_first && cut.systems < cut.inner_extent && !cut.alone;
         let (rows, width, lanes) = (cut.rows as f64, width_factor(spec), cut.team_lanes());
         let team_steps = when(!cut.alone, (cut.parts.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
-        let cluster = when(cut.cluster() > 1, cut.cluster() as f64);
+        let in_cluster = cut.cluster() > 1;
 
-        let words = spec.arithmetic.size() as f64 / 4.0;
-        let per_row =
-            (0.0083 + when(is_general, 0.012)) * words.powf(0.78) + 0.00094 * conflicts as f64 * words;
-        let per_warp = rows * per_row
-            + 0.014
-            + when(is_general, 0.058)
-            + when(is_unaligned, 0.017)
-            + when(cluster > 0.0, 0.19);
+        let per_row = (0.003 + when(is_general, 0.0015) + when(reads_singly, 0.00095)) * width
+            + 0.0013 * (conflicts * spec.arithmetic.size() / 4) as f64;
+        let per_warp = rows * per_row + 0.0085 + when(is_unaligned, 0.014) + when(in_cluster, 0.016);
         let team_warps = (cut.systems * lanes).div_ceil(WARP) as f64;
-        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.014 * width;
+        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.03 * width;
 
-        let loading = 0.034 * traffic(spec) as f64 / cut.blocks as f64 / BYTES_PER_MULTIPROCESSOR;
-        let solving =
-            ((0.069 + when(is_general, 0.055)) * rows + 0.216 * team_steps) * width + 0.116 * issue_us;
-        let latency_us = 1.23 + loading + solving + when(cluster > 0.0, 1.74 + 0.37 * cluster);
+        // A block on its own has no other to hide behind.
+        let queueing = (0.62 + when(tiling.resident_blocks == 1, 0.79)) * issue_us;
+        let solving = ((0.048 + when(is_general, 0.057)) * rows + 0.17 * team_steps) * width;
+        let meeting = when(in_cluster, 2.6 + 0.35 * cut.cluster() as f64);
+        let latency_us = 0.92 + when(is_unaligned && has_gaps, 0.5) + queueing + solving + meeting;
 
-        // Short runs waste DRAM bursts, more so if they split sectors or if a tile spans many pages.
-        let has_gaps = cut.systems_first && cut.systems < cut.inner_extent && !cut.alone;
-        let per_line = 0.021 + when(is_unaligned, 0.087) + 0.00016 * cut.tile_rows() as f64;
+        // Short runs waste bursts. Those that split sectors do more so, the later their neighbours are read.
+        let split_sectors =
+            0.077 + when(cut.is_overlapped(), 0.26) + when(!cut.has_passes(), 0.003 * spec.n as f64 / 100.0);
+        let per_line = 0.054 + when(cut.is_overlapped(), 0.15) + when(is_unaligned, split_sectors);
         Self {
             issue_us,
             latency_us,

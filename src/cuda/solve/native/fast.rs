@@ -3,63 +3,55 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::recipe::{MOST_PIECE_THREADS, Recipe, Step};
-use super::staging::CHUNK;
+use super::levels::LevelParameters;
+use super::mail::{self, Post};
+use super::recipe::{Recipe, Step};
 use super::systems::{Strided, Systems};
-use super::tiling::{Spare, Tiling, TilingParameters, WARP};
+use super::tiling::{Spare, Tiling, TilingParameters};
 use crate::Result;
 use crate::cuda::Gpu;
-use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::Origins;
 use crate::cuda::solve::ledger::LedgerParameters;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 
-/// Mirrors `Parameters` in kernels/solve/pieces.cuh, whose start those in block.cuh share.
+/// Mirrors `Parameters` in kernels/solve/level.cuh.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Shared {
+struct PieceParameters(Systems, LedgerParameters, LevelParameters);
+
+/// Mirrors `Parameters` in kernels/solve/block.cuh.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct TileParameters {
     systems: Systems,
     ledger: LedgerParameters,
-    slots: u64,
-    findings: u64,
+    post: Post,
+    tiles: Divisor,
+    lag: u32,
+    tiling: TilingParameters,
+    unused: u32,
 }
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct PieceParameters(Shared, i64);
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct TileParameters(Shared, Divisor, TilingParameters);
 
 /// A recipe with its kernels and scratch.
 pub(super) struct Fast {
     recipe: Recipe,
     kernels: Vec<Kernel>,
-    batch: usize,
     /// For the kernels that touch no array.
     systems: Systems,
-    slots: Scratch,
-    findings: Scratch,
+    mail: Scratch,
     backup: Scratch,
 }
 
 impl Fast {
     /// `kernels` are those of `recipe.sources`.
     pub fn new(gpu: &Gpu, spec: &Spec, recipe: Recipe, kernels: Vec<Kernel>) -> Result<Self> {
-        let [slots, findings, backup] = recipe.scratch_bytes(spec).map(|bytes| Scratch::new(gpu, bytes));
+        let mail = Scratch::repeating(gpu, mail::EMPTY, recipe.mail_bytes)?;
+        let backup = Scratch::new(gpu, recipe.backup_bytes(spec))?;
         let systems = Systems::new(spec, &Strided::all(spec, None))?;
-        Ok(Self {
-            recipe,
-            kernels,
-            batch: spec.batch,
-            systems,
-            slots: slots?,
-            findings: findings?,
-            backup: backup?,
-        })
+        Ok(Self { recipe, kernels, systems, mail, backup })
     }
 
     pub fn shape(&self) -> KernelShape {
@@ -72,7 +64,7 @@ impl Fast {
     }
 
     pub fn scratch_bytes(&self) -> usize {
-        self.slots.len() + self.findings.len() + self.backup.len()
+        self.mail.len() + self.backup.len()
     }
 
     /// # Safety
@@ -84,43 +76,39 @@ impl Fast {
         given: CUdeviceptr,
         ledger: LedgerParameters,
     ) -> Result<()> {
-        let shared = |systems| Shared {
-            systems,
-            ledger,
-            slots: self.slots.address(),
-            findings: self.findings.address(),
-        };
-        let (cut, mut kernels) = (&self.recipe.cut, &self.kernels[..]);
-        for step in &self.recipe.steps {
-            if let Step::Tiles(sweep) = step {
-                let spare = if sweep.spare == Spare::Given { given } else { self.backup.address() };
-                let systems = sweep.systems.at(origins, spare);
-                let choice = usize::from(!is_as_aligned_as(&sweep.tilings[0], &systems));
-                let tiling = &sweep.tilings[choice];
-                let launch = Launch::new(cut.blocks, cut.threads, tiling.shared_bytes)?.overlapping();
-                let launch = Launch { cluster: cut.cluster() as u32, ..launch };
-                let tiles = Divisor::new(cut.inner_extent.div_ceil(cut.systems));
-                // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
-                unsafe {
-                    kernels[choice].launch(
-                        stream,
-                        launch,
-                        &TileParameters(shared(systems), tiles, tiling.parameters),
-                    )?
-                };
-                kernels = &kernels[sweep.tilings.len()..];
-            } else {
-                let threads = (cut.pieces / 2).next_power_of_two().clamp(WARP, MOST_PIECE_THREADS);
-                let launch = Launch::new(self.batch, threads, 0)?.overlapping();
-                // SAFETY: these kernels touch only the scratch and the ledger, which are sized for the batch.
-                unsafe {
-                    kernels[0].launch(
-                        stream,
-                        launch,
-                        &PieceParameters(shared(self.systems), cut.pieces as i64),
-                    )?
-                };
-                kernels = &kernels[1..];
+        let Recipe { cut, steps, post, lag, .. } = &self.recipe;
+        let mut kernels = &self.kernels[..];
+        for step in steps {
+            match step {
+                Step::Tiles(sweep) => {
+                    let spare = if sweep.spare == Spare::Given { given } else { self.backup.address() };
+                    let systems = sweep.systems.at(origins, spare);
+                    let choice = usize::from(!is_as_aligned_as(&sweep.tilings[0], &systems));
+                    let tiling = &sweep.tilings[choice];
+                    let launch = Launch::new(cut.blocks(), cut.threads, tiling.shared_bytes)?.overlapping();
+                    let launch = Launch { cluster: cut.cluster() as u32, ..launch };
+                    let parameters = TileParameters {
+                        systems,
+                        ledger,
+                        post: post.at(self.mail.address()),
+                        tiles: Divisor::new(cut.inner_extent.div_ceil(cut.systems)),
+                        lag: *lag as u32,
+                        tiling: tiling.parameters,
+                        unused: 0,
+                    };
+                    // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
+                    unsafe { kernels[choice].launch(stream, launch, &parameters)? };
+                    kernels = &kernels[sweep.tilings.len()..];
+                }
+                Step::Couple(levels) | Step::Judge(levels) => {
+                    for level in levels {
+                        let parameters =
+                            PieceParameters(self.systems, ledger, level.parameters(self.mail.address()));
+                        // SAFETY: these kernels touch only the mail and the ledger, which are sized for the batch.
+                        unsafe { kernels[0].launch(stream, level.launch, &parameters)? };
+                    }
+                    kernels = &kernels[1..];
+                }
             }
         }
         Ok(())

@@ -3,6 +3,8 @@
 mod estimate;
 mod factors;
 mod fast;
+mod levels;
+mod mail;
 mod pivot;
 mod probe;
 mod recipe;
@@ -74,9 +76,8 @@ impl Native {
     fn build(gpu: &Gpu, spec: &Spec, design: Design) -> Result<Self> {
         let mut kernels = gpu.kernels(&design.sources(spec))?;
         // The statuses, and what the two passes keep of each piece, count against the same allowance.
-        let other_scratch = design.fast.as_ref().map_or(spec.batch, |recipe| {
-            recipe.scratch_bytes(spec).into_iter().take(2).fold(spec.batch, usize::saturating_add)
-        });
+        let other_scratch =
+            spec.batch.saturating_add(design.fast.as_ref().map_or(0, |recipe| recipe.mail_bytes));
         let pivot = design
             .pivot
             .map(|job| Pivot::new(gpu, &job, kernels.pop().expect("it has a source"), other_scratch));

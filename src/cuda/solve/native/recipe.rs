@@ -1,12 +1,15 @@
-//! The launches of the method without pivoting, as plain data: one kernel, or two passes with a small kernel
+//! The launches of the method without pivoting, as plain data: one kernel, or two passes with small kernels
 //! after each.
 
+use super::estimate::traffic;
+use super::levels::{self, Level};
+use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
 use super::systems::{self, Dense, OPERANDS, Strided, Systems, family};
 use super::tiling::{Cut, Sizes, Spare, Tiling};
 use crate::cuda::Limits;
 use crate::cuda::compile::{Family, Source};
 use crate::problem::Spec;
-use crate::strategy::KernelShape;
+use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
 
 static TILE_SOLVE: Family = family!(
@@ -16,19 +19,33 @@ static TILE_SOLVE: Family = family!(
     "solve/thread.cuh",
     "solve/tile.cuh",
     "solve/place.cuh",
+    "solve/pieces.cuh",
+    "solve/mail.cuh",
     "solve/team.cuh",
     "solve/segment.cuh"
 );
-static COUPLE: Family =
-    family!("couple", "solve/couple.cu", "solve/pieces.cuh", "solve/team.cuh", "solve/segment.cuh");
-static JUDGE: Family =
-    family!("judge", "solve/judge.cu", "solve/pieces.cuh", "solve/team.cuh", "solve/segment.cuh");
+macro_rules! level_family {
+    ($entry:literal, $file:literal) => {
+        family!(
+            $entry,
+            $file,
+            "solve/level.cuh",
+            "solve/pieces.cuh",
+            "solve/mail.cuh",
+            "solve/team.cuh",
+            "solve/segment.cuh"
+        )
+    };
+}
+static COUPLE: Family = level_family!("couple", "solve/couple.cu");
+static JUDGE: Family = level_family!("judge", "solve/judge.cu");
 
-/// In a block that works on the pieces of one system.
-pub(super) const MOST_PIECE_THREADS: usize = 1024;
-/// From this many unknowns a problem gets a kernel fixed to its tiling. Smaller ones share kernels, since their
-/// time goes on launching, and compiling one for each n would cost more than it could save.
-const FEWEST_UNKNOWNS_TO_FIX: usize = 1 << 20;
+/// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
+const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 20;
+
+/// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that one
+/// waits for the pieces to be coupled; with more, it finds that they have left the cache.
+const DELAY_PERCENT_OF_CACHE: usize = 30;
 
 /// Where the answers to check come from.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +58,17 @@ pub(super) enum Answers {
     InSolution,
 }
 
+impl Answers {
+    /// What they make of the spare operand, and its layout if it is an array of its own.
+    pub fn spare(self) -> (Spare, Option<Dense>) {
+        match self {
+            Self::Own => (Spare::Unused, None),
+            Self::Elsewhere(dense) => (Spare::Given, Some(dense)),
+            Self::InSolution => (Spare::Given, None),
+        }
+    }
+}
+
 /// Mirrors `Scope` in kernels/solve/place.cuh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Scope {
@@ -48,6 +76,7 @@ enum Scope {
     Cluster,
     FirstPass,
     SecondPass,
+    BothPasses,
 }
 
 /// One sweep of tiles over the problem.
@@ -56,6 +85,8 @@ pub(super) struct Sweep {
     scope: Scope,
     pub spare: Spare,
     pub systems: Systems,
+    /// For each operand, the first with the same strides.
+    alike: [usize; OPERANDS],
     /// For buffers that start a chunk, and then, unless that one assumes nothing, for any buffers.
     pub tilings: Vec<Tiling>,
 }
@@ -63,8 +94,9 @@ pub(super) struct Sweep {
 #[derive(Clone, Debug)]
 pub(super) enum Step {
     Tiles(Box<Sweep>),
-    Couple,
-    Judge,
+    /// A launch for each level: up to the top, and down again.
+    Couple(Vec<Level>),
+    Judge(Vec<Level>),
 }
 
 #[derive(Clone, Debug)]
@@ -73,11 +105,22 @@ pub(super) struct Recipe {
     pub steps: Vec<Step>,
     /// The layout of the copy of the right-hand side that repair needs, where the solve destroys the original.
     pub backup: Option<Dense>,
+    /// Where two passes keep word of their pieces, and the size of all such posts.
+    pub post: Post,
+    pub mail_bytes: usize,
+    /// Tiles by which an overlapped second pass follows the first.
+    pub lag: usize,
     answers: Answers,
 }
 
+pub(super) fn is_large(spec: &Spec) -> bool {
+    spec.n * spec.batch >= FEWEST_UNKNOWNS_OF_LARGE
+}
+
+/// Whether the problem gets a kernel fixed to its tiling. That saves a small one two microseconds and costs a second
+/// to compile, so small ones share kernels, except at the few sizes that are commonest.
 pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
-    spec.n * spec.batch >= FEWEST_UNKNOWNS_TO_FIX
+    is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
 }
 
 impl Recipe {
@@ -85,42 +128,53 @@ impl Recipe {
         let unfit = |reason| Error::unsupported(Strategy::native(shape), reason);
         let cut = Cut::new(spec, shape, limits).map_err(unfit)?;
         let (is_own, checks) = (matches!(answers, Answers::Own), spec.accuracy != Accuracy::Unchecked);
-        if cut.cluster() > 1 && !is_own {
-            return Err(unfit("checking alone needs no cluster"));
+        if (cut.cluster() > 1 || cut.is_overlapped()) && !is_own {
+            return Err(unfit("checking alone takes one pass, and needs no cluster"));
         }
         let backup = (cut.has_passes() && checks && spec.in_place).then_some(match cut.systems_first {
             true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
             false => Dense { row_stride: 1, system_stride: spec.n as isize },
         });
-        let tiles = |scope, spare, dense| -> Result<Step> {
+        let tiles = |scope, (spare, dense)| -> Result<Step> {
             let arrays = Strided::all(spec, dense);
-            let mut tilings = vec![Tiling::new(spec, &cut, &arrays, spare, true)];
+            let mut tilings = vec![Tiling::new(spec, &cut, &arrays, spare, true, limits)];
             if tilings[0].parameters.staging.iter().any(|staging| staging.is_aligned != 0) {
-                tilings.push(Tiling::new(spec, &cut, &arrays, spare, false));
+                tilings.push(Tiling::new(spec, &cut, &arrays, spare, false, limits));
             }
             if tilings.iter().any(|tiling| tiling.shared_bytes > limits.shared_bytes_per_block) {
                 return Err(unfit("a block would need too much shared memory"));
             }
-            Ok(Step::Tiles(Sweep { scope, spare, systems: Systems::new(spec, &arrays)?, tilings }.into()))
+            let alike = arrays
+                .each_ref()
+                .map(|array| arrays.iter().take_while(|other| !other.has_strides_of(array)).count());
+            Ok(Step::Tiles(
+                Sweep { scope, spare, systems: Systems::new(spec, &arrays)?, alike, tilings }.into(),
+            ))
         };
 
+        let backing_up = (backup.map_or(Spare::Unused, |_| Spare::Backup), backup);
+        let (across, mut mail_bytes) = (cut.systems_first && spec.batch >= SYSTEMS_TO_A_SECTOR, 0);
+        let post = Post::new(spec, if cut.has_passes() { cut.pieces } else { 0 }, across, &mut mail_bytes);
+
         let mut steps = Vec::new();
-        if cut.has_passes() && (is_own || backup.is_some()) {
-            steps.push(tiles(Scope::FirstPass, backup.map_or(Spare::Unused, |_| Spare::Backup), backup)?);
-            steps.extend(is_own.then_some(Step::Couple));
+        match shape.split {
+            Split::Blocks(1) => steps.push(tiles(Scope::Whole, answers.spare())?),
+            Split::Blocks(_) => steps.push(tiles(Scope::Cluster, answers.spare())?),
+            Split::Overlapped(_) => steps.push(tiles(Scope::BothPasses, backing_up)?),
+            Split::Passes(_) => {
+                let levels = Level::all(spec, post, cut.pieces, across, &mut mail_bytes)?;
+                if is_own || backup.is_some() {
+                    steps.push(tiles(Scope::FirstPass, backing_up)?);
+                }
+                let descent = levels.iter().rev().skip(1).map(|level| level.descending());
+                steps.extend(is_own.then(|| Step::Couple(levels.iter().copied().chain(descent).collect())));
+                steps.push(tiles(Scope::SecondPass, answers.spare())?);
+                steps.extend(checks.then_some(Step::Judge(levels)));
+            }
         }
-        let scope = match cut.cluster() {
-            _ if cut.has_passes() => Scope::SecondPass,
-            1 => Scope::Whole,
-            _ => Scope::Cluster,
-        };
-        steps.push(match answers {
-            Answers::Own => tiles(scope, Spare::Unused, None)?,
-            Answers::Elsewhere(dense) => tiles(scope, Spare::Given, Some(dense))?,
-            Answers::InSolution => tiles(scope, Spare::Given, None)?,
-        });
-        steps.extend((cut.has_passes() && checks).then_some(Step::Judge));
-        Ok(Self { cut, steps, backup, answers })
+        let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(cut.tiles);
+        let lag = cut.tiles.min(cut.pieces + delay);
+        Ok(Self { cut, steps, backup, post, mail_bytes, lag, answers })
     }
 
     /// In the order of the steps: one for each tiling of a sweep, and one for any other step.
@@ -130,15 +184,16 @@ impl Recipe {
             systems::source(family, spec, is_fixed, is_given)
                 .constant("SLOT_BYTES", sizes.slot)
                 .constant("FINDINGS_BYTES", sizes.findings)
+                .constant("WAITS", self.cut.is_overlapped())
         };
         let mut sources = Vec::new();
         for step in &self.steps {
             match step {
-                Step::Couple => {
-                    sources.push(source(&COUPLE, false).constant("MOST_THREADS", MOST_PIECE_THREADS))
+                Step::Couple(_) => {
+                    sources.push(source(&COUPLE, false).constant("MOST_THREADS", levels::MOST_THREADS))
                 }
-                Step::Judge => {
-                    sources.push(source(&JUDGE, false).constant("MOST_THREADS", MOST_PIECE_THREADS))
+                Step::Judge(_) => {
+                    sources.push(source(&JUDGE, false).constant("MOST_THREADS", levels::MOST_THREADS))
                 }
                 Step::Tiles(sweep) => {
                     sources.extend(sweep.tilings.iter().enumerate().map(|(index, tiling)| {
@@ -153,6 +208,7 @@ impl Recipe {
                             spec,
                             sweep,
                             tiling,
+                            is_fixed,
                         )
                     }))
                 }
@@ -161,15 +217,22 @@ impl Recipe {
         sources
     }
 
-    fn for_sweep(&self, source: Source, spec: &Spec, sweep: &Sweep, tiling: &Tiling) -> Source {
+    fn for_sweep(
+        &self,
+        source: Source,
+        spec: &Spec,
+        sweep: &Sweep,
+        tiling: &Tiling,
+        is_fixed: bool,
+    ) -> Source {
+        // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
+        let resident_threads = if is_fixed { tiling.resident_blocks * self.cut.threads } else { usize::MAX };
+        let most_threads = self.cut.most_threads().min(resident_threads);
         let is_first_pass = sweep.scope == Scope::FirstPass;
         let routes: u32 = (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
+        let alike: usize = (0..OPERANDS).map(|index| sweep.alike[index] << (3 * index)).sum();
         let stages_input =
             (0..OPERANDS).any(|index| tiling.routes[index].is_staged() && !sweep.spare.is_output(index));
-        let stores = match is_first_pass {
-            true => sweep.spare == Spare::Backup,
-            false => !matches!(self.answers, Answers::InSolution),
-        };
         source
             .constant("SCOPE", sweep.scope as u32)
             .constant("ROWS", self.cut.rows)
@@ -177,19 +240,15 @@ impl Recipe {
             .constant("SHARES_LINKS", self.cut.shares_links)
             .constant("SYSTEMS_FIRST", self.cut.systems_first)
             .constant("ROUTES", routes)
+            .constant("ALIKE", alike)
             .constant("STAGES_INPUT", stages_input)
             .constant("CHECKS", spec.accuracy != Accuracy::Unchecked && !is_first_pass)
-            .constant("STORES", stores)
-            .constant("MOST_THREADS", self.cut.most_threads())
+            .constant("BACKS_UP", sweep.spare == Spare::Backup)
+            .constant("STORES", !is_first_pass && !matches!(self.answers, Answers::InSolution))
+            .constant("MOST_THREADS", most_threads)
     }
 
-    /// Bytes for the pieces' slots, for their findings, and for the backup.
-    pub fn scratch_bytes(&self, spec: &Spec) -> [usize; 3] {
-        let (sizes, long_systems) = (Sizes::of(spec), if self.cut.has_passes() { spec.batch } else { 0 });
-        [
-            long_systems * (self.cut.pieces + 1) * sizes.slot,
-            long_systems * self.cut.pieces * sizes.findings,
-            self.backup.map_or(0, |_| (spec.n * spec.batch).saturating_mul(spec.arithmetic.size())),
-        ]
+    pub fn backup_bytes(&self, spec: &Spec) -> usize {
+        self.backup.map_or(0, |_| (spec.n * spec.batch).saturating_mul(spec.arithmetic.size()))
     }
 }

@@ -1,13 +1,16 @@
 //! Which kernel shapes suit a problem, best first.
 
 use super::estimate::{pivoting_us, tiles_us, traffic};
-use super::recipe::{Answers, Recipe, is_worth_fixing};
+use super::recipe::{Answers, Recipe, is_large};
 use super::systems::{RHS, Strided};
-use super::tiling::{Cut, Spare, Tiling, shares_matrix, systems_first};
+use super::tiling::{Cut, Tiling, shares_matrix, systems_first};
 use crate::cuda::Limits;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
+
+/// Rows in a piece of a system that takes two passes.
+const SHORTEST_PIECE: usize = 80;
 
 /// The native strategies that apply, each with its estimated microseconds, best first.
 pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
@@ -32,14 +35,10 @@ pub(super) fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Rec
 }
 
 fn by_estimate(spec: &Spec, answers: Answers, limits: &Limits) -> Vec<(KernelShape, f64)> {
-    let (spare, dense) = match answers {
-        Answers::Own => (Spare::Unused, None),
-        Answers::Elsewhere(dense) => (Spare::Given, Some(dense)),
-        Answers::InSolution => (Spare::Given, None),
-    };
+    let (spare, dense) = answers.spare();
     let arrays = Strided::all(spec, dense);
     let cuts = candidates(spec).into_iter().filter_map(|shape| Cut::new(spec, shape, limits).ok());
-    let time = |cut: &Cut| tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, true), limits);
+    let time = |cut: &Cut| tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, true, limits), limits);
     let mut shapes: Vec<_> = cuts.map(|cut| (cut.shape, time(&cut))).collect();
     shapes.sort_by(|a, b| a.1.total_cmp(&b.1));
     shapes
@@ -56,8 +55,7 @@ struct Menu {
 
 impl Menu {
     fn for_problem(spec: &Spec) -> Self {
-        let (size, is_large, systems_first) =
-            (spec.arithmetic.size(), is_worth_fixing(spec), systems_first(spec));
+        let (size, is_large, systems_first) = (spec.arithmetic.size(), is_large(spec), systems_first(spec));
         // Odd counts, and odd multiples of a chunk, read runs of rows without bank conflicts.
         let (longest_alone, rows): (_, &[_]) = match (size, is_large, systems_first) {
             (16, false, _) => (5, &[5]),
@@ -65,40 +63,30 @@ impl Menu {
             (4, _, false) => (17, &[9, 12, 13, 17, 20]),
             (8, _, false) => (13, &[6, 9, 10, 13]),
             (_, _, false) => (7, &[5, 7]),
-            (4, _, true) => (9, &[8, 16, 20, 32]),
-            (8, _, true) => (9, &[8, 12, 16, 22, 32]),
+            (4, _, true) => (7, &[8, 16, 24, 32]),
+            (8, _, true) => (7, &[8, 12, 16, 22, 32]),
             (_, _, true) => (4, &[4, 8, 11, 15]),
         };
         let mut rows_per_thread = rows.to_vec();
         // With few bytes to move, instructions set the pace, and long threads spend the fewest.
-        if is_large && !systems_first && traffic(spec) / (spec.n * spec.batch) < 3 * size {
-            rows_per_thread.extend([(128 / size) | 1, (256 / size).min(32) | 1]);
-        }
-        let mut run_bytes: &[usize] = if is_large { &[64, 128, 256] } else { &[32, 64, 128] };
-        // In these forms registers bound how many blocks fit, which the estimate does not model closely enough.
-        if is_large && systems_first {
-            match (size, spec.arrays[RHS].element.size(), spec.n) {
-                (..=8, _, ..=256) if shares_matrix(spec) => rows_per_thread = vec![16, 32],
-                (..=8, _, _) if shares_matrix(spec) => (rows_per_thread, run_bytes) = (vec![43], &[64, 128]),
-                (16, _, 257..=528) => (rows_per_thread, run_bytes) = (vec![11], &[128]),
-                (16, _, 129..) => rows_per_thread = vec![11],
-                (4, 2, 257..=528) => (rows_per_thread, run_bytes) = (vec![33], &[32]),
-                (4, ..4, 129..) => run_bytes = &[64],
-                _ => {}
+        if is_large && traffic(spec) / (spec.n * spec.batch) < 3 * size {
+            match systems_first {
+                false => rows_per_thread.extend([(128 / size) | 1, (256 / size).min(32) | 1]),
+                true => rows_per_thread.extend((size <= 8 && shares_matrix(spec)).then_some(43)),
             }
+        } else if is_large && !systems_first && size == 4 && spec.n > 4096 {
+            rows_per_thread.push(33);
         }
-        let widths = run_bytes.iter().map(|bytes| bytes / spec.arrays[RHS].element.size());
-        Self {
-            longest_alone,
-            rows_per_thread,
-            widths: if systems_first { widths.collect() } else { vec![1] },
-        }
+        let stored = spec.arrays[RHS].element.size();
+        let run_bytes = if is_large && stored >= 4 { [64, 128, 256] } else { [32, 64, 128] };
+        let widths = if systems_first { run_bytes.map(|bytes| bytes / stored).to_vec() } else { vec![1] };
+        Self { longest_alone, rows_per_thread, widths }
     }
 }
 
 fn candidates(spec: &Spec) -> Vec<KernelShape> {
     let (n, inner_extent, menu) = (spec.n, spec.batch_axes[0].extent, Menu::for_problem(spec));
-    let (is_large, systems_first) = (is_worth_fixing(spec), systems_first(spec));
+    let (is_large, systems_first) = (is_large(spec), systems_first(spec));
     let mut shapes = Vec::new();
     let mut add = |rows: usize, systems: usize, split| {
         let systems_per_block = systems.clamp(1, inner_extent) as u16;
@@ -114,29 +102,34 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
     // block to overlap with.
     let cluster_bytes = if is_large { 6 << 10 } else { 1 << 10 }..=33 << 10;
     for &most_rows in menu.rows_per_thread.iter().filter(|&&rows| rows < n) {
-        for width in menu.widths.iter().map(|&width| width.min(inner_extent)) {
+        for &width in &menu.widths {
+            // A few systems are best taken all at once, since their rows then follow one another.
+            let width = if 2 * inner_extent <= 3 * width { inner_extent } else { width };
             let run_bytes = width * spec.arithmetic.size();
-            let suits_cluster =
-                |blocks: usize| cluster_bytes.contains(&(n.saturating_mul(run_bytes) / blocks));
+            let suits_cluster = |blocks: usize| {
+                run_bytes <= 128 && cluster_bytes.contains(&(n.saturating_mul(run_bytes) / blocks))
+            };
             for blocks in
                 [1, 2, 3, 4, 6, 8].into_iter().filter(|&blocks| blocks == 1 || suits_cluster(blocks))
             {
                 let parts = n.div_ceil(most_rows * blocks);
                 // Runs of systems suit any count, so a kernel of the problem's own can share the rows out evenly.
-                // An odd count keeps a warp's reads of very short runs in different banks.
-                let odd = usize::from(width * spec.arrays[RHS].element.size() == 32 && width < inner_extent);
-                let rows =
-                    if is_large && systems_first { n.div_ceil(parts * blocks) | odd } else { most_rows };
-                for threads in [64, 128] {
-                    add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));
+                let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
+                // An odd count keeps a warp's reads of short runs in different banks.
+                let has_short_runs =
+                    is_large && systems_first && width * spec.arrays[RHS].element.size() < 128;
+                for rows in [rows, rows | usize::from(has_short_runs && width < inner_extent)] {
+                    for threads in [64, 128] {
+                        add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));
+                    }
                 }
             }
-            // Wider tiles would be so short that their pieces' slots and findings add much traffic.
-            if n > 32 * most_rows && run_bytes <= 128 {
-                let threads: &[usize] = if systems_first { &[256] } else { &[128, 256] };
-                threads.iter().for_each(|threads| {
-                    add(most_rows, width, Split::Passes((threads / width).max(4) as u16))
-                });
+            for parts in [128, 256].map(|threads| threads / width).into_iter().filter(|&parts| parts > 0) {
+                // The pieces' mail must stay small beside the data.
+                if parts * most_rows >= SHORTEST_PIECE && n > 3 * parts * most_rows {
+                    add(most_rows, width, Split::Passes(parts as u16));
+                    add(most_rows, width, Split::Overlapped(parts as u16));
+                }
             }
         }
     }

@@ -4,10 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::systems::Strided;
 use super::tiling::{Cut, WARP};
-use crate::cuda::kernel::Divisor;
+use crate::cuda::kernel::{CHUNK, Divisor};
 
-/// Bytes in the widest access.
-pub(super) const CHUNK: usize = 16;
 /// Shared memory keeps each element's position within this many bytes.
 const SECTOR: usize = 32;
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
@@ -103,7 +101,7 @@ impl Staging {
         };
         if along_rows && is_aligned && on_chunks(stride) && pitch >= len {
             // Padding must save conflicts in proportion to the room that it takes.
-            let cost = |&padded: &usize| bank_conflicts(cut, padded, size, true) * len + 6 * padded;
+            let cost = |&padded: &usize| bank_conflicts(cut, route, padded, size, true) * len + 6 * padded;
             pitch = (0..4)
                 .map(|extra| pitch + extra * per_sector)
                 .min_by_key(cost)
@@ -132,12 +130,14 @@ impl Staging {
     }
 }
 
-/// How many times over the first warp uses its busiest bank when each thread reads from runs of rows.
-pub(super) fn bank_conflicts(cut: &Cut, pitch: usize, size: usize, is_aligned: bool) -> usize {
+/// How many times over the first warp uses its busiest bank when each thread reads a row of a staged array.
+pub(super) fn bank_conflicts(cut: &Cut, route: Route, pitch: usize, size: usize, is_aligned: bool) -> usize {
+    let along_rows = route == Route::RunsOfRows;
     // The compiler widens a thread's loads as far as it can prove them aligned.
     let known_alignment =
         1 << (((pitch | if cut.alone { 0 } else { cut.rows }) * size) | CHUNK).trailing_zeros();
-    let width = if is_aligned { known_alignment } else { size }.max(4);
+    let width = if is_aligned && along_rows { known_alignment } else { size }.max(4);
+    let (system_step, row_step) = if along_rows { (pitch, 1) } else { (1, pitch) };
     let lanes = (4 * WARP / width).min(cut.systems * cut.parts);
     let mut units = [usize::MAX; WARP];
     for (thread, unit) in units[..lanes].iter_mut().enumerate() {
@@ -145,7 +145,7 @@ pub(super) fn bank_conflicts(cut: &Cut, pitch: usize, size: usize, is_aligned: b
             true => (thread % cut.systems, thread / cut.systems),
             false => (thread / cut.parts, thread % cut.parts),
         };
-        *unit = (system * pitch + part * cut.rows) * size / width;
+        *unit = (system * system_step + part * cut.rows * row_step) * size / width;
     }
     let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
     // Threads that read the same place are served together.

@@ -88,6 +88,10 @@ impl Strided {
         }
     }
 
+    pub fn has_strides_of(&self, other: &Self) -> bool {
+        self.array.row_stride == other.array.row_stride && self.batch_strides == other.batch_strides
+    }
+
     /// The five operands, then `spare`.
     pub fn all(spec: &Spec, spare: Option<Dense>) -> [Self; OPERANDS] {
         std::array::from_fn(|index| match (index, spare) {

@@ -9,6 +9,10 @@ fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
     Spec::new(&problem).unwrap()
 }
 
+fn shape(name: &str) -> Option<KernelShape> {
+    name.parse::<Strategy>().unwrap().shape
+}
+
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile() {
@@ -37,8 +41,14 @@ fn kernels_compile() {
             let sharing = Sharing::for_factored(spec, limits);
             [Job::factoring(spec), Job::every_system(spec, limits).substituting(sharing)]
         });
+        let shaped =
+            [(&specs[3], "native/r9-s8-o8"), (&specs[4], "native/r9-s1-p64"), (&specs[6], "native/r5-s1-o4")];
         designs
-            .flat_map(|(spec, answers)| Design::new(spec, None, answers, limits).unwrap().sources(spec))
+            .map(|(spec, answers)| (spec, None, answers))
+            .chain(shaped.map(|(spec, name)| (spec, shape(name), Answers::Own)))
+            .flat_map(|(spec, shape, answers)| {
+                Design::new(spec, shape, answers, limits).unwrap().sources(spec)
+            })
             .chain(factoring.map(|job| job.source()))
             .collect()
     });
@@ -73,6 +83,8 @@ fn every_size_has_a_shape_on_every_device() {
                 let recipe =
                     shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
                 assert!(recipe.cut.cluster() == 1 || limits.has_clusters(), "{spec:?}");
+                // Otherwise a block could wait for one that has not started.
+                assert!((recipe.cut.pieces..=recipe.cut.tiles).contains(&recipe.lag), "{spec:?}");
             }
         }
     }
@@ -90,6 +102,16 @@ fn the_estimate_keeps_systems_on_the_chip_while_they_fit() {
 }
 
 #[test]
+fn the_passes_overlap_while_a_system_fits_the_cache() {
+    let is_overlapped = |layout| {
+        let recipe = shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &Limits::H100);
+        recipe.unwrap().cut.is_overlapped()
+    };
+    assert!(is_overlapped(Layout::strided(252_000, 133)) && is_overlapped(Layout::interleaved(4096, 8192)));
+    assert!(!is_overlapped(Layout::strided(1 << 25, 1)) && !is_overlapped(Layout::interleaved(65_536, 512)));
+}
+
+#[test]
 fn a_shape_that_does_not_fit_says_why() {
     let spec = spec(Problem::<f32>::new(Layout::strided(4096, 100)));
     for (name, limits, word) in [
@@ -99,8 +121,7 @@ fn a_shape_that_does_not_fit_says_why() {
         ("native/r65535-s65535-p65535", Limits::H100, "registers"),
         ("native/r5-s1-b16", Limits::H100, "cluster"),
     ] {
-        let shape = name.parse::<Strategy>().unwrap().shape;
-        let message = Design::new(&spec, shape, Answers::Own, &limits).err().unwrap().to_string();
+        let message = Design::new(&spec, shape(name), Answers::Own, &limits).err().unwrap().to_string();
         assert!(message.contains(name) && message.contains(word), "{message}");
     }
 }

@@ -2,10 +2,10 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::staging::{CHUNK, Route, Staging};
+use super::staging::{Route, Staging};
 use super::systems::{OPERANDS, RHS, SOLUTION, SPARE, Strided};
 use crate::cuda::Limits;
-use crate::cuda::kernel::{Divisor, Launch};
+use crate::cuda::kernel::{CHUNK, Divisor, Launch};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
 
@@ -15,6 +15,7 @@ const LARGEST_CLUSTER: usize = 8;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 /// The driver keeps this much shared memory for each block.
 const RESERVED_SHARED_BYTES: usize = 1024;
+const LARGEST_BLOCK: usize = 1024;
 const MOST_RESIDENT_BLOCKS: usize = 32;
 const MOST_REGISTERS_PER_THREAD: usize = 255;
 
@@ -36,7 +37,9 @@ impl Spare {
 
 /// Sizes of the kernels' structs, which the kernels assert.
 pub(super) struct Sizes {
+    pub segment: usize,
     pub slot: usize,
+    pub evidence: usize,
     pub findings: usize,
 }
 
@@ -45,7 +48,22 @@ impl Sizes {
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
         let (row, evidence) =
             ((value + 3 * matrix).next_multiple_of(value), 6 * spec.arithmetic.real().size());
-        Self { slot: 3 * value + 4 * matrix, findings: 3 * value + row + evidence }
+        let segment = 2 * value + 4 * matrix;
+        Self { segment, slot: segment + value, evidence, findings: 3 * value + row + evidence }
+    }
+}
+
+/// What a block needs to couple and judge a run of pieces. Mirrors kernels/solve/pieces.cuh.
+pub(super) struct Run {
+    /// Threads for each system.
+    pub lanes: usize,
+    pub shared_bytes: usize,
+}
+
+impl Run {
+    pub fn new(spec: &Spec, systems: usize, pieces: usize, most_threads: usize) -> Self {
+        let (sizes, lanes) = (Sizes::of(spec), 1 << (most_threads / systems).min(pieces.div_ceil(2)).ilog2());
+        Self { lanes, shared_bytes: systems * (((pieces + 1) | 1) * sizes.slot).max(lanes * sizes.evidence) }
     }
 }
 
@@ -77,7 +95,7 @@ pub(super) struct Cut {
     pub systems: usize,
     /// Tiles along one system.
     pub pieces: usize,
-    pub blocks: usize,
+    pub tiles: usize,
     pub threads: usize,
     pub registers: usize,
     /// A thread takes a whole system.
@@ -96,7 +114,7 @@ impl Cut {
             (usize::from(shape.rows_per_thread).min(n), usize::from(shape.systems_per_block));
         let parts = match shape.split {
             Split::Blocks(blocks) => n.div_ceil(rows * usize::from(blocks)),
-            Split::Passes(parts) => usize::from(parts).min(n.div_ceil(rows)),
+            Split::Passes(parts) | Split::Overlapped(parts) => usize::from(parts).min(n.div_ceil(rows)),
         };
         let pieces = n.div_ceil(rows * parts);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
@@ -113,7 +131,7 @@ impl Cut {
             parts,
             systems,
             pieces,
-            blocks: inner_extent.div_ceil(systems) * pieces * (spec.batch / inner_extent),
+            tiles: inner_extent.div_ceil(systems) * pieces * (spec.batch / inner_extent),
             threads: systems.saturating_mul(parts).min(1 << 20).next_multiple_of(WARP),
             registers: (own_words + 4 * link_words + 16).next_multiple_of(8),
             alone,
@@ -129,7 +147,7 @@ impl Cut {
             }
             _ if cut.registers > MOST_REGISTERS_PER_THREAD => Err("a thread would need too many registers"),
             _ if cut.threads > cut.most_threads() => Err("a block would need too many threads"),
-            _ if cut.blocks > Launch::MOST_BLOCKS => Err("the grid would have too many blocks"),
+            _ if cut.blocks() > Launch::MOST_BLOCKS => Err("the grid would have too many blocks"),
             _ => Ok(cut),
         }
     }
@@ -139,7 +157,16 @@ impl Cut {
     }
 
     pub fn has_passes(&self) -> bool {
-        matches!(self.shape.split, Split::Passes(_))
+        self.shape.split.has_passes()
+    }
+
+    pub fn is_overlapped(&self) -> bool {
+        matches!(self.shape.split, Split::Overlapped(_))
+    }
+
+    /// Blocks in each launch of tiles.
+    pub fn blocks(&self) -> usize {
+        if self.is_overlapped() { self.tiles.saturating_mul(2) } else { self.tiles }
     }
 
     pub fn cluster(&self) -> usize {
@@ -151,16 +178,16 @@ impl Cut {
         REGISTERS_PER_MULTIPROCESSOR / self.registers / (4 * WARP) * (4 * WARP)
     }
 
-    /// How many blocks fit on a multiprocessor at once.
-    pub fn resident_blocks(&self, tiling: &Tiling, limits: &Limits) -> usize {
-        (limits.shared_bytes_per_multiprocessor / (tiling.shared_bytes + RESERVED_SHARED_BYTES))
+    /// How many blocks with this much shared memory fit on a multiprocessor at once.
+    fn resident_blocks(&self, shared_bytes: usize, limits: &Limits) -> usize {
+        (limits.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_SHARED_BYTES))
             .min(self.resident_threads().min(limits.threads_per_multiprocessor) / self.threads)
             .clamp(1, MOST_RESIDENT_BLOCKS)
     }
 
-    /// The launch bound, which is how the compiler is told the budget of registers.
+    /// The largest block that there are registers for.
     pub fn most_threads(&self) -> usize {
-        self.resident_threads().min(1024)
+        self.resident_threads().min(LARGEST_BLOCK)
     }
 
     /// About three segments to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
@@ -181,11 +208,11 @@ pub(super) struct TilingParameters {
     last_rows: u32,
     threads: u32,
     team_lanes: u32,
+    run_lanes: u32,
     slots_per_system: u32,
     slots_offset: u32,
     findings_offset: u32,
     links_offset: u32,
-    unused: u32,
 }
 
 /// A cut, with a place in shared memory for everything.
@@ -194,6 +221,8 @@ pub(super) struct Tiling {
     pub routes: [Route; OPERANDS],
     pub parameters: TilingParameters,
     pub shared_bytes: usize,
+    /// On one multiprocessor.
+    pub resident_blocks: usize,
 }
 
 impl Tiling {
@@ -204,6 +233,7 @@ impl Tiling {
         arrays: &[Strided; OPERANDS],
         spare: Spare,
         trusts_origins: bool,
+        limits: &Limits,
     ) -> Self {
         let (mut routes, mut staging) = ([Route::Direct; OPERANDS], [Staging::default(); OPERANDS]);
         let (mut inputs_end, mut end) = (0, 0);
@@ -230,6 +260,7 @@ impl Tiling {
         let link_bytes = if cut.shares_links { 2 * spec.matrix_arithmetic().size() } else { 0 };
         let links_offset =
             (findings_offset + cut.systems * findings * sizes.findings).next_multiple_of(CHUNK);
+        let run = cut.is_overlapped().then(|| Run::new(spec, cut.systems, cut.pieces, cut.threads));
         let parameters = TilingParameters {
             staging,
             systems: Divisor::new(cut.systems),
@@ -238,12 +269,14 @@ impl Tiling {
             last_rows: (cut.n - (cut.pieces - 1) * cut.tile_rows()) as u32,
             threads: cut.threads as u32,
             team_lanes: cut.team_lanes() as u32,
+            run_lanes: run.as_ref().map_or(0, |run| run.lanes as u32),
             slots_per_system: slots_per_system as u32,
             slots_offset: end as u32,
             findings_offset: findings_offset as u32,
             links_offset: links_offset as u32,
-            unused: 0,
         };
-        Self { routes, parameters, shared_bytes: links_offset + cut.parts * cut.rows * link_bytes }
+        let tile_bytes = links_offset + cut.parts * cut.rows * link_bytes;
+        let shared_bytes = tile_bytes.max(run.map_or(0, |run| run.shared_bytes));
+        Self { routes, parameters, shared_bytes, resident_blocks: cut.resident_blocks(shared_bytes, limits) }
     }
 }

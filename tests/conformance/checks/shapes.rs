@@ -1,0 +1,83 @@
+//! Every way in which the GPU's kernels can spread a system over blocks, forced on problems small enough to try well.
+
+use tribatch::ElementType::{C32, C64, F16, F32, F64};
+use tribatch::{Accuracy, ElementType, Gpu, Layout, Operand, Status};
+
+use super::{solve_dominant, solve_mixed};
+use crate::harness::{Arrangement, Case, Placement, Target};
+use crate::matrices::Kind;
+
+/// Pieces of 20 rows, in separate passes and in overlapped ones.
+const PASSES: [&str; 2] = ["native/r5-s8-p4", "native/r5-s8-o4"];
+
+pub fn a_fault_in_any_row_of_a_piece_is_caught(
+    target: &Target<Gpu>,
+    real: ElementType,
+    arrangement: Arrangement,
+) {
+    const N: usize = 67;
+    for (shape, in_place) in PASSES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+        let case = Case::new(real, arrangement.layout(N, N)).in_place(in_place);
+        let target = target.shaped(shape);
+        let mut plan = target.plan(&case);
+        let dominant = |index| Kind::Dominant.system(&case, index);
+        // Each solve finds the mailboxes as the one before left them.
+        plan.solve(&mut |row| {
+            let mut system = dominant(row);
+            // Every bit is set, as in an empty mailbox.
+            system.arrays_mut().into_iter().for_each(|array| array[row] = f64::from_bits(u64::MAX).into());
+            system.without_corners()
+        })
+        .assert_statuses(|_| Status::NonFinite);
+        plan.solve(&mut |row| {
+            let mut system = dominant(row);
+            system.diag[row] *= 1e-30;
+            system
+        })
+        .assert_solved()
+        .assert_repaired(N);
+        plan.solve(&mut |index| dominant(index)).assert_solved().assert_repaired(0);
+    }
+}
+
+pub fn two_passes_take_every_form(target: &Target<Gpu>, shape: usize) {
+    let target = target.shaped(PASSES[shape]);
+    let (strided, interleaved) = (Layout::strided(203, 21), Layout::interleaved(203, 21));
+    let grid = Layout::c_order(&[3, 203, 12]).unwrap().slice(2, 1..10).unwrap();
+    for case in [
+        Case::new(F32, interleaved).periodic(),
+        Case::new(C64, strided).periodic().in_place(true),
+        Case::new(F64, grid).along(1),
+        Case::new(F32, strided).with_type(Operand::ALL, F16),
+        Case::new(F64, strided).factored(),
+    ] {
+        solve_dominant(&target, &case);
+        solve_mixed(&target, &case);
+    }
+    solve_dominant(&target, &Case::new(C32, interleaved).with_type(Operand::MATRIX, F32));
+    solve_dominant(&target, &Case::new(F32, interleaved).with_accuracy(Accuracy::Unchecked));
+    solve_dominant(
+        &target,
+        &Case::new(F32, interleaved).with_layout(Operand::MATRIX, Layout::c_order(&[203]).unwrap()),
+    );
+}
+
+/// With pieces of two rows, these take two levels of coupling and three.
+pub fn pieces_are_coupled_over_several_levels(target: &Target<Gpu>) {
+    let (across, along) = (target.shaped("native/r2-s8-p1"), target.shaped("native/r2-s1-p1"));
+    solve_mixed(&along, &Case::new(F32, Layout::strided(3701, 7)));
+    solve_mixed(&across, &Case::new(F64, Layout::interleaved(901, 9)).periodic().in_place(true));
+    solve_dominant(&across, &Case::new(C64, Layout::interleaved(23_011, 5)));
+}
+
+pub fn sanitize_two_passes(target: &Target<Gpu>, shape: usize) {
+    for (layout, in_place) in [(Layout::interleaved(203, 21), true), (Layout::strided(203, 21), false)] {
+        let case = Case::new(F32, layout).placed(Operand::ALL, Placement::Bare).in_place(in_place);
+        solve_mixed(&target.shaped(PASSES[shape]), &case);
+    }
+}
+
+pub fn sanitize_levels(target: &Target<Gpu>) {
+    let case = Case::new(F64, Layout::interleaved(901, 9)).placed(Operand::ALL, Placement::Bare);
+    solve_dominant(&target.shaped("native/r2-s8-p1"), &case);
+}

@@ -27,7 +27,7 @@ use crate::matrices::Kind;
 const TINY: usize = 5;
 const SHORT: usize = 100;
 const LONG: usize = 20_011;
-/// From this many unknowns, the GPU compiles a kernel for the very size and alignment of a problem.
+/// For this many unknowns, the GPU compiles a kernel for the very size and alignment of a problem.
 const LARGE: usize = 1 << 20;
 
 /// A batch that fills no warp or vector evenly, and is smaller where systems are long.

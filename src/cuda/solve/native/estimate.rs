@@ -1,4 +1,4 @@
-//! How long a native solve should take. The constants are microseconds, fitted by least squares to about 1500
+//! How long a native solve should take. The constants are microseconds, fitted by least squares to about 2600
 //! timings on an H100; other devices are taken to scale with their multiprocessors.
 
 use super::recipe::is_worth_fixing;
@@ -11,7 +11,7 @@ use crate::cuda::kernel::CHUNK;
 use crate::problem::Spec;
 use crate::strategy::Split;
 
-const LAUNCH: f64 = 6.1;
+const LAUNCH: f64 = 5.9;
 /// What memory delivers to each multiprocessor in a microsecond.
 const BYTES_PER_MULTIPROCESSOR: f64 = 23_500.0;
 
@@ -50,7 +50,9 @@ pub(super) fn walking_us(spec: &Spec, limits: &Limits) -> f64 {
 /// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
 pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
     let (block, passes) = (Block::new(spec, cut, tiling), Passes::new(spec, cut, limits));
-    let tiles = cut.tiles.div_ceil(limits.multiprocessors) as f64;
+    // A cluster must lie within one group of multiprocessors, which leaves some of them idle.
+    let idle = if cut.cluster() > 1 { limits.multiprocessors / 11 } else { 0 };
+    let tiles = cut.tiles.div_ceil(limits.multiprocessors - idle) as f64;
     let waves = (tiles / tiling.resident_blocks as f64).max(1.0);
     let limits_us = [
         passes.traffic * floor_us(spec, limits) * block.waste,
@@ -58,7 +60,7 @@ pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits)
         passes.latency * waves * block.latency_us,
     ];
     // Nothing overlaps the start of the first wave, or the end of the last.
-    let ends_us = when(waves > 1.0, 1.3 * block.latency_us);
+    let ends_us = when(waves > 1.0, 1.2 * block.latency_us);
     LAUNCH + passes.extra_us + ends_us + limits_us.iter().map(|time| time.powi(3)).sum::<f64>().cbrt()
 }
 
@@ -81,19 +83,19 @@ struct Passes {
 
 impl Passes {
     fn new(spec: &Spec, cut: &Cut, limits: &Limits) -> Self {
-        let mail = 1.0 + 10.0 / cut.tile_rows() as f64;
+        let mail = 1.0 + 9.0 / cut.tile_rows() as f64;
         match cut.shape.split {
             Split::Blocks(_) => Self { traffic: 1.0, issue: 1.0, latency: 1.0, extra_us: 0.0 },
-            Split::Passes(_) => Self { traffic: 1.59 * mail, issue: 1.7, latency: 2.1, extra_us: 11.0 },
+            Split::Passes(_) => Self { traffic: 1.6 * mail, issue: 1.8, latency: 1.9, extra_us: 10.0 },
             Split::Overlapped(_) => {
                 // A tile's systems must stay in the cache from their first pass to their second.
                 let cache_share = (traffic(spec) / cut.tiles * cut.pieces) as f64 / limits.l2_bytes as f64;
                 let letters_each = (cut.pieces * cut.systems) as f64 / cut.threads as f64;
                 Self {
-                    traffic: (0.91 + 0.39 * (6.8 * cache_share).min(1.0)) * mail,
-                    issue: 3.2,
-                    latency: 2.1,
-                    extra_us: 5.1 + 0.72 * width_factor(spec) * letters_each,
+                    traffic: (1.02 + 0.65 * (1.6 * cache_share).min(1.0)) * mail,
+                    issue: 2.7,
+                    latency: 1.9,
+                    extra_us: 4.3 + 0.73 * width_factor(spec) * letters_each,
                 }
             }
         }
@@ -125,22 +127,24 @@ impl Block {
         let team_steps = when(!cut.alone, (cut.parts.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
         let in_cluster = cut.cluster() > 1;
 
-        let per_row = (0.003 + when(is_general, 0.0015) + when(reads_singly, 0.00095)) * width
-            + 0.0013 * (conflicts * spec.arithmetic.size() / 4) as f64;
-        let per_warp = rows * per_row + 0.0085 + when(is_unaligned, 0.014) + when(in_cluster, 0.016);
+        let per_row = (0.0033 + when(is_general, 0.002) + when(reads_singly, 0.00088)) * width
+            + 0.002 * (conflicts * spec.arithmetic.size() / 4) as f64;
+        let per_warp = rows * per_row + 0.02 + when(is_unaligned, 0.011) + when(in_cluster, 0.019);
         let team_warps = (cut.systems * lanes).div_ceil(WARP) as f64;
-        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.03 * width;
+        let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.032 * width;
 
         // A block on its own has no other to hide behind.
-        let queueing = (0.62 + when(tiling.resident_blocks == 1, 0.79)) * issue_us;
-        let solving = ((0.048 + when(is_general, 0.057)) * rows + 0.17 * team_steps) * width;
-        let meeting = when(in_cluster, 2.6 + 0.35 * cut.cluster() as f64);
-        let latency_us = 0.92 + when(is_unaligned && has_gaps, 0.5) + queueing + solving + meeting;
+        let queueing = (0.58 + when(tiling.resident_blocks == 1, 0.6)) * issue_us;
+        let solving = ((0.053 + when(is_general, 0.053)) * rows + 0.18 * team_steps) * width;
+        let meeting = when(in_cluster, 2.1 + 0.29 * cut.cluster() as f64);
+        let loading =
+            0.6 + when(is_unaligned && has_gaps, 0.68 + when(in_cluster, 0.089 * cut.cluster() as f64));
+        let latency_us = loading + queueing + solving + meeting;
 
         // Short runs waste bursts. Those that split sectors do more so, the later their neighbours are read.
         let split_sectors =
-            0.077 + when(cut.is_overlapped(), 0.26) + when(!cut.has_passes(), 0.003 * spec.n as f64 / 100.0);
-        let per_line = 0.054 + when(cut.is_overlapped(), 0.15) + when(is_unaligned, split_sectors);
+            0.081 + when(cut.is_overlapped(), 0.28) + when(!cut.has_passes(), 0.0016 * spec.n as f64 / 100.0);
+        let per_line = 0.051 + when(cut.is_overlapped(), 0.1) + when(is_unaligned, split_sectors);
         Self {
             issue_us,
             latency_us,

@@ -41,7 +41,7 @@ static COUPLE: Family = level_family!("couple", "solve/couple.cu");
 static JUDGE: Family = level_family!("judge", "solve/judge.cu");
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
-const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 20;
+const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
 
 /// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that one
 /// waits for the pieces to be coupled; with more, it finds that they have left the cache.

@@ -59,6 +59,7 @@ impl Menu {
         // Odd counts, and odd multiples of a chunk, read runs of rows without bank conflicts.
         let (longest_alone, rows): (_, &[_]) = match (size, is_large, systems_first) {
             (16, false, _) => (5, &[5]),
+            (_, false, false) if spec.n > 1 << 14 => (5, &[9, 13]),
             (_, false, _) => (5, &[5, 9]),
             (4, _, false) => (17, &[9, 12, 13, 17, 20]),
             (8, _, false) => (13, &[6, 9, 10, 13]),
@@ -68,6 +69,10 @@ impl Menu {
             (_, _, true) => (4, &[4, 8, 11, 15]),
         };
         let mut rows_per_thread = rows.to_vec();
+        // The wide loads of an even count would spill the few registers that a shared matrix leaves a thread.
+        if shares_matrix(spec) && !systems_first {
+            rows_per_thread.retain(|rows| rows % 2 == 1);
+        }
         // With few bytes to move, instructions set the pace, and long threads spend the fewest.
         if is_large && traffic(spec) / (spec.n * spec.batch) < 3 * size {
             match systems_first {
@@ -101,7 +106,7 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
     // Bytes of one array in a block of a cluster. Less is not worth the barriers; more leaves no room for a second
     // block to overlap with.
     let cluster_bytes = if is_large { 6 << 10 } else { 1 << 10 }..=33 << 10;
-    for &most_rows in menu.rows_per_thread.iter().filter(|&&rows| rows < n) {
+    for &most_rows in menu.rows_per_thread.iter().filter(|&&rows| rows <= n) {
         for &width in &menu.widths {
             // A few systems are best taken all at once, since their rows then follow one another.
             let width = if 2 * inner_extent <= 3 * width { inner_extent } else { width };
@@ -112,7 +117,7 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
             for blocks in
                 [1, 2, 3, 4, 6, 8].into_iter().filter(|&blocks| blocks == 1 || suits_cluster(blocks))
             {
-                let parts = n.div_ceil(most_rows * blocks);
+                let parts = n.div_ceil(most_rows * blocks).max(2);
                 // Runs of systems suit any count, so a kernel of the problem's own can share the rows out evenly.
                 let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
                 // An odd count keeps a warp's reads of short runs in different banks.

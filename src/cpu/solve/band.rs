@@ -9,6 +9,7 @@ use num_traits::Zero;
 use super::lanes::{Lanes, Real};
 use super::number::{Number, Row};
 use super::prefetch::Stream;
+use super::tiles::Tile;
 use crate::Status;
 
 /// Gives row `i` of a system. An open system's corners are zero.
@@ -64,18 +65,19 @@ impl<const WIDTH: usize> Band<WIDTH> {
     #[inline(always)]
     pub fn solve<V: Lanes, const M: usize, const X: usize, const HEIGHT: usize>(
         self,
-        rows: &[Row<V, M, X>],
+        rows: Tile<V, M, X>,
         upper_factor: &mut [Number<V, M>],
         x: &mut [Number<V, X>],
         ahead: [Stream; 5],
     ) {
+        let rows = rows.first(self.n);
         let upper_factor = &mut upper_factor.as_chunks_mut::<WIDTH>().0[..self.n];
-        let window: Window<V, M, X, HEIGHT, WIDTH> = self.first_window(x[0].re(), |i| rows[i]);
+        let window: Window<V, M, X, HEIGHT, WIDTH> = self.first_window(x[0].re(), |i| rows.row(i));
         let Ok(_) = self.eliminate(
             window,
             0..self.n,
             #[inline(always)]
-            |i| rows[i],
+            |i| rows.row(i),
             #[inline(always)]
             |position, step| {
                 ahead.iter().for_each(|stream| stream.fetch(position));

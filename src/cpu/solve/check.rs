@@ -170,18 +170,12 @@ impl Total {
 }
 
 impl<R: Real> Measures<R> {
-    /// Whether the fast method's answer passes the whole check. The rows are read only if it needs a proof.
+    /// Whether the fast method's answer passes the whole check. The matrix's `dominance` is asked for only if need be.
     #[inline(always)]
-    pub fn passes<const M: usize, const X: usize>(
-        &self,
-        spec: &Spec,
-        row: impl Fn(usize) -> Row<R, M, X>,
-    ) -> bool {
-        let is_nonsingular = || {
-            let rows = (0..spec.n).map(row).map(|row| [row.lower.re(), row.diag.re(), row.upper.re()]);
-            M == 1 && spec.ends != Ends::Periodic && is_provably_nonsingular(rows)
-        };
-        self.residual_is_small::<X>(spec.n) && (self.answer_is_modest::<X>() || is_nonsingular())
+    pub fn passes<const X: usize>(&self, spec: &Spec, dominance: impl FnOnce() -> R) -> bool {
+        let admits_proof = || !spec.matrix_arithmetic().is_complex() && spec.ends != Ends::Periodic;
+        self.residual_is_small::<X>(spec.n)
+            && (self.answer_is_modest::<X>() || admits_proof() && dominance().is_one())
     }
 
     /// Whether the residuals are within 8 eps of the answer in sum, and 32 eps at their largest. `X` is the
@@ -214,19 +208,24 @@ impl<R: Real> Measures<R> {
     }
 }
 
-/// Whether diagonal dominance proves an open, real matrix nonsingular: every row is dominant, and every chain
-/// of rows that lean one way ends in a strictly dominant one.
-pub(super) fn is_provably_nonsingular<R: Real>(rows: impl Iterator<Item = [R; 3]>) -> bool {
-    let margin = R::one() + R::of(8.0) * unit_roundoff();
-    let (mut strict_without_lower, mut strict_without_upper) = (true, true);
-    for [lower, diag, upper] in rows {
-        let (diag, others) = (diag.abs(), lower.abs() + upper.abs());
-        if diag < others {
-            return false;
-        }
-        let is_strict = diag > margin * others;
-        strict_without_lower &= is_strict || !lower.is_zero();
-        strict_without_upper &= is_strict || !upper.is_zero();
+/// 1 in the lanes where diagonal dominance proves an open, real matrix nonsingular, and otherwise 0. Every row must
+/// be dominant, and every chain of rows that lean one way must end in a strictly dominant one.
+#[inline(always)]
+pub(super) fn dominance<V: Lanes, const M: usize, const X: usize>(
+    any: V,
+    n: usize,
+    row: impl Fn(usize) -> Row<V, M, X>,
+) -> V {
+    let (no, yes) = (any.splat(V::Real::zero()), any.splat(V::Real::one()));
+    let margin = any.splat(V::Real::one() + V::Real::of(8.0) * unit_roundoff());
+    let (mut dominant, mut strict_without_lower, mut strict_without_upper) = (yes, yes, yes);
+    for i in 0..n {
+        let Row { lower, diag, upper, .. } = row(i);
+        let (lower, diag, upper) = (lower.re().magnitude(), diag.re().magnitude(), upper.re().magnitude());
+        let is_strict = V::if_greater([diag, margin * (lower + upper)], yes, no);
+        dominant = V::if_greater([lower + upper, diag], no, dominant);
+        strict_without_lower = strict_without_lower.smaller(V::if_greater([lower, no], yes, is_strict));
+        strict_without_upper = strict_without_upper.smaller(V::if_greater([upper, no], yes, is_strict));
     }
-    strict_without_lower || strict_without_upper
+    dominant.smaller(strict_without_lower.larger(strict_without_upper))
 }

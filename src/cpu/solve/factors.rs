@@ -1,7 +1,6 @@
 //! What factoring keeps, and a worker's part in making and using it.
 
 use std::any::Any;
-use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
@@ -59,17 +58,24 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         let (spec, mut bytes) = (job.spec, 0);
         for first in (0..panel.systems).step_by(V::COUNT) {
             let tile = self.open_tile(spec, first);
-            self.make_up_rhs(tile.clone());
-            let idle = [Stream::idle(&self.tiles.x); 5];
-            let fast = (spec.accuracy != Accuracy::Pivoted).then(|| self.eliminate(spec, tile.clone(), idle));
+            self.make_up_rhs(tile, spec.n);
+            let idle = [Stream::idle(spec); 5];
+            let fast =
+                (spec.accuracy != Accuracy::Pivoted).then(|| self.eliminate(spec, tile, idle)).flatten();
+            let mut proof = None;
             for lane in 0..V::COUNT.min(panel.systems - first) {
-                if fast.as_ref().is_some_and(|fast| self.accepts(spec, tile.clone(), lane, &fast.lane(lane)))
+                if fast
+                    .as_ref()
+                    .is_some_and(|fast| self.accepts(spec, (tile, lane), &fast.lane(lane), &mut proof))
                 {
                     continue;
                 }
-                let rows = &self.tiles.rows[tile.clone()];
-                let (status, lu) =
-                    factor(&|i| rows[i].lane(lane), self.pivoter.unknowns(), spec.ends == Ends::Periodic)?;
+                let (rows, _) = self.tiles.get(tile, spec.n);
+                let (status, lu) = factor(
+                    &|i| rows.row_of_lane(i, lane),
+                    self.pivoter.unknowns(),
+                    spec.ends == Ends::Periodic,
+                )?;
                 let matrix = panel.status(spec, first + lane);
                 job.statuses[matrix].store(status as u8, Ordering::Relaxed);
                 bytes += lu.as_ref().map_or(0, Lu::bytes);
@@ -80,33 +86,40 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     }
 
     /// Each row's weight, with a sign that has no pattern.
-    fn make_up_rhs(&mut self, tile: Range<usize>) {
-        let (rows, zero) = (&mut self.tiles.rows[tile], self.tiles.zero);
+    fn make_up_rhs(&mut self, tile: usize, n: usize) {
+        let (zero, tiles) = (self.tiles.zero, &mut self.tiles);
         zero.vectorize(
             #[inline(always)]
             move || {
                 let mut state = 1u32;
-                for row in rows {
+                for i in 0..n {
                     state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
                     let sign = if state >> 31 == 1 { -V::Real::one() } else { V::Real::one() };
+                    let mut row = tiles.get(tile, n).0.row(i);
                     let weight =
                         row.lower.largest_part() + row.diag.largest_part() + row.upper.largest_part();
                     row.rhs = Number([zero; X]);
                     row.rhs.0[0] = weight * zero.splat(sign);
+                    tiles.set_row(tile, i, row);
                 }
             },
         );
     }
 
     /// If a whole tile has one matrix, with factors, solves all its lanes at once and measures the answers.
-    pub(super) fn substitute_tile(&mut self, tile: Range<usize>, slots: TileSlots) -> Option<Measures<V>> {
+    pub(super) fn substitute_tile(
+        &mut self,
+        spec: &Spec,
+        tile: usize,
+        slots: TileSlots,
+    ) -> Option<Measures<V>> {
         let lu = slots.lu::<V::Real, M>(0).filter(|_| slots.stride == 0)?;
-        let (rows, x) = (&self.tiles.rows[tile.clone()], &mut self.tiles.x[tile]);
-        self.tiles.zero.vectorize(
+        let (rows, x) = self.tiles.get(tile, spec.n);
+        x[0].re().vectorize(
             #[inline(always)]
             || {
-                for (x, row) in x.iter_mut().zip(rows) {
-                    *x = row.rhs;
+                for (i, x) in x.iter_mut().enumerate() {
+                    *x = rows.row(i).rhs;
                 }
                 lu.substitute(x);
             },
@@ -118,7 +131,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     pub(super) fn settle_with_factors(
         &mut self,
         spec: &Spec,
-        tile: Range<usize>,
+        tile: usize,
         lane: usize,
         slots: TileSlots,
         of_tile: Option<&Measures<V>>,
@@ -126,12 +139,9 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     ) -> Status {
         let largest = slots.lu::<V::Real, M>(lane).and_then(|lu| {
             let measures = of_tile.map(|all| all.lane(lane)).unwrap_or_else(|| {
-                let (rows, alone) = (&self.tiles.rows[tile.clone()], self.pivoter.unknowns());
-                let measures = substitute_alone(lu, &|i| rows[i].lane(lane), alone);
-                self.tiles.x[tile.clone()]
-                    .iter_mut()
-                    .zip(alone)
-                    .for_each(|(x, value)| x.set_lane(lane, *value));
+                let ((rows, x), alone) = (self.tiles.get(tile, spec.n), self.pivoter.unknowns());
+                let measures = substitute_alone(lu, &|i| rows.row_of_lane(i, lane), alone);
+                x.iter_mut().zip(alone).for_each(|(x, value)| x.set_lane(lane, *value));
                 measures
             });
             // These are the terms on which `Pivoter` keeps each of its two answers.

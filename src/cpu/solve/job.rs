@@ -42,8 +42,8 @@ impl Job<'_> {
     }
 
     /// What each operand spans in the `next` region, to be fetched in `steps`. Where that would not help, a stream
-    /// stays on what is `in_use`.
-    pub fn streams<T>(&self, next: Option<Region>, steps: usize, in_use: &[T]) -> [Stream; 5] {
+    /// is idle.
+    pub fn streams(&self, next: Option<Region>, steps: usize) -> [Stream; 5] {
         let stream = |region: Region, operand: usize| {
             let array = &self.spec.arrays[operand];
             let across = region.strides[operand] * (region.lanes as isize - 1);
@@ -54,7 +54,7 @@ impl Job<'_> {
             Stream::over(self.address(operand, first + across.min(0) + along.min(0)).addr(), bytes, steps)
         };
         std::array::from_fn(|operand| {
-            next.and_then(|next| stream(next, operand)).unwrap_or(Stream::idle(in_use))
+            next.and_then(|next| stream(next, operand)).unwrap_or(Stream::idle(self.spec))
         })
     }
 }

@@ -6,9 +6,9 @@
 
 use std::sync::atomic::Ordering;
 
-use num_traits::Float;
+use num_traits::{Float, Zero};
 
-use super::check::{Measures, Total};
+use super::check::{Measures, Total, dominance};
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
 use super::number::Number;
@@ -78,9 +78,9 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         }
         let (len, above, periodic) = (self.stretches[index].rows, self.ends[index][0], self.periodic);
         let next = self.stretches.get(next).map(|next| next.region(job.spec, panel));
-        let [ahead @ .., _] = job.streams(next, len, &self.links);
-        let (rows, links) = (&self.tiles.rows[..len], &mut self.links[..]);
-        self.tiles.zero.vectorize(
+        let [ahead @ .., _] = job.streams(next, len);
+        let (zero, rows, links) = (self.tiles.zero, self.tiles.get(0, len).0, &mut self.links[..len]);
+        zero.vectorize(
             #[inline(always)]
             move || sweep_down(rows, links, above, periodic, ahead),
         )
@@ -89,8 +89,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     /// Fills `x` for an eliminated stretch whose ends are known. If it `measures`, it adds to the totals.
     fn substitute(&mut self, index: usize, measures: bool) {
         let (stretch, [above, below], last) = (self.stretches[index], self.ends[index], self.last);
-        let (rows, x, links) = (&self.tiles.rows[..], &mut self.tiles.x[..stretch.rows], &self.links[..]);
-        let measures = self.tiles.zero.vectorize(
+        let ((rows, x), links) = (self.tiles.get(0, stretch.rows), &self.links[..]);
+        let measures = last.re().vectorize(
             #[inline(always)]
             move || {
                 let first = sweep_up(
@@ -102,11 +102,12 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
                 if !measures {
                     return None;
                 }
+                let rows = rows.first(x.len());
                 Some(Measures::of_part(
                     x,
                     [above.resolved(first).unknown(last), below.unknown(last)],
                     #[inline(always)]
-                    |i| rows[i],
+                    |i| rows.row(i),
                 ))
             },
         );
@@ -161,7 +162,7 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         if periodic {
             // SAFETY: the caller's promise.
             unsafe { self.load(job, panel, open) };
-            let last = Link::last_unknown(&self.tiles.rows[0], bottom.resolved(beyond), top);
+            let last = Link::last_unknown(&self.tiles.get(0, 1).0.row(0), bottom.resolved(beyond), top);
             self.last = if self.totals.len() == 1 { last.lane(0).splat(zero) } else { last };
             self.ends[open] = [bottom, top];
             // SAFETY: the caller's promise.
@@ -185,8 +186,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     /// Gives the lanes of rejected systems their right-hand sides back, so that storing them loses nothing.
     fn restore_rejected(&mut self) {
         for lane in (0..self.accepted.len()).filter(|&lane| self.accepted[lane].is_none()) {
-            let Tiles { rows, x, .. } = &mut self.tiles;
-            x.iter_mut().zip(rows).for_each(|(x, row)| x.set_lane(lane, row.rhs.lane(lane)));
+            let (rows, x) = self.tiles.get(0, PIECE_ROWS);
+            x.iter_mut().enumerate().for_each(|(i, x)| x.set_lane(lane, rows.row_of_lane(i, lane).rhs));
         }
     }
 
@@ -206,7 +207,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         self.accepted.fill(None);
         for lane in (0..panel.systems).filter(|_| accuracy == Accuracy::Verified) {
             let (fast, system) = (self.totals[lane].rounded::<V::Real>(), system(lane));
-            self.accepted[lane] = fast.passes::<M, X>(spec, |i| system.row(i)).then_some(fast.largest_x);
+            let proof = || dominance::<_, M, X>(V::Real::zero(), spec.n, |i| system.row(i));
+            self.accepted[lane] = fast.passes::<X>(spec, proof).then_some(fast.largest_x);
         }
         if spec.in_place && self.accepted.iter().any(Option::is_some) {
             let store = |worker: &mut Self, index| {

@@ -32,7 +32,7 @@ use crate::error::try_vec;
 use crate::factored::Diagnosis;
 use crate::problem::{Matrices, Spec};
 use crate::view::Bound;
-use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
+use crate::{Accuracy, Error, Operand, Result, Status, Statuses, Strategy};
 
 #[derive(Default)]
 pub struct CpuSolver {
@@ -72,8 +72,10 @@ impl CpuSolver {
         let SolveBuffers { matrix: [lower, diag, upper], rhs, solution } = buffers;
         let origins =
             [lower, diag, upper, rhs.as_ref().unwrap_or(solution), solution].map(Bound::origin_pointer);
-        let job = Job { spec, panels: team.panels, origins, statuses: &self.statuses, factors };
+        let panels = team.panels.aligned(spec, origins[Operand::Rhs as usize].0.addr());
+        let job = Job { spec, panels, origins, statuses: &self.statuses, factors };
         let tally = team.share_out(
+            panels,
             // SAFETY: the caller vouches for the spec and the buffers, and each panel is handed out once.
             |worker, take| unsafe { worker.solve(&job, take) },
             |a, b| Tally { repaired: a.repaired + b.repaired, unsolved: a.unsolved + b.unsolved },
@@ -124,8 +126,11 @@ impl Solver<Cpu> for CpuSolver {
         let origins = [0, 1, 2, 1, 1].map(|index| matrix[index].origin_pointer());
         let job = Job { spec, panels: team.panels, origins, statuses: &solver.statuses, factors: None };
         // SAFETY: these systems are some of those whose diagonals the caller vouches for.
-        let bytes =
-            team.share_out(|worker, take| unsafe { worker.factor(&job, take, &slots) }, |a, b| Ok(a? + b?))?;
+        let bytes = team.share_out(
+            job.panels,
+            |worker, take| unsafe { worker.factor(&job, take, &slots) },
+            |a, b| Ok(a? + b?),
+        )?;
 
         if slots.iter().all(|slot| slot.get().is_none()) {
             return Ok((None, Diagnosis::default()));

@@ -15,7 +15,6 @@ pub(super) struct Number<V, const PARTS: usize>(pub [V; PARTS]);
 
 /// One equation, whose coefficients have `M` parts and whose right-hand side has `X`.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C)]
 pub(super) struct Row<V, const M: usize, const X: usize> {
     pub lower: Number<V, M>,
     pub diag: Number<V, M>,
@@ -175,13 +174,5 @@ impl<V: Lanes, const PARTS: usize, const BY: usize> Div<Number<V, BY>> for Numbe
         let unit = by.scaled(scale);
         let conjugate = Number([unit.re(), unit.re().splat(V::Real::zero()) - unit.im()]);
         self * conjugate.scaled(scale / (unit.re() * unit.re() + unit.im() * unit.im()))
-    }
-}
-
-impl<V: Lanes, const M: usize, const X: usize> Row<V, M, X> {
-    #[inline(always)]
-    pub fn lane(&self, lane: usize) -> Row<V::Real, M, X> {
-        let Self { lower, diag, upper, rhs } = self;
-        Row { lower: lower.lane(lane), diag: diag.lane(lane), upper: upper.lane(lane), rhs: rhs.lane(lane) }
     }
 }

@@ -1,18 +1,21 @@
 //! How a batch is cut into panels: runs of systems along the first batch axis, which a worker takes whole.
 
+use std::ops::RangeInclusive;
+
 use super::job::Region;
+use super::prefetch::LINE;
 use crate::Operand;
 use crate::problem::Spec;
 
-/// Where neighbouring systems are neighbours in memory, a panel's rows are up to this many cache lines long,
-/// since memory is slow to give short runs.
-const MOST_TILES: usize = 16;
+/// Where neighbouring systems are neighbours in memory, a panel's rows are this many cache lines long, since
+/// memory is slow to give short runs. The shortest are worth leaving the cache for.
+const INTERLEAVED_TILES: RangeInclusive<usize> = 4..=16;
 
 /// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
 const SHORT_PANEL_ROWS: usize = 256;
 
 /// A panel has fewer tiles where it would otherwise outgrow this.
-const PANEL_BYTES: usize = 2 << 20;
+const PANEL_BYTES: usize = 3 << 19;
 
 /// About the scratch for each row of a system: its four inputs, its ratio and its answer.
 const ROW_WORDS: usize = 6;
@@ -21,6 +24,9 @@ const PIVOTED_ROW_WORDS: usize = 8;
 
 /// A thread may take this much scratch however small the problem is.
 const LEAST_ALLOWANCE: usize = 1 << 20;
+
+/// Aligning panels costs two ragged tiles in each run, which this many panels repay.
+const PANELS_WORTH_ALIGNING: usize = 16;
 
 /// Unknowns that are worth handing to a thread.
 const SHARE_UNKNOWNS: usize = 1 << 15;
@@ -62,6 +68,8 @@ pub(super) struct Panels {
     pub fit_cache: bool,
     width: usize,
     per_run: usize,
+    /// The systems that the first panel of each run lacks.
+    skew: usize,
 }
 
 impl Panels {
@@ -69,21 +77,40 @@ impl Panels {
     pub fn new(spec: &Spec, lanes: usize, threads: usize) -> Self {
         let axis = &spec.batch_axes[0];
         let runs = spec.batch / axis.extent;
-        let wanted = if lanes > 1 && is_interleaved(spec) { MOST_TILES } else { 1 };
-        let (most, in_run) = (wanted.max(SHORT_PANEL_ROWS / spec.n), axis.extent.div_ceil(lanes));
-        let fitting = PANEL_BYTES.min(allowance(spec, threads)) / tile_bytes(spec, lanes);
-        let tiles = fitting.min(in_run * runs / threads).clamp(1, most.min(in_run));
+        let (in_cache, in_run) = (PANEL_BYTES / tile_bytes(spec, lanes), axis.extent.div_ceil(lanes));
+        let for_memory = match lanes > 1 && is_interleaved(spec) {
+            true => in_cache.clamp(*INTERLEAVED_TILES.start(), *INTERLEAVED_TILES.end()),
+            false => 1,
+        };
+        let most = (allowance(spec, threads) / tile_bytes(spec, lanes)).min(in_run * runs / threads);
+        let tiles = for_memory.max(SHORT_PANEL_ROWS / spec.n).min(most).clamp(1, in_run);
         let (width, per_run) = (tiles * lanes, in_run.div_ceil(tiles));
         let (count, least_share) = (per_run * runs, SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent)));
         let threads = (count / least_share).clamp(1, threads);
         let share = least_share.max(count / (threads * SHARES_PER_THREAD));
-        let fit_cache = tile_bytes(spec, lanes) <= PANEL_BYTES;
-        Self { tiles, count, share, threads, fit_cache, width, per_run }
+        let fit_cache = in_cache > 0;
+        Self { tiles, count, share, threads, fit_cache, width, per_run, skew: 0 }
+    }
+
+    /// Shifts interleaved panels so that their rows start on cache lines of the right-hand side, at `address`.
+    /// Arrays from one allocator mostly have the same offset, so the others gain too.
+    pub fn aligned(self, spec: &Spec, address: usize) -> Self {
+        let (axis, rhs) = (&spec.batch_axes[0], &spec.arrays[Operand::Rhs as usize]);
+        let per_line = LINE / rhs.element.size();
+        let keeps_offset =
+            [rhs.row_stride.unsigned_abs(), self.width].iter().all(|step| step.is_multiple_of(per_line));
+        if axis.strides[Operand::Rhs as usize] != 1 || !keeps_offset || self.per_run < PANELS_WORTH_ALIGNING {
+            return self;
+        }
+        let skew = address % LINE / rhs.element.size();
+        let per_run = (axis.extent + skew).div_ceil(self.width);
+        Self { count: self.count / self.per_run * per_run, per_run, skew, ..self }
     }
 
     pub fn get(&self, spec: &Spec, index: usize) -> Panel {
-        let first = index % self.per_run * self.width;
-        let systems = self.width.min(spec.batch_axes[0].extent - first);
+        let end = (index % self.per_run + 1) * self.width - self.skew;
+        let first = end.saturating_sub(self.width);
+        let systems = end.min(spec.batch_axes[0].extent) - first;
         let mut panel = Panel { systems, offsets: [0; 5], first_status: 0 };
         let mut rest = index / self.per_run * spec.batch_axes[0].extent + first;
         for axis in &spec.batch_axes {

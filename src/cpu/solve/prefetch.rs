@@ -1,6 +1,6 @@
 //! Hints that fetch memory while a thread computes. Without them it would wait and compute by turns.
 
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 
 /// Longer steps would mean fetching gaps.
 const LONGEST_STEP: usize = 2 * LINE;
@@ -19,8 +19,8 @@ impl Stream {
     }
 
     /// Stays on memory that is in use anyway, which spares the loops a branch.
-    pub fn idle<T>(in_use: &[T]) -> Self {
-        Self { first: in_use.as_ptr().addr(), step: 0 }
+    pub fn idle<T>(in_use: &T) -> Self {
+        Self { first: std::ptr::from_ref(in_use).addr(), step: 0 }
     }
 
     /// What is left after `rows` fetches.

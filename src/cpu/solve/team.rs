@@ -82,13 +82,14 @@ impl Team {
         self.workers.iter().map(|worker| worker.scratch_bytes()).sum()
     }
 
-    /// Has the workers take each panel once between them, and combines what they give back.
+    /// Has the workers take each of a job's panels once between them, and combines what they give back.
     pub fn share_out<T: Send>(
         &mut self,
+        Panels { share, count, .. }: Panels,
         work: impl Fn(&mut dyn Work, Take) -> T + Sync,
         combine: fn(T, T) -> T,
     ) -> T {
-        let (Panels { share, count, .. }, next) = (self.panels, AtomicUsize::new(0));
+        let next = AtomicUsize::new(0);
         let take = || {
             let first = next.fetch_add(share, Ordering::Relaxed);
             (first < count).then(|| first..count.min(first + share))

@@ -8,6 +8,7 @@ use super::check::Measures;
 use super::lanes::Lanes;
 use super::number::{Number, Row};
 use super::prefetch::Stream;
+use super::tiles::Tile;
 
 /// An eliminated row, which says that its unknown is `y - last * z - next * ratio`. `next` is the unknown after it,
 /// and `last` is the last of a periodic system: without that row and column the matrix is open.
@@ -76,18 +77,19 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     }
 }
 
-/// Fills the links of `rows`, given the one above them, and gives the last.
+/// Fills the links of the first rows, given the one above them, and gives the last.
 #[inline(always)]
 pub(super) fn sweep_down<V: Lanes, const M: usize, const X: usize>(
-    rows: &[Row<V, M, X>],
+    rows: Tile<V, M, X>,
     links: &mut [Link<V, M, X>],
     mut link: Link<V, M, X>,
     periodic: bool,
     ahead: [Stream; 4],
 ) -> Link<V, M, X> {
-    for (i, (row, kept)) in rows.iter().zip(links).enumerate() {
+    let rows = rows.first(links.len());
+    for (i, kept) in links.iter_mut().enumerate() {
         ahead.iter().for_each(|stream| stream.fetch(i));
-        link = link.followed_by(row, periodic);
+        link = link.followed_by(&rows.row(i), periodic);
         *kept = link;
     }
     link
@@ -107,38 +109,46 @@ pub(super) fn sweep_up<V: Lanes, const M: usize, const X: usize>(
     next
 }
 
-/// Solves a system whose corners are zero, and measures the answer on the way up. `ratios` is scratch, as long as
-/// `rows` and `x`.
+/// Eliminates a system whose corners are zero, and gives its last unknown. Each row keeps the link above it, in
+/// `ratios` and `x`, since its check needs the unknown above.
 #[inline(always)]
-pub(super) fn solve_open<V: Lanes, const M: usize, const X: usize>(
-    rows: &[Row<V, M, X>],
+pub(super) fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
+    rows: Tile<V, M, X>,
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
-    ahead: [Stream; 5],
-) -> Measures<V> {
-    let (n, any) = (rows.len(), rows[0].diag.re());
-    let (ratios, x) = (&mut ratios[..n], &mut x[..n]);
-    let mut link = Link::beyond(any, false);
-    for i in 0..n {
-        ahead[0].fetch(i);
-        ahead[1].fetch(i);
-        ahead[2].fetch(i);
-        // Each row keeps the link above it, since its check needs the unknown above.
+    ahead: [Stream; 3],
+) -> Number<V, X> {
+    let (rows, ratios) = (rows.first(x.len()), &mut ratios[..x.len()]);
+    let mut link = Link::beyond(x[0].re(), false);
+    for i in 0..x.len() {
+        ahead.iter().for_each(|stream| stream.fetch(i));
         (ratios[i], x[i]) = (link.ratio, link.y);
-        link = link.followed_by(&rows[i], false);
+        link = link.followed_by(&rows.row(i), false);
     }
-    let (mut own, mut after) = (link.y, link.y.zeroed());
+    link.y
+}
+
+/// Takes what `eliminate_open` left to the answer, and measures that on the way.
+#[inline(always)]
+pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
+    rows: Tile<V, M, X>,
+    ratios: &[Number<V, M>],
+    x: &mut [Number<V, X>],
+    last: Number<V, X>,
+    ahead: [Stream; 2],
+) -> Measures<V> {
+    let (n, mut own, mut after) = (x.len(), last, last.zeroed());
+    let (rows, ratios) = (rows.first(n), &ratios[..n]);
     Measures::of_rows(
-        any,
+        last.re(),
         0..n,
         #[inline(always)]
         |i| {
-            ahead[3].fetch(n - 1 - i);
-            ahead[4].fetch(n - 1 - i);
+            ahead.iter().for_each(|stream| stream.fetch(n - 1 - i));
             let unknowns = [x[i] - own * ratios[i], own, after];
             [own, after, _] = unknowns;
             x[i] = after;
-            (rows[i], unknowns)
+            (rows.row(i), unknowns)
         },
     )
 }
@@ -146,15 +156,15 @@ pub(super) fn solve_open<V: Lanes, const M: usize, const X: usize>(
 /// Solves a periodic system of at least three rows. `links` is scratch for all but one of them.
 #[inline(always)]
 pub(super) fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
-    rows: &[Row<V, M, X>],
+    rows: Tile<V, M, X>,
     links: &mut [Link<V, M, X>],
     x: &mut [Number<V, X>],
     [ahead @ .., solution]: [Stream; 5],
 ) {
-    let (open, beyond) = (rows.len() - 1, Link::beyond(rows[0].diag.re(), true));
-    let before_last = sweep_down(&rows[..open], links, beyond, true, ahead).resolved(beyond);
+    let (open, beyond) = (x.len() - 1, Link::beyond(x[0].re(), true));
+    let before_last = sweep_down(rows, &mut links[..open], beyond, true, ahead).resolved(beyond);
     let first = sweep_up(&links[..open], beyond, |i, _| solution.fetch(open - i));
-    let last = Link::last_unknown(&rows[open], before_last, first);
+    let last = Link::last_unknown(&rows.row(open), before_last, first);
     x[open] = last;
     sweep_up(
         &links[..open],

@@ -11,7 +11,7 @@ use crate::cpu::convert::{convert, with_element};
 use crate::{Element, ElementType};
 
 /// Interleaved rows lie too far apart for the processor to foresee, so each is asked for this much earlier.
-const ROWS_AHEAD: usize = 8;
+const ROWS_AHEAD: usize = 16;
 
 /// Long rows are asked for later, so that no more cache lines than this are waiting.
 const LINES_AHEAD: usize = 64;
@@ -35,11 +35,10 @@ pub(super) struct Block<R> {
     pub system_stride: isize,
     pub conjugated: bool,
 
-    /// The same place in scratch. Pitches count reals.
+    /// The same place in scratch. The pitch counts reals.
     pub scratch: *mut R,
     pub parts: usize,
     pub lanes: usize,
-    pub row_pitch: usize,
     pub tile_pitch: usize,
 }
 
@@ -133,17 +132,14 @@ impl<R: Real> Block<R> {
     fn each_quad<V: Lanes>(self, tiles: usize, transpose: impl Fn(*mut R, [*mut V; QUAD], usize)) {
         let quads = self.rows.div_ceil(QUAD);
         for tile in 0..tiles {
+            let (array, lines) = (self.in_array::<R>(0, tile * V::COUNT), self.in_tile::<V>(0, tile));
             for first in (0..quads).step_by(QUADS_AT_A_TIME) {
                 for vector in 0..V::VECTORS {
                     for quad in first..quads.min(first + QUADS_AT_A_TIME) {
                         // The last quad overlaps the one before, rather than leave the block.
                         let row = (quad * QUAD).min(self.rows - QUAD);
-                        let line = |step| self.in_tile(row + step, tile);
-                        transpose(
-                            self.in_array(row, tile * V::COUNT),
-                            [line(0), line(1), line(2), line(3)],
-                            vector,
-                        );
+                        let line = |step| lines.wrapping_add(row + step);
+                        transpose(array.wrapping_add(row), [line(0), line(1), line(2), line(3)], vector);
                     }
                 }
             }
@@ -219,7 +215,7 @@ impl<R: Real> Block<R> {
 
     #[inline(always)]
     fn in_tile<T>(&self, row: usize, tile: usize) -> *mut T {
-        self.scratch.wrapping_add(row * self.row_pitch + tile * self.tile_pitch).cast()
+        self.scratch.wrapping_add(row * self.parts * self.lanes + tile * self.tile_pitch).cast()
     }
 }
 

@@ -2,22 +2,21 @@
 //!
 //! Nothing is stored until every system of the panel is settled, so solving in place needs no special care.
 
-use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use num_traits::Float;
 
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH};
-use super::check::Measures;
+use super::check::{Measures, dominance};
 use super::factors::Slot;
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
-use super::number::{Number, Row};
+use super::number::Number;
 use super::panels::Panel;
 use super::pivot::{Pivoter, pivoter};
 use super::prefetch::Stream;
 use super::thomas::{self, Link};
-use super::tiles::Tiles;
+use super::tiles::{Tile, Tiles};
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Operand, Result, Status};
@@ -47,27 +46,41 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         }))
     }
 
-    /// Solves one tile by the fast method, and measures its answers. Meanwhile it fetches `ahead`, which is
-    /// indexed by `Operand`.
-    pub fn eliminate(&mut self, spec: &Spec, tile: Range<usize>, ahead: [Stream; 5]) -> Measures<V> {
-        let (zero, rows, x) = (self.tiles.zero, &self.tiles.rows[tile.clone()], &mut self.tiles.x[tile]);
-        let (factor, links) = (&mut self.upper_factor[..], &mut self.links[..]);
-        if spec.ends != Ends::Periodic {
-            return zero.vectorize(
+    /// Solves one tile by the fast method, and measures its answers if they are to be checked.
+    /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
+    pub fn eliminate(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Option<Measures<V>> {
+        let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
+        let (ratios, links) = (&mut self.upper_factor[..], &mut self.links[..]);
+        let checks = spec.accuracy != Accuracy::Unchecked;
+        if spec.ends == Ends::Periodic {
+            zero.vectorize(
                 #[inline(always)]
-                move || thomas::solve_open(rows, factor, x, ahead),
+                || thomas::solve_periodic(rows, links, x, ahead),
             );
+            return checks.then(|| measure(rows, x));
         }
+        // As one function the two sweeps would share their registers badly.
+        let [matrix @ .., rhs, solution] = ahead;
+        let last = zero.vectorize(
+            #[inline(always)]
+            || thomas::eliminate_open(rows, ratios, x, matrix),
+        );
         zero.vectorize(
             #[inline(always)]
-            || thomas::solve_periodic(rows, links, x, ahead),
-        );
-        measure(rows, x)
+            move || {
+                if checks {
+                    return Some(thomas::substitute_open(rows, ratios, x, last, [rhs, solution]));
+                }
+                // The compiler drops the work for measures that are not used.
+                thomas::substitute_open(rows, ratios, x, last, [rhs, solution]);
+                None
+            },
+        )
     }
 
     /// As `eliminate`, with pivoting in every lane.
-    fn pivot(&mut self, spec: &Spec, tile: Range<usize>, ahead: [Stream; 5]) -> Measures<V> {
-        let (zero, rows, x) = (self.tiles.zero, &self.tiles.rows[tile.clone()], &mut self.tiles.x[tile]);
+    fn pivot(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Measures<V> {
+        let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (factor, n) = (&mut self.upper_factor[..], spec.n);
         zero.vectorize(
             #[inline(always)]
@@ -81,33 +94,40 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         measure(rows, x)
     }
 
-    /// Whether an answer from `eliminate` or `pivot` passes its check.
+    /// Whether an answer from `eliminate` or `pivot` passes its check. The lanes of a tile share one `proof`.
     pub fn accepts(
-        &self,
+        &mut self,
         spec: &Spec,
-        tile: Range<usize>,
-        lane: usize,
+        (tile, lane): (usize, usize),
         measures: &Measures<V::Real>,
+        proof: &mut Option<V>,
     ) -> bool {
-        match spec.accuracy {
-            Accuracy::Pivoted => measures.residual_is_small::<X>(spec.n),
-            _ => measures.passes(spec, |i| self.tiles.rows[tile.start + i].lane(lane)),
+        if spec.accuracy == Accuracy::Pivoted {
+            return measures.residual_is_small::<X>(spec.n);
         }
+        let (zero, rows) = (self.tiles.zero, self.tiles.get(tile, spec.n).0);
+        let prove = || {
+            zero.vectorize(
+                #[inline(always)]
+                move || dominance(zero, spec.n, |i| rows.row(i)),
+            )
+        };
+        measures.passes::<X>(spec, || proof.get_or_insert_with(prove).lane(lane))
     }
 
     /// Keeps one system's answer, if its largest part is given as `accepted`, or replaces it by pivoting's, or by NaN.
     pub fn settle(
         &mut self,
         spec: &Spec,
-        tile: Range<usize>,
+        tile: usize,
         lane: usize,
         accepted: Option<V::Real>,
         counts_repair: bool,
         tally: &mut Tally,
     ) -> Status {
-        let (rows, x) = (&self.tiles.rows[tile.clone()], &mut self.tiles.x[tile]);
+        let (rows, x) = self.tiles.get(tile, spec.n);
         let largest = accepted.map_or_else(
-            || self.pivoter.solve(&|i| rows[i].lane(lane), &mut |i, value| x[i].set_lane(lane, value)),
+            || self.pivoter.solve(&|i| rows.row_of_lane(i, lane), &mut |i, value| x[i].set_lane(lane, value)),
             Ok,
         );
         let status = tally.count(spec, largest, counts_repair && accepted.is_none());
@@ -117,13 +137,26 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         status
     }
 
-    /// The rows of the loaded tile that starts with system `first`. Call it once for each load.
-    pub fn open_tile(&mut self, spec: &Spec, first: usize) -> Range<usize> {
-        let start = first / V::COUNT * self.tiles.pitch;
+    /// The number of the loaded tile that starts with system `first`. Call it once for each load.
+    pub fn open_tile(&mut self, spec: &Spec, first: usize) -> usize {
         if spec.ends == Ends::Folded {
-            fold_corners(&mut self.tiles.rows[start..start + spec.n]);
+            self.fold_corners(first / V::COUNT, spec.n);
         }
-        start..start + spec.n
+        first / V::COUNT
+    }
+
+    /// Adds the corners of periodic systems of one or two rows to the entries that they overlap.
+    fn fold_corners(&mut self, tile: usize, n: usize) {
+        for i in 0..n {
+            let mut row = self.tiles.get(tile, n).0.row(i);
+            let (both, zero) = (row.lower + row.upper, row.diag.zeroed());
+            (row.lower, row.diag, row.upper) = match (n, i) {
+                (1, _) => (zero, row.diag + both, zero),
+                (_, 0) => (zero, row.diag, both),
+                _ => (both, row.diag, zero),
+            };
+            self.tiles.set_row(tile, i, row);
+        }
     }
 
     /// Takes the loaded tile that starts with system `first` to its answers and statuses.
@@ -136,8 +169,8 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
         let measures = match (slots, spec.accuracy) {
             (Some(slots), _) if (0..lanes).all(|lane| slots.needs_pivoting(lane)) => None,
-            (_, Accuracy::Pivoted) => Some(self.pivot(spec, tile.clone(), ahead)),
-            _ => Some(self.eliminate(spec, tile.clone(), ahead)),
+            (_, Accuracy::Pivoted) => Some(self.pivot(spec, tile, ahead)),
+            _ => self.eliminate(spec, tile, ahead),
         };
         if spec.accuracy == Accuracy::Unchecked {
             return;
@@ -147,24 +180,16 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         if is_plain && measures.as_ref().is_some_and(|measures| measures.all_pass::<X>(spec.n)) {
             return (0..lanes).for_each(|lane| set(lane, Status::Solved));
         }
-        let substituted = slots.and_then(|slots| self.substitute_tile(tile.clone(), slots));
+        let substituted = slots.and_then(|slots| self.substitute_tile(spec, tile, slots));
+        let mut proof = None;
         for lane in 0..lanes {
             let status = match slots.filter(|slots| slots.needs_pivoting(lane)) {
-                Some(slots) => {
-                    self.settle_with_factors(spec, tile.clone(), lane, slots, substituted.as_ref(), tally)
-                }
+                Some(slots) => self.settle_with_factors(spec, tile, lane, slots, substituted.as_ref(), tally),
                 None => {
                     let accepted = (measures.as_ref().map(|all| all.lane(lane)))
-                        .filter(|own| self.accepts(spec, tile.clone(), lane, own))
+                        .filter(|own| self.accepts(spec, (tile, lane), own, &mut proof))
                         .map(|own| own.largest_x);
-                    self.settle(
-                        spec,
-                        tile.clone(),
-                        lane,
-                        accepted,
-                        spec.accuracy == Accuracy::Verified,
-                        tally,
-                    )
+                    self.settle(spec, tile, lane, accepted, spec.accuracy == Accuracy::Verified, tally)
                 }
             };
             set(lane, status);
@@ -175,9 +200,10 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
 impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
     unsafe fn solve(&mut self, job: &Job, take: Take) -> Tally {
         let (spec, width) = (job.spec, job.panels.tiles * V::COUNT);
-        // What all systems share is loaded once, unless folding is to overwrite it.
+        // What all systems share is loaded once, unless folding or the answers are to overwrite it.
         let is_shared = |operand: &&Operand| {
             spec.ends != Ends::Folded
+                && (**operand != Operand::Rhs || job.panels.tiles == 1)
                 && spec.batch > 1
                 && spec.batch_axes.iter().all(|axis| axis.strides[**operand as usize] == 0)
         };
@@ -197,7 +223,7 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
                     unsafe { self.tiles.load(job, &region, operand) };
                 }
                 let next = panels.peek().filter(|_| job.panels.fit_cache).map(|next| next.region(spec));
-                let mut ahead = job.streams(next, spec.n * job.panels.tiles, &self.tiles.x);
+                let mut ahead = job.streams(next, spec.n * job.panels.tiles);
                 for first in (0..panel.systems).step_by(V::COUNT) {
                     self.solve_tile(job, &panel, first, ahead, &mut tally);
                     ahead = ahead.map(|stream| stream.after(spec.n));
@@ -230,28 +256,18 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
 }
 
 pub(super) fn measure<V: Lanes, const M: usize, const X: usize>(
-    rows: &[Row<V, M, X>],
+    rows: Tile<V, M, X>,
     x: &[Number<V, X>],
 ) -> Measures<V> {
     x[0].re().vectorize(
         #[inline(always)]
         move || {
+            let rows = rows.first(x.len());
             Measures::of(
                 x,
                 #[inline(always)]
-                |i| rows[i],
+                |i| rows.row(i),
             )
         },
     )
-}
-
-/// Adds the corners of a periodic system of one or two rows to the entries that they overlap.
-fn fold_corners<V: Lanes, const M: usize, const X: usize>(rows: &mut [Row<V, M, X>]) {
-    let zero = rows[0].diag.zeroed();
-    if let [first, last] = rows {
-        (first.lower, first.upper) = (zero, first.lower + first.upper);
-        (last.lower, last.upper) = (last.lower + last.upper, zero);
-    } else if let [only] = rows {
-        (only.lower, only.diag, only.upper) = (zero, only.diag + (only.lower + only.upper), zero);
-    }
 }

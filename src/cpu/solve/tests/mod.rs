@@ -4,7 +4,7 @@ use num_complex::Complex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::check::{Measures, is_provably_nonsingular};
+use super::check::{Measures, dominance};
 use super::number::{Number, Row};
 use crate::cpu::convert::convert;
 use crate::{
@@ -114,11 +114,39 @@ fn short_interleaved_systems_in_wide_panels_get_the_bits_of_strided_ones() {
 }
 
 #[test]
+fn panels_that_shift_to_meet_cache_lines_solve_each_system_once() {
+    // Rows are whole cache lines apart, and a run's last panel is full or nearly empty.
+    for (n, batch) in [(17, 4096), (17, 4112)] {
+        let arrays = random::<f32>(n * batch, 0.0);
+        let problem = Problem::new(Layout::interleaved(n, batch));
+        let (expected, statuses) = run(&problem, &arrays);
+        assert_eq!(statuses.all_solved(), Ok(()));
+        let (mut plan, mut buffer) = (Cpu.plan(&problem.in_place()).unwrap(), vec![0.0; n * batch + 16]);
+        for offset in 0..16 {
+            let x = &mut buffer[offset..][..n * batch];
+            x.copy_from_slice(&arrays[3]);
+            plan.solve_in_place(Tridiagonal::new(&arrays[0], &arrays[1], &arrays[2]), &mut *x).unwrap();
+            assert!(*x == expected && plan.status().unwrap() == statuses, "{batch} systems at {offset}");
+        }
+    }
+}
+
+#[test]
 fn long_single_precision_poisson_needs_no_repair() {
     for n in [2048, 4096, 65_536] {
         let (_, statuses) = run(&one_system(n), &[-1.0f32, 2.0, -1.0, 1.0].map(|value| vec![value; n]));
         assert_eq!((statuses.all_solved(), statuses.repaired()), (Ok(()), 0));
     }
+}
+
+#[test]
+fn each_lane_needs_a_proof_of_its_own() {
+    let (n, batch) = (2700, 16);
+    let mut arrays = [-1.0f32, 2.0, -1.0, 1.0].map(|value| vec![value; n * batch]);
+    // All the answers are large, but only this matrix has no strictly dominant end.
+    (arrays[1][5 * n], arrays[1][6 * n - 1]) = (1.0, 1.0 + f32::EPSILON);
+    let (_, statuses) = run(&Problem::new(Layout::strided(n, batch)), &arrays);
+    assert_eq!((statuses.all_solved(), statuses.repaired()), (Ok(()), 1));
 }
 
 #[test]
@@ -210,7 +238,11 @@ fn the_check_rejects_one_bad_row_however_it_is_scaled() {
 #[test]
 fn dominance_proves_dirichlet_ends_nonsingular_but_not_neumann_ends() {
     let proved = |first: f64, last: f64| {
-        is_provably_nonsingular([[0.0, first, -1.0], [-1.0, 2.0, -1.0], [-1.0, last, 0.0]].into_iter())
+        let rows = [[0.0, first, -1.0], [-1.0, 2.0, -1.0], [-1.0, last, 0.0]].map(|entries| {
+            let [lower, diag, upper] = entries.map(|entry| Number([entry]));
+            Row { lower, diag, upper, rhs: diag }
+        });
+        dominance(0.0, rows.len(), |i| rows[i]) == 1.0
     };
     assert!(proved(2.0, 2.0) && proved(1.0, 2.0) && proved(2.0, 1.0));
     assert!(!proved(1.0, 1.0) && !proved(0.5, 2.0));

@@ -10,9 +10,10 @@ use crate::{ElementType, Layout, Operand, Result};
 
 /// Enough to hide the cost of starting each copy, and just too few to be worth compiling a kernel for.
 const CHUNK_UNKNOWNS: usize = (1 << 20) - 1;
-/// Long systems get larger chunks. With fewer systems than this, interleaved rows are too short to copy well, and
-/// pivoting leaves the GPU idle.
+/// Long systems get larger chunks. With fewer systems than this, pivoting leaves the GPU idle.
 const FEWEST_SYSTEMS: usize = 1024;
+/// A chunk of interleaved systems takes a little of every row, and short rows are copied more slowly.
+const FEWEST_INTERLEAVED_SYSTEMS: usize = 4096;
 const MOST_CHUNK_UNKNOWNS: usize = 1 << 24;
 
 pub(super) const SOLUTION: usize = Operand::Solution as usize;
@@ -44,7 +45,9 @@ pub(super) struct Chunk {
 impl Chunks {
     /// The systems in a chunk where memory is no object.
     pub fn best_size(spec: &Spec) -> usize {
-        let fewest = FEWEST_SYSTEMS.min(MOST_CHUNK_UNKNOWNS / spec.n);
+        let is_interleaved = spec.arrays[SOLUTION].row_stride.abs() > 1;
+        let fewest = if is_interleaved { FEWEST_INTERLEAVED_SYSTEMS } else { FEWEST_SYSTEMS }
+            .min(MOST_CHUNK_UNKNOWNS / spec.n);
         (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch)
     }
 
@@ -135,15 +138,12 @@ mod tests {
     #[test]
     fn the_usual_layouts_take_one_copy_for_each_array_of_a_chunk() {
         let grid = Layout::c_order(&[200, 300, 400]).unwrap();
-        let batches = [
-            Layout::strided(64, 1 << 20),
-            Layout::padded(256, 1 << 17, 260),
-            Layout::interleaved(4096, 9001),
-        ];
+        let batches =
+            [Layout::strided(64, 1 << 20), Layout::padded(60, 1 << 19, 64), Layout::interleaved(4096, 9001)];
         let along = (0..3).map(|axis| Problem::new(grid).along(axis));
         for problem in batches.map(Problem::new).into_iter().chain(along) {
             let chunks = chunks_of(&problem);
-            assert!(chunks.count() >= 8, "{problem:?}");
+            assert!(chunks.count() >= 3, "{problem:?}");
             for array in chunks.forms.iter().flat_map(|form| &form.arrays) {
                 assert_eq!(array.rectangles().map(Iterator::count), Some(1), "{problem:?}");
             }

@@ -5,7 +5,7 @@ use crate::ElementType;
 use crate::reorder::{Axis, Walk};
 
 /// A copy engine is slow on narrower rows, and the driver on smaller copies. Gathering on the host is sooner.
-const NARROWEST_ROW_BYTES: usize = 512;
+const NARROWEST_ROW_BYTES: usize = 64;
 const SMALLEST_RECTANGLE_BYTES: usize = 64 << 10;
 /// The driver's limit on the bytes from one row to the next.
 const WIDEST_PITCH: usize = i32::MAX as usize;

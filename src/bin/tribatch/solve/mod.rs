@@ -158,12 +158,12 @@ impl Arguments {
     }
 
     fn job(&self, systems: &Systems) -> Job {
-        let element = systems.solution().number.element();
+        let (inputs, solution) = (systems.arrays.iter().map(|array| array.memory()), systems.solution());
         Job {
             n: systems.rows(),
             batch: systems.statuses().len(),
-            word_bytes: element.size().max(size_of::<f32>()),
-            copied_bytes: systems.memory().fold(0, usize::saturating_add),
+            word_bytes: solution.number.element().size().max(size_of::<f32>()),
+            copied_bytes: inputs.fold(solution.bytes(), usize::saturating_add),
             is_pivoted: self.accuracy == Accuracy::Pivoted,
         }
     }

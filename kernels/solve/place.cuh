@@ -54,7 +54,7 @@ struct Tiling {
   u32 slots_offset, findings_offset, links_offset;  // Bytes into shared memory.
 };
 
-// A large problem is worth a kernel of its own, in which the whole tiling is constant.
+// In a kernel that is fixed to one problem, the whole tiling is constant.
 __device__ inline Tiling known_tiling(const Tiling& given) { return Config::FIXED ? Config::tiling<Tiling>() : given; }
 
 __device__ inline u32 split(u32& number, const Divisor& by) {

@@ -10,6 +10,7 @@ mod probe;
 mod recipe;
 mod shapes;
 mod sharing;
+mod sources;
 mod staging;
 mod systems;
 #[cfg(test)]

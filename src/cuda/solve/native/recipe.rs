@@ -2,43 +2,14 @@
 //! after each.
 
 use super::estimate::traffic;
-use super::levels::{self, Level};
+use super::levels::Level;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
-use super::systems::{self, Dense, OPERANDS, Strided, Systems, family};
-use super::tiling::{Cut, Sizes, Spare, Tiling};
+use super::systems::{Dense, OPERANDS, Strided, Systems};
+use super::tiling::{Cut, Spare, Tiling};
 use crate::cuda::Limits;
-use crate::cuda::compile::{Family, Source};
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
-
-static TILE_SOLVE: Family = family!(
-    "tile_solve",
-    "solve/tile_solve.cu",
-    "solve/block.cuh",
-    "solve/thread.cuh",
-    "solve/tile.cuh",
-    "solve/place.cuh",
-    "solve/pieces.cuh",
-    "solve/mail.cuh",
-    "solve/team.cuh",
-    "solve/segment.cuh"
-);
-macro_rules! level_family {
-    ($entry:literal, $file:literal) => {
-        family!(
-            $entry,
-            $file,
-            "solve/level.cuh",
-            "solve/pieces.cuh",
-            "solve/mail.cuh",
-            "solve/team.cuh",
-            "solve/segment.cuh"
-        )
-    };
-}
-static COUPLE: Family = level_family!("couple", "solve/couple.cu");
-static JUDGE: Family = level_family!("judge", "solve/judge.cu");
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
 const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
@@ -71,7 +42,7 @@ impl Answers {
 
 /// Mirrors `Scope` in kernels/solve/place.cuh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Scope {
+pub(super) enum Scope {
     Whole,
     Cluster,
     FirstPass,
@@ -82,11 +53,11 @@ enum Scope {
 /// One sweep of tiles over the problem.
 #[derive(Clone, Debug)]
 pub(super) struct Sweep {
-    scope: Scope,
+    pub scope: Scope,
     pub spare: Spare,
     pub systems: Systems,
     /// For each operand, the first with the same strides.
-    alike: [usize; OPERANDS],
+    pub alike: [usize; OPERANDS],
     /// For buffers that start a chunk, and then, unless that one assumes nothing, for any buffers.
     pub tilings: Vec<Tiling>,
 }
@@ -110,7 +81,7 @@ pub(super) struct Recipe {
     pub mail_bytes: usize,
     /// Tiles by which an overlapped second pass follows the first.
     pub lag: usize,
-    answers: Answers,
+    pub answers: Answers,
 }
 
 pub(super) fn is_large(spec: &Spec) -> bool {
@@ -129,7 +100,7 @@ impl Recipe {
         let cut = Cut::new(spec, shape, limits).map_err(unfit)?;
         let (is_own, checks) = (matches!(answers, Answers::Own), spec.accuracy != Accuracy::Unchecked);
         if (cut.cluster() > 1 || cut.is_overlapped()) && !is_own {
-            return Err(unfit("checking alone takes one pass, and needs no cluster"));
+            return Err(unfit("checking alone needs no cluster, and has no passes to overlap"));
         }
         let backup = (cut.has_passes() && checks && spec.in_place).then_some(match cut.systems_first {
             true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
@@ -175,77 +146,6 @@ impl Recipe {
         let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(cut.tiles);
         let lag = cut.tiles.min(cut.pieces + delay);
         Ok(Self { cut, steps, backup, post, mail_bytes, lag, answers })
-    }
-
-    /// In the order of the steps: one for each tiling of a sweep, and one for any other step.
-    pub fn sources(&self, spec: &Spec) -> Vec<Source> {
-        let (sizes, is_given) = (Sizes::of(spec), !matches!(self.answers, Answers::Own));
-        let source = |family, is_fixed| {
-            systems::source(family, spec, is_fixed, is_given)
-                .constant("SLOT_BYTES", sizes.slot)
-                .constant("FINDINGS_BYTES", sizes.findings)
-                .constant("WAITS", self.cut.is_overlapped())
-        };
-        let mut sources = Vec::new();
-        for step in &self.steps {
-            match step {
-                Step::Couple(_) => {
-                    sources.push(source(&COUPLE, false).constant("MOST_THREADS", levels::MOST_THREADS))
-                }
-                Step::Judge(_) => {
-                    sources.push(source(&JUDGE, false).constant("MOST_THREADS", levels::MOST_THREADS))
-                }
-                Step::Tiles(sweep) => {
-                    sources.extend(sweep.tilings.iter().enumerate().map(|(index, tiling)| {
-                        let is_fixed = index == 0 && is_worth_fixing(spec);
-                        let words = if is_fixed {
-                            bytemuck::cast_slice(std::slice::from_ref(&tiling.parameters))
-                        } else {
-                            &[][..]
-                        };
-                        self.for_sweep(
-                            source(&TILE_SOLVE, is_fixed).aggregate("tiling", words),
-                            spec,
-                            sweep,
-                            tiling,
-                            is_fixed,
-                        )
-                    }))
-                }
-            }
-        }
-        sources
-    }
-
-    fn for_sweep(
-        &self,
-        source: Source,
-        spec: &Spec,
-        sweep: &Sweep,
-        tiling: &Tiling,
-        is_fixed: bool,
-    ) -> Source {
-        // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
-        let resident_threads = if is_fixed { tiling.resident_blocks * self.cut.threads } else { usize::MAX };
-        let most_threads = self.cut.most_threads().min(resident_threads);
-        let is_first_pass = sweep.scope == Scope::FirstPass;
-        let routes: u32 = (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
-        let alike: usize = (0..OPERANDS).map(|index| sweep.alike[index] << (3 * index)).sum();
-        let stages_input =
-            (0..OPERANDS).any(|index| tiling.routes[index].is_staged() && !sweep.spare.is_output(index));
-        source
-            .constant("SCOPE", sweep.scope as u32)
-            .constant("ROWS", self.cut.rows)
-            .constant("ALONE", self.cut.alone)
-            .constant("SHARES_LINKS", self.cut.shares_links)
-            .constant("SYSTEMS_FIRST", self.cut.systems_first)
-            .constant("ROUTES", routes)
-            .constant("ALIKE", alike)
-            .constant("STAGES_INPUT", stages_input)
-            .constant("CHECKS", spec.accuracy != Accuracy::Unchecked && !is_first_pass)
-            .constant("BACKS_UP", sweep.spare == Spare::Backup)
-            .constant("STORES", !is_first_pass && !matches!(self.answers, Answers::InSolution))
-            .constant("MOST_THREADS", most_threads)
     }
 
     pub fn backup_bytes(&self, spec: &Spec) -> usize {

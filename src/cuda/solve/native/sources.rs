@@ -1,0 +1,93 @@
+//! The kernels of a recipe, each with the constants that specialise it.
+
+use super::levels;
+use super::recipe::{Answers, Recipe, Scope, Step, Sweep, is_worth_fixing};
+use super::systems::{self, OPERANDS, family};
+use super::tiling::{Sizes, Spare, Tiling};
+use crate::Accuracy;
+use crate::cuda::compile::{Family, Source};
+use crate::problem::Spec;
+
+static TILE_SOLVE: Family = family!(
+    "tile_solve",
+    "solve/tile_solve.cu",
+    "solve/block.cuh",
+    "solve/thread.cuh",
+    "solve/tile.cuh",
+    "solve/place.cuh",
+    "solve/pieces.cuh",
+    "solve/mail.cuh",
+    "solve/team.cuh",
+    "solve/segment.cuh"
+);
+macro_rules! level_family {
+    ($entry:literal, $file:literal) => {
+        family!(
+            $entry,
+            $file,
+            "solve/level.cuh",
+            "solve/pieces.cuh",
+            "solve/mail.cuh",
+            "solve/team.cuh",
+            "solve/segment.cuh"
+        )
+    };
+}
+static COUPLE: Family = level_family!("couple", "solve/couple.cu");
+static JUDGE: Family = level_family!("judge", "solve/judge.cu");
+
+impl Recipe {
+    /// In the order of the steps: one for each tiling of a sweep, and one for any other step.
+    pub fn sources(&self, spec: &Spec) -> Vec<Source> {
+        let of_level =
+            |family| self.source(family, spec, false).constant("MOST_THREADS", levels::MOST_THREADS);
+        let mut sources = Vec::new();
+        for step in &self.steps {
+            match step {
+                Step::Couple(_) => sources.push(of_level(&COUPLE)),
+                Step::Judge(_) => sources.push(of_level(&JUDGE)),
+                Step::Tiles(sweep) => {
+                    sources.extend(sweep.tilings.iter().enumerate().map(|(index, tiling)| {
+                        self.sweep_source(spec, sweep, tiling, index == 0 && is_worth_fixing(spec))
+                    }))
+                }
+            }
+        }
+        sources
+    }
+
+    fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
+        let sizes = Sizes::of(spec);
+        systems::source(family, spec, is_fixed, !matches!(self.answers, Answers::Own))
+            .constant("SLOT_BYTES", sizes.slot)
+            .constant("FINDINGS_BYTES", sizes.findings)
+            .constant("WAITS", self.cut.is_overlapped())
+    }
+
+    fn sweep_source(&self, spec: &Spec, sweep: &Sweep, tiling: &Tiling, is_fixed: bool) -> Source {
+        let words =
+            if is_fixed { bytemuck::cast_slice(std::slice::from_ref(&tiling.parameters)) } else { &[][..] };
+        // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
+        let resident_threads = if is_fixed { tiling.resident_blocks * self.cut.threads } else { usize::MAX };
+        let most_threads = self.cut.most_threads().min(resident_threads);
+        let is_first_pass = sweep.scope == Scope::FirstPass;
+        let routes: u32 = (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
+        let alike: usize = (0..OPERANDS).map(|index| sweep.alike[index] << (3 * index)).sum();
+        let stages_input =
+            (0..OPERANDS).any(|index| tiling.routes[index].is_staged() && !sweep.spare.is_output(index));
+        self.source(&TILE_SOLVE, spec, is_fixed)
+            .aggregate("tiling", words)
+            .constant("SCOPE", sweep.scope as u32)
+            .constant("ROWS", self.cut.rows)
+            .constant("ALONE", self.cut.alone)
+            .constant("SHARES_LINKS", self.cut.shares_links)
+            .constant("SYSTEMS_FIRST", self.cut.systems_first)
+            .constant("ROUTES", routes)
+            .constant("ALIKE", alike)
+            .constant("STAGES_INPUT", stages_input)
+            .constant("CHECKS", spec.accuracy != Accuracy::Unchecked && !is_first_pass)
+            .constant("BACKS_UP", sweep.spare == Spare::Backup)
+            .constant("STORES", !is_first_pass && !matches!(self.answers, Answers::InSolution))
+            .constant("MOST_THREADS", most_threads)
+    }
+}

@@ -8,7 +8,7 @@ use crate::problem::{BatchAxis, Spec};
 use crate::reorder::Axis;
 use crate::{ElementType, Layout, Operand, Result};
 
-/// Enough to hide the cost of starting each copy, and just too few to be worth compiling a kernel for.
+/// Enough to hide the cost of starting each copy.
 const CHUNK_UNKNOWNS: usize = (1 << 20) - 1;
 /// Long systems get larger chunks. With fewer systems than this, pivoting leaves the GPU idle.
 const FEWEST_SYSTEMS: usize = 1024;

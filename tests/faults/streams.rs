@@ -1,5 +1,7 @@
 //! Threads, streams and contexts, and memory that goes away or belongs elsewhere.
 
+use std::mem::ManuallyDrop;
+
 use tribatch::cuda::ForeignBuffer;
 use tribatch::cudarc::driver::{CudaContext, DevicePtr};
 use tribatch::{Accuracy, Device, Error, Gpu, Status, Strategy, Tridiagonal};
@@ -136,7 +138,11 @@ fn statuses_can_be_read_on_the_device() {
 fn the_per_thread_stream_and_its_buffers_are_refused() {
     let [gpu] = streams();
     let per_thread = gpu.stream().context().per_thread_stream();
-    let array = per_thread.alloc_zeros::<f32>(LEN).unwrap().into();
+    // The stream must see no work, not even a free: driver 580 can deadlock as a thread that has used it exits.
+    let memory = gpu.zeros::<f32>(LEN).unwrap();
+    let address = memory.device_ptr(gpu.stream()).0;
+    // SAFETY: the memory holds that many values, and this second owner is never dropped.
+    let array = ManuallyDrop::new(unsafe { per_thread.upgrade_device_ptr(address, LEN) }.into());
     let refusal = gpu.download::<f32>(&array);
     assert!(matches!(refusal, Err(Error::UnusableBuffer { reason, .. }) if reason.contains("per-thread")));
     assert!(matches!(Gpu::on_stream(per_thread), Err(Error::InvalidRequest { .. })));

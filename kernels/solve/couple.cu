@@ -7,16 +7,12 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) couple(const 
   Run run = level.run();
   wait_for_previous_kernel();
 
+  if (level.is_top()) return run.solve();
   Segment joined = run.join();
-  Outer outer{};
-  if (level.is_top()) {
-    outer.last = joined.last_unknown(), outer.before = wrapped(outer.last);
-  } else if (!level.descends) {
+  if (!level.descends) {
     if (run.leads()) level.above.segments.box(run.number(), level.run_number()).post(joined);
     return;
-  } else if (run.leads()) {
-    Mailbox<Outer> box = level.above.outers.box(run.number(), level.run_number());
-    outer = box.take(box.peek());
   }
-  run.spread(outer);
+  Mailbox<Outer> box = level.above.outers.box(run.number(), level.run_number());
+  run.spread(run.leads() ? box.take(box.peek()) : Outer{});
 }

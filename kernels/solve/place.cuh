@@ -34,7 +34,8 @@ struct Turn {
   }
 };
 
-// An array's place in shared memory. Each element lies at the same position within a sector as in global memory.
+// An array's place in shared memory. Each element lies at the same position within a sector as in global memory:
+// copies are a tenth slower if they move a chunk to the other half of one.
 struct Staging {
   u32 offset;      // Bytes.
   u32 pitch;       // Elements from one run to the next.

@@ -3,8 +3,6 @@
 #pragma once
 #include "solve/place.cuh"
 
-constexpr int SECTOR = 32;  // Copies are a tenth slower if they move a chunk to the other half of one of these.
-
 // Runs are contiguous in global memory, and go through shared memory in whole chunks.
 enum Route { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
 template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES >> 2 * K & 3);

@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// Bytes in the widest access. Mirrors kernels/integer.cuh.
 pub(crate) const CHUNK: usize = 16;
+/// Bytes that the caches move at once. Mirrors kernels/integer.cuh.
+pub(crate) const SECTOR: usize = 32;
 
 /// A kernel that takes one struct by value. Clones share the module.
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use crate::reorder::Axis;
 use crate::{ElementType, Layout, Operand, Result};
 
 /// Enough to hide the cost of starting each copy.
-const CHUNK_UNKNOWNS: usize = (1 << 20) - 1;
+const CHUNK_UNKNOWNS: usize = 1 << 20;
 /// Long systems get larger chunks. With fewer systems than this, pivoting leaves the GPU idle.
 const FEWEST_SYSTEMS: usize = 1024;
 /// A chunk of interleaved systems takes a little of every row, and short rows are copied more slowly.

@@ -5,6 +5,7 @@ use cudarc::driver::sys::{self, CUdeviceptr, CUmemorytype, CUstream};
 use cudarc::driver::{CudaEvent, result};
 
 use super::PinnedArray;
+use super::events::record;
 use super::transfer::{Piece, Rectangle, Transfer};
 use crate::cpu::reorder::copy_along;
 use crate::cuda::Gpu;
@@ -106,7 +107,7 @@ impl<'a> Copier<'a> {
                     Direction::ToHost => self.due[stage] = Some((transfer, host)),
                 }
                 queue(direction, whole, staged, device, stream)?;
-                result::event::record(self.stages.copied[stage].cu_event(), stream).or_error()?;
+                record(&self.stages.copied[stage], stream)?;
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod chunks;
 mod copier;
 mod cut;
+mod events;
 mod pinned;
 mod pipeline;
 mod transfer;

@@ -4,13 +4,14 @@
 use std::sync::Arc;
 
 use cudarc::driver::result::stream::StreamKind;
-use cudarc::driver::sys::{CUevent_wait_flags, CUstream};
+use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaContext, CudaEvent, result};
 use rayon::prelude::*;
 
 use super::chunks::{Chunks, Form, SOLUTION};
 use super::copier::Direction::{ToDevice, ToHost};
 use super::copier::{Copier, HostPlace, Stages};
+use super::events::{record, wait};
 use super::pinned::is_pinned;
 use super::transfer::Transfer;
 use crate::cuda::Gpu;
@@ -221,19 +222,4 @@ impl Drop for InFlight {
             let _ = unsafe { result::stream::synchronize(stream) };
         }
     }
-}
-
-/// # Safety
-/// The stream must be alive, and of the event's context.
-unsafe fn record(event: &CudaEvent, stream: CUstream) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe { result::event::record(event.cu_event(), stream) }.or_error()
-}
-
-/// # Safety
-/// As for `record`.
-unsafe fn wait(stream: CUstream, event: &CudaEvent) -> Result<()> {
-    // SAFETY: the caller's promise.
-    unsafe { result::stream::wait_event(stream, event.cu_event(), CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT) }
-        .or_error()
 }

@@ -2,13 +2,12 @@
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::geometry::SECTOR_BYTES;
 use super::parameters::{Arrays, MOST_ARRAYS};
 use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
 use crate::cuda::compile::Source;
-use crate::cuda::kernel::{Divisor, Kernel, Launch};
+use crate::cuda::kernel::{Divisor, Kernel, Launch, SECTOR};
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::Job;
 
@@ -143,7 +142,7 @@ impl Reorderer {
                     arrays.outputs[slot] = outputs[member].wrapping_add_signed(group.starts[1]);
                 }
                 let mut starts = arrays.inputs.iter().chain(&arrays.outputs);
-                let aligned = usize::from(starts.all(|start| start.is_multiple_of(SECTOR_BYTES as u64)));
+                let aligned = usize::from(starts.all(|start| start.is_multiple_of(SECTOR as u64)));
                 // SAFETY: the caller's promise, and the recipe asks no more alignment than there is.
                 unsafe { group.recipes[aligned].launch(&kernels[aligned], stream, arrays, members.len())? };
             }

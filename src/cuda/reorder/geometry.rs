@@ -1,10 +1,7 @@
 //! Where tiles meet, and how one lies in shared memory.
 
 use super::tiling::{Side, Tiling};
-use crate::cuda::kernel::CHUNK;
-
-/// Two blocks that each write part of a sector cost memory a read as well.
-pub(super) const SECTOR_BYTES: usize = 32;
+use crate::cuda::kernel::{CHUNK, SECTOR};
 
 /// A tiling with its halo, and its image in shared memory.
 pub(super) struct Geometry<'a> {
@@ -38,9 +35,9 @@ impl<'a> Geometry<'a> {
         };
 
         let (outer, len) = (written[written.len() - 1], tiling.row_len(output));
-        let (sector, chunk) = (SECTOR_BYTES / output.element_bytes, CHUNK / output.element_bytes);
+        let (sector, chunk) = (SECTOR / output.element_bytes, CHUNK / output.element_bytes);
         let halo = (sector - 1).div_ceil(len / steps[outer]);
-        let on_sectors = rows_start_on(output, &written, SECTOR_BYTES);
+        let on_sectors = rows_start_on(output, &written, SECTOR);
         // A halo lets tiles meet on sector boundaries. It is read twice, so it must be a small part of the tile.
         let has_halo = !on_sectors && !tiling.is_whole(outer) && 4 * halo <= steps[outer];
         let halos: Vec<usize> =

@@ -3,10 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::estimate::{sharing_us, walking_us};
-use super::recipe::is_worth_fixing;
+use super::recipe::is_large;
 use super::systems::RHS;
 use super::tiling::{WARP, systems_first};
 use crate::cuda::Limits;
+use crate::cuda::kernel::SECTOR;
 use crate::problem::Spec;
 
 pub(super) const LEAF_ROWS: usize = 8;
@@ -14,7 +15,6 @@ pub(super) const LEAF_ROWS: usize = 8;
 pub(super) const LARGEST_GROUP: usize = 8;
 /// The size of `Tickets` in kernels/solve/turns.cuh.
 pub(super) const TICKETS_BYTES: usize = 3 * size_of::<u32>();
-const SECTOR: usize = 32;
 /// One thread walks this many rows about as soon as a warp would solve them.
 const MOST_ROWS_TO_WALK: usize = 32;
 /// The trees of fewer systems take no more room than the checkpoints of one.
@@ -91,7 +91,7 @@ impl Trees {
         let (leaves, systems_first) = (spec.n.div_ceil(LEAF_ROWS), systems_first(spec));
         // A group that fills sectors needs more shared memory than an idle launch for a small problem should ask for.
         let to_fill_sectors =
-            if systems_first && is_worth_fixing(spec) { SECTOR / spec.arithmetic.size() } else { 1 };
+            if systems_first && is_large(spec) { SECTOR / spec.arithmetic.size() } else { 1 };
         Self {
             nodes: 0,
             tickets: 0,

@@ -4,10 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::systems::Strided;
 use super::tiling::{Cut, WARP};
-use crate::cuda::kernel::{CHUNK, Divisor};
+use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
 
-/// Shared memory keeps each element's position within this many bytes.
-const SECTOR: usize = 32;
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
 const LONGEST_UNSTAGED: usize = 3;
 /// Bytes that a run must have to be worth its padding.

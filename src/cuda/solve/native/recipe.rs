@@ -4,7 +4,7 @@
 use super::estimate::traffic;
 use super::levels::Level;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
-use super::systems::{Dense, OPERANDS, Strided, Systems};
+use super::systems::{Dense, OPERANDS, RHS, Strided, Systems};
 use super::tiling::{Cut, Spare, Tiling};
 use crate::cuda::Limits;
 use crate::problem::Spec;
@@ -114,6 +114,10 @@ impl Recipe {
             }
             if tilings.iter().any(|tiling| tiling.shared_bytes > limits.shared_bytes_per_block) {
                 return Err(unfit("a block would need too much shared memory"));
+            }
+            // The backup is made after the segment is posted, by when a second pass may have stored its answers.
+            if scope == Scope::BothPasses && spare == Spare::Backup && !tilings[0].routes[RHS].is_staged() {
+                return Err(unfit("overlapped passes in place need a right-hand side that lies in runs"));
             }
             let alike = arrays
                 .each_ref()

@@ -112,6 +112,16 @@ fn the_passes_overlap_while_a_system_fits_the_cache() {
 }
 
 #[test]
+fn overlapped_passes_never_back_up_from_memory_that_they_overwrite() {
+    let overlaps = |problem: Problem<f32>| {
+        Design::new(&spec(problem), shape("native/r9-s1-o64"), Answers::Own, &Limits::H100).is_ok()
+    };
+    let scattered = Problem::new(Layout::new(0, &[3, 5000], &[10_000, 2]).unwrap());
+    assert!(overlaps(scattered.clone()) && overlaps(Problem::new(Layout::strided(5000, 3)).in_place()));
+    assert!(!overlaps(scattered.in_place()));
+}
+
+#[test]
 fn a_shape_that_does_not_fit_says_why() {
     let spec = spec(Problem::<f32>::new(Layout::strided(4096, 100)));
     for (name, limits, word) in [

@@ -16,6 +16,8 @@ use crate::{Error, Result};
 pub(crate) const CHUNK: usize = 16;
 /// Bytes that the caches move at once. Mirrors kernels/integer.cuh.
 pub(crate) const SECTOR: usize = 32;
+/// Bytes in a line of the caches.
+pub(crate) const LINE: usize = 128;
 
 /// A kernel that takes one struct by value. Clones share the module.
 #[derive(Clone)]

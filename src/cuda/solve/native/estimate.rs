@@ -7,7 +7,7 @@ use super::staging::{Route, bank_conflicts};
 use super::systems::RHS;
 use super::tiling::{Cut, Tiling, WARP};
 use crate::cuda::Limits;
-use crate::cuda::kernel::CHUNK;
+use crate::cuda::kernel::{CHUNK, LINE};
 use crate::problem::Spec;
 use crate::strategy::Split;
 
@@ -148,7 +148,7 @@ impl Block {
         Self {
             issue_us,
             latency_us,
-            waste: 1.0 + when(has_gaps, per_line * 128.0 / (cut.systems * size) as f64),
+            waste: 1.0 + when(has_gaps, per_line * LINE as f64 / (cut.systems * size) as f64),
         }
     }
 }

@@ -76,7 +76,7 @@ impl Fast {
         given: CUdeviceptr,
         ledger: LedgerParameters,
     ) -> Result<()> {
-        let Recipe { cut, steps, post, lag, .. } = &self.recipe;
+        let Recipe { cut, steps, post, lag, cluster, .. } = &self.recipe;
         let mut kernels = &self.kernels[..];
         for step in steps {
             match step {
@@ -86,7 +86,7 @@ impl Fast {
                     let choice = usize::from(!is_as_aligned_as(&sweep.tilings[0], &systems));
                     let tiling = &sweep.tilings[choice];
                     let launch = Launch::new(cut.blocks(), cut.threads, tiling.shared_bytes)?.overlapping();
-                    let launch = Launch { cluster: cut.cluster() as u32, ..launch };
+                    let launch = Launch { cluster: *cluster as u32, ..launch };
                     let parameters = TileParameters {
                         systems,
                         ledger,

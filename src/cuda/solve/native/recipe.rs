@@ -7,6 +7,7 @@ use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
 use super::systems::{Dense, OPERANDS, RHS, Strided, Systems};
 use super::tiling::{Cut, Spare, Tiling};
 use crate::cuda::Limits;
+use crate::cuda::kernel::LINE;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
@@ -81,6 +82,8 @@ pub(super) struct Recipe {
     pub mail_bytes: usize,
     /// Tiles by which an overlapped second pass follows the first.
     pub lag: usize,
+    /// Blocks that are launched as a cluster.
+    pub cluster: usize,
     pub answers: Answers,
 }
 
@@ -92,6 +95,14 @@ pub(super) fn is_large(spec: &Spec) -> bool {
 /// to compile, so small ones share kernels, except at the few sizes that are commonest.
 pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
     is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
+}
+
+/// Neighbouring tiles that share cache lines are about 2% faster as a cluster, which starts them together.
+fn starts_in_pairs(spec: &Spec, cut: &Cut, limits: &Limits) -> bool {
+    let shares_lines = cut.systems_first && cut.systems * spec.arrays[RHS].element.size() < LINE;
+    let can_pair =
+        limits.has_clusters() && cut.shape.split == Split::Blocks(1) && cut.tiles.is_multiple_of(2);
+    shares_lines && can_pair && is_large(spec)
 }
 
 impl Recipe {
@@ -149,7 +160,8 @@ impl Recipe {
         }
         let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(cut.tiles);
         let lag = cut.tiles.min(cut.pieces + delay);
-        Ok(Self { cut, steps, backup, post, mail_bytes, lag, answers })
+        let cluster = if starts_in_pairs(spec, &cut, limits) { 2 } else { cut.cluster() };
+        Ok(Self { cut, steps, backup, post, mail_bytes, lag, cluster, answers })
     }
 
     pub fn backup_bytes(&self, spec: &Spec) -> usize {

@@ -5,6 +5,7 @@ use super::recipe::{Answers, Recipe, is_large};
 use super::systems::{RHS, Strided};
 use super::tiling::{Cut, Tiling, shares_matrix, systems_first};
 use crate::cuda::Limits;
+use crate::cuda::kernel::LINE;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
@@ -122,7 +123,7 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
                 let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
                 // An odd count keeps a warp's reads of short runs in different banks.
                 let has_short_runs =
-                    is_large && systems_first && width * spec.arrays[RHS].element.size() < 128;
+                    is_large && systems_first && width * spec.arrays[RHS].element.size() < LINE;
                 for rows in [rows, rows | usize::from(has_short_runs && width < inner_extent)] {
                     for threads in [64, 128] {
                         add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));

@@ -82,7 +82,8 @@ fn every_size_has_a_shape_on_every_device() {
             for answers in [Answers::Own, given] {
                 let recipe =
                     shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
-                assert!(recipe.cut.cluster() == 1 || limits.has_clusters(), "{spec:?}");
+                assert!(recipe.cluster == 1 || limits.has_clusters(), "{spec:?}");
+                assert!(recipe.cut.blocks().is_multiple_of(recipe.cluster), "{spec:?}");
                 // Otherwise a block could wait for one that has not started.
                 assert!((recipe.cut.pieces..=recipe.cut.tiles).contains(&recipe.lag), "{spec:?}");
             }

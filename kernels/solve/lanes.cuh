@@ -65,7 +65,7 @@ struct Group {
   }
 };
 
-// Each lane may bring a system, and is told its standing. The whole warp must call it.
+// Each lane may bring a system, in rising order, and is told its standing. The whole warp must call it.
 __device__ inline Standing share_among_lanes(const Parameters& p, bool has_system, i64 number) {
   __shared__ Member members_of[WARPS][Config::LARGEST_GROUP];
   u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
@@ -78,10 +78,13 @@ __device__ inline Standing share_among_lanes(const Parameters& p, bool has_syste
 #pragma unroll 1
     while (u32 waiting = __ballot_sync(WHOLE_WARP, waits)) {
       u32 place = __popc(waiting & ((1u << lane) - 1));
-      bool is_member = waits && place < p.trees.group;
+      // Leaves beyond one for each lane are read twice, which pays only for systems that share their sectors.
+      bool is_near = number - __shfl_sync(WHOLE_WARP, number, __ffs(waiting) - 1) < p.trees.group;
+      bool is_member = waits && place < p.trees.group && (is_near || (place + 1) * p.trees.leaves <= WARP);
       if (is_member) members[place] = {number, standing};
+      int size = __popc(__ballot_sync(WHOLE_WARP, is_member));
       __syncwarp();
-      Group{p, Round(round), members, min(__popc(waiting), int(p.trees.group)), leaves}.solve();
+      Group{p, Round(round), members, size, leaves}.solve();
       if (is_member) standing = members[place].standing, waits = false;
       __syncwarp();
     }

@@ -56,8 +56,6 @@ fn time_first_plan(index: usize, cache: &Path) -> Result<(f64, f64)> {
     let output = Command::new(env::current_exe()?)
         .env(CHILD_VARIABLE, index.to_string())
         .env("TRIBATCH_CACHE_DIR", cache)
-        // NVRTC keeps its own results in the driver's cache.
-        .env("CUDA_CACHE_PATH", cache)
         .stderr(Stdio::inherit())
         .output()?;
     let printed = String::from_utf8(output.stdout)?;

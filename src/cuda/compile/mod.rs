@@ -6,6 +6,7 @@ mod nvrtc;
 use std::fmt::{Display, Write};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -25,6 +26,10 @@ pub(crate) use kernel_files;
 
 /// Headers that any family may include.
 const COMMON_FILES: &[KernelFile] = kernel_files!["ptx.cuh", "integer.cuh", "element.cuh"];
+
+/// NVRTC parses one program at a time, and only then works side by side. So each source gets this long to take its
+/// place in the queue, ahead of the quicker ones.
+const HEAD_START: Duration = Duration::from_millis(3);
 
 /// One `.cu` entry point.
 #[derive(Debug)]
@@ -105,12 +110,15 @@ impl Hash for Source {
     }
 }
 
-/// The loadable image of each source, from a cache or from NVRTC.
+/// The loadable image of each source, from a cache or from NVRTC. The slowest to compile should come last.
 pub(super) fn images(sources: &[&Source], architecture: u32) -> Result<Vec<Arc<[u8]>>> {
-    let image = |source: &&Source| {
-        cache::get_or_insert(source, architecture, || nvrtc::compile(source, architecture))
+    let image = |(index, source): (usize, &&Source)| {
+        cache::get_or_insert(source, architecture, || {
+            std::thread::sleep(HEAD_START * (sources.len() - 1 - index) as u32);
+            nvrtc::compile(source, architecture)
+        })
     };
-    sources.par_iter().map(image).collect()
+    sources.par_iter().enumerate().map(image).collect()
 }
 
 /// Compiles each source for the oldest architecture and for Hopper, past every cache. Needs NVRTC but no GPU.

@@ -5,8 +5,12 @@ use std::ffi::{CString, c_char, c_int};
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 
 use super::Source;
-use crate::cuda::Library;
+use crate::cuda::{Library, Version};
 use crate::{Error, Result};
+
+/// Options that save time and change no code. NVRTC's own cache would start the driver, and repeat this crate's.
+const SHORTCUTS: [&str; 2] = ["--minimal", "--no-cache"];
+const FIRST_WITH_SHORTCUTS: Version = Version { major: 12, minor: 9 };
 
 /// No fast-math option belongs here: the residual check relies on subnormals and on true division.
 pub(super) fn options(source: &Source) -> [&'static str; 3] {
@@ -19,7 +23,7 @@ pub(super) fn options(source: &Source) -> [&'static str; 3] {
 
 /// A cubin for `architecture`, or, if NVRTC is too old to know it, PTX for the driver to finish.
 pub(super) fn compile(source: &Source, architecture: u32) -> Result<Vec<u8>> {
-    Library::Nvrtc.find()?;
+    let version = Library::Nvrtc.find()?;
     let known = known_architectures()?;
     let is_known = known.contains(&architecture);
     let target = match known.into_iter().filter(|&known| known <= architecture).max() {
@@ -33,7 +37,8 @@ pub(super) fn compile(source: &Source, architecture: u32) -> Result<Vec<u8>> {
         }
     };
     let program = Program::new(source)?;
-    let options = Strings::new(options(source).into_iter().chain([target.as_str()]));
+    let shortcuts = SHORTCUTS.into_iter().filter(|_| version >= FIRST_WITH_SHORTCUTS);
+    let options = Strings::new(options(source).into_iter().chain(shortcuts).chain([target.as_str()]));
     // SAFETY: the program is alive, and so are the strings.
     let code = unsafe { sys::nvrtcCompileProgram(program.0, options.len(), options.pointers.as_ptr()) };
     if code != nvrtcResult::NVRTC_SUCCESS {

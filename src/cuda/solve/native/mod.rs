@@ -57,7 +57,7 @@ impl Design {
         Ok(Self { fast: Some(recipe), pivot })
     }
 
-    /// The pivoting kernel's comes last.
+    /// The pivoting kernel's, which is the slowest to compile, comes last.
     fn sources(&self, spec: &Spec) -> Vec<Source> {
         let fast = self.fast.iter().flat_map(|recipe| recipe.sources(spec));
         fast.chain(self.pivot.iter().map(Job::source)).collect()

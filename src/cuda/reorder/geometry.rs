@@ -38,7 +38,8 @@ impl<'a> Geometry<'a> {
         let (sector, chunk) = (SECTOR / output.element_bytes, CHUNK / output.element_bytes);
         let halo = (sector - 1).div_ceil(len / steps[outer]);
         let on_sectors = rows_start_on(output, &written, SECTOR);
-        // A halo lets tiles meet on sector boundaries. It is read twice, so it must be a small part of the tile.
+        // Two blocks that each write part of a sector cost memory a read as well. A halo lets tiles meet on sector
+        // boundaries, but is read twice, so it must be a small part of the tile.
         let has_halo = !on_sectors && !tiling.is_whole(outer) && 4 * halo <= steps[outer];
         let halos: Vec<usize> =
             (0..axes.len()).map(|axis| if has_halo && axis == outer { halo } else { 0 }).collect();

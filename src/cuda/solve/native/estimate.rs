@@ -122,7 +122,7 @@ impl Block {
         };
         let reads_singly =
             route == Route::RunsOfRows && (is_unaligned || !(cut.rows * size).is_multiple_of(CHUNK));
-        let has_gaps = cut.systems_first && cut.systems < cut.inner_extent && !cut.alone;
+        let has_gaps = cut.has_gaps();
         let (rows, width, lanes) = (cut.rows as f64, width_factor(spec), cut.team_lanes());
         let team_steps = when(!cut.alone, (cut.parts.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
         let in_cluster = cut.cluster() > 1;

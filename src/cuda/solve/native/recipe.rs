@@ -99,7 +99,7 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
 
 /// Neighbouring tiles that share cache lines are about 2% faster as a cluster, which starts them together.
 fn starts_in_pairs(spec: &Spec, cut: &Cut, limits: &Limits) -> bool {
-    let shares_lines = cut.systems_first && cut.systems * spec.arrays[RHS].element.size() < LINE;
+    let shares_lines = cut.has_gaps() && cut.systems * spec.arrays[RHS].element.size() < LINE;
     let can_pair =
         limits.has_clusters() && cut.shape.split == Split::Blocks(1) && cut.tiles.is_multiple_of(2);
     shares_lines && can_pair && is_large(spec)

@@ -156,6 +156,11 @@ impl Cut {
         self.n.min(self.rows * self.parts)
     }
 
+    /// Whether a tile's runs of systems leave gaps for its neighbours.
+    pub fn has_gaps(&self) -> bool {
+        self.systems_first && self.systems < self.inner_extent && !self.alone
+    }
+
     pub fn has_passes(&self) -> bool {
         self.shape.split.has_passes()
     }

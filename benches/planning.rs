@@ -96,7 +96,8 @@ fn scratch_rows<T: Scalar>(gpu: &Gpu) -> tribatch::Result<Vec<String>> {
                 row += &marked(gpu.plan(&problem)?.scratch_bytes() as f64 / allowed as f64, 1.0, 3);
             }
         }
-        Ok(row)
+        let periodic = gpu.plan(&problem.periodic())?.scratch_bytes();
+        Ok(row + &marked(periodic as f64 / allowance as f64, 1.0, 3))
     };
     shapes.into_par_iter().map(row).collect()
 }
@@ -108,7 +109,10 @@ fn main() -> Result<()> {
     first_plans()?;
     let gpu = Gpu::new(0)?;
     println!("\n{gpu}: scratch for {UNKNOWNS} unknowns, as a share of what is allowed (! is over)");
-    println!("{:<16}{:>9}{:>10}{:>11}{:>11}{:>11}", "", "n", "verified", "in place", "pivoted", "in place");
+    println!(
+        "{:<16}{:>9}{:>10}{:>11}{:>11}{:>11}{:>11}",
+        "", "n", "verified", "in place", "pivoted", "in place", "periodic"
+    );
     let (single, double) = rayon::join(|| scratch_rows::<f32>(&gpu), || scratch_rows::<f64>(&gpu));
     println!("{}", [single?, double?].concat().join("\n"));
     Ok(())

@@ -85,23 +85,23 @@ __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkp
   Front front{};
   Ascent<true> ascent;
 #pragma unroll 1
-  for (i64 to_go = last_stretch; to_go >= -last_stretch; to_go--) {
-    i64 stretch = last_stretch - (to_go < 0 ? -to_go : to_go);
+  for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
+    i64 stretch = tour.stretch;
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) {
-      if (to_go < 0) front.rows[r].rhs = stretch ? checkpoints.before(stretch).rows[r].rhs : Value{};
-      if (to_go > 0 && stretch) checkpoints.before(stretch).rows[r].rhs = front.rows[r].rhs;
+      if (tour.resumes) front.rows[r].rhs = stretch ? checkpoints.of(tour).rows[r].rhs : Value{};
+      if (tour.leaves_checkpoint()) checkpoints.of(tour).rows[r].rhs = front.rows[r].rhs;
     }
     BandRow rows[STRETCH], pivots[STRETCH];
     Multipliers multipliers(store, slot, stretch);
-    if (to_go <= 0) load_pivot_rows(pivots, store, slot, stretch);
-    load_rows(rows, band, stretch, to_go <= 0, equilibrates);
-    if (to_go > 0) band.prefetch_after(stretch * STRETCH);
+    if (!tour.descends()) load_pivot_rows(pivots, store, slot, stretch);
+    load_rows(rows, band, stretch, !tour.descends(), equilibrates);
+    if (tour.descends()) band.prefetch_after(stretch * STRETCH);
 #pragma unroll
     for (int i = 0; i < STRETCH; i++) pivots[i].rhs = multipliers.replay(i, front, rows[i].rhs);
-    if (to_go > 0) continue;
+    if (tour.descends()) continue;
 
-    if (to_go == 0) {
+    if (stretch == last_stretch) {
       BandRow tail[STRETCH];
       Multipliers of_tail(store, slot, stretch + 1);
       load_pivot_rows(tail, store, slot, stretch + 1);

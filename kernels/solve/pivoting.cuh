@@ -5,6 +5,7 @@
 #include "solve/check.cuh"
 #include "solve/ledger.cuh"
 #include "solve/quotient.cuh"
+#include "solve/tour.cuh"
 
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
 __device__ inline Pair times_power_of_two(Pair a, int exponent) {
@@ -85,7 +86,7 @@ struct Checkpoints {
   Front* first;
   i64 stride;
 
-  __device__ Front& before(i64 stretch) const { return first[(stretch - 1) * stride]; }
+  __device__ Front& of(const Tour& tour) const { return first[tour.checkpoint() * stride]; }
 };
 
 struct Outcome {
@@ -174,19 +175,19 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
 
   // Down to the last stretch and back up, in one loop so that the code of a stretch exists once.
 #pragma unroll 1
-  for (i64 to_go = last_stretch; to_go >= -last_stretch; to_go--) {
-    i64 stretch = last_stretch - (to_go < 0 ? -to_go : to_go);
-    if (to_go < 0) front = stretch ? checkpoints.before(stretch) : Front::initial();
-    if (to_go > 0 && stretch) checkpoints.before(stretch) = front;
+  for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
+    i64 stretch = tour.stretch;
+    if (tour.resumes) front = stretch ? checkpoints.of(tour) : Front::initial();
+    if (tour.leaves_checkpoint()) checkpoints.of(tour) = front;
     BandRow rows[STRETCH], pivots[STRETCH];
     band.load(rows, stretch * STRETCH);
-    if (to_go > 0) band.prefetch_after(stretch * STRETCH);
+    if (tour.descends()) band.prefetch_after(stretch * STRETCH);
     if (equilibrates) equilibrate(rows);
 #pragma unroll WALK_UNROLL
     for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]).pivot;
-    if (to_go > 0) continue;
+    if (tour.descends()) continue;
 
-    if (to_go == 0) {
+    if (stretch == last_stretch) {
       // Rows of the identity push the last ones out of the front.
       BandRow tail[HALF_WIDTH];
 #pragma unroll

@@ -21,12 +21,12 @@ fn exclusive_more_memory_than_any_gpu_has_is_an_error() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn checkpoints_whose_size_overflows_are_an_error() {
+fn scratch_for_the_longest_system_is_refused_and_does_not_wrap() {
     let endless = Problem::<f64>::new(Layout::strided((1 << 60) - 1, 1))
         .periodic()
         .with_type(Operand::ALL, ElementType::F32);
     let refusal = Gpu::new(0).unwrap().plan(&endless.with_accuracy(Accuracy::Pivoted)).unwrap_err();
-    assert!(matches!(refusal, Error::OutOfMemory { bytes: usize::MAX, .. }), "{refusal}");
+    assert!(matches!(refusal, Error::OutOfMemory { bytes, .. } if bytes > 1 << 56), "{refusal}");
 }
 
 /// Nearly all the free memory.

@@ -29,10 +29,13 @@ static PIVOT_SOLVE: Family = family!(
     "solve/factors.cuh",
     "solve/pivoting.cuh",
     "solve/quotient.cuh",
+    "solve/tour.cuh",
     "solve/band.cuh"
 );
 
 const THREADS: usize = 128;
+/// Stretches between the checkpoints that a very long system keeps for its whole walk.
+const LEG: usize = 256;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -85,10 +88,17 @@ impl Band {
         Self { half_width, stretch, checkpoint_bytes: half_width * (value + 2 * half_width * matrix) }
     }
 
-    /// The first stretch and the last need no checkpoint.
-    fn bytes_per_system(&self, n: usize) -> usize {
-        ((n - 1) / self.stretch).saturating_sub(1).saturating_mul(self.checkpoint_bytes)
+    /// The first stretch and the last need no checkpoint. Mirrors kernels/solve/tour.cuh.
+    fn bytes_per_system(&self, n: usize, has_legs: bool) -> usize {
+        let checkpoints = ((n - 1) / self.stretch).saturating_sub(1);
+        let kept = if has_legs { LEG - 1 + checkpoints / LEG } else { checkpoints };
+        kept.saturating_mul(self.checkpoint_bytes)
     }
+}
+
+/// Legs cost a walk a third elimination, so only a system whose checkpoints would crowd the scratch has them.
+fn needs_legs(spec: &Spec) -> bool {
+    Band::of(spec).bytes_per_system(spec.n, false) > scratch_allowance(spec) / 2
 }
 
 /// The bytes of one matrix's `Store::entries`, and of its `Store::swaps`.
@@ -106,22 +116,21 @@ pub(super) struct Job {
     task: Task,
     sharing: Sharing,
     solves_all: bool,
+    has_legs: bool,
 }
 
 impl Job {
+    fn new(spec: Spec, task: Task, sharing: Sharing, solves_all: bool) -> Self {
+        Self { has_legs: needs_legs(&spec), spec, task, sharing, solves_all }
+    }
+
     pub fn every_system(spec: &Spec, limits: &Limits) -> Self {
-        Self {
-            spec: spec.clone(),
-            task: Task::Solve,
-            sharing: Sharing::for_every_system(spec, limits),
-            solves_all: true,
-        }
+        Self::new(spec.clone(), Task::Solve, Sharing::for_every_system(spec, limits), true)
     }
 
     /// Factors the distinct matrices that have a slot in the store.
     pub fn factoring(spec: &Spec) -> Self {
-        let spec = Matrices::of(spec).one_system_each(spec);
-        Self { spec, task: Task::Factor, sharing: Sharing::Nobody, solves_all: true }
+        Self::new(Matrices::of(spec).one_system_each(spec), Task::Factor, Sharing::Nobody, true)
     }
 
     /// The same job, done with stored factors where there are any.
@@ -139,7 +148,7 @@ impl Job {
                 .for_each(|(axis, stride)| axis.strides[RHS] = stride);
             (spec.arrays[RHS], spec.in_place) = (array, false);
         }
-        Self { spec, task: Task::Solve, sharing, solves_all: false }
+        Self::new(spec, Task::Solve, sharing, false)
     }
 
     pub fn source(&self) -> Source {
@@ -152,7 +161,13 @@ impl Job {
             .constant("LARGEST_GROUP", LARGEST_GROUP)
             .constant("THREADS", THREADS)
             .constant("STRETCH", band.stretch)
+            .constant("LEG", if self.has_legs { LEG } else { 0 })
             .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)
+    }
+
+    /// For each thread that walks.
+    fn checkpoint_bytes(&self) -> usize {
+        Band::of(&self.spec).bytes_per_system(self.spec.n, self.has_legs)
     }
 
     /// The warps that sharing has use for. Repair asks for fewer, as it is launched even when it has no work.
@@ -166,9 +181,9 @@ impl Job {
 
     /// Warps, and lanes in each, that walk at once: as many as are resident and have room for checkpoints.
     fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
-        let Spec { n, batch, .. } = self.spec;
+        let batch = self.spec.batch;
         let allowance = scratch_allowance(&self.spec).saturating_sub(other_scratch);
-        let most = (allowance / Band::of(&self.spec).bytes_per_system(n).max(1)).clamp(1, resident_threads);
+        let most = (allowance / self.checkpoint_bytes().max(1)).clamp(1, resident_threads);
         // Equal waves, so that the last is not left with a few systems.
         let wanted = batch.div_ceil(batch.div_ceil(most));
         // Lanes share the systems that their own warp would walk.
@@ -205,7 +220,7 @@ impl Pivot {
             all_warps.div_ceil(THREADS / WARP).max((warps * lanes).div_ceil(WARP).min(multiprocessors));
 
         let spans_grid = job.sharing == Sharing::Grid;
-        let checkpoint_bytes = Band::of(spec).bytes_per_system(spec.n).saturating_mul(warps * lanes);
+        let checkpoint_bytes = job.checkpoint_bytes().saturating_mul(warps * lanes);
         let workspace = Scratch::new(
             gpu,
             checkpoint_bytes.max(if spans_grid { sharing::global_bytes(spec) } else { 0 }),

@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 
 use super::*;
 use crate::cuda::solve::Engine;
-use crate::cuda::solve::native::Native;
+use crate::cuda::solve::native::{Answers, Design, Native};
 use crate::{Accuracy, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses};
 
 const UNTOUCHED: u8 = 0xa5;
@@ -15,9 +15,23 @@ fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
     Spec::new(&problem).unwrap()
 }
 
+struct Solved {
+    statuses: Statuses,
+    was_walked: bool,
+    answers: Vec<u8>,
+}
+
+fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> Solved {
+    solve_random_by(spec, factor, |limits| Design::new(spec, None, Answers::Own, limits).unwrap())
+}
+
 /// Solves uniformly random systems, with each entry multiplied by `factor` of its operand and its position. Some
-/// diagonal entries are zero, so the fast method rejects them all. Also says whether any was walked.
-fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> (Statuses, bool) {
+/// diagonal entries are zero, so the fast method rejects them all.
+fn solve_random_by(
+    spec: &Spec,
+    factor: fn(Operand, usize) -> f64,
+    design: impl Fn(&Limits) -> Design,
+) -> Solved {
     let (gpu, mut random) = (Gpu::new(0).unwrap(), SmallRng::seed_from_u64(spec.n as u64));
     let parts = if spec.arithmetic.is_complex() { 2 } else { 1 };
     let arrays = [0, 1, 2, 3, 4].map(|index| Operand::ALL[index]).map(|operand| {
@@ -33,21 +47,23 @@ fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> (Statuses, bo
         .unwrap();
         array
     });
-    let origins =
-        [0, 1, 2, RHS, if spec.in_place { RHS } else { RHS + 1 }].map(|index| arrays[index].address());
-    let (mut native, ledger) = (Native::new(&gpu, spec, None).unwrap(), Ledger::new(&gpu, spec).unwrap());
+    let solution = if spec.in_place { RHS } else { RHS + 1 };
+    let origins = [0, 1, 2, RHS, solution].map(|index| arrays[index].address());
+    let mut native = Native::build(&gpu, spec, design(gpu.limits())).unwrap();
+    let ledger = Ledger::new(&gpu, spec).unwrap();
     native.pivot.as_mut().unwrap().workspace.fill(&gpu, &[UNTOUCHED]).unwrap();
     // SAFETY: the arrays are dense and of the spec's size and type, and the ledger was made for it.
     unsafe { native.enqueue(gpu.enter().unwrap(), &origins, &ledger).unwrap() };
     let workspace: Vec<u8> = native.pivot.unwrap().workspace.read(&gpu).unwrap();
-    (
-        ledger.statuses(&gpu).unwrap(),
-        workspace[sharing::global_bytes(spec)..].iter().any(|&byte| byte != UNTOUCHED),
-    )
+    Solved {
+        statuses: ledger.statuses(&gpu).unwrap(),
+        was_walked: workspace[sharing::global_bytes(spec)..].iter().any(|&byte| byte != UNTOUCHED),
+        answers: arrays[solution].read(&gpu).unwrap(),
+    }
 }
 
 fn assert_none_is_walked(spec: &Spec, factor: fn(Operand, usize) -> f64) {
-    let (statuses, was_walked) = solve_random(spec, factor);
+    let Solved { statuses, was_walked, .. } = solve_random(spec, factor);
     let repairs = if spec.accuracy == Accuracy::Verified { spec.batch } else { 0 };
     assert_eq!(
         (statuses.all_solved(), statuses.repaired(), was_walked),
@@ -99,12 +115,41 @@ fn badly_scaled_rows_are_pivoted_without_a_walk() {
 fn a_singular_system_is_walked_but_a_poisoned_one_is_not() {
     for n in [200, 20_011] {
         let spec = spec(pivoted::<f32>(Layout::strided(n, 1)));
-        let (statuses, was_walked) =
+        let Solved { statuses, was_walked, .. } =
             solve_random(&spec, |_, position| if position == 77 { 0.0 } else { 1.0 });
         assert_eq!((statuses.as_slice(), was_walked), (&[Status::Singular][..], true));
-        let (statuses, was_walked) =
+        let Solved { statuses, was_walked, .. } =
             solve_random(&spec, |_, position| if position == 77 { f64::NAN } else { 1.0 });
         assert_eq!((statuses.as_slice(), was_walked), (&[Status::NonFinite][..], false));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_a_walk_in_legs_gives_the_same_bits() {
+    let leg_rows = 8 * LEG;
+    for n in [leg_rows, leg_rows + 1, leg_rows + 9, 3 * leg_rows + 100] {
+        let open = pivoted::<f32>(Layout::strided(n, 2));
+        for spec in [spec(open.clone()), spec(open.periodic().in_place())] {
+            let [plain, in_legs] = [false, true].map(|has_legs| {
+                let job = Job { has_legs, ..Job::new(spec.clone(), Task::Solve, Sharing::Nobody, true) };
+                solve_random_by(&spec, |_, _| 1.0, |_| Design { fast: None, pivot: Some(job.clone()) })
+            });
+            assert_eq!(in_legs.statuses.all_solved(), Ok(()));
+            assert!(in_legs.answers == plain.answers, "{spec:?}");
+        }
+    }
+}
+
+#[test]
+fn one_walk_fits_the_scratch_allowance_at_any_length() {
+    for n in (10..34).map(|power| 1 << power) {
+        let layout = Layout::strided(n, 1);
+        let narrow = pivoted::<f32>(layout).with_type(Operand::ALL, ElementType::F16);
+        for spec in [spec(narrow.periodic()), spec(pivoted::<Complex<f64>>(layout).periodic())] {
+            let bytes = Job::every_system(&spec, &Limits::H100).checkpoint_bytes();
+            assert!(bytes <= scratch_allowance(&spec) / 2, "{bytes} bytes for {spec:?}");
+        }
     }
 }
 

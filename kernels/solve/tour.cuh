@@ -3,9 +3,10 @@
 #pragma once
 #include "element.cuh"
 
-// Stretches in a leg, or 0. A very long system keeps a checkpoint for each leg, and for the stretches of one leg
-// alone. So the way up first descends each leg again.
-constexpr int LEG = Config::LEG;
+// A very long system keeps a checkpoint for each leg, and for the stretches of one leg alone. So the way up first
+// descends each leg again.
+constexpr bool HAS_LEGS = Config::HAS_LEGS;
+constexpr int LEG = Config::LEG;  // Stretches.
 
 struct Tour {
   i64 goal;  // The next stretch to climb.
@@ -18,7 +19,7 @@ struct Tour {
 
   // The first stretch has none.
   __device__ i64 checkpoint() const {
-    if constexpr (LEG == 0) return stretch - 1;
+    if constexpr (!HAS_LEGS) return stretch - 1;
     else return stretch % LEG ? stretch % LEG - 1 : LEG - 2 + stretch / LEG;
   }
 
@@ -26,7 +27,6 @@ struct Tour {
     resumes = !descends();
     if (resumes) goal--;
     stretch += resumes ? -1 : 1;
-    if constexpr (LEG > 0)
-      if (resumes && stretch % LEG == LEG - 1) stretch -= LEG - 1;
+    if (HAS_LEGS && resumes && stretch % LEG == LEG - 1) stretch -= LEG - 1;
   }
 };

@@ -161,7 +161,8 @@ impl Job {
             .constant("LARGEST_GROUP", LARGEST_GROUP)
             .constant("THREADS", THREADS)
             .constant("STRETCH", band.stretch)
-            .constant("LEG", if self.has_legs { LEG } else { 0 })
+            .constant("HAS_LEGS", self.has_legs)
+            .constant("LEG", LEG)
             .constant("CHECKPOINT_BYTES", band.checkpoint_bytes)
     }
 

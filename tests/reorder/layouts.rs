@@ -13,15 +13,15 @@ crate::on_every_device! {
     a_double_just_over_a_tie_rounds_up_to_f16,
     transposes_are_exact_at_and_beside_tile_edges,
     every_short_side_is_exact_both_ways,
-    padding_is_never_written_at_any_alignment,
-    random_layouts_are_exact,
+    sanitize_padding_is_never_written_at_any_alignment,
+    sanitize_random_layouts_are_exact,
     permutations_of_up_to_eight_axes_are_exact,
     arrays_that_fill_the_largest_tiles_are_exact,
     a_permutation_is_numpys,
     shared_elements_are_broadcast,
     empty_arrays_and_single_elements_work,
-    many_arrays_go_in_one_run,
-    one_plan_serves_any_window_of_a_buffer,
+    sanitize_many_arrays_go_in_one_run,
+    sanitize_one_plan_serves_any_window_of_a_buffer,
     tall_transposes_are_exact,
     a_large_conversion_keeps_the_extremes,
     #[ignore = "needs 13 GB of memory"]
@@ -67,7 +67,7 @@ fn every_short_side_is_exact_both_ways<D: Device>(device: &D) {
     }
 }
 
-fn padding_is_never_written_at_any_alignment<D: Device>(device: &D) {
+fn sanitize_padding_is_never_written_at_any_alignment<D: Device>(device: &D) {
     for (offset, padding) in [(0, 0), (0, 16), (1, 0), (8, 16), (3, 1), (15, 7), (16, 2)] {
         for (rows, columns) in [(160, 272), (3, 8000), (8000, 3)] {
             let input = Layout::new(padding, &[rows, columns], &[(columns + offset) as isize, 1]).unwrap();
@@ -85,7 +85,7 @@ fn random_shape(rng: &mut impl Rng, axes: usize, elements: f64) -> Vec<usize> {
     shares.iter().map(|share| elements.powf(share / shares.iter().sum::<f64>()).round() as usize).collect()
 }
 
-fn random_layouts_are_exact<D: Device>(device: &D) {
+fn sanitize_random_layouts_are_exact<D: Device>(device: &D) {
     (0..120).into_par_iter().for_each(|seed| {
         let rng = &mut seeded(seed);
         let shape = random_shape(rng, 1 + seed as usize % 5, if seed % 4 == 0 { 300.0 } else { 40_000.0 });
@@ -158,7 +158,7 @@ fn empty_arrays_and_single_elements_work<D: Device>(device: &D) {
     assert_copies(device, wild, I16, wild, F32);
 }
 
-fn many_arrays_go_in_one_run<D: Device>(device: &D) {
+fn sanitize_many_arrays_go_in_one_run<D: Device>(device: &D) {
     for (arrays, n, batch) in [(4, 200, 129), (11, 200, 129), (4, 5, 3)] {
         let value = |array: usize, system: usize, row: usize| ((array * batch + system) * n + row) as f32;
         let input = |array| (0..n * batch).map(|at| value(array, at / n, at % n)).collect::<Vec<_>>();
@@ -173,7 +173,7 @@ fn many_arrays_go_in_one_run<D: Device>(device: &D) {
     }
 }
 
-fn one_plan_serves_any_window_of_a_buffer<D: Device>(device: &D) {
+fn sanitize_one_plan_serves_any_window_of_a_buffer<D: Device>(device: &D) {
     let (n, batch) = (256, 128);
     let input = device.upload(&(0..n * batch + 9).map(|at| at as f32).collect::<Vec<_>>()).unwrap();
     let mut plan = device.plan_reorder(&Reorder::interleave(n, batch, F32, F32)).unwrap();

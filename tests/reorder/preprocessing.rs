@@ -13,8 +13,8 @@ crate::on_every_device! {
     any_number_of_taps_matches_the_model,
     any_number_of_channels_matches_the_model,
     every_type_matches_the_model,
-    each_step_is_optional,
-    any_axis_of_any_layout_matches_the_model,
+    sanitize_each_step_is_optional,
+    sanitize_any_axis_of_any_layout_matches_the_model,
     means_stay_accurate_on_a_large_offset,
     scale_and_taps_change_between_runs,
     a_nan_spreads_no_further_than_the_taps,
@@ -161,7 +161,7 @@ fn every_type_matches_the_model<D: Device>(device: &D) {
     });
 }
 
-fn each_step_is_optional<D: Device>(device: &D) {
+fn sanitize_each_step_is_optional<D: Device>(device: &D) {
     (0..8).into_par_iter().for_each(|steps| {
         let (demean, scale, taps) = (steps & 1 != 0, (steps & 2 != 0).then_some(0.1), steps / 4 * 5);
         for n in [10, 9001] {
@@ -170,7 +170,7 @@ fn each_step_is_optional<D: Device>(device: &D) {
     });
 }
 
-fn any_axis_of_any_layout_matches_the_model<D: Device>(device: &D) {
+fn sanitize_any_axis_of_any_layout_matches_the_model<D: Device>(device: &D) {
     (0..12).into_par_iter().for_each(|seed| {
         let (rng, shape) = (&mut seeded(seed), [3, 410, 2, 9]);
         let (input, output) = (random_layout(rng, &shape, true), random_layout(rng, &shape, false));

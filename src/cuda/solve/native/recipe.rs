@@ -97,9 +97,10 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
     is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
 }
 
-/// Neighbouring tiles that share cache lines are about 2% faster as a cluster, which starts them together.
+/// Two tiles that each take half of a cache line are about 2% faster as a cluster, which starts them together.
+/// Narrower ones are slower.
 fn starts_in_pairs(spec: &Spec, cut: &Cut, limits: &Limits) -> bool {
-    let shares_lines = cut.has_gaps() && cut.systems * spec.arrays[RHS].element.size() < LINE;
+    let shares_lines = cut.has_gaps() && 2 * cut.systems * spec.arrays[RHS].element.size() == LINE;
     let can_pair =
         limits.has_clusters() && cut.shape.split == Split::Blocks(1) && cut.tiles.is_multiple_of(2);
     shares_lines && can_pair && is_large(spec)

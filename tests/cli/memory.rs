@@ -70,6 +70,21 @@ fn unsigned_words_are_preprocessed_as_they_are() {
     assert_lean(&folder, "convert in.npy -o out.npy --demean --to f16", ["in.npy", "out.npy"]);
 }
 
+#[test]
+fn the_statuses_of_very_short_systems_stay_small() {
+    let (one, four) = (&half::f16::ONE.to_le_bytes(), &half::f16::from_f32(4.0).to_le_bytes());
+    let [off, diag] = [one, four].map(|element| Constant::new("<f2", element, &[]));
+    assert_solves_leanly([off, diag, off, Constant::new("|i1", &[5], &[1 << 24, 2])], "");
+}
+
+#[test]
+fn the_means_of_very_short_channels_stay_small() {
+    let folder = Folder::new();
+    let one = &1f32.to_le_bytes();
+    Constant::new("<f4", one, &[1 << 22, 3]).write(&mut File::create(folder.path("in.npy")).unwrap());
+    assert_lean(&folder, "convert in.npy -o out.npy --demean", ["in.npy", "out.npy"]);
+}
+
 fn assert_solves_leanly(arrays: [Constant; 4], options: &str) {
     let folder = Folder::new();
     let mut archive = ZipWriter::new(File::create(folder.path("in.npz")).unwrap());

@@ -135,12 +135,12 @@ fn any_number_of_taps_matches_the_model<D: Device>(device: &D) {
 }
 
 fn any_number_of_channels_matches_the_model<D: Device>(device: &D) {
-    [(70_001, 1), (40_000, 4), (2000, 7), (700, 50), (5, 700), (1, 3)].into_par_iter().for_each(
-        |(n, channels)| {
+    [(70_001, 1), (40_000, 4), (2000, 7), (700, 50), (5, 700), (2, 270_001), (1, 3)]
+        .into_par_iter()
+        .for_each(|(n, channels)| {
             Case::interleaving(n, channels, 5).assert_matches_the_model(device);
             Case::interleaving(n, channels, 5).reversed().assert_matches_the_model(device);
-        },
-    );
+        });
 }
 
 fn every_type_matches_the_model<D: Device>(device: &D) {

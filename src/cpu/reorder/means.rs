@@ -13,6 +13,8 @@ const CHANNELS: usize = 16;
 /// Samples converted at a time.
 const PIECE: usize = 512;
 const LANES: usize = 16;
+/// Groups of channels whose partial sums are kept at a time, since those of all could outweigh short channels.
+const GROUPS_AT_ONCE: usize = 1 << 14;
 
 /// # Safety
 /// `input` must be the origin of a readable array with the axes of `steps`, and not empty.
@@ -28,29 +30,35 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
         (input + first as isize * across.input, mean + first as isize * across.mean, rows)
     };
 
-    let mut partial = try_vec(0.0, (Axis::count(others) * groups * segments).saturating_mul(height))?;
-    let per_task = (ELEMENTS_PER_TASK / (height * samples.extent)).max(1);
-    partial.par_chunks_mut(height).enumerate().with_min_len(per_task).for_each_init(
-        || (vec![0.0; height * PIECE], Stage::default()),
-        |(values, stage), (index, sums)| {
-            let ((offset, _, rows), start) = (group(index / segments), index % segments * ELEMENTS_PER_TASK);
-            for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(PIECE) {
-                let len = PIECE.min(samples.extent - first);
-                let from =
-                    input.offset(offset + first as isize * samples.input).block(across.input, samples.input);
-                // SAFETY: these samples are in the array, and `values` has room for them.
-                unsafe { read_block(from, Place::of(values).block(len as isize, 1), [rows, len], stage) };
-                for (total, row) in sums[..rows].iter_mut().zip(values.chunks(len)) {
-                    *total += sum(row);
-                }
+    let add_segment = |(values, stage): &mut (Vec<f64>, Stage), index: usize, sums: &mut [f64]| {
+        let ((offset, _, rows), start) = (group(index / segments), index % segments * ELEMENTS_PER_TASK);
+        for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(PIECE) {
+            let len = PIECE.min(samples.extent - first);
+            let from =
+                input.offset(offset + first as isize * samples.input).block(across.input, samples.input);
+            // SAFETY: these samples are in the array, and `values` has room for them.
+            unsafe { read_block(from, Place::of(values).block(len as isize, 1), [rows, len], stage) };
+            for (total, row) in sums[..rows].iter_mut().zip(values.chunks(len)) {
+                *total += sum(row);
             }
-        },
-    );
-    for (index, sums) in partial.chunks(segments * height).enumerate() {
-        let (_, first, rows) = group(index);
-        for row in 0..rows {
-            let total: f64 = sums[row..].iter().step_by(height).sum();
-            means[(first + row as isize * across.mean) as usize] = total / samples.extent as f64;
+        }
+    };
+
+    let (all_groups, per_task) =
+        (Axis::count(others) * groups, (ELEMENTS_PER_TASK / (height * samples.extent)).max(1));
+    for first_group in (0..all_groups).step_by(GROUPS_AT_ONCE) {
+        let count = GROUPS_AT_ONCE.min(all_groups - first_group);
+        let mut partial = try_vec(0.0, (count * height).saturating_mul(segments))?;
+        partial.par_chunks_mut(height).enumerate().with_min_len(per_task).for_each_init(
+            || (vec![0.0; height * PIECE], Stage::default()),
+            |buffers, (index, sums)| add_segment(buffers, first_group * segments + index, sums),
+        );
+        for (index, sums) in (first_group..).zip(partial.chunks(segments * height)) {
+            let (_, first, rows) = group(index);
+            for row in 0..rows {
+                let total: f64 = sums[row..].iter().step_by(height).sum();
+                means[(first + row as isize * across.mean) as usize] = total / samples.extent as f64;
+            }
         }
     }
     Ok(())

@@ -116,7 +116,7 @@ impl Arguments {
         for window in 0..systems.windows.count() {
             solve_window(&mut solver, systems, window, &mut arrays)?;
             if self.is_checked() {
-                tally.add(&solver.status()?)?;
+                tally.add(solver.status()?);
             }
         }
         stopwatch.finished("solve");
@@ -129,7 +129,7 @@ impl Arguments {
         if let Some(file) = status_file {
             staged.push(file.stage(|sink| {
                 statuses.write(sink)?;
-                Ok(sink.write_all(tally.codes())?)
+                Ok(tally.write(sink)?)
             })?);
         }
         staged.into_iter().try_for_each(|file| file.commit())?;

@@ -1,15 +1,19 @@
 //! What became of the systems of a file.
 
-use anyhow::{Context, Result};
+use std::io::{self, Write};
+
 use tribatch::{Status, Statuses};
 
 use crate::console::{say, tuple};
 use crate::npy::Header;
 
+/// Statuses written at a time, since a whole copy could outweigh very short systems.
+const PIECE: usize = 1 << 16;
+
 #[derive(Default)]
 pub struct Tally {
-    /// Each system's status, as the status file has it.
-    codes: Vec<u8>,
+    windows: Vec<Statuses>,
+    systems: usize,
     repaired: usize,
     /// For each way of failing that was met: the first system that did, and how many did.
     failures: Vec<(Status, usize, usize)>,
@@ -17,21 +21,22 @@ pub struct Tally {
 
 impl Tally {
     /// Counts the next systems.
-    pub fn add(&mut self, statuses: &Statuses) -> Result<()> {
+    pub fn add(&mut self, statuses: Statuses) {
         for (system, status) in statuses.unsolved() {
             match self.failures.iter_mut().find(|(known, ..)| *known == status) {
                 Some((.., count)) => *count += 1,
-                None => self.failures.push((status, self.codes.len() + system, 1)),
+                None => self.failures.push((status, self.systems + system, 1)),
             }
         }
         self.repaired += statuses.repaired();
-        self.codes.try_reserve(statuses.as_slice().len()).context("out of memory for the statuses")?;
-        self.codes.extend(statuses.as_slice().iter().map(|&status| status as u8));
-        Ok(())
+        self.systems += statuses.as_slice().len();
+        self.windows.push(statuses);
     }
 
-    pub fn codes(&self) -> &[u8] {
-        &self.codes
+    /// Writes each system's status as a byte.
+    pub fn write(&self, sink: &mut dyn Write) -> io::Result<()> {
+        let mut pieces = self.windows.iter().flat_map(|statuses| statuses.as_slice().chunks(PIECE));
+        pieces.try_for_each(|piece| sink.write_all(&Vec::from_iter(piece.iter().map(|&status| status as u8))))
     }
 
     pub fn all_solved(&self) -> bool {
@@ -41,7 +46,7 @@ impl Tally {
     /// `batch` describes the array of statuses.
     pub fn report(&self, batch: &Header) {
         let unsolved: usize = self.failures.iter().map(|(.., count)| count).sum();
-        let solved = self.codes.len() - unsolved;
+        let solved = self.systems - unsolved;
         say(format_args!("{solved} solved ({} repaired by pivoting), {unsolved} unsolved", self.repaired));
         for &(status, first, count) in &self.failures {
             match &batch.index_of(first)[..] {

@@ -226,3 +226,30 @@ impl Device for Gpu {
         self.stream().synchronize().or_error()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn an_error_left_by_another_thread_does_not_cut_a_wait_short() {
+        static HAS_FINISHED: AtomicBool = AtomicBool::new(false);
+        extern "C" fn finish_late(_: *mut std::ffi::c_void) {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            HAS_FINISHED.store(true, Ordering::SeqCst);
+        }
+        let gpu = Gpu::new(0).unwrap();
+        // SAFETY: the function ignores its argument and makes no CUDA call.
+        unsafe {
+            result::stream::launch_host_function(gpu.enter().unwrap(), finish_late, std::ptr::null_mut())
+        }
+        .unwrap();
+        gpu.stream().context().record_err(Err::<(), _>(DriverError(CUDA_ERROR_INVALID_VALUE)));
+        assert_eq!((gpu.wait(), HAS_FINISHED.load(Ordering::SeqCst)), (Ok(()), true));
+    }
+}

@@ -35,6 +35,10 @@ impl Gpu {
     /// This crate's calls need nothing more. But cudarc's safe copies take any slice to be pageable, and on pinned
     /// memory they go on after they return. After giving them part of this array, synchronize their stream before
     /// the array is used or dropped.
+    ///
+    /// ```compile_fail,E0133
+    /// let array = tribatch::Gpu::new(0).unwrap().pinned_zeros::<f32>(1); // not without `unsafe`
+    /// ```
     pub unsafe fn pinned_zeros<E: Element>(&self, len: usize) -> Result<PinnedArray<E>> {
         let bytes =
             std::alloc::Layout::array::<E>(len).map_err(|_| Error::SizeOverflow { shape: vec![len] })?.size();

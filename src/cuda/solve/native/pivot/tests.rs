@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 
 use super::*;
 use crate::cuda::solve::Engine;
-use crate::cuda::solve::native::{Answers, Design, Native};
+use crate::cuda::solve::native::Native;
 use crate::{Accuracy, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses};
 
 const UNTOUCHED: u8 = 0xa5;
@@ -22,7 +22,7 @@ struct Solved {
 }
 
 fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> Solved {
-    solve_random_by(spec, factor, |limits| Design::new(spec, None, Answers::Own, limits).unwrap())
+    solve_random_by(spec, factor, |gpu, _| Native::new(gpu, spec, None).unwrap())
 }
 
 /// Solves uniformly random systems, with each entry multiplied by `factor` of its operand and its position. Some
@@ -30,7 +30,7 @@ fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> Solved {
 fn solve_random_by(
     spec: &Spec,
     factor: fn(Operand, usize) -> f64,
-    design: impl Fn(&Limits) -> Design,
+    plan: impl FnOnce(&Gpu, &Origins) -> Native,
 ) -> Solved {
     let (gpu, mut random) = (Gpu::new(0).unwrap(), SmallRng::seed_from_u64(spec.n as u64));
     let parts = if spec.arithmetic.is_complex() { 2 } else { 1 };
@@ -49,7 +49,7 @@ fn solve_random_by(
     });
     let solution = if spec.in_place { RHS } else { RHS + 1 };
     let origins = [0, 1, 2, RHS, solution].map(|index| arrays[index].address());
-    let mut native = Native::build(&gpu, spec, design(gpu.limits())).unwrap();
+    let mut native = plan(&gpu, &origins);
     let ledger = Ledger::new(&gpu, spec).unwrap();
     native.pivot.as_mut().unwrap().workspace.fill(&gpu, &[UNTOUCHED]).unwrap();
     // SAFETY: the arrays are dense and of the spec's size and type, and the ledger was made for it.
@@ -124,18 +124,43 @@ fn a_singular_system_is_walked_but_a_poisoned_one_is_not() {
     }
 }
 
+/// One thread walks each system, from factors that it stored if the task is to substitute.
+fn walk(spec: &Spec, task: Task, has_legs: bool) -> Solved {
+    let mut arrays = Vec::new();
+    solve_random_by(
+        spec,
+        |_, _| 1.0,
+        |gpu, origins| {
+            let slots = Vec::from_iter(0..spec.batch as i64);
+            let sizes = [size_of::<i64>(), size_of::<u8>()].into_iter().chain(factor_bytes(spec));
+            arrays.extend(sizes.map(|bytes| Scratch::new(gpu, bytes * spec.batch).unwrap()));
+            arrays[0].write(gpu, &slots).unwrap();
+            let [slot_of_matrix, kinds, entries, swaps] = [0, 1, 2, 3].map(|index| arrays[index].address());
+            let store = Store { slot_of_matrix, kinds, entries, swaps, slots: spec.batch as i64 };
+            let [factoring, walking] =
+                [Job::factoring(spec), Job::new(spec.clone(), task, Sharing::Nobody, true)].map(|job| {
+                    let job = Job { has_legs, ..job };
+                    Pivot::new(gpu, &job, gpu.kernel(job.source()).unwrap(), 0).unwrap().with_store(store)
+                });
+            // SAFETY: the origins fit the spec, and the store has a slot for each matrix.
+            unsafe {
+                factoring.enqueue(gpu.enter().unwrap(), origins, &Ledger::new(gpu, spec).unwrap()).unwrap()
+            };
+            Native { fast: None, pivot: Some(walking) }
+        },
+    )
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn sanitize_a_walk_in_legs_gives_the_same_bits() {
     let leg_rows = 8 * LEG;
-    for n in [leg_rows, leg_rows + 1, leg_rows + 9, 3 * leg_rows + 100] {
-        let open = pivoted::<f32>(Layout::strided(n, 2));
-        for spec in [spec(open.clone()), spec(open.periodic().in_place())] {
-            let [plain, in_legs] = [false, true].map(|has_legs| {
-                let job = Job { has_legs, ..Job::new(spec.clone(), Task::Solve, Sharing::Nobody, true) };
-                solve_random_by(&spec, |_, _| 1.0, |_| Design { fast: None, pivot: Some(job.clone()) })
-            });
-            assert_eq!(in_legs.statuses.all_solved(), Ok(()));
+    let open = |n| pivoted::<f32>(Layout::strided(n, 2));
+    let problems = [leg_rows, leg_rows + 1, leg_rows + 9].map(open);
+    for spec in problems.into_iter().chain([open(2 * leg_rows + 100).periodic().in_place()]).map(spec) {
+        for task in [Task::Solve, Task::Substitute] {
+            let [plain, in_legs] = [false, true].map(|has_legs| walk(&spec, task, has_legs));
+            assert_eq!((in_legs.statuses.all_solved(), in_legs.statuses.repaired()), (Ok(()), 0));
             assert!(in_legs.answers == plain.answers, "{spec:?}");
         }
     }

@@ -12,7 +12,7 @@ use super::number::{Number, Row};
 use crate::problem::{Ends, Spec};
 
 /// Sums are made in blocks of at least this many rows, to keep their rounding error far below the margin.
-const BLOCK_ROWS: usize = 1024;
+pub(super) const BLOCK_ROWS: usize = 1024;
 
 fn unit_roundoff<R: Real>() -> R {
     R::epsilon() / R::of(2.0)
@@ -47,6 +47,26 @@ impl<V: Lanes> Measures<V> {
         }
     }
 
+    /// Measures one row against the three unknowns that it multiplies.
+    #[inline(always)]
+    pub fn of_row<const M: usize, const X: usize>(
+        Row { lower, diag, upper, rhs }: Row<V, M, X>,
+        [before, x, after]: [Number<V, X>; 3],
+    ) -> Self {
+        let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
+        let (per_weight, size) = (weight.splat(V::Real::one()) / weight, x.largest_part());
+        let residual = (rhs - x * diag - before * lower - after * upper).sum_of_parts() * per_weight;
+        Self {
+            residuals: residual,
+            x: size,
+            rhs: rhs.largest_part() * per_weight,
+            largest_residual: residual,
+            largest_x: size,
+            largest_weight: weight,
+            smallest_weight: weight,
+        }
+    }
+
     /// Measures `rows`, from last to first. `equation` gives a row and the three unknowns that it multiplies.
     /// An open system's corners must be zero.
     #[inline(always)]
@@ -55,24 +75,13 @@ impl<V: Lanes> Measures<V> {
         rows: Range<usize>,
         mut equation: impl FnMut(usize) -> (Row<V, M, X>, [Number<V, X>; 3]),
     ) -> Self {
-        let (mut all, one, mut end) = (Self::none(any), any.splat(V::Real::one()), rows.end);
+        let (mut all, mut end) = (Self::none(any), rows.end);
         let block_rows = if rows.len() <= BLOCK_ROWS * BLOCK_ROWS { BLOCK_ROWS } else { rows.len().isqrt() };
         while end > rows.start {
             let (mut block, start) = (Self::none(any), end.saturating_sub(block_rows).max(rows.start));
             for i in (start..end).rev() {
-                let (Row { lower, diag, upper, rhs }, [before, x, after]) = equation(i);
-                let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
-                let (per_weight, size) = (one / weight, x.largest_part());
-                let residual = (rhs - x * diag - before * lower - after * upper).sum_of_parts() * per_weight;
-                block.include(Self {
-                    residuals: residual,
-                    x: size,
-                    rhs: rhs.largest_part() * per_weight,
-                    largest_residual: residual,
-                    largest_x: size,
-                    largest_weight: weight,
-                    smallest_weight: weight,
-                });
+                let (row, unknowns) = equation(i);
+                block.include(Self::of_row(row, unknowns));
             }
             all.include(block);
             end = start;
@@ -108,7 +117,7 @@ impl<V: Lanes> Measures<V> {
     }
 
     #[inline(always)]
-    fn include(&mut self, other: Self) {
+    pub fn include(&mut self, other: Self) {
         *self = Self {
             residuals: self.residuals + other.residuals,
             x: self.x + other.x,

@@ -9,6 +9,7 @@ mod long;
 mod lu;
 mod number;
 mod panels;
+mod pipeline;
 mod pivot;
 pub(super) mod prefetch;
 mod stretch;
@@ -135,7 +136,7 @@ impl Solver<Cpu> for CpuSolver {
         if slots.iter().all(|slot| slot.get().is_none()) {
             return Ok((None, Diagnosis::default()));
         }
-        if self.team_for_factors.is_none() && self.team.as_ref().is_some_and(|team| team.is_long) {
+        if self.team_for_factors.is_none() && self.team.as_ref().is_some_and(|team| !team.takes_factors) {
             self.team_for_factors = Some(Team::new(planned, Purpose::Factors)?);
         }
         let factored = slots.iter().filter_map(|slot| slot.get()?.as_ref()).count();

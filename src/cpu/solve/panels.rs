@@ -11,6 +11,9 @@ use crate::problem::Spec;
 /// memory is slow to give short runs. The shortest are worth leaving the cache for.
 const INTERLEAVED_TILES: RangeInclusive<usize> = 4..=16;
 
+/// With fewer tiles, a pipeline has too little to do while it waits for a division.
+const LEAST_PIPED_TILES: usize = 8;
+
 /// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
 const SHORT_PANEL_ROWS: usize = 256;
 
@@ -21,6 +24,10 @@ const PANEL_BYTES: usize = 3 << 19;
 const ROW_WORDS: usize = 6;
 /// Pivoting keeps three numbers in place of the ratio.
 const PIVOTED_ROW_WORDS: usize = 8;
+
+/// A pipeline may keep an overwritten right-hand side too, and has this much for each system besides its rows.
+const PIPED_ROW_WORDS: usize = 7;
+const PIPED_SYSTEM_WORDS: usize = 13;
 
 /// A thread may take this much scratch however small the problem is.
 const LEAST_ALLOWANCE: usize = 1 << 20;
@@ -43,6 +50,19 @@ pub(super) struct Panel {
 }
 
 impl Panel {
+    pub const EMPTY: Self = Self { systems: 0, offsets: [0; 5], first_status: 0 };
+
+    /// At most `systems` of its systems, from `first` on.
+    #[inline(always)]
+    pub fn part(&self, spec: &Spec, first: usize, systems: usize) -> Self {
+        let strides = spec.batch_axes[0].strides;
+        Self {
+            systems: systems.min(self.systems - first),
+            offsets: std::array::from_fn(|operand| self.offsets[operand] + first as isize * strides[operand]),
+            first_status: self.status(spec, first),
+        }
+    }
+
     /// The status index of one of its systems.
     pub fn status(&self, spec: &Spec, system: usize) -> usize {
         self.first_status + system * spec.batch_axes[0].status_stride
@@ -75,20 +95,29 @@ pub(super) struct Panels {
 impl Panels {
     /// Panels of whole tiles of `lanes` systems.
     pub fn new(spec: &Spec, lanes: usize, threads: usize) -> Self {
+        let for_memory = if lanes > 1 && is_interleaved(spec) { interleaved_tiles(spec, lanes) } else { 1 };
+        let allowed = allowance(spec, threads) / tile_bytes(spec, lanes);
+        Self::of_at_most(for_memory.max(SHORT_PANEL_ROWS / spec.n).min(allowed), spec, lanes, threads)
+    }
+
+    /// Panels for a pipeline, if they can be wide enough and follow one another. Its worker needs a tile too.
+    pub fn piped(spec: &Spec, lanes: usize, threads: usize) -> Option<Self> {
+        let bytes = (spec.n * PIPED_ROW_WORDS + PIPED_SYSTEM_WORDS) * lanes * spec.arithmetic.size();
+        let allowed = allowance(spec, threads).saturating_sub(tile_bytes(spec, lanes)) / bytes;
+        let panels = Self::of_at_most(interleaved_tiles(spec, lanes).min(allowed), spec, lanes, threads);
+        (panels.tiles >= LEAST_PIPED_TILES && panels.count > panels.threads).then_some(panels)
+    }
+
+    /// Panels of as many `tiles` as the runs have, and as leave a panel for each thread.
+    fn of_at_most(tiles: usize, spec: &Spec, lanes: usize, threads: usize) -> Self {
         let axis = &spec.batch_axes[0];
-        let runs = spec.batch / axis.extent;
-        let (in_cache, in_run) = (PANEL_BYTES / tile_bytes(spec, lanes), axis.extent.div_ceil(lanes));
-        let for_memory = match lanes > 1 && is_interleaved(spec) {
-            true => in_cache.clamp(*INTERLEAVED_TILES.start(), *INTERLEAVED_TILES.end()),
-            false => 1,
-        };
-        let most = (allowance(spec, threads) / tile_bytes(spec, lanes)).min(in_run * runs / threads);
-        let tiles = for_memory.max(SHORT_PANEL_ROWS / spec.n).min(most).clamp(1, in_run);
+        let (runs, in_run) = (spec.batch / axis.extent, axis.extent.div_ceil(lanes));
+        let tiles = tiles.min(in_run * runs / threads).clamp(1, in_run);
         let (width, per_run) = (tiles * lanes, in_run.div_ceil(tiles));
         let (count, least_share) = (per_run * runs, SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent)));
         let threads = (count / least_share).clamp(1, threads);
         let share = least_share.max(count / (threads * SHARES_PER_THREAD));
-        let fit_cache = in_cache > 0;
+        let fit_cache = tile_bytes(spec, lanes) <= PANEL_BYTES;
         Self { tiles, count, share, threads, fit_cache, width, per_run, skew: 0 }
     }
 
@@ -111,7 +140,7 @@ impl Panels {
         let end = (index % self.per_run + 1) * self.width - self.skew;
         let first = end.saturating_sub(self.width);
         let systems = end.min(spec.batch_axes[0].extent) - first;
-        let mut panel = Panel { systems, offsets: [0; 5], first_status: 0 };
+        let mut panel = Panel { systems, ..Panel::EMPTY };
         let mut rest = index / self.per_run * spec.batch_axes[0].extent + first;
         for axis in &spec.batch_axes {
             let position = rest % axis.extent;
@@ -153,6 +182,10 @@ pub(super) fn pivoted_rows(spec: &Spec, threads: usize) -> usize {
 fn allowance(spec: &Spec, threads: usize) -> usize {
     let quarters = spec.arrays.iter().map(|array| array.reach.len() / 4 * array.element.size());
     LEAST_ALLOWANCE.max(quarters.fold(0, usize::saturating_add) / threads)
+}
+
+fn interleaved_tiles(spec: &Spec, lanes: usize) -> usize {
+    (PANEL_BYTES / tile_bytes(spec, lanes)).clamp(*INTERLEAVED_TILES.start(), *INTERLEAVED_TILES.end())
 }
 
 fn is_interleaved(spec: &Spec) -> bool {

@@ -9,6 +9,7 @@ use super::job::{Take, Work};
 use super::lanes::{Lanes, Real};
 use super::long::LongWorker;
 use super::panels::{Panels, are_long, are_worth_lanes, pivoted_rows};
+use super::pipeline::{self, Pipeline};
 use super::worker::Worker;
 use crate::problem::Spec;
 use crate::{ElementType, Result};
@@ -17,8 +18,8 @@ use crate::{ElementType, Result};
 pub(super) struct Team {
     pub panels: Panels,
     workers: Vec<Box<dyn Work>>,
-    /// Whether the workers hold less than whole systems.
-    pub is_long: bool,
+    /// Whether the workers hold whole systems until they are settled, as using factors needs.
+    pub takes_factors: bool,
 }
 
 /// What a team is wanted for.
@@ -60,16 +61,25 @@ impl Order<'_> {
 
     fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<Team> {
         let (spec, threads) = (self.spec, rayon::current_num_threads());
+        let may_pipe = self.purpose == Purpose::Solving && V::COUNT > 1 && pipeline::suits(spec);
+        if let Some(panels) = may_pipe.then(|| Panels::piped(spec, V::COUNT, threads)).flatten() {
+            let workers = workers(panels, || Pipeline::boxed(spec, panels.tiles, zero))?;
+            return Ok(Team { panels, workers, takes_factors: false });
+        }
         let systems = if are_worth_lanes(spec, V::COUNT, threads) { V::COUNT } else { 1 };
         let panels = Panels::new(spec, systems, threads);
         let is_long = self.purpose == Purpose::Solving && are_long(spec, V::COUNT, threads);
-        let worker = |_| match (is_long, systems) {
+        let worker = || match (is_long, systems) {
             (true, _) => LongWorker::<V, M, X>::boxed(spec, systems, pivoted_rows(spec, threads), zero),
             (false, 1) => Worker::<V::Real, M, X>::boxed(spec, panels.tiles, zero.lane(0)),
             (false, _) => Worker::<V, M, X>::boxed(spec, panels.tiles, zero),
         };
-        Ok(Team { panels, workers: (0..panels.threads).map(worker).collect::<Result<_>>()?, is_long })
+        Ok(Team { panels, workers: workers(panels, worker)?, takes_factors: !is_long })
     }
+}
+
+fn workers(panels: Panels, make: impl Fn() -> Result<Box<dyn Work>>) -> Result<Vec<Box<dyn Work>>> {
+    (0..panels.threads).map(|_| make()).collect()
 }
 
 impl Team {

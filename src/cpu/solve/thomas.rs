@@ -14,9 +14,9 @@ use super::tiles::Tile;
 /// and `last` is the last of a periodic system: without that row and column the matrix is open.
 #[derive(Clone, Copy)]
 pub(super) struct Link<V, const M: usize, const X: usize> {
-    ratio: Number<V, M>,
+    pub ratio: Number<V, M>,
     z: Number<V, M>,
-    y: Number<V, X>,
+    pub y: Number<V, X>,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
@@ -33,7 +33,7 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
 
     /// The link of the row after this one.
     #[inline(always)]
-    fn followed_by(self, row: &Row<V, M, X>, periodic: bool) -> Self {
+    pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool) -> Self {
         let pivot = row.diag - self.ratio * row.lower;
         Self {
             ratio: row.upper / pivot,

@@ -32,18 +32,22 @@ pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
 
 impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     pub fn boxed(spec: &Spec, tiles: usize, zero: V) -> Result<Box<dyn Work>> {
+        Ok(Box::new(Self::new(spec, tiles, zero)?))
+    }
+
+    pub fn new(spec: &Spec, tiles: usize, zero: V) -> Result<Self> {
         let (factor_width, links) = match (spec.accuracy, spec.ends) {
             (Accuracy::Pivoted, Ends::Periodic) => (PERIODIC_WIDTH, 0),
             (Accuracy::Pivoted, _) => (OPEN_WIDTH, 0),
             (_, Ends::Periodic) => (0, spec.n),
             _ => (1, 0),
         };
-        Ok(Box::new(Self {
+        Ok(Self {
             tiles: Tiles::new(tiles, spec.n, zero)?,
             upper_factor: try_vec(Number([zero; M]), spec.n.saturating_mul(factor_width))?,
             links: try_vec(Link::beyond(zero, false), links)?,
             pivoter: pivoter(spec, spec.n)?,
-        }))
+        })
     }
 
     /// Solves one tile by the fast method, and measures its answers if they are to be checked.
@@ -195,6 +199,21 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             set(lane, status);
         }
     }
+
+    /// Loads, solves and stores a panel of at most one tile.
+    ///
+    /// # Safety
+    /// As for `Work::solve`. The panel must be part of the batch, and this thread's alone.
+    pub unsafe fn solve_one_tile(&mut self, job: &Job, panel: &Panel, tally: &mut Tally) {
+        let region = panel.region(job.spec);
+        for &operand in Operand::INPUTS {
+            // SAFETY: the caller's promise.
+            unsafe { self.tiles.load(job, &region, operand) };
+        }
+        self.solve_tile(job, panel, 0, [Stream::idle(job.spec); 5], tally);
+        // SAFETY: the caller's promise.
+        unsafe { self.tiles.store(job, &region) };
+    }
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
@@ -207,7 +226,7 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
                 && spec.batch > 1
                 && spec.batch_axes.iter().all(|axis| axis.strides[**operand as usize] == 0)
         };
-        let every_lane = Panel { systems: width, offsets: [0; 5], first_status: 0 }.region(spec);
+        let every_lane = Panel { systems: width, ..Panel::EMPTY }.region(spec);
         for &operand in Operand::INPUTS.iter().filter(is_shared) {
             // SAFETY: with strides of 0, any number of systems are in the buffer.
             unsafe { self.tiles.load(job, &every_lane, operand) };

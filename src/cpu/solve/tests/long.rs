@@ -10,14 +10,14 @@ use crate::{
     Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,
 };
 
-/// What a plan gives, by the workers that it has or by ones that hold whole systems. NaN becomes `None`.
-fn outcome<T: Scalar>(
+/// What a plan gives, by the workers that it has or by ones that copy whole systems. NaN becomes `None`.
+pub(super) fn outcome<T: Scalar>(
     problem: &Problem<T>,
     [lower, diag, upper, rhs]: &[Vec<T>; 4],
     holds_whole: bool,
 ) -> (Vec<Option<T>>, Option<Statuses>) {
     let mut plan = Cpu.plan(problem).unwrap();
-    assert!(plan.solver.team.as_ref().unwrap().is_long, "{plan}");
+    assert!(!plan.solver.team.as_ref().unwrap().takes_factors, "{plan}");
     if holds_whole {
         plan.solver.team = Some(Team::new(&plan.spec, Purpose::Factors).unwrap());
     }
@@ -31,7 +31,7 @@ fn outcome<T: Scalar>(
 
 /// In turn: one that needs pivoting, a dominant one, one whose influence hardly decays, one that needs its rows
 /// scaled, a singular one, and one that holds NaN.
-fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
+pub(super) fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
     let (&[batch, n], &[across, along]) = (layout.shape(), layout.strides()) else { unreachable!() };
     let mut arrays = random::<T>(n * batch, 4.0);
     for system in 0..batch {

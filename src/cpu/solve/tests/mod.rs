@@ -1,4 +1,5 @@
 mod long;
+mod pipeline;
 
 use num_complex::Complex;
 use rand::rngs::StdRng;

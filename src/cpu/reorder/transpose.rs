@@ -73,8 +73,11 @@ unsafe fn zip_columns<T: Pod, const K: usize>(
         #[inline(always)]
         move || {
             for at in 0..len {
-                // SAFETY: the caller's promise.
-                unsafe { *target.add(at) = from_fn(|k| *source.offset(k as isize * pitch).add(at)) };
+                // A small group that is written whole becomes one integer, which the compiler vectorises badly.
+                for k in 0..K {
+                    // SAFETY: the caller's promise.
+                    unsafe { (*target.add(at))[k] = *source.offset(k as isize * pitch).add(at) };
+                }
             }
         },
     );

@@ -28,16 +28,18 @@ pub fn stream_frames<S: Sample>(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>
     let mut slots = Vec::new();
     for _ in 0..2 {
         // SAFETY: any bits are valid samples. Flags of 0 keep the results quick for the host to read.
-        slots.push(unsafe {
+        let (sent, received) = unsafe {
             (context.alloc_pinned::<i16>(raw.len())?, context.alloc_pinned_with_flags::<f32>(beams.len(), 0)?)
-        });
+        };
+        slots.push((sent, received, context.new_event(None)?));
     }
 
     let (mut results, depth) = (Vec::new(), slots.len());
     for turn in 0..frames.len() + depth {
-        let (sent, received) = &mut slots[turn % depth];
+        let (sent, received, done) = &mut slots[turn % depth];
         if turn >= depth {
-            // This waits for the slot's own frame alone.
+            // cudarc's pinned slices do not wait for their copies while the context has only its default stream.
+            done.synchronize()?;
             results.push(received.as_slice()?.to_vec());
         }
         let Some(frame) = frames.get(turn) else { continue };
@@ -47,6 +49,7 @@ pub fn stream_frames<S: Sample>(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>
         // SAFETY: the arguments are the kernel's, and have the lengths that it was compiled for.
         unsafe { stream.launch_builder(&delay_and_sum).arg(&*samples).arg(&mut *beams).launch(launch)? };
         stream.memcpy_dtoh(&*beams, received)?;
+        done.record(stream)?;
     }
     Ok(results)
 }

@@ -7,7 +7,7 @@ using u64 = unsigned long long;
 
 constexpr int WARP = 32;
 constexpr u32 WHOLE_WARP = ~0u;
-constexpr int CHUNK = 16;  // Bytes in the widest access.
+constexpr int CHUNK = 16;   // Bytes in the widest access.
 constexpr int SECTOR = 32;  // Bytes that the caches move at once.
 
 // Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in src/cuda/kernel.rs.

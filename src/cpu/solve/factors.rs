@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
 use num_traits::One;
 
@@ -77,7 +76,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
                     spec.ends == Ends::Periodic,
                 )?;
                 let matrix = panel.status(spec, first + lane);
-                job.statuses[matrix].store(status as u8, Ordering::Relaxed);
+                job.set_status(panel, first + lane, status);
                 bytes += lu.as_ref().map_or(0, Lu::bytes);
                 slots[matrix].get_or_init(|| lu.map(|lu| Box::new(lu) as _));
             }

@@ -1,11 +1,11 @@
 //! What the threads of a solve are given, and what they give back.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicU8;
+use std::sync::atomic::{AtomicU8, Ordering};
 
 use super::factors::{CpuFactors, Slot};
 use super::lanes::Real;
-use super::panels::Panels;
+use super::panels::{Panel, Panels};
 use super::prefetch::Stream;
 use super::transfer::fits;
 use crate::cpu::buffer::HostPointer;
@@ -39,6 +39,11 @@ impl Job<'_> {
     /// `operand` indexes `Operand`.
     pub fn address(&self, operand: usize, position: isize) -> *mut u8 {
         self.origins[operand].0.wrapping_offset(position * self.spec.arrays[operand].element.size() as isize)
+    }
+
+    #[inline(always)]
+    pub fn set_status(&self, panel: &Panel, system: usize, status: Status) {
+        self.statuses[panel.status(self.spec, system)].store(status as u8, Ordering::Relaxed);
     }
 
     /// What each operand spans in the `next` region, to be fetched in `steps`. Where that would not help, a stream

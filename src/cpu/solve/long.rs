@@ -4,8 +4,6 @@
 //! The lanes hold several systems, or else consecutive pieces of one. Either way the answers have the bits that
 //! whole systems would get.
 
-use std::sync::atomic::Ordering;
-
 use num_traits::{Float, Zero};
 
 use super::check::{Measures, Total, dominance};
@@ -228,7 +226,7 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
             if status != Status::Solved {
                 (0..spec.n).for_each(|i| system.put(i, Number::<_, X>::all(V::Real::nan())));
             }
-            job.statuses[panel.status(spec, lane)].store(status as u8, Ordering::Relaxed);
+            job.set_status(panel, lane, status);
         }
     }
 }

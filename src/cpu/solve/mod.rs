@@ -26,7 +26,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use self::factors::{CpuFactors, Slot};
 use self::job::{Job, Tally};
-use self::team::{Purpose, Team};
+use self::team::{Method, Purpose, Team};
 use super::Cpu;
 use crate::device::{SolveBuffers, Solver};
 use crate::error::try_vec;
@@ -136,7 +136,9 @@ impl Solver<Cpu> for CpuSolver {
         if slots.iter().all(|slot| slot.get().is_none()) {
             return Ok((None, Diagnosis::default()));
         }
-        if self.team_for_factors.is_none() && self.team.as_ref().is_some_and(|team| !team.takes_factors) {
+        if self.team_for_factors.is_none()
+            && self.team.as_ref().is_some_and(|team| team.method != Method::Whole)
+        {
             self.team_for_factors = Some(Team::new(planned, Purpose::Factors)?);
         }
         let factored = slots.iter().filter_map(|slot| slot.get()?.as_ref()).count();

@@ -6,8 +6,6 @@
 //!
 //! A tile whose answers do not plainly pass is solved again by a `Worker`, as is a ragged one.
 
-use std::sync::atomic::Ordering;
-
 use super::check::{BLOCK_ROWS, Measures};
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
@@ -194,7 +192,7 @@ impl<V: Lanes> Pipeline<V> {
                 }
                 if self.rising[tile].measures.all_pass::<1>(spec.n) {
                     for lane in 0..V::COUNT {
-                        job.statuses[part.status(spec, lane)].store(Status::Solved as u8, Ordering::Relaxed);
+                        job.set_status(&part, lane, Status::Solved);
                     }
                     continue;
                 }

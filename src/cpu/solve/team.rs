@@ -18,8 +18,15 @@ use crate::{ElementType, Result};
 pub(super) struct Team {
     pub panels: Panels,
     workers: Vec<Box<dyn Work>>,
-    /// Whether the workers hold whole systems until they are settled, as using factors needs.
-    pub takes_factors: bool,
+    pub method: Method,
+}
+
+/// How a team's workers hold their systems. Using factors needs whole ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Method {
+    Whole,
+    Long,
+    Piped,
 }
 
 /// What a team is wanted for.
@@ -64,7 +71,7 @@ impl Order<'_> {
         let may_pipe = self.purpose == Purpose::Solving && V::COUNT > 1 && pipeline::suits(spec);
         if let Some(panels) = may_pipe.then(|| Panels::piped(spec, V::COUNT, threads)).flatten() {
             let workers = workers(panels, || Pipeline::boxed(spec, panels.tiles, zero))?;
-            return Ok(Team { panels, workers, takes_factors: false });
+            return Ok(Team { panels, workers, method: Method::Piped });
         }
         let systems = if are_worth_lanes(spec, V::COUNT, threads) { V::COUNT } else { 1 };
         let panels = Panels::new(spec, systems, threads);
@@ -74,7 +81,8 @@ impl Order<'_> {
             (false, 1) => Worker::<V::Real, M, X>::boxed(spec, panels.tiles, zero.lane(0)),
             (false, _) => Worker::<V, M, X>::boxed(spec, panels.tiles, zero),
         };
-        Ok(Team { panels, workers: workers(panels, worker)?, takes_factors: !is_long })
+        let method = if is_long { Method::Long } else { Method::Whole };
+        Ok(Team { panels, workers: workers(panels, worker)?, method })
     }
 }
 

@@ -2,8 +2,6 @@
 //!
 //! Nothing is stored until every system of the panel is settled, so solving in place needs no special care.
 
-use std::sync::atomic::Ordering;
-
 use num_traits::Float;
 
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH};
@@ -167,9 +165,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     fn solve_tile(&mut self, job: &Job, panel: &Panel, first: usize, ahead: [Stream; 5], tally: &mut Tally) {
         let spec = job.spec;
         let (tile, lanes) = (self.open_tile(spec, first), V::COUNT.min(panel.systems - first));
-        let set = |lane, status: Status| {
-            job.statuses[panel.status(spec, first + lane)].store(status as u8, Ordering::Relaxed)
-        };
+        let set = |lane, status| job.set_status(panel, first + lane, status);
         let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
         let measures = match (slots, spec.accuracy) {
             (Some(slots), _) if (0..lanes).all(|lane| slots.needs_pivoting(lane)) => None,

@@ -2,22 +2,23 @@
 
 use num_complex::Complex;
 
-use super::{C64, random};
+use super::{C64, pool, random};
 use crate::cpu::convert::convert;
 use crate::cpu::solve::stretch::PIECE_ROWS;
-use crate::cpu::solve::team::{Purpose, Team};
+use crate::cpu::solve::team::{Method, Purpose, Team};
 use crate::{
     Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,
 };
 
-/// What a plan gives, by the workers that it has or by ones that copy whole systems. NaN becomes `None`.
+/// What a plan gives, by the workers of its `method` or by ones that copy whole systems. NaN becomes `None`.
 pub(super) fn outcome<T: Scalar>(
     problem: &Problem<T>,
     [lower, diag, upper, rhs]: &[Vec<T>; 4],
+    method: Method,
     holds_whole: bool,
 ) -> (Vec<Option<T>>, Option<Statuses>) {
     let mut plan = Cpu.plan(problem).unwrap();
-    assert!(!plan.solver.team.as_ref().unwrap().takes_factors, "{plan}");
+    assert_eq!(plan.solver.team.as_ref().unwrap().method, method, "{plan}");
     if holds_whole {
         plan.solver.team = Some(Team::new(&plan.spec, Purpose::Factors).unwrap());
     }
@@ -53,7 +54,7 @@ pub(super) fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
 
 fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
     let arrays = mixed::<T>(layout);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let pool = pool(2);
     for form in 0..8 {
         let (periodic, in_place, other_accuracy) = (form & 1 != 0, form & 2 != 0, form & 4 != 0);
         let mut problem = Problem::<T>::new(layout);
@@ -66,7 +67,8 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
                 Accuracy::Unchecked
             });
         }
-        let [long, whole] = [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, whole)));
+        let [long, whole] =
+            [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, Method::Long, whole)));
         assert!(long == whole, "{} {layout:?}, form {form}", T::TYPE);
         let Some(statuses) = long.1 else { continue };
         assert_eq!(statuses.as_slice()[..4], [Status::Solved; 4]);
@@ -94,7 +96,7 @@ fn long_systems_side_by_side_get_the_bits_and_statuses_of_whole_ones() {
 
 #[test]
 fn scratch_stays_within_a_third_of_the_operands_or_two_mebibytes_a_thread() {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+    let pool = pool(4);
     for (n, batch) in [(1 << 24, 1), (1 << 22, 3), (1 << 19, 16), (1 << 17, 65), (1 << 14, 500), (5000, 64)] {
         for layout in [Layout::strided(n, batch), Layout::interleaved(n, batch)] {
             let plain = Problem::<f32>::new(layout);

@@ -13,6 +13,10 @@ use crate::{
     Tridiagonal,
 };
 
+fn pool(threads: usize) -> rayon::ThreadPool {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
+}
+
 type C64 = Complex<f64>;
 
 fn run<T: Scalar>(problem: &Problem<T>, [lower, diag, upper, rhs]: &[Vec<T>; 4]) -> (Vec<T>, Statuses) {
@@ -96,7 +100,7 @@ fn the_thread_count_changes_no_bit_and_no_count() {
     let arrays = random::<f32>(300 * 1001, 0.0);
     for layout in [Layout::strided(300, 1001), Layout::interleaved(300, 1001)] {
         let [one, several] = [1, 5].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            let pool = pool(threads);
             pool.install(|| run(&Problem::new(layout), &arrays))
         });
         assert!(one.1.repaired() > 0);

@@ -1,15 +1,10 @@
 //! Interleaved systems that are solved straight from the caller's arrays.
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
-
 use super::long::{mixed, outcome};
-use super::random;
+use super::{pool, random};
 use crate::cpu::convert::convert;
+use crate::cpu::solve::team::Method;
 use crate::{Accuracy, Cpu, Device, Layout, Operand, Problem, Scalar, Tridiagonal};
-
-fn pool(threads: usize) -> ThreadPool {
-    ThreadPoolBuilder::new().num_threads(threads).build().unwrap()
-}
 
 /// Dominant systems with NaN in their corners, among which a few of every kind of `mixed` stand alone in their tiles.
 fn mostly_dominant<T: Scalar>(n: usize, batch: usize) -> [Vec<T>; 4] {
@@ -31,8 +26,8 @@ fn assert_matches_copied_systems<T: Scalar>(problem: Problem<T>, arrays: &[Vec<T
         for accuracy in [Accuracy::Verified, Accuracy::Unchecked] {
             for problem in [problem.clone(), problem.clone().in_place()] {
                 let problem = problem.with_accuracy(accuracy);
-                let [piped, copied] =
-                    [false, true].map(|copies| pool.install(|| outcome(&problem, arrays, copies)));
+                let [piped, copied] = [false, true]
+                    .map(|copies| pool.install(|| outcome(&problem, arrays, Method::Piped, copies)));
                 assert!(piped == copied, "{problem:?}");
             }
         }
@@ -71,7 +66,7 @@ fn a_piped_plan_solves_with_factors() {
         let mut factored = plan.factor(Tridiagonal::new(lower, diag, upper)).unwrap();
         assert!(factored.factored_matrices() > 0);
         factored.solve(rhs, &mut x).unwrap();
-        let (expected, statuses) = outcome(&problem, &arrays, false);
+        let (expected, statuses) = outcome(&problem, &arrays, Method::Piped, false);
         assert_eq!(factored.status().unwrap().as_slice(), statuses.unwrap().as_slice());
         assert!(
             x.iter()

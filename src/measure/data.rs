@@ -145,7 +145,7 @@ fn coefficients(spec: &Spec, operand: Operand, data: Data) -> (f64, f64, f64) {
 }
 
 /// SplitMix64's step, which hashes a counter well enough to need no state.
-fn mix(bits: u64) -> u64 {
+pub(super) fn mix(bits: u64) -> u64 {
     let bits = bits.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -153,6 +153,6 @@ fn mix(bits: u64) -> u64 {
 }
 
 /// In (-1, 1), and never zero.
-fn uniform(bits: u64) -> f64 {
+pub(super) fn uniform(bits: u64) -> f64 {
     ((bits as i64 >> 11) | 1) as f64 * f64::EPSILON
 }

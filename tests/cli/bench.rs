@@ -81,3 +81,60 @@ fn bad_input_is_refused_before_anything_is_written() {
     folder.refuses("bench --csv b.csv --device cuda:4096", &["cuda:4096"]);
     folder.refuses("bench --layout host", &["strided, interleaved"]);
 }
+
+#[test]
+fn the_results_of_the_first_release_open_whole() {
+    let folder = Folder::new();
+    let results = include_str!("../data/bench-0.1.csv");
+    fs::write(folder.path("b.csv"), results).unwrap();
+    let printed = folder.exits(0, "bench --from b.csv --plot p.svg").stdout;
+    assert_eq!(
+        printed.lines().filter(|line| line.starts_with("f32 ") || line.starts_with("f64 ")).count(),
+        results.lines().count() - 1
+    );
+    let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_says(
+        &printed,
+        &["NVIDIA H100", "f32 strided dominant verified 2 16777216 225.9 218.6 0.97 630.5 2.79"],
+    );
+}
+
+fn cases_are_counted_and_checked(device: &str) {
+    let folder = Folder::new();
+    let line = format!("bench --cases land,all-nan,random --unknowns 10240 --device {device} --csv c.csv");
+    let measured = folder.exits(0, &line).stdout;
+    assert_eq!(folder.exits(0, "bench --from c.csv").stdout, measured);
+    let results = fs::read_to_string(folder.path("c.csv")).unwrap();
+    let rows: Vec<Vec<_>> = results.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    assert_eq!(rows.len(), 7, "{results}");
+    for row in rows {
+        let [batch, solved, singular, non_finite] = [3, 10, 11, 12].map(|i| row[i].parse::<usize>().unwrap());
+        match row[0] {
+            "land" => {
+                assert!(solved + singular == batch && (batch < 40 || solved > singular && singular > 0))
+            }
+            "all-nan" => assert_eq!(non_finite, batch),
+            _ => assert!(solved == batch && row[14].parse::<f64>().unwrap() > 0.0),
+        }
+    }
+}
+
+#[test]
+fn cases_are_counted_and_checked_on_the_cpu() {
+    cases_are_counted_and_checked("cpu");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cases_are_counted_and_checked_on_the_gpu() {
+    cases_are_counted_and_checked("cuda");
+}
+
+#[test]
+fn cases_can_be_narrowed_to_some_shapes() {
+    let folder = Folder::new();
+    let printed = folder.exits(0, "bench --cases helmholtz --n 512 --unknowns 1024 --device cpu").stdout;
+    assert!(printed.matches("helmholtz").count() == 1 && printed.contains("periodic"), "{printed}");
+    folder.refuses("bench --cases land --n 7", &["none of these cases"]);
+    folder.refuses("bench --cases sea", &["nan-land"]);
+}

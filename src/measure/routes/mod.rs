@@ -6,11 +6,15 @@ mod gpu;
 mod host;
 mod planned;
 mod route;
+mod scenario;
+mod trial;
 
 pub use case::{Case, Situation};
 pub use gpu::GpuRoutes;
 pub use planned::PlannedRoutes;
 pub use route::Route;
+pub use scenario::Scenario;
+pub use trial::{Trial, Tried};
 
 use super::{Budget, Cache, Checked, Data, Stages, Timer, Timing};
 use crate::{Result, Strategy};

@@ -1,5 +1,6 @@
 //! `tribatch bench`
 
+mod cases;
 mod measure;
 mod plot;
 mod row;
@@ -10,14 +11,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use tribatch::cuda::Library;
-use tribatch::measure::routes::{GpuRoutes, PlannedRoutes, Routes};
+use tribatch::measure::routes::{GpuRoutes, PlannedRoutes, Routes, Scenario};
 
 use crate::Exit;
-use crate::console::{counted, say};
+use crate::console::{counted, one_of, say};
 use crate::device::{AnyDevice, DeviceOption};
 use crate::output::Output;
 use crate::sweep::results::{self, Journal, Outcome};
 use crate::sweep::{distinct, listed};
+use cases::Hardware;
 use measure::Bench;
 use row::Row;
 
@@ -26,6 +28,9 @@ use row::Row;
 pub struct Arguments {
     #[command(flatten)]
     shapes: shapes::Options,
+    #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1, conflicts_with_all = ["data", "plot"])]
+    #[arg(help = one_of("Time awkward data against dominant data instead, in all cases or some of", Scenario::AWKWARD))]
+    cases: Option<Vec<Scenario>>,
     #[command(flatten)]
     device: DeviceOption,
     /// Write a row for each shape as it is finished
@@ -36,7 +41,7 @@ pub struct Arguments {
     plot: Option<PathBuf>,
     /// Report on earlier results instead of measuring; needs no GPU
     #[arg(long, value_name = "RESULTS.csv")]
-    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "device", "csv"])]
+    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "cases", "device", "csv"])]
     from: Option<PathBuf>,
 }
 
@@ -48,7 +53,14 @@ impl Arguments {
         let (csv, plot) = (csv.transpose()?, plot.transpose()?);
         let is_one_file = csv.zip(plot.as_ref()).is_some_and(|(csv, plot)| csv.is_same_file(plot));
         ensure!(!is_one_file, "--csv and --plot name the same file");
+        if let Some(names) = &self.cases {
+            return Ok(cases::report(&self.measure_cases(names)?));
+        }
         let rows = match source {
+            Some(path) if results::has_column(path, "case") => {
+                ensure!(plot.is_none(), "{}: the results of --cases have no plot", path.display());
+                return Ok(cases::report(&results::read(path)?));
+            }
             Some(path) => results::read(path)?,
             None => self.measure()?,
         };
@@ -67,10 +79,7 @@ impl Arguments {
     fn measure(&self) -> Result<Vec<Row>> {
         let (mut routes, device, on_gpu): (Box<dyn Routes>, _, _) = match self.device.open_gpu_if_any()? {
             AnyDevice::Gpu(gpu) => (Box::new(GpuRoutes::new(&gpu)?), gpu.name().to_owned(), true),
-            AnyDevice::Cpu(cpu) => {
-                let name = format!("{} with {}", row::CPU, counted(rayon::current_num_threads(), "thread"));
-                (Box::new(PlannedRoutes::new(&cpu)?), name, false)
-            }
+            AnyDevice::Cpu(cpu) => (Box::new(PlannedRoutes::new(&cpu)?), cpu_name(), false),
         };
         let has_cusparse =
             on_gpu && Library::Cusparse.find().inspect_err(|error| log::warn!("{error}")).is_ok();
@@ -79,4 +88,22 @@ impl Arguments {
             .sweep(&self.shapes.jobs(on_gpu), &mut journal)?;
         Ok(journal.rows)
     }
+
+    fn measure_cases(&self, names: &[Scenario]) -> Result<Vec<cases::Row>> {
+        let (jobs, device) = (cases::jobs(names, &self.shapes)?, self.device.open_gpu_if_any()?);
+        let mut journal = Journal::new(self.csv.as_deref())?;
+        match &device {
+            AnyDevice::Gpu(device) => cases::Bench { device, name: device.name(), hardware: Hardware::Gpu }
+                .sweep(&jobs, &mut journal),
+            AnyDevice::Cpu(device) => {
+                let hardware = Hardware::Cpu { threads: rayon::current_num_threads() };
+                cases::Bench { device, name: &cpu_name(), hardware }.sweep(&jobs, &mut journal)
+            }
+        }?;
+        Ok(journal.rows)
+    }
+}
+
+fn cpu_name() -> String {
+    format!("{} with {}", row::CPU, counted(rayon::current_num_threads(), "thread"))
 }

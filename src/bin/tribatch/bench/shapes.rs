@@ -94,12 +94,20 @@ pub struct Options {
     /// Kinds of system [default: dominant, and on a GPU poisson too]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     data: Vec<Matrices>,
-    /// Rows in all the systems of a shape [default: 2^25 on a GPU, 2^23 on the CPU]
+    /// Rows in all the systems of a shape [default: 2^25 on a GPU, 2^23 on the CPU and for --cases]
     #[arg(long, value_name = "COUNT", value_parser = size_parser())]
-    unknowns: Option<usize>,
+    pub unknowns: Option<usize>,
 }
 
 impl Options {
+    /// Whether a shape is in every list that was given.
+    pub fn admit(&self, case: Case) -> bool {
+        fn admits<T: PartialEq>(list: &[T], value: T) -> bool {
+            list.is_empty() || list.contains(&value)
+        }
+        admits(&self.n, case.n) && admits(&self.types, case.element) && admits(&self.layout, case.situation)
+    }
+
     pub fn jobs(&self, on_gpu: bool) -> Vec<Job> {
         let (sizes, unknowns, kinds) = match on_gpu {
             true => (GPU_SIZES, GPU_UNKNOWNS, &[Matrices::Dominant, Matrices::Poisson][..]),

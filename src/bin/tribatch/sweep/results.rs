@@ -83,6 +83,12 @@ pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
     rows().with_context(|| path.display().to_string())
 }
 
+/// Tells kinds of results apart. [`read`] reports a file that cannot be read.
+pub fn has_column(path: &Path, name: &str) -> bool {
+    let has = || Some(csv::Reader::from_path(path).ok()?.headers().ok()?.iter().any(|column| column == name));
+    has().unwrap_or(false)
+}
+
 /// Checks a row's sizes and times. `needed` are the times that a right answer must come with.
 pub fn check_figures(
     sizes: [usize; 2],

@@ -11,6 +11,8 @@ use super::buffer::{DeviceHandle, Memory};
 use super::error::OrError;
 use super::gpu::{check_not_capturing, is_per_thread};
 use super::graph::AnyBuffer;
+use super::loan::Loan;
+use super::scratch::Scratch;
 use crate::view::Bound;
 use crate::{Buffer, Error, Result};
 
@@ -18,13 +20,14 @@ use crate::{Buffer, Error, Result};
 /// queued, records that work on them.
 ///
 /// cudarc remembers only the latest read of a buffer, so its events lose a read on one stream to a later read
-/// on another. The stream that owns a buffer, and frees it, therefore stands for all reads: it waits for work on
-/// any other stream, and a write on any other stream waits for it.
+/// on another, and they know nothing of work that was given a bare address. The stream that owns a buffer, and
+/// frees it, therefore stands for all its uses: work on any other stream waits for it, and it waits for that work.
 pub(crate) struct Access<'a> {
     gpu: &'a Gpu,
     /// The streams, other than the `Gpu`'s, that own buffers.
     owners: Vec<Arc<CudaStream>>,
     records: Vec<SyncOnDrop<'a>>,
+    loans: Vec<&'a Loan>,
     /// Released after the records, which borrow from what these lock.
     locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
     buffers: Vec<Located>,
@@ -52,6 +55,7 @@ impl<'a> Access<'a> {
             gpu,
             owners: Vec::new(),
             records: Vec::new(),
+            loans: Vec::new(),
             locks: Vec::new(),
             buffers: Vec::new(),
             spans: Vec::new(),
@@ -100,6 +104,16 @@ impl<'a> Access<'a> {
         unsafe { self.add(array, handle, true) }
     }
 
+    /// Adds scratch that the call writes, and that its plan may have lent out.
+    pub fn write_own(&mut self, scratch: &'a Scratch) -> Result<()> {
+        let loan = scratch.loan();
+        if loan.is_tracked(self.gpu.stream()) {
+            loan.wait_for_reads(self.gpu.stream()).or_error()?;
+            self.loans.push(loan);
+        }
+        Ok(())
+    }
+
     pub(super) fn buffers(&self) -> &[Located] {
         &self.buffers
     }
@@ -144,7 +158,7 @@ impl<'a> Access<'a> {
                     self.wait_for(array, inner, true)
                 }
                 Memory::Tracked(mut tracked) => {
-                    self.order_with(array, tracked.as_ref().owner(), written)?;
+                    self.order_with(array, tracked.as_ref().owner())?;
                     let (address, record) = match written {
                         true => tracked.as_mut().for_writing(stream).expect("a `ViewMut` is writable"),
                         false => tracked.as_ref().for_reading(stream),
@@ -157,7 +171,7 @@ impl<'a> Access<'a> {
     }
 
     /// Orders this call with the stream that owns one of its buffers, or refuses the buffer if nothing can.
-    fn order_with(&mut self, array: &'static str, owner: &Arc<CudaStream>, written: bool) -> Result<()> {
+    fn order_with(&mut self, array: &'static str, owner: &Arc<CudaStream>) -> Result<()> {
         let (stream, refuse) = (self.gpu.stream(), |reason| Err(Error::UnusableBuffer { array, reason }));
         // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
         if !Arc::ptr_eq(owner.context(), stream.context()) {
@@ -177,10 +191,8 @@ impl<'a> Access<'a> {
         }
         // Joining a capture would draw this call's work into it.
         check_not_capturing(owner)?;
-        if written {
-            stream.join(owner).or_error()?;
-        }
         if !self.owners.contains(owner) {
+            stream.join(owner).or_error()?;
             self.owners.push(owner.clone());
         }
         Ok(())
@@ -208,8 +220,11 @@ impl<'a> Access<'a> {
 impl Drop for Access<'_> {
     fn drop(&mut self) {
         let stream = self.gpu.stream();
-        if let Err(error) = self.owners.iter().try_for_each(|owner| owner.join(stream)) {
-            // The host waits in the owners' stead, and the next call reports the failure.
+        let recorded = self.loans.iter().try_for_each(|loan| loan.record_write(stream));
+        if let Err(error) =
+            recorded.and_then(|()| self.owners.iter().try_for_each(|owner| owner.join(stream)))
+        {
+            // The host waits in the other streams' stead, and the next call reports the failure.
             stream.context().record_err(self.gpu.wait().and(Err::<(), _>(error)));
         }
     }

@@ -6,6 +6,7 @@ use cudarc::driver::{CudaSlice, DevicePtrMut, result};
 use super::Gpu;
 use super::access::Access;
 use super::error::OrError;
+use super::release::OwnedSlice;
 use super::scratch::Scratch;
 use crate::error::check_copy_len;
 use crate::{Buffer, BufferMut, Element, Error, Result};
@@ -13,8 +14,8 @@ use crate::{Buffer, BufferMut, Element, Error, Result};
 /// An array on a GPU, as [`upload`](crate::Device::upload) and [`zeros`](crate::Device::zeros) make it.
 ///
 /// It dereferences to cudarc's slice, for copies and for the caller's own kernels. cudarc has no complex
-/// element, so that slice holds a complex array as pairs of reals.
-pub struct DeviceArray<E: Element>(CudaSlice<E::Real>);
+/// element, so that slice holds a complex array as pairs of reals. Any thread may drop it.
+pub struct DeviceArray<E: Element>(OwnedSlice<E::Real>);
 
 impl<E: Element> DeviceArray<E> {
     const REALS: usize = size_of::<E>() / size_of::<E::Real>();
@@ -29,9 +30,10 @@ impl<E: Element> DeviceArray<E> {
         self.len() == 0
     }
 
-    /// Gives up the slice.
+    /// Gives up the slice. cudarc frees a slice in the context that is current, so call `bind_to_thread` on the
+    /// slice's own before dropping it.
     pub fn into_slice(self) -> CudaSlice<E::Real> {
-        self.0
+        self.0.into_inner()
     }
 
     pub(super) fn zeros(gpu: &Gpu, len: usize) -> Result<Self> {
@@ -39,7 +41,8 @@ impl<E: Element> DeviceArray<E> {
             len.checked_mul(size_of::<E>()).ok_or_else(|| Error::SizeOverflow { shape: vec![len] })?;
         let address = Scratch::new(gpu, bytes)?.into_slice().leak();
         // SAFETY: the allocation has room for these reals and no other owner, and is filled below.
-        let mut slice = unsafe { gpu.stream().upgrade_device_ptr(address, len * Self::REALS) };
+        let mut slice =
+            OwnedSlice::new(unsafe { gpu.stream().upgrade_device_ptr(address, len * Self::REALS) });
         let (address, record_write) = slice.device_ptr_mut(gpu.stream());
         // SAFETY: the range is the allocation.
         unsafe { result::memset_d8_async(address, 0, bytes, gpu.enter()?) }.or_error()?;
@@ -78,7 +81,7 @@ impl<E: Element> DeviceArray<E> {
 
 impl<E: Element<Real = E>> From<CudaSlice<E>> for DeviceArray<E> {
     fn from(slice: CudaSlice<E>) -> Self {
-        Self(slice)
+        Self(OwnedSlice::new(slice))
     }
 }
 

@@ -61,8 +61,9 @@ impl Gpu {
 
     /// Works on the caller's own cudarc stream, and takes buffers of that stream's context.
     ///
-    /// A buffer of another stream of that context is ordered through its own stream: that stream waits for the
-    /// work queued here on the buffer, and work that writes the buffer waits for that stream.
+    /// A buffer of another stream of that context is ordered through its own stream: work queued here on the
+    /// buffer waits for that stream, and that stream waits for the work. So streams that share a buffer take turns,
+    /// even to read it. To run them side by side, give each a copy, or a [`ForeignBuffer`](super::ForeignBuffer).
     ///
     /// The per-thread stream is refused, as it is another stream on each thread that a plan may move to.
     ///

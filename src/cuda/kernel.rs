@@ -9,6 +9,7 @@ use cudarc::driver::{CudaStream, result};
 
 use super::error::OrError;
 use super::library::explain_load_failure;
+use super::release::release;
 use super::{Library, Limits, Version};
 use crate::{Error, Result};
 
@@ -157,11 +158,13 @@ impl Kernel {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        // Launches may still be queued. If the wait fails, leaking the module is the safe course.
-        if self.stream.synchronize().is_ok() {
-            // SAFETY: nothing holds or runs the module any more.
-            let _ = unsafe { result::module::unload(self.module) };
-        }
+        release(self.stream.context(), || {
+            // Launches may still be queued. If the wait fails, leaking the module is the safe course.
+            if self.stream.synchronize().is_ok() {
+                // SAFETY: nothing holds or runs the module any more.
+                let _ = unsafe { result::module::unload(self.module) };
+            }
+        });
     }
 }
 

@@ -12,6 +12,8 @@ mod host;
 pub(crate) mod kernel;
 mod library;
 mod limits;
+mod loan;
+mod release;
 mod reorder;
 pub(crate) mod scratch;
 pub(crate) mod solve;

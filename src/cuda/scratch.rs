@@ -1,16 +1,19 @@
 use bytemuck::Pod;
 use cudarc::driver::sys::{CUdeviceptr, CUresult};
-use cudarc::driver::{CudaSlice, DevicePtr, result};
+use cudarc::driver::{CudaSlice, CudaView, DevicePtr, result};
 
 use super::Gpu;
 use super::error::OrError;
+use super::loan::Loan;
+use super::release::OwnedSlice;
 use crate::error::try_vec;
 use crate::{Error, Result};
 
 /// Device memory that a plan owns, aligned to 256 bytes. It is used only in the order of the plan's stream
-/// and freed in that order, so it needs none of cudarc's event tracking.
+/// and freed in that order, so it needs none of cudarc's event tracking unless it is [lent](Self::lend).
 pub(crate) struct Scratch {
-    memory: CudaSlice<u8>,
+    memory: OwnedSlice<u8>,
+    loan: Loan,
     address: CUdeviceptr,
     len: usize,
 }
@@ -24,14 +27,16 @@ impl Scratch {
             return Err(Error::OutOfMemory { bytes });
         }
         // SAFETY: any contents are valid bytes. One is asked for at least, as some drivers refuse none.
-        let memory = match unsafe { gpu.stream().alloc::<u8>(bytes.max(1)) } {
+        let mut memory = match unsafe { gpu.stream().alloc::<u8>(bytes.max(1)) } {
             Err(error) if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
                 return Err(Error::OutOfMemory { bytes });
             }
             memory => memory.or_error()?,
         };
         let address = memory.device_ptr(gpu.stream()).0;
-        Ok(Self { memory, address, len: bytes })
+        // SAFETY: the two are kept and dropped together.
+        let loan = unsafe { Loan::of(&mut memory) };
+        Ok(Self { memory: OwnedSlice::new(memory), loan, address, len: bytes })
     }
 
     pub fn zeroed(gpu: &Gpu, bytes: usize) -> Result<Self> {
@@ -92,11 +97,25 @@ impl Scratch {
         Ok(values)
     }
 
-    pub fn into_slice(self) -> CudaSlice<u8> {
-        self.memory
+    /// A view for the caller, whose reads on any stream follow the work that is queued now. Every call that writes
+    /// the scratch must name it to `Access::write_own`.
+    pub fn lend<T: Pod>(&self, gpu: &Gpu) -> Result<CudaView<'_, T>> {
+        self.loan.begin();
+        match gpu.enter() {
+            // No plan queues work during a capture, and the caller may want the address for a graph of its own.
+            Err(Error::StreamIsCapturing) => {}
+            entered => entered.and_then(|_| self.loan.record_write(gpu.stream()).or_error())?,
+        }
+        // SAFETY: the scratch is aligned, and any bits are a valid `T`.
+        let view = unsafe { self.memory.transmute(self.len / size_of::<T>()) };
+        Ok(view.expect("the view is no longer than the scratch"))
     }
 
-    pub fn as_slice(&self) -> &CudaSlice<u8> {
-        &self.memory
+    pub(super) fn loan(&self) -> &Loan {
+        &self.loan
+    }
+
+    pub fn into_slice(self) -> CudaSlice<u8> {
+        self.memory.into_inner()
     }
 }

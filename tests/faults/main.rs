@@ -7,9 +7,11 @@
 mod cache;
 mod child;
 mod copies;
+mod drops;
 mod factors;
 mod fixture;
 mod graphs;
 mod libraries;
 mod memory;
+mod results;
 mod streams;

@@ -85,7 +85,7 @@ fn giant_a_full_gpu_refuses_new_plans_and_still_runs_old_ones() {
 }
 
 /// The bytes allocated from the device's pool, and those that this process has in host memory.
-fn bytes_in_use(gpu: &Gpu) -> (u64, usize) {
+pub fn bytes_in_use(gpu: &Gpu) -> (u64, usize) {
     gpu.synchronize().unwrap();
     let mut device = 0u64;
     // SAFETY: the device exists, and this attribute is one 64-bit integer.

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 
 use tribatch::cuda::ForeignBuffer;
-use tribatch::cudarc::driver::{CudaContext, DevicePtr};
+use tribatch::cudarc::driver::{CudaContext, DevicePtr, result};
 use tribatch::{Accuracy, Device, Error, Gpu, Status, Strategy, Tridiagonal};
 
 use crate::fixture::{BATCH, LEN, Matrix, N, answer, assert_close, multiplied, problem, rhs, stall, streams};
@@ -57,6 +57,29 @@ fn a_solve_is_ordered_with_other_streams_use_of_its_buffers() {
     other.stream().memcpy_dtod(&*fresh, &mut *x).unwrap();
     plan.solve_in_place(matrix.get(), &mut x).unwrap();
     assert_close(&other.download(&x).unwrap(), &answer(3));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_read_follows_a_write_on_the_owners_stream_that_cudarc_did_not_record() {
+    let [solver, owner] = streams();
+    let (matrix, mut x) = (Matrix::new(&solver), rhs(&solver, 0));
+    let (input, fresh) = (rhs(&owner, 0), [rhs(&owner, 3), rhs(&owner, 4)]);
+    let mut plan = solver.plan(&problem()).unwrap();
+    // A kernel's first launch may wait for the whole device.
+    plan.solve(matrix.get(), &input, &mut x).unwrap();
+    let overwrite = |fresh| {
+        let [to, from] = [&input, fresh].map(|array| array.device_ptr(owner.stream()).0);
+        stall(&owner);
+        // SAFETY: both arrays have this size, and outlive the downloads below.
+        unsafe { result::memcpy_dtod_async(to, from, 4 * LEN, owner.stream().cu_stream()) }.unwrap();
+    };
+
+    overwrite(&fresh[0]);
+    plan.solve(matrix.get(), &input, &mut x).unwrap();
+    assert_close(&solver.download(&x).unwrap(), &answer(3));
+    overwrite(&fresh[1]);
+    assert_eq!(solver.download(&input).unwrap(), multiplied(&answer(4)));
 }
 
 #[test]

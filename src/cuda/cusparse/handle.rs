@@ -8,6 +8,7 @@ use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::routine::{Routine, Shape};
+use crate::cuda::release::release;
 use crate::cuda::{Gpu, Library};
 use crate::{ElementType, Error, Result};
 
@@ -26,11 +27,13 @@ unsafe impl Send for Handle {}
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        // Work may still be queued. If the wait fails, leaking the handle is the safe course.
-        if self.stream.synchronize().is_ok() {
-            // SAFETY: nothing uses the handle any more, and the wait made its context current.
-            unsafe { sys::cusparseDestroy(self.raw) };
-        }
+        release(self.stream.context(), || {
+            // Work may still be queued. If the wait fails, leaking the handle is the safe course.
+            if self.stream.synchronize().is_ok() {
+                // SAFETY: nothing uses the handle any more.
+                unsafe { sys::cusparseDestroy(self.raw) };
+            }
+        });
     }
 }
 

@@ -9,6 +9,7 @@ use cudarc::driver::{CudaStream, result};
 use crate::Result;
 use crate::cuda::Gpu;
 use crate::cuda::error::OrError;
+use crate::cuda::release::release;
 
 /// An instantiated graph.
 pub(super) struct Executable {
@@ -48,10 +49,10 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        if self.gpu.stream().context().bind_to_thread().is_ok() {
+        release(self.gpu.stream().context(), || {
             // SAFETY: it is not used again, and the driver lets queued launches finish.
             let _ = unsafe { result::graph::exec_destroy(self.raw) };
-        }
+        });
     }
 }
 
@@ -69,15 +70,17 @@ impl PrivateStream {
 
 impl Drop for PrivateStream {
     fn drop(&mut self) {
-        let left_open =
-            self.0.capture_status() != Ok(sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE);
-        // SAFETY: the stream is not used again. A capture that an error left open would block this thread's
-        // later calls, so it is ended and discarded.
-        unsafe {
-            if left_open && let Ok(graph) = result::stream::end_capture(self.0.cu_stream()) {
-                let _ = result::graph::destroy(graph);
+        release(self.0.context(), || {
+            let left_open =
+                self.0.capture_status() != Ok(sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE);
+            // SAFETY: the stream is not used again. A capture that an error left open would block this thread's
+            // later calls, so it is ended and discarded.
+            unsafe {
+                if left_open && let Ok(graph) = result::stream::end_capture(self.0.cu_stream()) {
+                    let _ = result::graph::destroy(graph);
+                }
+                let _ = result::stream::destroy(self.0.cu_stream());
             }
-            let _ = result::stream::destroy(self.0.cu_stream());
-        }
+        });
     }
 }

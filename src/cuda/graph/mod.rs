@@ -13,6 +13,7 @@ use super::Gpu;
 use super::access::{Access, Located};
 use super::error::OrError;
 use super::reorder::ReorderOrigins;
+use super::scratch::Scratch;
 use crate::factored::Factors;
 use crate::{Buffer, BufferMut, Error, Factored, Plan, ReorderPlan, Result, Tridiagonal, View, ViewMut};
 pub(super) use buffer::AnyBuffer;
@@ -57,6 +58,8 @@ pub struct GraphBuilder<'a> {
     buffers: Vec<Located>,
     /// The flag of each step's plan.
     has_run: Vec<&'a AtomicBool>,
+    /// The statuses or the means of each step's plan.
+    results: Vec<&'a Scratch>,
 }
 
 /// Queues work on addresses that are already resolved. It may be called only as `GraphBuilder::enqueue` may.
@@ -65,7 +68,13 @@ type Step<'a> = Box<dyn Fn(&CudaStream) -> Result<()> + Send + 'a>;
 impl<'a> GraphBuilder<'a> {
     /// A graph with no steps, for plans on `gpu`'s stream.
     pub fn new(gpu: &Gpu) -> Self {
-        Self { gpu: gpu.clone(), steps: Vec::new(), buffers: Vec::new(), has_run: Vec::new() }
+        Self {
+            gpu: gpu.clone(),
+            steps: Vec::new(),
+            buffers: Vec::new(),
+            has_run: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// Adds a [`Plan::solve`].
@@ -138,6 +147,7 @@ impl<'a> GraphBuilder<'a> {
                 plan.engine.enqueue(stream.cu_stream(), &plan.spec, &origins)
             }));
         }
+        self.results.push(plan.engine.means_on_device());
         self.has_run.push(&plan.has_run);
         Ok(())
     }
@@ -212,6 +222,7 @@ impl<'a> GraphBuilder<'a> {
                 }
             }));
         }
+        self.results.push(plan.solver.ledger().status_codes());
         self.has_run.push(&plan.has_run);
         Ok(())
     }
@@ -256,9 +267,10 @@ pub struct Graph<'a> {
 impl Graph<'_> {
     /// Queues every step on the GPU's stream, in the order they were added, and returns at once.
     pub fn launch(&mut self) -> Result<()> {
-        let GraphBuilder { gpu, buffers, .. } = &self.recording;
+        let GraphBuilder { gpu, buffers, results, .. } = &self.recording;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
+        results.iter().try_for_each(|result| access.write_own(result))?;
         for &Located { handle, array, start } in buffers {
             // SAFETY: the graph borrows its buffers.
             if unsafe { access.start_of(array, handle)? } != start {

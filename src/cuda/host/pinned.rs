@@ -10,6 +10,7 @@ use cudarc::driver::{CudaContext, result};
 
 use crate::cuda::Gpu;
 use crate::cuda::error::OrError;
+use crate::cuda::release::release;
 use crate::view::Bound;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Cpu, Element, Error, HostBuffer, Result, View, ViewMut};
@@ -81,11 +82,10 @@ pub(super) fn is_pinned(buffer: &Bound<Cpu>) -> bool {
 
 impl<E: Element> Drop for PinnedArray<E> {
     fn drop(&mut self) {
-        // Without its context, leaking the memory is the safe course.
-        if self.context.bind_to_thread().is_ok() {
+        release(&self.context, || {
             // SAFETY: it came from `malloc_host`, and is not used again.
             let _ = unsafe { result::free_host(self.start().cast()) };
-        }
+        });
     }
 }
 

@@ -16,6 +16,7 @@ use super::pinned::is_pinned;
 use super::transfer::Transfer;
 use crate::cuda::Gpu;
 use crate::cuda::error::OrError;
+use crate::cuda::release::release;
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::{GpuSolver, Ledger, Origins};
 use crate::device::{SolveBuffers, Solver};
@@ -205,10 +206,10 @@ impl Inlet {
 
 impl Drop for Inlet {
     fn drop(&mut self) {
-        if self.context.bind_to_thread().is_ok() {
+        release(&self.context, || {
             // SAFETY: the stream is alive, and is not used again.
             let _ = unsafe { result::stream::destroy(self.stream) };
-        }
+        });
     }
 }
 

@@ -82,6 +82,10 @@ impl GpuReorder {
         &self.gpu
     }
 
+    pub(super) fn means_on_device(&self) -> &Scratch {
+        &self.means
+    }
+
     /// Queues a whole run. It neither allocates device memory nor waits, so `stream` may be capturing.
     ///
     /// # Safety
@@ -118,6 +122,7 @@ impl ReorderEngine<Gpu> for GpuReorder {
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Gpu>) -> Result<()> {
         let stream = self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
+        access.write_own(&self.means)?;
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
         unsafe { self.enqueue(stream, spec, &ReorderOrigins::new(&mut access, buffers)?) }
@@ -136,13 +141,10 @@ impl ReorderEngine<Gpu> for GpuReorder {
 }
 
 impl ReorderPlan<Gpu> {
-    /// The [`means`](Self::means) where they lie on the device, without waiting. Use them on the plan's stream,
-    /// where they are ready for whatever is queued after the run.
+    /// The [`means`](Self::means) where they lie on the device, without waiting. The view takes part in cudarc's
+    /// event tracking, so work on any stream sees the means of the last run that was queued before it.
     pub fn device_means(&self) -> Result<CudaView<'_, f64>> {
         self.check_has_means()?;
-        let means = &self.engine.means;
-        // SAFETY: the scratch is aligned, and any bits are a valid `f64`.
-        let view = unsafe { means.as_slice().transmute(means.len() / size_of::<f64>()) };
-        Ok(view.expect("the view is no longer than the scratch"))
+        self.engine.means.lend(&self.engine.gpu)
     }
 }

@@ -1,5 +1,4 @@
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::CudaView;
 
 use crate::cuda::Gpu;
 use crate::cuda::scratch::Scratch;
@@ -78,8 +77,8 @@ impl Ledger {
         self.statuses.read(gpu)
     }
 
-    pub fn status_codes(&self) -> CudaView<'_, u8> {
-        self.statuses.as_slice().slice(..self.statuses.len())
+    pub fn status_codes(&self) -> &Scratch {
+        &self.statuses
     }
 
     pub fn failures(&self, gpu: &Gpu) -> Result<u64> {

@@ -112,11 +112,11 @@ impl Plan<Gpu> {
     /// Each system's [`Status`](crate::Status) as its code, where it lies on the device, without waiting.
     /// The address never changes, and the codes mean nothing before the first solve.
     ///
-    /// Read them on the plan's stream, where work sees those of the last solve queued before it. cudarc's event
-    /// tracking does not see solves write them, so another stream must be joined to the plan's first.
+    /// The view takes part in cudarc's event tracking, so work on any stream sees the codes of the last solve that
+    /// was queued before it.
     pub fn device_status(&self) -> Result<CudaView<'_, u8>> {
         self.spec.check_has_status()?;
-        Ok(self.solver.ledger.status_codes())
+        self.solver.ledger.status_codes().lend(&self.solver.gpu)
     }
 }
 
@@ -159,6 +159,7 @@ impl Solver<Gpu> for GpuSolver {
     unsafe fn solve(&mut self, _: &Spec, buffers: &SolveBuffers<Gpu>) -> Result<()> {
         let stream = self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
+        access.write_own(self.ledger.status_codes())?;
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
         unsafe { self.enqueue(stream, &origins(&mut access, buffers)?) }
@@ -189,6 +190,7 @@ impl Solver<Gpu> for GpuSolver {
     ) -> Result<()> {
         let stream = self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
+        access.write_own(self.ledger.status_codes())?;
         // SAFETY: as in `solve`, and the factors were made by this solver.
         unsafe { self.enqueue_factored(stream, &origins(&mut access, buffers)?, factors) }
     }

@@ -52,7 +52,7 @@ macro_rules! tests {
     };
 }
 
-/// Every check, on the `target()` of the module that calls this.
+/// The checks of every strategy, on the `target()` of the module that calls this.
 macro_rules! suite {
     ($on:tt) => {
         use tribatch::ElementType::{C32, C64, F32, F64};
@@ -91,7 +91,6 @@ macro_rules! suite {
             statuses::an_answer_that_overflows_is_not_finite for reals;
             statuses::failures_add_up_until_reset;
             statuses::neighbours_never_change_an_answer for batches;
-            statuses::a_repair_is_the_same_alone_and_in_a_crowd;
             statuses::a_plan_repeats_its_bits for batches;
             statuses::a_whole_batch_can_be_repaired for reals;
 
@@ -115,25 +114,34 @@ macro_rules! suite {
             combinations::forms_work_together_in_large_problems for seeds;
             sizes::large_problems_are_solved for batches;
 
-            factored::pivoting_is_not_repeated for batches;
-            factored::a_shared_matrix_is_factored_once for { f32(F32) c64(C64) };
-            factored::factors_keep_the_scaled_retry for reals;
-            factored::a_right_hand_side_that_defeats_the_factors_is_pivoted_afresh;
-            factored::other_matrices_never_change_a_factored_answer;
             factored::factors_serve_many_steps_or_are_refused;
 
             random::answers_agree_with_dense_lu for scalars;
             hard::the_twenty_hard_types_are_solved for batches;
             hard::long_hard_types_are_solved for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
-            hard::pivoting_holds_wherever_a_system_is_cut for reals;
             hard::lapacks_twelve_types_are_solved_or_singular for reals;
             hard::badly_scaled_systems_are_solved for batches;
             hard::long_systems_without_dominance_are_solved for reals;
 
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
-            sanitize::sanitize_long_systems_that_need_pivoting;
             sanitize::sanitize_other_forms;
+        }
+    };
+}
+
+/// The checks of what only the native strategy does, such as keeping factors. They follow `suite!`.
+macro_rules! native_suite {
+    ($on:tt) => {
+        tests! { $on
+            statuses::a_repair_is_the_same_alone_and_in_a_crowd;
+            factored::pivoting_is_not_repeated for batches;
+            factored::a_shared_matrix_is_factored_once for { f32(F32) c64(C64) };
+            factored::factors_keep_the_scaled_retry for reals;
+            factored::a_right_hand_side_that_defeats_the_factors_is_pivoted_afresh;
+            factored::other_matrices_never_change_a_factored_answer;
+            hard::pivoting_holds_wherever_a_system_is_cut for reals;
+            sanitize::sanitize_long_systems_that_need_pivoting;
             sanitize::sanitize_factored_solves;
         }
     };
@@ -145,6 +153,7 @@ mod cpu {
     }
 
     suite!([]);
+    native_suite!([]);
     test!([] large::a_large_batch_is_solved { strided(1000, 300, Strided) interleaved(250, 1200, Interleaved) });
 }
 
@@ -164,11 +173,13 @@ macro_rules! gpu_suites {
 
 gpu_suites! {
     native: NATIVE {
+        native_suite!([ignore = "needs a GPU"]);
         tests! { [ignore = "needs a GPU"]
             shapes::a_fault_in_any_row_of_a_piece_is_caught for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
-            shapes::two_passes_take_every_form for { separate(0) overlapped(1) };
+            shapes::pieces_take_every_form_or_are_refused for { separate(0) overlapped(1) cluster(2) };
+            shapes::clusters_of_every_size_solve_or_are_refused for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
             shapes::pieces_are_coupled_over_several_levels;
-            shapes::sanitize_two_passes for { separate(0) overlapped(1) };
+            shapes::sanitize_pieces for { separate(0) overlapped(1) cluster(2) };
             shapes::sanitize_levels;
         }
         // Each has over 2^31 unknowns.

@@ -11,9 +11,6 @@ use crate::oracle::{LAPACK_LIMIT, System};
 const CHECKED: [Accuracy; 2] = [Accuracy::Verified, Accuracy::Pivoted];
 
 pub fn pivoting_is_not_repeated<D: Device>(target: &Target<D>, real: ElementType, arrangement: Arrangement) {
-    if !target.is_native() {
-        return;
-    }
     for (n, in_place) in [(TINY, true), (64, false), (SHORT, true), (LONG, true)] {
         let case = Case::new(real, arrangement.layout(n, batch_for(n))).in_place(in_place).factored();
         let count = |kind| (0..case.batch()).filter(|&index| Kind::mixed(index) == kind).count();
@@ -29,9 +26,6 @@ pub fn pivoting_is_not_repeated<D: Device>(target: &Target<D>, real: ElementType
 }
 
 pub fn a_shared_matrix_is_factored_once<D: Device>(target: &Target<D>, arithmetic: ElementType) {
-    if !target.is_native() {
-        return;
-    }
     let kinds = [Kind::NeedsPivoting, Kind::Dominant, Kind::Singular, Kind::NeedsPivoting];
     for periodic in [false, true] {
         let grid = Case {
@@ -64,9 +58,6 @@ fn assert_scaling_is_harmless(outcome: &Outcome, scale: impl Fn(usize, usize) ->
 
 /// The large entry of each even row draws LAPACK's pivoting to it, which wipes out the row below.
 pub fn factors_keep_the_scaled_retry<D: Device>(target: &Target<D>, real: ElementType) {
-    if !target.is_native() {
-        return;
-    }
     let scale = |_, i: usize| if i.is_multiple_of(2) { 1e20 } else { 1.0 };
     let matrix =
         System::from_rows(SHORT, |i| if i % 2 == 0 { [0.0, 2.0, 1e20, 0.0] } else { [1.0, 0.7, 0.3, 0.0] });
@@ -81,9 +72,6 @@ pub fn factors_keep_the_scaled_retry<D: Device>(target: &Target<D>, real: Elemen
 
 /// Its entries are subnormal, which neither the fast method nor the factors of unscaled rows can vouch for.
 pub fn a_right_hand_side_that_defeats_the_factors_is_pivoted_afresh<D: Device>(target: &Target<D>) {
-    if !target.is_native() {
-        return;
-    }
     let (scale, kinds) = (2f64.powi(-100), [Kind::NeedsPivoting, Kind::Dominant]);
     for in_place in [false, true] {
         let case = Case::new(F32, Layout::strided(SHORT, 37)).in_place(in_place).factored();
@@ -99,9 +87,6 @@ pub fn a_right_hand_side_that_defeats_the_factors_is_pivoted_afresh<D: Device>(t
 /// The fast method is skipped where every matrix needs pivoting. Here it would pass: the right-hand side is zero
 /// in the first rows, which are the only ones that it gets wrong.
 pub fn other_matrices_never_change_a_factored_answer<D: Device>(target: &Target<D>) {
-    if !target.is_native() {
-        return;
-    }
     for (n, in_place) in [(SHORT, true), (LONG, true)] {
         let case = Case::new(F32, Layout::strided(n, batch_for(n))).in_place(in_place).factored();
         let own = |index| {

@@ -79,10 +79,7 @@ pub fn pivoting_holds_wherever_a_system_is_cut<D: Device>(target: &Target<D>, re
     for (turn, n) in [33, 34, 64, 65, 249, 256, 257, 258, 8192, 8193].into_iter().enumerate() {
         for (periodic, accuracy) in [(false, Accuracy::Verified), (true, Accuracy::Pivoted)] {
             let case = Case::new(real, Layout::strided(n, 7)).with_accuracy(accuracy).in_place(turn % 2 == 0);
-            let case = Case { periodic, ..case };
-            if target.is_native() {
-                solve_mixed(target, &case);
-            }
+            solve_mixed(target, &Case { periodic, ..case });
         }
     }
 }

@@ -34,15 +34,13 @@ pub fn sanitize_large_problems<D: Device>(target: &Target<D>, real: ElementType,
 
 /// None is singular, which would take one thread too long under a checker.
 pub fn sanitize_long_systems_that_need_pivoting<D: Device>(target: &Target<D>) {
-    if target.is_native() {
-        let kinds = [Kind::NeedsPivoting, Kind::Poisoned, Kind::Dominant];
-        for case in [
-            bare(F32, Layout::strided(8193, 3)).in_place(true),
-            bare(F64, Layout::interleaved(8193, 3)).with_accuracy(Accuracy::Pivoted),
-        ] {
-            let outcome = target.solve(&case, |index| kinds[index].system(&case, index));
-            outcome.assert_statuses(|index| kinds[index].status());
-        }
+    let kinds = [Kind::NeedsPivoting, Kind::Poisoned, Kind::Dominant];
+    for case in [
+        bare(F32, Layout::strided(8193, 3)).in_place(true),
+        bare(F64, Layout::interleaved(8193, 3)).with_accuracy(Accuracy::Pivoted),
+    ] {
+        let outcome = target.solve(&case, |index| kinds[index].system(&case, index));
+        outcome.assert_statuses(|index| kinds[index].status());
     }
 }
 
@@ -70,14 +68,12 @@ pub fn sanitize_other_forms<D: Device>(target: &Target<D>) {
 }
 
 pub fn sanitize_factored_solves<D: Device>(target: &Target<D>) {
-    if target.is_native() {
-        let pivoted = bare(F64, Layout::interleaved(SHORT, 7)).with_accuracy(Accuracy::Pivoted);
-        for case in [
-            bare(F32, Layout::strided(64, 32)).in_place(true),
-            bare(F64, Layout::strided(SHORT, 7)).periodic(),
-            pivoted,
-        ] {
-            solve_mixed(target, &case.factored());
-        }
+    let pivoted = bare(F64, Layout::interleaved(SHORT, 7)).with_accuracy(Accuracy::Pivoted);
+    for case in [
+        bare(F32, Layout::strided(64, 32)).in_place(true),
+        bare(F64, Layout::strided(SHORT, 7)).periodic(),
+        pivoted,
+    ] {
+        solve_mixed(target, &case.factored());
     }
 }

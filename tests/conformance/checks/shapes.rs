@@ -1,14 +1,31 @@
 //! Every way in which the GPU's kernels can spread a system over blocks, forced on problems small enough to try well.
 
 use tribatch::ElementType::{C32, C64, F16, F32, F64};
-use tribatch::{Accuracy, ElementType, Gpu, Layout, Operand, Status};
+use tribatch::{Accuracy, ElementType, Error, Gpu, Layout, Operand, Problem, Status};
 
 use super::{solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target};
 use crate::matrices::Kind;
 
-/// Pieces of 20 rows, in separate passes and in overlapped ones.
-const PASSES: [&str; 2] = ["native/r5-s8-p4", "native/r5-s8-o4"];
+/// Pieces of 20 rows, in separate passes and in overlapped ones; and four pieces, in a cluster.
+const SPLITS: [&str; 3] = ["native/r5-s8-p4", "native/r5-s8-o4", "native/r5-s8-b4"];
+
+fn has_clusters(gpu: &Gpu) -> bool {
+    let stands_in_for_older =
+        ["as t4", "as a100", "as rtx4090"].iter().any(|card| gpu.name().ends_with(card));
+    gpu.stream().context().compute_capability().unwrap().0 >= 9 && !stands_in_for_older
+}
+
+/// The target with this shape forced, unless it needs clusters and the GPU has none. Then it must be refused.
+fn shaped_or_refused(target: &Target<Gpu>, shape: &str) -> Option<Target<Gpu>> {
+    let target = target.shaped(shape);
+    if has_clusters(&target.device) || !shape.contains("-b") {
+        return Some(target);
+    }
+    let refusal = target.plan_problem(Problem::<f32>::new(Layout::strided(203, 21))).unwrap_err();
+    assert!(matches!(refusal, Error::Unsupported { .. }) && refusal.to_string().contains("no clusters"));
+    None
+}
 
 pub fn a_fault_in_any_row_of_a_piece_is_caught(
     target: &Target<Gpu>,
@@ -16,9 +33,9 @@ pub fn a_fault_in_any_row_of_a_piece_is_caught(
     arrangement: Arrangement,
 ) {
     const N: usize = 67;
-    for (shape, in_place) in PASSES.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+    let targets: Vec<_> = SPLITS.iter().filter_map(|shape| shaped_or_refused(target, shape)).collect();
+    for (target, in_place) in targets.iter().flat_map(|target| [(target, false), (target, true)]) {
         let case = Case::new(real, arrangement.layout(N, N)).in_place(in_place);
-        let target = target.shaped(shape);
         let mut plan = target.plan(&case);
         let dominant = |index| Kind::Dominant.system(&case, index);
         // Each solve finds the mailboxes as the one before left them.
@@ -40,8 +57,8 @@ pub fn a_fault_in_any_row_of_a_piece_is_caught(
     }
 }
 
-pub fn two_passes_take_every_form(target: &Target<Gpu>, shape: usize) {
-    let target = target.shaped(PASSES[shape]);
+pub fn pieces_take_every_form_or_are_refused(target: &Target<Gpu>, split: usize) {
+    let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
     let (strided, interleaved) = (Layout::strided(203, 21), Layout::interleaved(203, 21));
     let grid = Layout::c_order(&[3, 203, 12]).unwrap().slice(2, 1..10).unwrap();
     for case in [
@@ -62,6 +79,22 @@ pub fn two_passes_take_every_form(target: &Target<Gpu>, shape: usize) {
     );
 }
 
+/// The last block has rows for all its threads, or leaves its last thread a single one.
+pub fn clusters_of_every_size_solve_or_are_refused(
+    target: &Target<Gpu>,
+    real: ElementType,
+    arrangement: Arrangement,
+) {
+    for blocks in 2..=8 {
+        let Some(target) = shaped_or_refused(target, &format!("native/r5-s8-b{blocks}")) else { continue };
+        for (n, in_place) in [(25 * blocks, false), (25 * blocks - 4, true)] {
+            let case = Case::new(real, arrangement.layout(n, 21)).in_place(in_place);
+            solve_dominant(&target, &case);
+            solve_mixed(&target, &case);
+        }
+    }
+}
+
 /// With pieces of two rows, these take two levels of coupling and three.
 pub fn pieces_are_coupled_over_several_levels(target: &Target<Gpu>) {
     let (across, along) = (target.shaped("native/r2-s8-p1"), target.shaped("native/r2-s1-p1"));
@@ -70,10 +103,11 @@ pub fn pieces_are_coupled_over_several_levels(target: &Target<Gpu>) {
     solve_dominant(&across, &Case::new(C64, Layout::interleaved(23_011, 5)));
 }
 
-pub fn sanitize_two_passes(target: &Target<Gpu>, shape: usize) {
+pub fn sanitize_pieces(target: &Target<Gpu>, split: usize) {
+    let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
     for (layout, in_place) in [(Layout::interleaved(203, 21), true), (Layout::strided(203, 21), false)] {
         let case = Case::new(F32, layout).placed(Operand::ALL, Placement::Bare).in_place(in_place);
-        solve_mixed(&target.shaped(PASSES[shape]), &case);
+        solve_mixed(&target, &case);
     }
 }
 

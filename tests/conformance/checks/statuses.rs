@@ -123,9 +123,6 @@ pub fn neighbours_never_change_an_answer<D: Device>(
 
 /// In a large interleaved batch, the GPU repairs neighbours together if it finds them.
 pub fn a_repair_is_the_same_alone_and_in_a_crowd<D: Device>(target: &Target<D>) {
-    if !target.is_native() {
-        return;
-    }
     let case = Case::new(ElementType::F32, Layout::interleaved(SHORT, LARGE.div_ceil(SHORT))).in_place(true);
     let (mut plan, apart) = (target.plan(&case), 101);
     let crowd = plan.solve(&mut |index| Kind::mixed(index).system(&case, index));

@@ -3,7 +3,9 @@
 use tribatch::cuda::DeviceArray;
 use tribatch::cudarc::driver::result;
 use tribatch::cudarc::driver::sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT;
-use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy, Tridiagonal};
+use tribatch::{
+    Accuracy, Cpu, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy, Tridiagonal,
+};
 
 use crate::fixture::{Matrix, N, answer, assert_close, assert_solves, problem, rhs};
 
@@ -17,6 +19,17 @@ fn exclusive_more_memory_than_any_gpu_has_is_an_error() {
     assert!(matches!(gpu.zeros::<u8>(usize::MAX), Err(Error::OutOfMemory { .. })));
     assert!(matches!(gpu.zeros::<f64>(usize::MAX), Err(Error::SizeOverflow { .. })));
     assert_solves(&gpu);
+}
+
+/// Half precision lets a layout have more rows than there could be bytes for in f64.
+#[test]
+fn scratch_for_the_longest_system_does_not_wrap_on_the_cpu() {
+    let open =
+        Problem::<f64>::new(Layout::strided((1 << 61) - 1, 1)).with_type(Operand::ALL, ElementType::F16);
+    for endless in [open.clone(), open.in_place().periodic()] {
+        let refusal = Cpu::new().plan(&endless.with_accuracy(Accuracy::Pivoted)).unwrap_err();
+        assert!(matches!(refusal, Error::OutOfMemory { bytes, .. } if bytes > 1 << 47), "{refusal}");
+    }
 }
 
 #[test]

@@ -146,3 +146,30 @@ pub(super) unsafe fn enqueue(
         check(shape.routine().name(), status)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cuda::cusparse::Algorithm;
+    use crate::cuda::scratch::Scratch;
+
+    /// `most_systems` rests on these figures, so the largest batch that it allows is among those tried.
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn scratch_is_what_cusparse_reports() {
+        let gpu = Gpu::new(0).unwrap();
+        let anywhere = Scratch::new(&gpu, 0).unwrap();
+        let interleaved = [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr].map(Routine::Interleaved);
+        for routine in interleaved.into_iter().chain([Routine::Strided]) {
+            for n in [8, 300, 1025] {
+                for systems in [(1 << 25) / n, routine.most_systems(n, n)] {
+                    let shape = Shape::new(routine, n, systems, n).unwrap();
+                    let reported = scratch_bytes(&gpu, ElementType::F32, shape, anywhere.address()).unwrap();
+                    let expected = routine.scratch_per_system(n) * systems * size_of::<f32>();
+                    // cuSPARSE aligns each of its arrays.
+                    assert!(reported.abs_diff(expected) <= 4096, "{shape:?}: {reported}, not {expected}");
+                }
+            }
+        }
+    }
+}

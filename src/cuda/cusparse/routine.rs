@@ -150,13 +150,4 @@ mod tests {
         let shape = Shape::new(THOMAS, 1, MOST_ELEMENTS, 1).unwrap();
         assert_eq!(shape.ints(), [1, i32::MAX, 1]);
     }
-
-    #[test]
-    fn scratch_is_what_cuda_13_reports() {
-        for (n, systems, f32_bytes) in
-            [(8, 4_194_304, 1 << 30), (300, 111_848, 1_832_517_632), (1025, 32_736, 1_073_217_024)]
-        {
-            assert_eq!(Routine::Strided.scratch_per_system(n) * systems * 4, f32_bytes);
-        }
-    }
 }

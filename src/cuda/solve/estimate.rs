@@ -75,7 +75,7 @@ fn status_bytes(spec: &Spec) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Layout, Problem};
+    use crate::{ElementType, Layout, Operand, Problem};
 
     const CARDS: [Limits; 3] = [Limits::H100, Limits::RTX_4090, Limits::T4];
 
@@ -115,6 +115,29 @@ mod tests {
         );
         let giant = Problem::new(Layout::strided(1 << 10, 1 << 22));
         assert!(reason(&giant, Strategy::CUSPARSE_INTERLEAVED_LU).contains("32 bits"));
+    }
+
+    /// Half precision lets a layout have more unknowns than there could be bytes for in f64.
+    #[test]
+    fn sizes_past_the_address_space_saturate() {
+        for (n, batch) in [((1 << 61) - 1, 1), (1 << 40, (1 << 21) - 1), (1 << 20, 1 << 40), (3, 1 << 59)] {
+            for layout in [Layout::strided(n, batch), Layout::interleaved(n, batch)] {
+                for accuracy in [Accuracy::Verified, Accuracy::Pivoted] {
+                    let problem = Problem::<f64>::new(layout).with_type(Operand::ALL, ElementType::F16);
+                    let spec = Spec::new(&problem.in_place().with_accuracy(accuracy)).unwrap();
+                    for Estimate { strategy, cost } in all(&spec, &Limits::H100) {
+                        let Ok(cost) = cost else { continue };
+                        assert!(cost.microseconds > 1e12, "{strategy} on {layout:?}: {cost:?}");
+                        assert!(strategy.is_native() || cost.scratch_bytes == usize::MAX, "{cost:?}");
+                    }
+                }
+            }
+        }
+        // The largest that cuSPARSE's four copies can each be addressed for.
+        let layout = Layout::strided(1 << 10, (1 << 49) - 1);
+        let problem = Problem::<f64>::new(layout).with_type(Operand::ALL, ElementType::F16);
+        let cost = cusparse_cost(&Spec::new(&problem).unwrap(), Strategy::CUSPARSE_STRIDED, &Limits::H100);
+        assert_eq!(cost.unwrap().scratch_bytes, usize::MAX);
     }
 
     /// The times are an H100's, of the strategies in the order of `Strategy::ALL`.

@@ -30,6 +30,8 @@ EMULATOR_MATH(sqrt, EMULATOR_ONE, a)
 EMULATOR_MATH(floor, EMULATOR_ONE, a)
 EMULATOR_MATH(ceil, EMULATOR_ONE, a)
 EMULATOR_MATH(rint, EMULATOR_ONE, a)
+EMULATOR_MATH(exp2, EMULATOR_ONE, a)
+EMULATOR_MATH(log2, EMULATOR_ONE, a)
 EMULATOR_MATH(copysign, EMULATOR_TWO, a, b)
 EMULATOR_MATH(hypot, EMULATOR_TWO, a, b)
 EMULATOR_MATH(fma, EMULATOR_THREE, a, b, c)
@@ -37,15 +39,20 @@ EMULATOR_MATH(ldexp, EMULATOR_SCALING, a, b)
 EMULATOR_MATH(scalbn, EMULATOR_SCALING, a, b)
 
 template <class T> constexpr T abs(T a) { return a <= 0 ? 0 - a : a; }
+inline int ilogbf(float a) { return __builtin_ilogbf(a); }
 inline int ilogb(float a) { return __builtin_ilogbf(a); }
 inline int ilogb(double a) { return __builtin_ilogb(a); }
 template <class T> bool isfinite(T a) { return __builtin_isfinite(a); }
+template <class T> bool signbit(T a) { return __builtin_signbit(a); }
 template <class T> bool isinf(T a) { return __builtin_isinf(a); }
 template <class T> bool isnan(T a) { return __builtin_isnan(a); }
 
-// These two are never fused with their neighbours.
+// These are never fused with their neighbours.
+[[gnu::noinline]] inline float __fadd_rn(float a, float b) { return a + b; }
+[[gnu::noinline]] inline float __fmul_rn(float a, float b) { return a * b; }
 [[gnu::noinline]] inline double __dadd_rn(double a, double b) { return a + b; }
 [[gnu::noinline]] inline double __dmul_rn(double a, double b) { return a * b; }
+inline float __fmaf_rn(float a, float b, float c) { return fma(a, b, c); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
 inline unsigned __float_as_uint(float a) { return __builtin_bit_cast(unsigned, a); }
@@ -73,3 +80,8 @@ inline int __ffs(int a) { return __builtin_ffs(a); }
 inline int __ffsll(long long a) { return __builtin_ffsll(a); }
 inline int __clz(int a) { return a ? __builtin_clz(a) : 32; }
 inline int __clzll(long long a) { return a ? __builtin_clzll(a) : 64; }
+inline unsigned __brev(unsigned a) {
+  unsigned reversed = 0;
+  for (int bit = 0; bit < 32; bit++) reversed = reversed << 1 | (a >> bit & 1);
+  return reversed;
+}

@@ -5,7 +5,7 @@
 using Value = Config::Value;
 
 struct Matrices {
-  Value *lower, *diag, *upper, *x;
+  Value* arrays[4];
   u64 n, rows, batch, row_stride, system_stride;
 };
 
@@ -15,7 +15,8 @@ template <class T> __device__ void conjugate(T& value) {
 
 // A thread takes one entry of each diagonal when conjugating, and otherwise one system's corners.
 extern "C" __global__ void tidy(Matrices matrices) {
-  auto [lower, diag, upper, x, n, rows, batch, row_stride, system_stride] = matrices;
+  auto [arrays, n, rows, batch, row_stride, system_stride] = matrices;
+  auto [lower, diag, upper, x] = arrays;
   u64 thread = blockIdx.x * u64(blockDim.x) + threadIdx.x;
   if (rows > n && thread < batch) {
     u64 padding = thread * system_stride + n * row_stride;

@@ -11,6 +11,7 @@ struct Parameters {
   Divisor tiles;  // Along the inner batch axis.
   u32 lag;        // See `Turn`.
   Tiling tiling;
+  u32 unused;
 };
 
 // Clusters meet at barriers that are split in two, so that there is work to do between arriving and waiting.

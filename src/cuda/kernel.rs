@@ -7,6 +7,7 @@ use bytemuck::{NoUninit, Pod, Zeroable};
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlaunchAttributeID as LaunchAttribute};
 use cudarc::driver::{CudaStream, result};
 
+use super::compile::mirror::mirror;
 use super::error::OrError;
 use super::library::explain_load_failure;
 use super::release::release;
@@ -176,6 +177,7 @@ pub(crate) struct Divisor {
     multiplier: u32,
     shift: u32,
 }
+mirror!(Divisor: value, multiplier, shift);
 
 impl Divisor {
     /// `value` must be from 1 to 2^31.

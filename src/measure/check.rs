@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 
+#[cfg(feature = "cuda")]
+use crate::cuda::compile::mirror::mirror;
 use crate::problem::{Ends, Spec};
 use crate::{ElementType, Layout, Operand};
 
@@ -21,6 +23,8 @@ pub(super) struct CheckedArray {
     /// An index into `ElementType::ALL`.
     element: u64,
 }
+#[cfg(feature = "cuda")]
+mirror!(CheckedArray: origin, row_zero, row_stride, corner, batch_strides, element);
 
 /// Mirrors `CheckJob` there.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -37,6 +41,8 @@ pub struct CheckJob {
     eps: f64,
     tiny: f64,
 }
+#[cfg(feature = "cuda")]
+mirror!(CheckJob: arrays, extents, axis_count, periodic, conjugated, complex, n, batch, eps, tiny);
 
 impl CheckJob {
     pub(super) fn new(spec: &Spec, origins: [u64; 5]) -> Self {

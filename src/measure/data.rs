@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 
+#[cfg(feature = "cuda")]
+use crate::cuda::compile::mirror::mirror;
 use crate::problem::{Ends, Spec};
 use crate::{ElementType, Layout, Operand};
 
@@ -30,6 +32,8 @@ pub(super) struct FillAxis {
     /// What a step adds to the number of the system; 0 along the rows.
     system_step: u64,
 }
+#[cfg(feature = "cuda")]
+mirror!(FillAxis: extent, stride, system_step);
 
 /// Fills one array with `centre + spread * U + arch * (a parabola over the rows)`. Mirrors `FillJob` there.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
@@ -50,6 +54,8 @@ pub struct FillJob {
     /// The share of systems whose first two rows are zero.
     zeroed_share: f64,
 }
+#[cfg(feature = "cuda")]
+mirror!(FillJob: first, count, axes, axis_count, element, rows, seed, centre, spread, arch, zeroed_share);
 
 impl FillJob {
     /// The job for input number `index` of `Spec::arrays`, whose first system has its origin at `origin`.

@@ -56,6 +56,7 @@ long long emulator_clock();
 int printf(const char* format, ...);
 }
 
+#define offsetof __builtin_offsetof
 #define memcpy __builtin_memcpy
 #define memset __builtin_memset
 

@@ -1,6 +1,7 @@
 //! From kernel sources to images that the driver loads.
 
 mod cache;
+pub(crate) mod mirror;
 mod nvrtc;
 
 use std::fmt::{Display, Write};
@@ -38,6 +39,8 @@ pub(crate) struct Family {
     pub entry: &'static str,
     /// The `.cu` file, then the headers it needs beyond the common ones.
     pub files: &'static [KernelFile],
+    /// Assertions about all that it shares with Rust. See [`mirror`].
+    pub mirrors: fn() -> String,
 }
 
 impl Family {
@@ -62,6 +65,7 @@ impl Source {
     /// Adds `using name = the C++ type of element`.
     pub fn element(mut self, name: &str, element: ElementType) -> Self {
         let _ = writeln!(self.config, "  using {name} = {element};");
+        self.config += &mirror::same_value(&format!("sizeof({name})"), element.size());
         self
     }
 
@@ -92,7 +96,9 @@ impl Source {
 
     fn text(&self) -> String {
         let (config, (file, _)) = (&self.config, self.family.files[0]);
-        format!("#include \"element.cuh\"\nstruct Config {{\n{config}}};\n#include \"{file}\"\n")
+        let kernel =
+            format!("#include \"element.cuh\"\nstruct Config {{\n{config}}};\n#include \"{file}\"\n");
+        kernel + mirror::PRELUDE + &(self.family.mirrors)()
     }
 }
 
@@ -129,7 +135,7 @@ pub(crate) fn assert_compiles(sources_for: impl Fn(&super::Limits) -> Vec<Source
         assert!(!sources.is_empty());
         sources.par_iter().for_each(|source| match nvrtc::compile(source, limits.architecture) {
             Ok(image) => assert!(!image.is_empty()),
-            Err(error) => panic!("sm_{}: {error}\n{}", limits.architecture, source.text()),
+            Err(error) => panic!("sm_{}: {error}\n{}", limits.architecture, source.config),
         });
     }
 }

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::{Axes, AxisParameters};
+use crate::cuda::compile::mirror::{holds, mirror, same_layout};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
@@ -11,8 +12,11 @@ use crate::cuda::{Gpu, Limits};
 use crate::reorder::{Job, Preprocessing};
 use crate::{ElementType, Result};
 
-static FAMILY: Family =
-    Family { entry: "reorder_filter", files: kernel_files!["reorder/filter.cu", "reorder/common.cuh"] };
+static FAMILY: Family = Family {
+    entry: "reorder_filter",
+    files: kernel_files!["reorder/filter.cu", "reorder/common.cuh"],
+    mirrors: || same_layout::<Parameters>("Parameters") + &holds(&format!("sizeof(Row) <= {ROW_BYTES}")),
+};
 
 /// Small blocks wait less at barriers.
 const THREADS: usize = 128;
@@ -35,6 +39,7 @@ struct Parameters {
     groups: Divisor,
     unused: u32,
 }
+mirror!(Parameters: input, output, means, weights, scale, channels, samples, channel_count, groups, unused);
 
 /// The tile that one block filters.
 pub(super) struct FilterShape {

@@ -4,11 +4,15 @@ use bytemuck::{Pod, Zeroable};
 
 use super::parameters::{Arrays, Axes};
 use crate::cuda::Limits;
+use crate::cuda::compile::mirror::{mirror, same_layout};
 use crate::cuda::compile::{Family, kernel_files};
 use crate::reorder::{Axis, Walk};
 
-pub(super) static FAMILY: Family =
-    Family { entry: "reorder_gather", files: kernel_files!["reorder/gather.cu", "reorder/common.cuh"] };
+pub(super) static FAMILY: Family = Family {
+    entry: "reorder_gather",
+    files: kernel_files!["reorder/gather.cu", "reorder/common.cuh"],
+    mirrors: || same_layout::<Parameters>("Parameters"),
+};
 
 pub(super) const THREADS: usize = 256;
 
@@ -19,6 +23,7 @@ pub(super) struct Parameters {
     axes: Axes,
     elements: u64,
 }
+mirror!(Parameters: arrays, axes, elements);
 
 impl Parameters {
     pub fn new(walk: &Walk) -> Self {

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::Axes;
+use crate::cuda::compile::mirror::{mirror, same_layout};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
@@ -11,8 +12,11 @@ use crate::cuda::{Gpu, Limits};
 use crate::reorder::Preprocessing;
 use crate::{ElementType, Result};
 
-static FAMILY: Family =
-    Family { entry: "reorder_means", files: kernel_files!["reorder/means.cu", "reorder/common.cuh"] };
+static FAMILY: Family = Family {
+    entry: "reorder_means",
+    files: kernel_files!["reorder/means.cu", "reorder/common.cuh"],
+    mirrors: || same_layout::<Parameters>("Parameters"),
+};
 
 const THREADS: usize = 256;
 /// A thread reads at least this much, so that adding up the threads is a small part of the work.
@@ -35,6 +39,10 @@ struct Parameters {
     segments: Divisor,
     lanes_log2: u32,
 }
+mirror!(
+    Parameters: input, means, partial_sums, finished_segments, channels, channel_count, samples,
+    segment_samples, stride, segments, lanes_log2
+);
 
 /// How the sums are shared out.
 pub(super) struct MeansShape {

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::Layout;
+use crate::cuda::compile::mirror::mirror;
 use crate::cuda::kernel::Divisor;
 use crate::reorder::Axis;
 
@@ -18,17 +19,19 @@ pub(super) struct Arrays {
     pub blocks: Divisor,
     pub unused: u32,
 }
+mirror!(Arrays: inputs, outputs, scale, blocks, unused);
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct AxisParameters {
     extent: u64,
-    strides: [i64; 3],
+    stride: [i64; 3],
 }
+mirror!(AxisParameters: extent, stride);
 
 impl From<Axis> for AxisParameters {
     fn from(Axis { extent, input, output, mean }: Axis) -> Self {
-        Self { extent: extent as u64, strides: [input, output, mean].map(|stride| stride as i64) }
+        Self { extent: extent as u64, stride: [input, output, mean].map(|stride| stride as i64) }
     }
 }
 
@@ -38,6 +41,7 @@ pub(super) struct Axes {
     at: [AxisParameters; Layout::MAX_AXES],
     count: u64,
 }
+mirror!(Axes: at, count);
 
 impl Axes {
     pub fn new(axes: &[Axis]) -> Self {

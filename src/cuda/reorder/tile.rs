@@ -7,12 +7,16 @@ use super::parameters::{Arrays, MOST_ARRAYS};
 use super::tiling::{Side, Tiling};
 use crate::Layout;
 use crate::cuda::Limits;
+use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::kernel::{CHUNK, Divisor, Launch};
 use crate::reorder::{Axis, Job, Walk};
 
-static FAMILY: Family =
-    Family { entry: "reorder_tile", files: kernel_files!["reorder/tile.cu", "reorder/common.cuh"] };
+static FAMILY: Family = Family {
+    entry: "reorder_tile",
+    files: kernel_files!["reorder/tile.cu", "reorder/common.cuh"],
+    mirrors: || same_layout::<Parameters>("Parameters") + &same_values(&[("CHUNK", CHUNK)]),
+};
 
 /// Below this many elements a launch's own cost hides any difference, so no kernel is worth compiling.
 const FEWEST_ELEMENTS: usize = 1 << 14;
@@ -33,6 +37,7 @@ struct Cut {
     halo: u32,
     unused: u32,
 }
+mirror!(Cut: extent, input_stride, output_stride, tiles, step, halo, unused);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -43,6 +48,7 @@ struct Digit {
     reciprocal: u32,
     cut: u32,
 }
+mirror!(Digit: stride, shared_stride, extent, reciprocal, cut);
 
 impl Digit {
     /// The reciprocal is exact for indices below 2^16, given an extent from 2 to 2^16.
@@ -61,6 +67,7 @@ struct SideParameters {
     inner_elements: u32,
     chunk_count: u32,
 }
+mirror!(SideParameters: chunks, outer, rows, inner_elements, chunk_count);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -78,6 +85,10 @@ pub(super) struct Parameters {
     seam: u32,
     row_step: u32,
 }
+mirror!(
+    Parameters: arrays, cuts, read, written, columns, input_lead, input_bytes, whole_chunks_end, cut_count,
+    swizzle_shift, seam, row_step
+);
 
 impl Parameters {
     pub fn with(&self, arrays: Arrays) -> Self {

@@ -1,6 +1,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::cuda::Gpu;
+use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::scratch::Scratch;
 use crate::problem::Spec;
 use crate::{Accuracy, Error, Result, Status, Statuses};
@@ -20,6 +21,7 @@ pub(super) struct LedgerParameters {
     /// 0, or the address of a byte for each system that says to reject it whatever its answer.
     vetoes: u64,
 }
+mirror!(LedgerParameters: statuses, counts, vetoes);
 
 impl LedgerParameters {
     pub fn with_vetoes(self, vetoes: &Scratch) -> Self {
@@ -36,6 +38,18 @@ struct Counts {
     repaired: u64,
     any_rejected: u32,
     finished_blocks: u32,
+}
+mirror!(Counts: failures, last_repaired, repaired, any_rejected, finished_blocks);
+
+/// What kernels/solve/ledger.cuh shares with this file, beyond the kernels' parameters.
+pub(super) fn mirrors() -> String {
+    same_layout::<Counts>("Counts")
+        + &same_values(&[
+            ("sizeof(Status)", size_of::<Status>()),
+            ("SOLVED", Status::Solved as usize),
+            ("SINGULAR", Status::Singular as usize),
+            ("NON_FINITE", Status::NonFinite as usize),
+        ])
 }
 
 impl Ledger {

@@ -10,6 +10,7 @@ use super::check::CheckJob;
 use super::data::FillJob;
 use super::instruments::{Chunk, Instruments};
 use super::timer::Clock;
+use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::error::OrError;
 use crate::cuda::kernel::{Kernel, Launch};
@@ -18,12 +19,26 @@ use crate::cuda::{DeviceArray, Gpu};
 use crate::{Operand, Result};
 
 // Element types are run-time values in these kernels, so that a whole sweep compiles each just once.
-static FILL: Family =
-    Family { entry: "fill", files: kernel_files!["measure/fill.cu", "measure/any_element.cuh"] };
-static CHECK: Family =
-    Family { entry: "check", files: kernel_files!["measure/check.cu", "measure/any_element.cuh"] };
-static STREAM: Family = Family { entry: "stream", files: kernel_files!["measure/stream.cu"] };
-static DELAY: Family = Family { entry: "delay", files: kernel_files!["measure/delay.cu"] };
+static FILL: Family = Family {
+    entry: "fill",
+    files: kernel_files!["measure/fill.cu", "measure/any_element.cuh"],
+    mirrors: || same_layout::<FillJob>("FillJob"),
+};
+static CHECK: Family = Family {
+    entry: "check",
+    files: kernel_files!["measure/check.cu", "measure/any_element.cuh"],
+    mirrors: || same_layout::<CheckLaunch>("CheckLaunch") + &same_values(&[("sizeof(Sums)", SUMS_BYTES)]),
+};
+static STREAM: Family = Family {
+    entry: "stream",
+    files: kernel_files!["measure/stream.cu"],
+    mirrors: || {
+        same_layout::<StreamJob>("StreamJob")
+            + &same_values(&[("STREAMS", STREAMS), ("sizeof(Chunk)", size_of::<Chunk>())])
+    },
+};
+static DELAY: Family =
+    Family { entry: "delay", files: kernel_files!["measure/delay.cu"], mirrors: String::new };
 
 const THREADS: usize = 256;
 /// Mirrors `STREAMS` in kernels/measure/stream.cu.
@@ -44,6 +59,7 @@ struct StreamJob {
     written: u64,
     threads: u64,
 }
+mirror!(StreamJob: from, to, read, written, threads);
 
 /// Mirrors `CheckLaunch` in kernels/measure/check.cu.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -53,8 +69,9 @@ struct CheckLaunch {
     parts: u64,
     rows_are_adjacent: u64,
     sums: u64,
-    worst: u64,
+    worst_bits: u64,
 }
+mirror!(CheckLaunch: job, parts, rows_are_adjacent, sums, worst_bits);
 
 pub struct GpuInstruments {
     gpu: Gpu,
@@ -127,8 +144,13 @@ impl Instruments<Gpu> for GpuInstruments {
         let worst = Scratch::zeroed(&self.gpu, size_of::<f64>())?;
         let x = &job.arrays[Operand::Solution as usize];
         let rows_are_adjacent = u64::from(x.row_stride.abs() <= x.batch_strides[0].abs());
-        let launch =
-            CheckLaunch { job: *job, parts, rows_are_adjacent, sums: sums.address(), worst: worst.address() };
+        let launch = CheckLaunch {
+            job: *job,
+            parts,
+            rows_are_adjacent,
+            sums: sums.address(),
+            worst_bits: worst.address(),
+        };
         // SAFETY: the caller's promise, and the scratch is sized for the kernel and freed after it.
         unsafe { self.launch(&self.check, job.batch * parts, &launch)? };
         Ok(worst.read(&self.gpu)?[0])

@@ -10,6 +10,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::native::{Candidate, Verifier};
 use super::{Engine, Ledger, Origins};
+use crate::cuda::compile::mirror::{mirror, same_layout};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::cusparse::{Call, Shape};
 use crate::cuda::kernel::{Kernel, Launch};
@@ -21,7 +22,11 @@ use crate::{Accuracy, Error, Operand, Result, Strategy};
 pub(super) use cost::estimated_us;
 pub(crate) use packing::Packing;
 
-static TIDY: Family = Family { entry: "tidy", files: kernel_files!["cusparse/tidy.cu"] };
+static TIDY: Family = Family {
+    entry: "tidy",
+    files: kernel_files!["cusparse/tidy.cu"],
+    mirrors: || same_layout::<Matrices>("Matrices"),
+};
 const TIDY_THREADS: usize = 256;
 
 /// Mirrors `Matrices` in kernels/cusparse/tidy.cu.
@@ -35,6 +40,7 @@ struct Matrices {
     row_stride: u64,
     system_stride: u64,
 }
+mirror!(Matrices: arrays, n, rows, batch, row_stride, system_stride);
 
 pub(super) struct Cusparse {
     strategy: Strategy,

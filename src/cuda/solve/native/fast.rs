@@ -10,6 +10,7 @@ use super::systems::{Strided, Systems};
 use super::tiling::{Spare, Tiling, TilingParameters};
 use crate::Result;
 use crate::cuda::Gpu;
+use crate::cuda::compile::mirror::mirror;
 use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
 use crate::cuda::scratch::Scratch;
 use crate::cuda::solve::Origins;
@@ -20,12 +21,17 @@ use crate::strategy::KernelShape;
 /// Mirrors `Parameters` in kernels/solve/level.cuh.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct PieceParameters(Systems, LedgerParameters, LevelParameters);
+pub(super) struct PieceParameters {
+    systems: Systems,
+    ledger: LedgerParameters,
+    level: LevelParameters,
+}
+mirror!(PieceParameters: systems, ledger, level);
 
 /// Mirrors `Parameters` in kernels/solve/block.cuh.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct TileParameters {
+pub(super) struct TileParameters {
     systems: Systems,
     ledger: LedgerParameters,
     post: Post,
@@ -34,6 +40,7 @@ struct TileParameters {
     tiling: TilingParameters,
     unused: u32,
 }
+mirror!(TileParameters: systems, ledger, post, tiles, lag, tiling, unused);
 
 /// A recipe with its kernels and scratch.
 pub(super) struct Fast {
@@ -102,8 +109,11 @@ impl Fast {
                 }
                 Step::Couple(levels) | Step::Judge(levels) => {
                     for level in levels {
-                        let parameters =
-                            PieceParameters(self.systems, ledger, level.parameters(self.mail.address()));
+                        let parameters = PieceParameters {
+                            systems: self.systems,
+                            ledger,
+                            level: level.parameters(self.mail.address()),
+                        };
                         // SAFETY: these kernels touch only the mail and the ledger, which are sized for the batch.
                         unsafe { kernels[0].launch(stream, level.launch, &parameters)? };
                     }

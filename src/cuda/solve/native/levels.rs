@@ -6,6 +6,7 @@ use cudarc::driver::sys::CUdeviceptr;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{Run, Sizes, WARP};
 use crate::Result;
+use crate::cuda::compile::mirror::mirror;
 use crate::cuda::kernel::{Divisor, Launch};
 use crate::problem::Spec;
 
@@ -26,6 +27,7 @@ pub(super) struct LevelParameters {
     runs: Divisor,
     descends: u32,
 }
+mirror!(LevelParameters: post, above, batch, pieces, run_pieces, width, lanes, runs, descends);
 
 /// The pieces of every system, cut into runs that a block can hold.
 #[derive(Clone, Copy, Debug)]

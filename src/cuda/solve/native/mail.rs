@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::tiling::Sizes;
+use crate::cuda::compile::mirror::{holds, mirror, same_values};
 use crate::problem::Spec;
 
 /// What every byte of a mailbox holds while it is empty.
@@ -20,11 +21,23 @@ struct Mail {
     piece_stride: i64,
     word_stride: i64,
 }
+mirror!(Mail: words, system_stride, piece_stride, word_stride);
 
-/// Mailboxes for segments, for outer unknowns and for reports.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Post([Mail; 3]);
+pub(super) struct Post {
+    segments: Mail,
+    outers: Mail,
+    reports: Mail,
+}
+mirror!(Post: segments, outers, reports);
+
+/// What the kernels' mail shares with this file, beyond their parameters.
+pub(super) fn mirrors() -> String {
+    same_values(&[("sizeof(Word)", WORD)])
+        + &holds(&format!("EMPTY == {:#x}", u64::from_ne_bytes([EMPTY; WORD])))
+        + &holds("sizeof(Outer) == 2 * sizeof(Value)")
+}
 
 impl Post {
     /// A post for `pieces` of each system. It starts at byte `end` of the scratch, and moves that on. With
@@ -32,17 +45,23 @@ impl Post {
     pub fn new(spec: &Spec, pieces: usize, across: bool, end: &mut usize) -> Self {
         let sizes = Sizes::of(spec);
         let systems = if across { spec.batch.next_multiple_of(SYSTEMS_TO_A_SECTOR) } else { spec.batch };
-        Self([sizes.segment, 2 * spec.arithmetic.size(), sizes.findings].map(|bytes| {
+        let mut mail = |bytes: usize| {
             let words = bytes.div_ceil(WORD);
             let strides = if across { [1, words * systems, systems] } else { [words * pieces, words, 1] };
             let [system_stride, piece_stride, word_stride] = strides.map(|stride| stride as i64);
             let mail = Mail { words: *end as u64, system_stride, piece_stride, word_stride };
             *end = end.saturating_add((systems * pieces).saturating_mul(words * WORD));
             mail
-        }))
+        };
+        Self {
+            segments: mail(sizes.segment),
+            outers: mail(2 * spec.arithmetic.size()),
+            reports: mail(sizes.findings),
+        }
     }
 
     pub fn at(self, scratch: CUdeviceptr) -> Self {
-        Self(self.0.map(|mail| Mail { words: scratch + mail.words, ..mail }))
+        let at = |mail: Mail| Mail { words: scratch + mail.words, ..mail };
+        Self { segments: at(self.segments), outers: at(self.outers), reports: at(self.reports) }
     }
 }

@@ -1,25 +1,31 @@
 //! The kernels of a recipe, each with the constants that specialise it.
 
-use super::levels;
+use super::fast::{PieceParameters, TileParameters};
 use super::recipe::{Answers, Recipe, Scope, Step, Sweep, is_worth_fixing};
+use super::staging::Route;
 use super::systems::{self, OPERANDS, family};
-use super::tiling::{Sizes, Spare, Tiling};
+use super::tiling::{LARGEST_CLUSTER, Sizes, Spare, Tiling};
+use super::{levels, mail};
 use crate::Accuracy;
+use crate::cuda::compile::mirror::{holds, same_layout, same_values};
 use crate::cuda::compile::{Family, Source};
 use crate::problem::Spec;
 
-static TILE_SOLVE: Family = family!(
-    "tile_solve",
-    "solve/tile_solve.cu",
-    "solve/block.cuh",
-    "solve/thread.cuh",
-    "solve/tile.cuh",
-    "solve/place.cuh",
-    "solve/pieces.cuh",
-    "solve/mail.cuh",
-    "solve/team.cuh",
-    "solve/segment.cuh"
-);
+static TILE_SOLVE: Family = Family {
+    mirrors: tile_mirrors,
+    ..family!(
+        "tile_solve",
+        "solve/tile_solve.cu",
+        "solve/block.cuh",
+        "solve/thread.cuh",
+        "solve/tile.cuh",
+        "solve/place.cuh",
+        "solve/pieces.cuh",
+        "solve/mail.cuh",
+        "solve/team.cuh",
+        "solve/segment.cuh"
+    )
+};
 macro_rules! level_family {
     ($entry:literal, $file:literal) => {
         family!(
@@ -33,8 +39,35 @@ macro_rules! level_family {
         )
     };
 }
-static COUPLE: Family = level_family!("couple", "solve/couple.cu");
-static JUDGE: Family = level_family!("judge", "solve/judge.cu");
+static COUPLE: Family = Family { mirrors: level_mirrors, ..level_family!("couple", "solve/couple.cu") };
+static JUDGE: Family = Family { mirrors: level_mirrors, ..level_family!("judge", "solve/judge.cu") };
+
+fn tile_mirrors() -> String {
+    let constants = same_values(&[
+        ("WHOLE", Scope::Whole as usize),
+        ("CLUSTER", Scope::Cluster as usize),
+        ("FIRST_PASS", Scope::FirstPass as usize),
+        ("SECOND_PASS", Scope::SecondPass as usize),
+        ("BOTH_PASSES", Scope::BothPasses as usize),
+        ("DIRECT", Route::Direct as usize),
+        ("CONSTANT", Route::Constant as usize),
+        ("RUNS_OF_ROWS", Route::RunsOfRows as usize),
+        ("RUNS_OF_SYSTEMS", Route::RunsOfSystems as usize),
+        ("Block::LARGEST_CLUSTER", LARGEST_CLUSTER),
+    ]);
+    let links = holds("sizeof(Elimination::Factors) == 2 * sizeof(Matrix)");
+    piece_mirrors() + &same_layout::<TileParameters>("Parameters") + &constants + &links
+}
+
+fn level_mirrors() -> String {
+    piece_mirrors() + &same_layout::<PieceParameters>("Parameters")
+}
+
+fn piece_mirrors() -> String {
+    systems::mirrors()
+        + &mail::mirrors()
+        + &holds("sizeof(Segment) == Config::SEGMENT_BYTES && sizeof(Evidence) == Config::EVIDENCE_BYTES")
+}
 
 impl Recipe {
     /// In the order of the steps: one for each tiling of a sweep, and one for any other step.
@@ -59,6 +92,8 @@ impl Recipe {
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
         let sizes = Sizes::of(spec);
         systems::source(family, spec, is_fixed, !matches!(self.answers, Answers::Own))
+            .constant("SEGMENT_BYTES", sizes.segment)
+            .constant("EVIDENCE_BYTES", sizes.evidence)
             .constant("SLOT_BYTES", sizes.slot)
             .constant("FINDINGS_BYTES", sizes.findings)
             .constant("WAITS", self.cut.is_overlapped())

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::systems::Strided;
 use super::tiling::{Cut, WARP};
+use crate::cuda::compile::mirror::mirror;
 use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
 
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
@@ -53,6 +54,7 @@ pub(super) struct Staging {
     pub is_aligned: u32,
     pub is_exact: u32,
 }
+mirror!(Staging: offset, pitch, chunks, hop, steps, is_aligned, is_exact);
 
 impl Staging {
     /// The staging of an array that takes runs, and its size in bytes. With `trusts_origin` it assumes that the

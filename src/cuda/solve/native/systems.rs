@@ -3,10 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
+use crate::cuda::compile::mirror::{mirror, same_values};
 use crate::cuda::compile::{Family, Source};
-use crate::cuda::kernel::Divisor;
+use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
 use crate::cuda::solve::Origins;
-use crate::problem::{ArraySpec, Spec};
+use crate::problem::{ArraySpec, Ends, Spec};
 use crate::{Error, Layout, Operand, Result, Strategy};
 
 pub(super) const RHS: usize = Operand::Rhs as usize;
@@ -23,10 +24,30 @@ macro_rules! family {
             files: crate::cuda::compile::kernel_files![
                 $($file,)* "solve/arithmetic.cuh", "solve/systems.cuh", "solve/check.cuh", "solve/ledger.cuh"
             ],
+            mirrors: super::systems::mirrors,
         }
     };
 }
 pub(super) use family;
+
+/// What those headers share with Rust, beyond the kernels' parameters.
+pub(super) fn mirrors() -> String {
+    crate::cuda::solve::ledger::mirrors()
+        + &same_values(&[
+            ("WARP", super::tiling::WARP),
+            ("CHUNK", CHUNK),
+            ("SECTOR", SECTOR),
+            ("LOWER", Operand::Lower as usize),
+            ("DIAG", Operand::Diag as usize),
+            ("UPPER", Operand::Upper as usize),
+            ("RHS", RHS),
+            ("SOLUTION", SOLUTION),
+            ("SPARE", SPARE),
+            ("OPEN", Ends::Open as usize),
+            ("PERIODIC", Ends::Periodic as usize),
+            ("FOLDED", Ends::Folded as usize),
+        ])
+}
 
 /// A family's source with the types and ends of `spec`, which every solving kernel needs. `is_fixed` says
 /// that its tiling is constant, and `is_given` that the answers to check are another solver's.
@@ -111,6 +132,7 @@ pub(super) struct Array {
     system_stride: i64,
     corner: i64,
 }
+mirror!(Array: row_zero, begin, end, row_stride, system_stride, corner);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -120,6 +142,7 @@ struct OuterAxis {
     extent: Divisor,
     unused: u32,
 }
+mirror!(OuterAxis: strides, status_stride, extent, unused);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -132,6 +155,7 @@ pub(super) struct Systems {
     outer_axes: u32,
     in_place: u32,
 }
+mirror!(Systems: arrays, outer, n, inner_extent, status_stride, outer_axes, in_place);
 
 impl Systems {
     /// The systems as if every array's origin were at address 0.

@@ -5,13 +5,14 @@ use bytemuck::{Pod, Zeroable};
 use super::staging::{Route, Staging};
 use super::systems::{OPERANDS, RHS, SOLUTION, SPARE, Strided};
 use crate::cuda::Limits;
+use crate::cuda::compile::mirror::mirror;
 use crate::cuda::kernel::{CHUNK, Divisor, Launch};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
 
 pub(super) const WARP: usize = 32;
 /// The most that every device with clusters can schedule.
-const LARGEST_CLUSTER: usize = 8;
+pub(super) const LARGEST_CLUSTER: usize = 8;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 /// The driver keeps this much shared memory for each block.
 const RESERVED_SHARED_BYTES: usize = 1024;
@@ -219,6 +220,10 @@ pub(super) struct TilingParameters {
     findings_offset: u32,
     links_offset: u32,
 }
+mirror!(
+    TilingParameters: staging, systems, parts, pieces, last_rows, threads, team_lanes, run_lanes,
+    slots_per_system, slots_offset, findings_offset, links_offset
+);
 
 /// A cut, with a place in shared memory for everything.
 #[derive(Clone, Copy, Debug)]

@@ -24,7 +24,7 @@ pub const DEFAULT_SHARED_BYTES: usize = 48 << 10;
 /// Less than any of the cards has, because the host must hold it.
 pub const MEMORY_BYTES: usize = 4 << 30;
 
-pub const CARDS: [Card; 3] = [
+const CARDS: [Card; 3] = [
     Card {
         name: "Emulated T4",
         architecture: 75,

@@ -1,12 +1,13 @@
 //! A GPU on the host, for tribatch's tests. docs/testing.md says how to use it, and what it cannot see.
 //!
-//! One shared library answers to the names of both NVRTC and the CUDA driver. `nvrtc` compiles a kernel for the
-//! host, with a call before every access to memory. `driver` keeps the handles and the memory, and `machine` runs
-//! a launch, each thread as a fiber.
+//! One shared library answers to the names of NVRTC, the CUDA driver and cuSPARSE. `nvrtc` compiles a kernel for
+//! the host, with a call before every access to memory. `driver` keeps the handles and the memory, and `machine`
+//! runs a launch, each thread as a fiber.
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod card;
+mod cusparse;
 mod driver;
 mod machine;
 mod nvrtc;

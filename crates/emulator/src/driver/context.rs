@@ -55,6 +55,7 @@ extern "C" fn cuDevicePrimaryCtxRelease_v2(_device: c_int) -> Status {
             stream::STREAMS.take_leaks(),
             stream::EVENTS.take_leaks(),
             graph::GRAPHS.take_leaks(),
+            crate::cusparse::HANDLES.take_leaks(),
         ]
         .concat();
         if !leaks.is_empty() {

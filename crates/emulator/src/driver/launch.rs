@@ -1,8 +1,10 @@
 //! Launches, and how many of their blocks fit on the device.
 
 use std::ffi::{c_int, c_uint, c_void};
+use std::fs::File;
+use std::io::Write;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::context::require_context;
 use super::error::{Code, Status};
@@ -98,6 +100,19 @@ impl Launch {
             / self.cluster
     }
 
+    /// Adds a line to the file that `EMULATOR_LOG` names, which tells what a test has reached.
+    fn log(&self) {
+        static LOG: LazyLock<Option<File>> = LazyLock::new(|| {
+            let path = std::env::var_os("EMULATOR_LOG")?;
+            Some(File::options().create(true).append(true).open(path).expect("EMULATOR_LOG can be opened"))
+        });
+        if let Some(mut log) = LOG.as_ref() {
+            let (name, blocks, threads) = (&self.function.name, self.blocks(), self.threads());
+            let line = format!("{name} blocks={blocks} threads={threads} cluster={}\n", self.cluster);
+            log.write_all(line.as_bytes()).expect("EMULATOR_LOG can be written");
+        }
+    }
+
     fn check(&self) -> Status {
         let (function, threads) = (&self.function, self.threads());
         let flaw = if !(1..=function.most_threads.min(MOST_THREADS)).contains(&threads) {
@@ -130,6 +145,7 @@ unsafe extern "C" fn cuLaunchKernelEx(
     // SAFETY: the caller's configuration is whole.
     let mut launch = unsafe { Launch::new(function, config) }?;
     launch.check()?;
+    launch.log();
     for (index, &bytes) in launch.function.argument_bytes.iter().enumerate() {
         let mut copy = vec![MaybeUninit::<u128>::uninit(); bytes.div_ceil(size_of::<u128>())];
         // SAFETY: the caller gives the kernel's arguments, and the copy has room for this one.

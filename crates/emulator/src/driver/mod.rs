@@ -13,7 +13,10 @@ mod module;
 mod stream;
 mod transfer;
 
-pub use error::Code;
+pub use error::{Code, Status};
+pub use handles::{Handle, Handles};
 pub use launch::Launch;
 pub use memory::{Allocation, allocations};
 pub use module::Module;
+pub use stream::submit;
+pub use transfer::hold;

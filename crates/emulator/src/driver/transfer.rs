@@ -48,7 +48,8 @@ impl Side {
     }
 }
 
-fn hold(address: usize, bytes: usize) -> Result<Arc<Allocation>, Code> {
+/// Keeps mapped the allocation that must contain a range.
+pub fn hold(address: usize, bytes: usize) -> Result<Arc<Allocation>, Code> {
     allocation_at(address).filter(|allocation| bytes <= allocation.range.end - address).ok_or_else(|| {
         Code::INVALID_VALUE.fault(&format!("a copy or fill of {bytes} bytes is not inside an allocation"))
     })

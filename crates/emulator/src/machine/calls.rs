@@ -161,7 +161,7 @@ extern "C" fn emulator_wait_for_previous_kernel() {
 
 #[unsafe(no_mangle)]
 extern "C" fn emulator_sleep() {
-    Thread::with(|thread| thread.ask(Request::Sleep));
+    Thread::with(|thread| thread.sleep());
 }
 
 #[unsafe(no_mangle)]

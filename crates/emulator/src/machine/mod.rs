@@ -31,8 +31,9 @@ const FEW_CLUSTERS: Range<usize> = 1..5;
 /// If every thread waits, and the sleepers are woken this often without writing to global memory or finishing, they
 /// are taken to wait for blocks that have not started.
 const ROUNDS_TO_START_MORE: usize = 4;
-/// And if no more can start, this many rounds are a deadlock.
-const ROUNDS_TO_DEADLOCK: usize = 200;
+/// And if no more can start, it is a deadlock after this many polls. A thread that only reads looks the same as one
+/// that spins, so this must be more than any test reads between two writes.
+const POLLS_TO_DEADLOCK: usize = 1 << 23;
 
 /// What all the threads of a launch have in common.
 struct Grid {
@@ -42,6 +43,8 @@ struct Grid {
     /// Where the block that is running has its static shared memory.
     static_shared: Range<usize>,
     has_progressed: Cell<bool>,
+    /// Sleeps, and accesses on which a thread might be spinning.
+    polls: Cell<usize>,
     random: RefCell<Rng>,
 }
 
@@ -71,6 +74,7 @@ pub fn run(launch: &Arc<Launch>) -> Result<(), Code> {
         allocations: allocations(),
         static_shared: launch.function.module.static_shared(),
         has_progressed: Cell::new(false),
+        polls: Cell::new(0),
         random: RefCell::new(SEEDS.with_borrow_mut(Rng::fork)),
     });
     let outcome = run_clusters(&grid);
@@ -85,7 +89,6 @@ fn run_clusters(grid: &Rc<Grid>) -> Result<(), Fault> {
     let (mut waiting, most) = (0..launch.blocks() / launch.cluster, launch.resident_clusters());
     let (mut at_once, mut idle_rounds) = (FEW_CLUSTERS.start + grid.below(FEW_CLUSTERS.len()), 0);
     loop {
-        running.retain(|cluster| !cluster.has_finished());
         let room = at_once.saturating_sub(running.len());
         running.extend(waiting.by_ref().take(room).map(|number| Cluster::new(grid, number)));
         if running.is_empty() {
@@ -94,17 +97,25 @@ fn run_clusters(grid: &Rc<Grid>) -> Result<(), Fault> {
         let (count, first) = (running.len(), grid.below(running.len()));
         if let Some(next) = (first..count).chain(0..first).find(|&index| running[index].is_ready()) {
             running[next].run(grid)?;
-            if grid.one_in(4) {
+            if running[next].has_finished() {
+                running.swap_remove(next);
+            } else if grid.one_in(4) {
                 running[grid.below(count)].wake_sleepers();
             }
             continue;
         }
-        idle_rounds = if grid.has_progressed.take() { 0 } else { idle_rounds + 1 };
-        if idle_rounds >= ROUNDS_TO_START_MORE && at_once < most && !waiting.is_empty() {
-            (at_once, idle_rounds) = (most.min(2 * at_once), 0);
-        } else if idle_rounds >= ROUNDS_TO_DEADLOCK {
-            return Err(Fault::deadlock(running.iter_mut().flat_map(Cluster::stuck_threads)));
+        idle_rounds += 1;
+        if grid.has_progressed.take() {
+            idle_rounds = 0;
+            grid.polls.set(0);
         }
         running.iter_mut().for_each(Cluster::wake_sleepers);
+        if idle_rounds >= ROUNDS_TO_START_MORE && at_once < most && !waiting.is_empty() {
+            (at_once, idle_rounds) = (most.min(2 * at_once), 0);
+        } else if idle_rounds > ROUNDS_TO_START_MORE
+            && (grid.polls.get() >= POLLS_TO_DEADLOCK || !running.iter().any(Cluster::is_ready))
+        {
+            return Err(Fault::deadlock(running.iter_mut().flat_map(Cluster::stuck_threads)));
+        }
     }
 }

@@ -92,11 +92,17 @@ impl Thread<'_> {
 
     /// Lets others run, now and then. A thread that spins on memory comes to sleep here.
     pub fn poll(&self) {
+        self.place.grid.polls.update(|polls| polls + 1);
         match self.place.grid.below(16) {
-            0 => _ = self.ask(Request::Sleep),
+            0 => self.sleep(),
             1..4 => _ = self.ask(Request::Pause),
             _ => {}
         }
+    }
+
+    pub fn sleep(&self) {
+        self.place.grid.polls.update(|polls| polls + 1);
+        self.ask(Request::Sleep);
     }
 
     #[cold]

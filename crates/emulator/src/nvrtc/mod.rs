@@ -5,13 +5,15 @@ mod translate;
 
 use std::ffi::{c_char, c_int};
 
-use crate::card::{CARD, CARDS};
+use crate::card::CARD;
 use crate::string;
 pub use compiler::IMAGE_PREFIX;
 
 const SUCCESS: c_int = 0;
 const INVALID_OPTION: c_int = 5;
 const COMPILATION_FAILED: c_int = 6;
+
+const ARCHITECTURES: [c_int; 5] = [75, 80, 86, 89, 90];
 
 #[derive(Default)]
 struct Program {
@@ -30,14 +32,24 @@ extern "C" fn nvrtcVersion(major: &mut c_int, minor: &mut c_int) -> c_int {
 
 #[unsafe(no_mangle)]
 extern "C" fn nvrtcGetNumSupportedArchs(count: &mut c_int) -> c_int {
-    *count = CARDS.len() as c_int;
+    *count = ARCHITECTURES.len() as c_int;
     SUCCESS
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn nvrtcGetSupportedArchs(architectures: &mut [c_int; CARDS.len()]) -> c_int {
-    *architectures = CARDS.map(|card| card.architecture as c_int);
+extern "C" fn nvrtcGetSupportedArchs(architectures: &mut [c_int; ARCHITECTURES.len()]) -> c_int {
+    *architectures = ARCHITECTURES;
     SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn nvrtcGetErrorString(code: c_int) -> *const c_char {
+    match code {
+        SUCCESS => c"NVRTC_SUCCESS",
+        INVALID_OPTION => c"NVRTC_ERROR_INVALID_OPTION",
+        _ => c"NVRTC_ERROR_COMPILATION",
+    }
+    .as_ptr()
 }
 
 /// # Safety

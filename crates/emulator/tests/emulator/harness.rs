@@ -14,11 +14,9 @@ pub const WORDS: usize = 1024;
 
 /// Calls a function of the driver or of NVRTC, and gives its code. Each argument is an integer or a pointer.
 macro_rules! call {
-    ($name:ident($($argument:expr),*)) => {{
-        let mut arguments = Vec::new();
-        $(arguments.push($argument as usize);)*
-        crate::harness::call_by_name(stringify!($name), &arguments)
-    }};
+    ($name:ident($($argument:expr),*)) => {
+        crate::harness::call_by_name(stringify!($name), &[$($argument as usize),*])
+    };
 }
 pub(crate) use call;
 

@@ -75,6 +75,14 @@ fn a_block_may_wait_for_all_that_fit_on_the_device() {
 }
 
 #[test]
+fn a_long_run_of_reads_is_no_deadlock() {
+    holds(
+        BLOCK,
+        "for (int i = 0; i < 1000000 && thread == 0; i++) assert(!__ldcg(words + i % 1024)); __syncthreads();",
+    );
+}
+
+#[test]
 fn the_blocks_of_a_cluster_see_each_others_shared_memory() {
     holds(
         Launch { blocks: 12, cluster: 4, ..BLOCK },

@@ -1,18 +1,19 @@
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::buffer::{DeviceHandle, Memory};
-use super::compile::{self, Source};
+use super::card::Card;
+use super::compile::{self, Source, Target};
 use super::cusparse::SharedHandle;
 use super::error::OrError;
 use super::kernel::Kernel;
 use super::reorder::GpuReorder;
 use super::solve::GpuSolver;
-use super::{DeviceArray, Library, Limits};
+use super::{DeviceArray, Library, Limits, clusters};
 use crate::device::Backend;
 use crate::error::try_vec;
 use crate::problem::Spec;
@@ -42,6 +43,8 @@ struct Shared {
     stream: Arc<CudaStream>,
     name: String,
     limits: Limits,
+    target: Target,
+    largest_cluster: OnceLock<usize>,
     kernels: Mutex<HashMap<Source, Kernel>>,
     cusparse: SharedHandle,
 }
@@ -78,16 +81,24 @@ impl Gpu {
         }
         Library::Driver.find()?;
         let context = stream.context();
-        let (name, limits) = (context.name().or_error()?, Limits::of(context)?);
+        let (mut name, mut limits) = (context.name().or_error()?, Limits::of(context)?);
         if limits.architecture < Limits::OLDEST_ARCHITECTURE {
             let (found, oldest) = (limits.architecture, Limits::OLDEST_ARCHITECTURE);
             let reason = format!("{name} is sm_{found}, and sm_{oldest} or later is needed");
             return Err(Error::NoDevice { ordinal: context.ordinal(), reason });
         }
+        let mut target = Target::native(limits.architecture);
+        if let Some(card) = Card::chosen()? {
+            // The name keeps tuning results apart from those of the real card.
+            (name, limits, target) =
+                (format!("{name} as {}", card.name), card.cap(limits), card.cap_target(target));
+        }
         Ok(Self(Arc::new(Shared {
             stream,
             name,
             limits,
+            target,
+            largest_cluster: OnceLock::new(),
             kernels: Mutex::default(),
             cusparse: SharedHandle::default(),
         })))
@@ -116,6 +127,18 @@ impl Gpu {
         &self.0.limits
     }
 
+    /// The limits for choosing a kernel shape. Finding the largest cluster takes a kernel, and so NVRTC.
+    pub(crate) fn limits_with_clusters(&self) -> Result<Limits> {
+        let largest_cluster = match self.0.largest_cluster.get() {
+            Some(&known) => known,
+            None => {
+                let found = clusters::largest(self)?;
+                *self.0.largest_cluster.get_or_init(|| found)
+            }
+        };
+        Ok(Limits { largest_cluster, ..self.0.limits })
+    }
+
     pub(super) fn cusparse(&self) -> &SharedHandle {
         &self.0.cusparse
     }
@@ -141,7 +164,7 @@ impl Gpu {
         self.enter()?;
         let loaded = || self.0.kernels.lock().unwrap_or_else(PoisonError::into_inner);
         let missing: Vec<&Source> = sources.iter().filter(|source| !loaded().contains_key(source)).collect();
-        for (source, image) in missing.iter().zip(compile::images(&missing, self.limits().architecture)?) {
+        for (source, image) in missing.iter().zip(compile::images(&missing, self.0.target)?) {
             let kernel = Kernel::load(self.stream(), self.limits(), source.entry(), &image)?;
             loaded().entry((*source).clone()).or_insert(kernel);
         }

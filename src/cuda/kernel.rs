@@ -1,17 +1,16 @@
 //! Loaded kernels, and launching them.
 
-use std::ffi::{CString, c_void};
+use std::ffi::CString;
 use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod, Zeroable};
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUlaunchAttributeID as LaunchAttribute};
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use cudarc::driver::{CudaStream, result};
 
 use super::compile::mirror::mirror;
 use super::error::OrError;
-use super::library::explain_load_failure;
 use super::release::release;
-use super::{Library, Limits, Version};
+use super::{Library, Limits, Version, launch};
 use crate::{Error, Result};
 
 /// Bytes in the widest access. Mirrors kernels/integer.cuh.
@@ -68,16 +67,15 @@ impl Launch {
 impl Kernel {
     pub fn load(stream: &Arc<CudaStream>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {
         stream.context().bind_to_thread().or_error()?;
-        let (driver, nvrtc) = (Library::Driver.find()?, Library::Nvrtc.find()?);
+        let driver = Library::Driver.find()?;
         // SAFETY: the image is NVRTC's output, checksummed if it came from the disk.
-        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error();
-        let module = module.map_err(|error| explain_load_failure(error, driver, nvrtc))?;
+        let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error()?;
         let mut module = Module {
             stream: stream.clone(),
             module,
             function: std::ptr::null_mut(),
             // Graphs can capture an overlapping launch from CUDA 12.3 on.
-            can_overlap: limits.has_clusters() && driver >= Version { major: 12, minor: 3 },
+            can_overlap: limits.is_hopper_or_later() && driver >= Version { major: 12, minor: 3 },
         };
         let entry = CString::new(entry).expect("entry points are identifiers");
         // SAFETY: the module was just loaded, and the function lives as long as it does.
@@ -112,6 +110,13 @@ impl Kernel {
         Ok(blocks.or_error()? as usize)
     }
 
+    /// Whether the device has room for one of the launch's clusters.
+    pub fn can_schedule(&self, launch: Launch) -> Result<bool> {
+        self.0.stream.context().bind_to_thread().or_error()?;
+        // SAFETY: the function is loaded, and its context is current.
+        unsafe { launch::has_room_for_cluster(self.0.function, launch) }
+    }
+
     /// Queues the kernel.
     ///
     /// # Safety
@@ -123,37 +128,9 @@ impl Kernel {
         launch: Launch,
         parameters: &P,
     ) -> Result<()> {
-        let attribute = |id| sys::CUlaunchAttribute {
-            id,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { pad: [0; 64] },
-        };
-        let mut cluster = attribute(LaunchAttribute::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
-        (cluster.value.clusterDim.x, cluster.value.clusterDim.y, cluster.value.clusterDim.z) =
-            (launch.cluster, 1, 1);
-        let mut overlap = attribute(LaunchAttribute::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
-        overlap.value.programmaticStreamSerializationAllowed = 1;
-        let mut attributes = [cluster, overlap];
-        let used = &mut attributes
-            [usize::from(launch.cluster == 1)..1 + usize::from(launch.overlaps && self.0.can_overlap)];
-        let config = sys::CUlaunchConfig {
-            gridDimX: launch.blocks,
-            gridDimY: 1,
-            gridDimZ: 1,
-            blockDimX: launch.threads,
-            blockDimY: 1,
-            blockDimZ: 1,
-            sharedMemBytes: launch.shared_bytes,
-            hStream: stream,
-            numAttrs: used.len() as u32,
-            attrs: used.as_mut_ptr(),
-        };
-        let mut arguments = [std::ptr::from_ref(parameters).cast_mut().cast::<c_void>()];
-        // SAFETY: the caller's promise. The driver copies the parameters before it returns.
-        let code = unsafe {
-            sys::cuLaunchKernelEx(&config, self.0.function, arguments.as_mut_ptr(), std::ptr::null_mut())
-        };
-        code.result().or_error()
+        let launch = Launch { overlaps: launch.overlaps && self.0.can_overlap, ..launch };
+        // SAFETY: the caller's promise, and the function is loaded.
+        unsafe { launch::enqueue(self.0.function, stream, launch, std::ptr::from_ref(parameters).cast()) }
     }
 }
 

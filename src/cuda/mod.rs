@@ -3,6 +3,8 @@
 mod access;
 mod array;
 mod buffer;
+mod card;
+mod clusters;
 pub(crate) mod compile;
 pub mod cusparse;
 pub(crate) mod error;
@@ -10,6 +12,7 @@ mod gpu;
 mod graph;
 mod host;
 pub(crate) mod kernel;
+mod launch;
 mod library;
 mod limits;
 mod loan;

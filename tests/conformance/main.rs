@@ -180,6 +180,8 @@ gpu_suites! {
             shapes::clusters_of_every_size_solve_or_are_refused for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
             shapes::pieces_are_coupled_over_several_levels;
             shapes::sanitize_pieces for { separate(0) overlapped(1) cluster(2) };
+            shapes::interleaved_systems_that_fit_a_block_take_one_pass;
+            shapes::sanitize_unaligned_tiles_that_fill_shared_memory;
             shapes::sanitize_levels;
         }
         // Each has over 2^31 unknowns.

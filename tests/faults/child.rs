@@ -48,7 +48,7 @@ impl Child {
         self
     }
 
-    /// Hides any installed copy of a library: a search stops at the first file of the name, even an empty one.
+    /// Hides any installed copy of a library: a search stops at a file here that cannot be loaded.
     pub fn without(&mut self, stem: &str) -> &mut Self {
         for ending in ENDINGS {
             fs::write(self.folder().join(format!("lib{stem}.{ending}")), "").unwrap();

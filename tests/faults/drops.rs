@@ -8,13 +8,9 @@ use tribatch::cudarc::driver::DriverError;
 use tribatch::cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 use tribatch::{Accuracy, Device, Error, Gpu, Layout, Problem, Reorder, Strategy};
 
-use crate::child::{Child, split};
+use crate::child::split;
 use crate::fixture::{BATCH, Matrix, N, assert_solves, problem, rhs};
 use crate::memory::bytes_in_use;
-
-pub fn with_two_gpus(child: &mut Child) -> &mut Child {
-    child.without("cuda").with_stub("libcuda.so.1", include_str!("two_gpus.c")).env("TRIBATCH_TEST_CARD", "")
-}
 
 /// An array and a plan, on the mock driver. The plan has no systems, so it has scratch but no kernels.
 fn owners(gpu: &Gpu) -> impl Send + use<> {
@@ -40,7 +36,7 @@ fn leave_an_error(gpu: &Gpu) {
 #[test]
 fn a_thread_without_a_context_frees_what_it_drops() {
     split(
-        |child| with_two_gpus(child).passes(),
+        |child| child.with_mock_driver(13_000, 8).passes(),
         || {
             let gpu = Gpu::new(0).unwrap();
             drop_on_a_new_thread(owners(&gpu));
@@ -52,7 +48,7 @@ fn a_thread_without_a_context_frees_what_it_drops() {
 #[test]
 fn memory_is_freed_on_its_own_gpu_while_another_is_current() {
     split(
-        |child| with_two_gpus(child).passes(),
+        |child| child.with_mock_driver(13_000, 8).passes(),
         || {
             let gpus = [0, 1].map(|ordinal| Gpu::new(ordinal).unwrap());
             drop(gpus.each_ref().map(owners));
@@ -64,7 +60,7 @@ fn memory_is_freed_on_its_own_gpu_while_another_is_current() {
 #[test]
 fn an_error_that_is_waiting_neither_stops_a_free_nor_is_lost_to_it() {
     split(
-        |child| with_two_gpus(child).passes(),
+        |child| child.with_mock_driver(13_000, 8).passes(),
         || {
             let gpu = Gpu::new(0).unwrap();
             let owners = owners(&gpu);

@@ -5,6 +5,7 @@
 #![cfg(all(feature = "cuda", target_os = "linux"))]
 
 mod cache;
+mod cards;
 mod child;
 mod copies;
 mod drops;
@@ -13,5 +14,7 @@ mod fixture;
 mod graphs;
 mod libraries;
 mod memory;
+mod mocks;
 mod results;
 mod streams;
+mod versions;

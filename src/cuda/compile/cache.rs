@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use sha2::{Digest, Sha256};
 
-use super::{Source, nvrtc};
+use super::{Source, Target, nvrtc};
 use crate::Result;
 use crate::cuda::Library;
 
@@ -22,13 +22,13 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
 
 pub(super) fn get_or_insert(
     source: &Source,
-    architecture: u32,
+    target: Target,
     compile: impl FnOnce() -> Result<Vec<u8>>,
 ) -> Result<Arc<[u8]>> {
     type Slot = Arc<Mutex<Option<Arc<[u8]>>>>;
     static IN_PROCESS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
 
-    let name = file_name(source, architecture)?;
+    let name = file_name(source, target)?;
     let slot =
         IN_PROCESS.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default().clone();
     // Held while compiling, so that threads that want one kernel compile it once.
@@ -53,11 +53,16 @@ fn read_or_compile(path: Option<&Path>, compile: impl FnOnce() -> Result<Vec<u8>
 }
 
 /// Depends on everything that the image does.
-fn file_name(source: &Source, architecture: u32) -> Result<String> {
+fn file_name(source: &Source, target: Target) -> Result<String> {
     let mut hash = Sha256::new();
-    hash.update(format!("{} {:?} {}", Library::Nvrtc.find()?, nvrtc::options(source), source.text()));
+    hash.update(format!(
+        "{} {target:?} {:?} {}",
+        Library::Nvrtc.find()?,
+        nvrtc::options(source),
+        source.text()
+    ));
     source.family.all_files().for_each(|(_, text)| hash.update(text));
-    Ok(format!("{}-sm{architecture}-{:.32x}.bin", source.entry(), hash.finalize()))
+    Ok(format!("{}-sm{}-{:.32x}.bin", source.entry(), target.machine, hash.finalize()))
 }
 
 /// A file is the SHA-256 of an image, then the image: the driver trusts what it is given to load.

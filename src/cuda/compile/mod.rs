@@ -32,6 +32,21 @@ const COMMON_FILES: &[KernelFile] = kernel_files!["ptx.cuh", "integer.cuh", "ele
 /// place in the queue, ahead of the quicker ones.
 const HEAD_START: Duration = Duration::from_millis(3);
 
+/// What kernels are compiled for. The two architectures differ only where a GPU stands in for an older card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    /// The one whose instructions the kernels may use: that of their PTX.
+    pub features: u32,
+    /// The one that runs them.
+    pub machine: u32,
+}
+
+impl Target {
+    pub fn native(architecture: u32) -> Self {
+        Self { features: architecture, machine: architecture }
+    }
+}
+
 /// One `.cu` entry point.
 #[derive(Debug)]
 pub(crate) struct Family {
@@ -117,11 +132,11 @@ impl Hash for Source {
 }
 
 /// The loadable image of each source, from a cache or from NVRTC. The slowest to compile should come last.
-pub(super) fn images(sources: &[&Source], architecture: u32) -> Result<Vec<Arc<[u8]>>> {
+pub(super) fn images(sources: &[&Source], target: Target) -> Result<Vec<Arc<[u8]>>> {
     let image = |(index, source): (usize, &&Source)| {
-        cache::get_or_insert(source, architecture, || {
+        cache::get_or_insert(source, target, || {
             std::thread::sleep(HEAD_START * (sources.len() - 1 - index) as u32);
-            nvrtc::compile(source, architecture)
+            nvrtc::compile(source, target)
         })
     };
     sources.par_iter().enumerate().map(image).collect()
@@ -133,7 +148,8 @@ pub(crate) fn assert_compiles(sources_for: impl Fn(&super::Limits) -> Vec<Source
     for limits in [super::Limits::T4, super::Limits::H100] {
         let sources: std::collections::HashSet<_> = sources_for(&limits).into_iter().collect();
         assert!(!sources.is_empty());
-        sources.par_iter().for_each(|source| match nvrtc::compile(source, limits.architecture) {
+        let target = Target::native(limits.architecture);
+        sources.par_iter().for_each(|source| match nvrtc::compile(source, target) {
             Ok(image) => assert!(!image.is_empty()),
             Err(error) => panic!("sm_{}: {error}\n{}", limits.architecture, source.config),
         });

@@ -1,16 +1,22 @@
 //! The cuSPARSE handle, and the raw calls through it.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use cudarc::cusparse::sys::{self, cusparseHandle_t, cusparseStatus_t};
 use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::routine::{Routine, Shape};
+use crate::cuda::Gpu;
+use crate::cuda::Library::Cusparse;
+use crate::cuda::library::call;
 use crate::cuda::release::release;
-use crate::cuda::{Gpu, Library};
 use crate::{ElementType, Error, Result};
+
+/// `cusparseHandle_t`.
+type RawHandle = *mut c_void;
+/// `cusparseStatus_t`, which is zero for success.
+type Code = c_uint;
 
 /// A [`Gpu`]'s one handle, made on first use because making one is slow. The lock is held only while work is
 /// queued.
@@ -18,7 +24,7 @@ use crate::{ElementType, Error, Result};
 pub(crate) struct SharedHandle(Mutex<Option<Handle>>);
 
 struct Handle {
-    raw: cusparseHandle_t,
+    raw: RawHandle,
     stream: Arc<CudaStream>,
 }
 
@@ -30,46 +36,49 @@ impl Drop for Handle {
         release(self.stream.context(), || {
             // Work may still be queued. If the wait fails, leaking the handle is the safe course.
             if self.stream.synchronize().is_ok() {
+                type Destroy = unsafe extern "C" fn(RawHandle) -> Code;
                 // SAFETY: nothing uses the handle any more.
-                unsafe { sys::cusparseDestroy(self.raw) };
+                let _ = unsafe {
+                    Cusparse.function::<Destroy>("cusparseDestroy").map(|destroy| destroy(self.raw))
+                };
             }
         });
     }
 }
 
-/// Runs `call` with the handle to itself. The context must be current.
-fn with_handle(gpu: &Gpu, call: impl FnOnce(cusparseHandle_t) -> Result<()>) -> Result<()> {
+/// Runs `work` with the handle to itself. The context must be current.
+fn with_handle(gpu: &Gpu, work: impl FnOnce(RawHandle) -> Result<()>) -> Result<()> {
     let mut shared = gpu.cusparse().0.lock().unwrap_or_else(PoisonError::into_inner);
     let handle = match &mut *shared {
         Some(handle) => handle,
         empty => {
-            Library::Cusparse.find()?;
-            let mut raw = std::ptr::null_mut();
+            let mut raw: RawHandle = std::ptr::null_mut();
             // SAFETY: it writes one handle.
-            check("cusparseCreate", unsafe { sys::cusparseCreate(&mut raw) })?;
+            check("cusparseCreate", unsafe { call!(Cusparse, cusparseCreate(&raw mut raw) -> Code) })?;
             empty.insert(Handle { raw, stream: gpu.stream().clone() })
         }
     };
-    call(handle.raw)
+    work(handle.raw)
 }
 
-fn check(function: &str, status: cusparseStatus_t) -> Result<()> {
-    if status == cusparseStatus_t::CUSPARSE_STATUS_SUCCESS {
+fn check(function: &str, status: Code) -> Result<()> {
+    if status == 0 {
         return Ok(());
     }
     // SAFETY: it returns a static string for any status.
-    let text = unsafe { CStr::from_ptr(sys::cusparseGetErrorString(status)) }.to_string_lossy();
-    Err(Error::Cuda { library: "cuSPARSE", code: status as u32, message: format!("{function}: {text}") })
+    let text = unsafe { CStr::from_ptr(call!(Cusparse, cusparseGetErrorString(status) -> *const c_char)) }
+        .to_string_lossy();
+    Err(Error::Cuda { library: "cuSPARSE", code: status, message: format!("{function}: {text}") })
 }
 
-/// Calls the S, D, C or Z function, casting each argument to what that one takes.
+/// Calls the S, D, C or Z function. Their arguments differ only in what the pointers point to.
 macro_rules! typed {
     ($element:expr, [$s:ident, $d:ident, $c:ident, $z:ident]($($argument:expr),*)) => {
         match $element {
-            ElementType::F32 => sys::$s($($argument as _),*),
-            ElementType::F64 => sys::$d($($argument as _),*),
-            ElementType::C32 => sys::$c($($argument as _),*),
-            ElementType::C64 => sys::$z($($argument as _),*),
+            ElementType::F32 => call!(Cusparse, $s($($argument),*) -> Code),
+            ElementType::F64 => call!(Cusparse, $d($($argument),*) -> Code),
+            ElementType::C32 => call!(Cusparse, $c($($argument),*) -> Code),
+            ElementType::C64 => call!(Cusparse, $z($($argument),*) -> Code),
             other => unreachable!("{other} is not a `Scalar`"),
         }
     };
@@ -91,7 +100,7 @@ pub(super) fn scratch_bytes(gpu: &Gpu, element: ElementType, shape: Shape, anywh
             Routine::Interleaved(algorithm) => typed!(element, [
                 cusparseSgtsvInterleavedBatch_bufferSizeExt, cusparseDgtsvInterleavedBatch_bufferSizeExt,
                 cusparseCgtsvInterleavedBatch_bufferSizeExt, cusparseZgtsvInterleavedBatch_bufferSizeExt
-            ](handle, algorithm, n, p, p, p, p, systems, out)),
+            ](handle, algorithm as c_int, n, p, p, p, p, systems, out)),
             Routine::Gtsv2 => typed!(element, [
                 cusparseSgtsv2_bufferSizeExt, cusparseDgtsv2_bufferSizeExt,
                 cusparseCgtsv2_bufferSizeExt, cusparseZgtsv2_bufferSizeExt
@@ -122,7 +131,7 @@ pub(super) unsafe fn enqueue(
     let [n, systems, pitch] = shape.ints();
     // SAFETY: the caller's promise.
     with_handle(gpu, |handle| unsafe {
-        check("cusparseSetStream", sys::cusparseSetStream(handle, stream.cast()))?;
+        check("cusparseSetStream", call!(Cusparse, cusparseSetStream(handle, stream) -> Code))?;
         let status = match shape.routine() {
             Routine::Strided => typed!(element, [
                 cusparseSgtsv2StridedBatch, cusparseDgtsv2StridedBatch,
@@ -131,7 +140,7 @@ pub(super) unsafe fn enqueue(
             Routine::Interleaved(algorithm) => typed!(element, [
                 cusparseSgtsvInterleavedBatch, cusparseDgtsvInterleavedBatch,
                 cusparseCgtsvInterleavedBatch, cusparseZgtsvInterleavedBatch
-            ](handle, algorithm, n, dl, d, du, x, systems, scratch)),
+            ](handle, algorithm as c_int, n, dl, d, du, x, systems, scratch)),
             Routine::Gtsv2 => typed!(element, [
                 cusparseSgtsv2, cusparseDgtsv2, cusparseCgtsv2, cusparseZgtsv2
             ](handle, n, systems, dl, d, du, x, pitch, scratch)),
@@ -141,7 +150,8 @@ pub(super) unsafe fn enqueue(
         };
         // A stream that a graph is captured on does not live as long as the handle.
         if stream != gpu.stream().cu_stream() {
-            check("cusparseSetStream", sys::cusparseSetStream(handle, gpu.stream().cu_stream().cast()))?;
+            let own = gpu.stream().cu_stream();
+            check("cusparseSetStream", call!(Cusparse, cusparseSetStream(handle, own) -> Code))?;
         }
         check(shape.routine().name(), status)
     })

@@ -37,7 +37,7 @@ fn large_jobs_with_contiguous_axes_are_tiled_and_the_rest_gathered() {
 
 #[test]
 fn every_shape_fits_the_shared_memory_of_every_device() {
-    for limits in [Limits::T4, Limits::RTX_4090, Limits::H100] {
+    for limits in Limits::CARDS {
         for &from in ElementType::ALL {
             for (n, batch) in [(1, 1 << 24), (3, 1 << 22), (8191, 8193), (1 << 24, 5), (1 << 19, 128)] {
                 let mut reorders = vec![Reorder::interleave(n, batch, from, from)];

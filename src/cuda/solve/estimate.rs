@@ -77,8 +77,6 @@ mod tests {
     use super::*;
     use crate::{ElementType, Layout, Operand, Problem};
 
-    const CARDS: [Limits; 3] = [Limits::H100, Limits::RTX_4090, Limits::T4];
-
     fn estimates(problem: &Problem<f32>, limits: &Limits) -> Vec<Estimate> {
         all(&Spec::new(problem).unwrap(), limits)
     }
@@ -90,7 +88,7 @@ mod tests {
 
     #[test]
     fn native_is_cheapest_at_the_default_accuracy_on_every_card() {
-        for limits in &CARDS {
+        for limits in &Limits::CARDS {
             for n in [1, 2, 3, 8, 100, 513, 1025, 4096, 65_537, 1 << 22] {
                 for batch in [1, 5, 1000, (1 << 25) / n] {
                     for layout in [Layout::strided(n, batch), Layout::interleaved(n, batch)] {
@@ -100,6 +98,25 @@ mod tests {
                         let times: Vec<_> = costs.map(|cost| cost.microseconds).collect();
                         assert!(times.is_sorted() && times[0] > 0.0 && times[times.len() - 1].is_finite());
                     }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn slow_f64_slows_cusparse_too_and_leaves_native_the_cheapest() {
+        for n in [8, 100, 1025, 65_537] {
+            for layout in [Layout::strided(n, (1 << 25) / n), Layout::interleaved(n, (1 << 25) / n)] {
+                let spec = Spec::new(&Problem::<f64>::new(layout)).unwrap();
+                assert!(Limits::CARDS.iter().all(|limits| cheapest(&spec, limits).is_native()), "{layout:?}");
+                for &strategy in &Strategy::ALL[1..] {
+                    let time = |limits| cusparse_cost(&spec, strategy, &limits).unwrap().microseconds;
+                    assert!(
+                        time(Limits { doubles_per_cycle: 2, ..Limits::H100 }) > time(Limits::H100) + 2000.0
+                    );
+                    assert!(
+                        time(Limits { bytes_per_us: 1_000_000, ..Limits::H100 }) > time(Limits::H100) + 500.0
+                    );
                 }
             }
         }

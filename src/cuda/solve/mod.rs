@@ -129,7 +129,7 @@ fn engine(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Box<dyn Engine>>
 
 /// Nobody asked for cuSPARSE, so if it is missing or has no room for its copies, the native solver stands in.
 fn cheapest_engine(gpu: &Gpu, spec: &Spec) -> Result<Box<dyn Engine>> {
-    let cheapest = estimate::cheapest(spec, gpu.limits());
+    let cheapest = estimate::cheapest(spec, &gpu.limits_with_clusters()?);
     match engine(gpu, spec, cheapest) {
         Err(error) if !cheapest.is_native() => {
             log::info!("passing over {cheapest}: {error}");

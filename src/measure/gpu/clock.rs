@@ -6,12 +6,12 @@ use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
 
 use super::DELAY;
+use crate::Result;
 use crate::cuda::compile::Source;
 use crate::cuda::error::OrError;
 use crate::cuda::kernel::{Kernel, Launch};
 use crate::cuda::{Gpu, Library};
 use crate::measure::timer::Clock;
-use crate::{Error, Result};
 
 const SHORTEST_DELAY: Duration = Duration::from_micros(30);
 const LONGEST_DELAY: Duration = Duration::from_micros(500);
@@ -35,14 +35,9 @@ pub(super) struct EventClock {
 impl EventClock {
     pub fn new(gpu: &Gpu) -> Result<Self> {
         // cudarc picks one of these names when it is built, and drivers before 12.8 lack the first.
-        let elapsed_time = ["cuEventElapsedTime_v2", "cuEventElapsedTime"]
-            .into_iter()
-            // SAFETY: both have this signature.
-            .find_map(|name| unsafe { Library::Driver.function::<ElapsedTime>(name) })
-            .ok_or_else(|| Error::MissingLibrary {
-                library: "the CUDA driver",
-                reason: "it has no cuEventElapsedTime".to_owned(),
-            })?;
+        // SAFETY: both have this signature.
+        let find = |name| unsafe { Library::Driver.function::<ElapsedTime>(name) };
+        let elapsed_time = find("cuEventElapsedTime_v2").or_else(|_| find("cuEventElapsedTime"))?;
         Ok(Self {
             gpu: gpu.clone(),
             delay: gpu.kernel(Source::new(&DELAY))?,

@@ -254,8 +254,8 @@ fn keep_freed_memory(gpu: &Gpu) -> Result<()> {
     let (mut pool, mut threshold) = (std::ptr::null_mut(), u64::MAX);
     // SAFETY: the functions have these signatures, and this attribute is a `u64`.
     unsafe {
-        if let Some(get) = Library::Driver.function::<GetPool>("cuDeviceGetMemPool")
-            && let Some(set) = Library::Driver.function::<SetAttribute>("cuMemPoolSetAttribute")
+        if let Ok(get) = Library::Driver.function::<GetPool>("cuDeviceGetMemPool")
+            && let Ok(set) = Library::Driver.function::<SetAttribute>("cuMemPoolSetAttribute")
             && get(&mut pool, gpu.stream().context().cu_device()) == CUresult::CUDA_SUCCESS
         {
             set(pool, CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut threshold).cast());

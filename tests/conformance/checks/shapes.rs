@@ -10,16 +10,18 @@ use crate::matrices::Kind;
 /// Pieces of 20 rows, in separate passes and in overlapped ones; and four pieces, in a cluster.
 const SPLITS: [&str; 3] = ["native/r5-s8-p4", "native/r5-s8-o4", "native/r5-s8-b4"];
 
-fn has_clusters(gpu: &Gpu) -> bool {
-    let stands_in_for_older =
-        ["as t4", "as a100", "as rtx4090"].iter().any(|card| gpu.name().ends_with(card));
-    gpu.stream().context().compute_capability().unwrap().0 >= 9 && !stands_in_for_older
+/// That of the card that the GPU stands in for, if it is older.
+fn architecture(gpu: &Gpu) -> i32 {
+    let (major, minor) = gpu.stream().context().compute_capability().unwrap();
+    let cards = [("as t4", 75), ("as a100", 80), ("as rtx4090", 89)];
+    let cap = cards.into_iter().find(|(card, _)| gpu.name().ends_with(card)).map_or(i32::MAX, |(_, cap)| cap);
+    cap.min(10 * major + minor)
 }
 
 /// The target with this shape forced, unless it needs clusters and the GPU has none. Then it must be refused.
 fn shaped_or_refused(target: &Target<Gpu>, shape: &str) -> Option<Target<Gpu>> {
     let target = target.shaped(shape);
-    if has_clusters(&target.device) || !shape.contains("-b") {
+    if architecture(&target.device) >= 90 || !shape.contains("-b") {
         return Some(target);
     }
     let refusal = target.plan_problem(Problem::<f32>::new(Layout::strided(203, 21))).unwrap_err();
@@ -101,6 +103,27 @@ pub fn pieces_are_coupled_over_several_levels(target: &Target<Gpu>) {
     solve_mixed(&along, &Case::new(F32, Layout::strided(3701, 7)));
     solve_mixed(&across, &Case::new(F64, Layout::interleaved(901, 9)).periodic().in_place(true));
     solve_dominant(&across, &Case::new(C64, Layout::interleaved(23_011, 5)));
+}
+
+/// Every card after the T4 gives a block 99 KB of shared memory or more.
+pub fn interleaved_systems_that_fit_a_block_take_one_pass(target: &Target<Gpu>) {
+    let n = if architecture(&target.device) > 75 { 256 } else { 224 };
+    let plan = target.plan_problem(Problem::<f32>::new(Layout::interleaved(n, 1 << 17))).unwrap();
+    assert!(plan.strategy().to_string().contains("-b"), "{plan}");
+}
+
+/// On every card, the longest of these that fits leaves no room to stage all its arrays unaligned.
+pub fn sanitize_unaligned_tiles_that_fill_shared_memory(target: &Target<Gpu>) {
+    let target = target.shaped("native/r32-s16-b1");
+    let mut layouts = [800, 512, 256, 224].into_iter().map(|n| Layout::interleaved(n, 40));
+    let layout = layouts.find(|&layout| target.plan_problem(Problem::<f32>::new(layout)).is_ok()).unwrap();
+    for (placement, in_place) in
+        [(Placement::Bare, true), (Placement::Unaligned, false), (Placement::Unaligned, true)]
+    {
+        let case = Case::new(F32, layout).placed(Operand::ALL, placement).in_place(in_place);
+        solve_dominant(&target, &case);
+        solve_mixed(&target, &case);
+    }
 }
 
 pub fn sanitize_pieces(target: &Target<Gpu>, split: usize) {

@@ -1,7 +1,8 @@
 //! How long a cuSPARSE strategy takes under the contract: packing, the routine, and the check.
 //!
 //! The constants are a least-squares fit, in the logarithm of the time, to an H100 with CUDA 13.0.
-//! `cargo bench --bench tuner -- fit` prints such data. Other cards scale by their multiprocessors and cache.
+//! `cargo bench --bench tuner -- fit` prints such data. Other cards scale by their multiprocessors, cache,
+//! bandwidth and rate of f64.
 
 use super::Packing;
 use crate::cuda::Limits;
@@ -9,7 +10,6 @@ use crate::cuda::cusparse::{Algorithm, Routine};
 use crate::problem::Spec;
 use crate::{Accuracy, ElementType, Operand};
 
-const FITTED_MULTIPROCESSORS: f64 = 132.0;
 const BYTES_PER_US: f64 = 3.01e6;
 /// The fixed cost of the launches of one solve.
 const LAUNCHES_US: f64 = 10.0;
@@ -17,6 +17,11 @@ const LAUNCHES_US: f64 = 10.0;
 const SHARE_FROM_MEMORY: f64 = 0.9;
 /// Up to here `gtsv2StridedBatch` pads n to a power of two, and solves each system in one block.
 const MOST_PADDED_ROWS: usize = 512;
+
+/// About how many arithmetic instructions a real row takes in a routine, and in the check. These are not fitted.
+const OPERATIONS_OF_SWEEP: f64 = 30.0;
+const OPERATIONS_OF_REDUCTION: f64 = 60.0;
+const OPERATIONS_OF_CHECK: f64 = 20.0;
 
 /// A figure for each of f32, f64, c32 and c64.
 type ByType = [f64; 4];
@@ -44,12 +49,17 @@ const SWEEPS: [Sweep; 3] = [
 ];
 
 pub(crate) fn estimated_us(spec: &Spec, packing: &Packing, limits: &Limits) -> f64 {
-    let slowness = FITTED_MULTIPROCESSORS / limits.multiprocessors as f64;
-    let routine_us = match packing.routine {
-        Routine::Interleaved(algorithm) => interleaved_us(spec, packing, algorithm, limits, slowness),
-        _ => strided_us(spec, slowness),
+    let (routine_us, operations) = match packing.routine {
+        Routine::Interleaved(algorithm) => {
+            (interleaved_us(spec, packing, algorithm, limits), OPERATIONS_OF_SWEEP)
+        }
+        _ => (strided_us(spec, limits), OPERATIONS_OF_REDUCTION),
     };
-    LAUNCHES_US + SHARE_FROM_MEMORY * bytes_around(spec, packing) / BYTES_PER_US * slowness + routine_us
+    let operations =
+        operations + if spec.accuracy == Accuracy::Unchecked { 0.0 } else { OPERATIONS_OF_CHECK };
+    let rows_each = spec.n as f64 * spec.batch as f64 / limits.multiprocessors as f64;
+    let around_us = SHARE_FROM_MEMORY * bytes_around(spec, packing) / BYTES_PER_US * limits.memory_slowness();
+    LAUNCHES_US + around_us + routine_us + limits.extra_arithmetic_us(spec.arithmetic, rows_each * operations)
 }
 
 /// What is moved before and after the routine.
@@ -69,7 +79,10 @@ fn bytes_around(spec: &Spec, packing: &Packing) -> f64 {
     packed + read + stored
 }
 
-fn strided_us(spec: &Spec, slowness: f64) -> f64 {
+fn strided_us(spec: &Spec, limits: &Limits) -> f64 {
+    // The fit cannot tell instructions from traffic, so the scarcer of the two sets the pace.
+    let slowness =
+        (Limits::H100.multiprocessors as f64 / limits.multiprocessors as f64).max(limits.memory_slowness());
     let (batch, padded) = (spec.batch as f64, spec.n.next_power_of_two() as f64);
     let steps = padded.log2().max(5.0);
     if spec.n <= MOST_PADDED_ROWS {
@@ -81,19 +94,13 @@ fn strided_us(spec: &Spec, slowness: f64) -> f64 {
     }
 }
 
-fn interleaved_us(
-    spec: &Spec,
-    packing: &Packing,
-    algorithm: Algorithm,
-    limits: &Limits,
-    slowness: f64,
-) -> f64 {
+fn interleaved_us(spec: &Spec, packing: &Packing, algorithm: Algorithm, limits: &Limits) -> f64 {
     let (sweep, n, bytes) = (&SWEEPS[algorithm as usize], packing.rows as f64, packing.array_bytes() as f64);
     let missing = 1.0 / (1.0 + (sweep.half_missing * limits.l2_bytes as f64 / bytes).powi(2));
     let width = (bytes / n / 512.0).min(1.0);
     let row_us = pick(sweep.row_us, spec) * (1.0 + sweep.wide_row * width) + sweep.miss_us * missing;
     let passes = sweep.passes + sweep.long_passes * n / (n + 16.0);
-    soft_max(n * row_us, passes * bytes / BYTES_PER_US * slowness, 2.0)
+    soft_max(n * row_us, passes * bytes / BYTES_PER_US * limits.memory_slowness(), 2.0)
 }
 
 fn pick(figures: ByType, spec: &Spec) -> f64 {

@@ -1,19 +1,23 @@
 //! How long a native solve should take. The constants are microseconds, fitted by least squares to about 2600
-//! timings on an H100; other devices are taken to scale with their multiprocessors.
+//! timings on an H100; other devices scale by their multiprocessors, their bandwidth and their rate of f64.
 
 use super::recipe::is_worth_fixing;
 use super::sharing::LEAF_ROWS;
 use super::staging::{Route, bank_conflicts};
 use super::systems::RHS;
 use super::tiling::{Cut, Tiling, WARP};
+use crate::Accuracy;
 use crate::cuda::Limits;
 use crate::cuda::kernel::{CHUNK, LINE};
 use crate::problem::Spec;
 use crate::strategy::Split;
 
 const LAUNCH: f64 = 5.9;
-/// What memory delivers to each multiprocessor in a microsecond.
-const BYTES_PER_MULTIPROCESSOR: f64 = 23_500.0;
+/// What an H100's memory delivers.
+const BYTES_PER_US: f64 = 3.102e6;
+/// About how many arithmetic instructions a real row takes: in all, and for the check.
+const OPERATIONS_PER_ROW: f64 = 44.0;
+const OPERATIONS_OF_CHECK: f64 = 20.0;
 
 /// The bytes that any solve must move.
 pub(super) fn traffic(spec: &Spec) -> usize {
@@ -24,7 +28,7 @@ pub(super) fn traffic(spec: &Spec) -> usize {
 }
 
 fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
-    traffic(spec) as f64 / (BYTES_PER_MULTIPROCESSOR * limits.multiprocessors as f64)
+    traffic(spec) as f64 / BYTES_PER_US * limits.memory_slowness()
 }
 
 pub(super) fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {
@@ -49,7 +53,7 @@ pub(super) fn walking_us(spec: &Spec, limits: &Limits) -> f64 {
 
 /// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
 pub(super) fn tiles_us(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> f64 {
-    let (block, passes) = (Block::new(spec, cut, tiling), Passes::new(spec, cut, limits));
+    let (block, passes) = (Block::new(spec, cut, tiling, limits), Passes::new(spec, cut, limits));
     // A cluster must lie within one group of multiprocessors, which leaves some of them idle.
     let idle = if cut.cluster() > 1 { limits.multiprocessors / 11 } else { 0 };
     let tiles = cut.tiles.div_ceil(limits.multiprocessors - idle) as f64;
@@ -112,7 +116,7 @@ struct Block {
 }
 
 impl Block {
-    fn new(spec: &Spec, cut: &Cut, tiling: &Tiling) -> Self {
+    fn new(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> Self {
         let (route, staging) = (tiling.routes[RHS], &tiling.parameters.staging[RHS]);
         let (size, is_general) = (spec.arrays[RHS].element.size(), !is_worth_fixing(spec));
         let is_unaligned = route.is_staged() && staging.is_aligned == 0;
@@ -132,6 +136,10 @@ impl Block {
         let per_warp = rows * per_row + 0.02 + when(is_unaligned, 0.011) + when(in_cluster, 0.019);
         let team_warps = (cut.systems * lanes).div_ceil(WARP) as f64;
         let issue_us = (cut.threads / WARP) as f64 * per_warp + team_warps * team_steps * 0.032 * width;
+        // Joining two segments takes about as much arithmetic as a row, and idle lanes take their turn too.
+        let row_steps = cut.threads as f64 * rows + team_warps * WARP as f64 * team_steps;
+        let operations = OPERATIONS_PER_ROW - when(spec.accuracy == Accuracy::Unchecked, OPERATIONS_OF_CHECK);
+        let issue_us = issue_us + limits.extra_arithmetic_us(spec.arithmetic, row_steps * operations);
 
         // A block on its own has no other to hide behind.
         let queueing = (0.58 + when(tiling.resident_blocks == 1, 0.6)) * issue_us;

@@ -71,7 +71,7 @@ pub(crate) struct Native {
 
 impl Native {
     pub fn new(gpu: &Gpu, spec: &Spec, shape: Option<KernelShape>) -> Result<Self> {
-        Self::build(gpu, spec, Design::new(spec, shape, Answers::Own, gpu.limits())?)
+        Self::build(gpu, spec, Design::new(spec, shape, Answers::Own, &gpu.limits_with_clusters()?)?)
     }
 
     fn build(gpu: &Gpu, spec: &Spec, design: Design) -> Result<Self> {
@@ -151,7 +151,7 @@ impl Verifier {
     /// place.
     pub fn new(gpu: &Gpu, spec: &Spec, candidate: Option<Candidate>) -> Result<Self> {
         let answers = candidate.map_or(Answers::InSolution, Answers::Elsewhere);
-        Native::build(gpu, spec, Design::new(spec, None, answers, gpu.limits())?).map(Self)
+        Native::build(gpu, spec, Design::new(spec, None, answers, &gpu.limits_with_clusters()?)?).map(Self)
     }
 
     /// # Safety

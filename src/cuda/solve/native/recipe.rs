@@ -5,7 +5,7 @@ use super::estimate::traffic;
 use super::levels::Level;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
 use super::systems::{Dense, OPERANDS, RHS, Strided, Systems};
-use super::tiling::{Cut, Spare, Tiling};
+use super::tiling::{Alignment, Cut, Spare, Tiling};
 use crate::cuda::Limits;
 use crate::cuda::kernel::LINE;
 use crate::problem::Spec;
@@ -106,6 +106,26 @@ fn starts_in_pairs(spec: &Spec, cut: &Cut, limits: &Limits) -> bool {
     shares_lines && can_pair && is_large(spec)
 }
 
+/// Those of a [`Sweep`], if they fit. Buffers that start inside a chunk are rare, so they do not rule a cut out:
+/// their tiling stages only as many arrays as there is room for.
+fn tilings(
+    spec: &Spec,
+    cut: &Cut,
+    arrays: &[Strided; OPERANDS],
+    spare: Spare,
+    limits: &Limits,
+) -> Option<Vec<Tiling>> {
+    let fitting = |alignment| {
+        let tiling = Tiling::new(spec, cut, arrays, spare, alignment, limits);
+        (tiling.shared_bytes <= limits.shared_bytes_per_block).then_some(tiling)
+    };
+    let mut tilings = vec![fitting(Alignment::Chunk)?];
+    if tilings[0].parameters.staging.iter().any(|staging| staging.is_aligned != 0) {
+        tilings.push((0..=OPERANDS).find_map(|unstaged| fitting(Alignment::Any { unstaged }))?);
+    }
+    Some(tilings)
+}
+
 impl Recipe {
     pub fn new(spec: &Spec, shape: KernelShape, answers: Answers, limits: &Limits) -> Result<Self> {
         let unfit = |reason| Error::unsupported(Strategy::native(shape), reason);
@@ -120,15 +140,11 @@ impl Recipe {
         });
         let tiles = |scope, (spare, dense)| -> Result<Step> {
             let arrays = Strided::all(spec, dense);
-            let mut tilings = vec![Tiling::new(spec, &cut, &arrays, spare, true, limits)];
-            if tilings[0].parameters.staging.iter().any(|staging| staging.is_aligned != 0) {
-                tilings.push(Tiling::new(spec, &cut, &arrays, spare, false, limits));
-            }
-            if tilings.iter().any(|tiling| tiling.shared_bytes > limits.shared_bytes_per_block) {
-                return Err(unfit("a block would need too much shared memory"));
-            }
+            let tilings = tilings(spec, &cut, &arrays, spare, limits)
+                .ok_or_else(|| unfit("a block would need too much shared memory"))?;
             // The backup is made after the segment is posted, by when a second pass may have stored its answers.
-            if scope == Scope::BothPasses && spare == Spare::Backup && !tilings[0].routes[RHS].is_staged() {
+            let stages_rhs = tilings.iter().all(|tiling| tiling.routes[RHS].is_staged());
+            if scope == Scope::BothPasses && spare == Spare::Backup && !stages_rhs {
                 return Err(unfit("overlapped passes in place need a right-hand side that lies in runs"));
             }
             let alike = arrays
@@ -163,6 +179,14 @@ impl Recipe {
         let lag = cut.tiles.min(cut.pieces + delay);
         let cluster = if starts_in_pairs(spec, &cut, limits) { 2 } else { cut.cluster() };
         Ok(Self { cut, steps, backup, post, mail_bytes, lag, cluster, answers })
+    }
+
+    /// Whether buffers that start inside a chunk have fewer of their arrays staged than others.
+    pub fn stages_less_when_unaligned(&self) -> bool {
+        self.steps.iter().any(|step| match step {
+            Step::Tiles(sweep) => sweep.tilings.iter().any(|tiling| tiling.routes != sweep.tilings[0].routes),
+            _ => false,
+        })
     }
 
     pub fn backup_bytes(&self, spec: &Spec) -> usize {

@@ -1,9 +1,12 @@
 //! Which kernel shapes suit a problem, best first.
 
+#[cfg(test)]
+mod tests;
+
 use super::estimate::{pivoting_us, tiles_us, traffic};
 use super::recipe::{Answers, Recipe, is_large};
 use super::systems::{RHS, Strided};
-use super::tiling::{Cut, Tiling, shares_matrix, systems_first};
+use super::tiling::{Alignment, Cut, Tiling, shares_matrix, systems_first};
 use crate::cuda::Limits;
 use crate::cuda::kernel::LINE;
 use crate::problem::Spec;
@@ -18,7 +21,7 @@ pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
     if spec.accuracy == Accuracy::Pivoted {
         return vec![(Strategy::NATIVE, pivoting_us(spec, limits))];
     }
-    let fits = |&(shape, _): &(KernelShape, f64)| Recipe::new(spec, shape, Answers::Own, limits).is_ok();
+    let fits = |&(shape, _): &(KernelShape, f64)| likely_recipe(spec, shape, Answers::Own, limits).is_ok();
     let shapes = by_estimate(spec, Answers::Own, limits).into_iter().filter(fits);
     shapes.map(|(shape, time)| (Strategy::native(shape), time)).collect()
 }
@@ -27,7 +30,7 @@ pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
 pub(super) fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Recipe> {
     let mut failure = Error::unsupported(Strategy::NATIVE, "it has more tiles than a grid can hold");
     for (shape, _) in by_estimate(spec, answers, limits) {
-        match Recipe::new(spec, shape, answers, limits) {
+        match likely_recipe(spec, shape, answers, limits) {
             Ok(recipe) => return Ok(recipe),
             Err(error) => failure = error,
         }
@@ -35,11 +38,23 @@ pub(super) fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Rec
     Err(failure)
 }
 
+/// A tile that outgrows even an H100 when it is unaligned is larger than any that the estimate was fitted on.
+fn likely_recipe(spec: &Spec, shape: KernelShape, answers: Answers, limits: &Limits) -> Result<Recipe> {
+    let recipe = Recipe::new(spec, shape, answers, limits)?;
+    let has_most_room = limits.shared_bytes_per_block >= Limits::H100.shared_bytes_per_block;
+    if has_most_room && recipe.stages_less_when_unaligned() {
+        return Err(Error::unsupported(Strategy::native(shape), "its tiles are too large to estimate"));
+    }
+    Ok(recipe)
+}
+
 fn by_estimate(spec: &Spec, answers: Answers, limits: &Limits) -> Vec<(KernelShape, f64)> {
     let (spare, dense) = answers.spare();
     let arrays = Strided::all(spec, dense);
     let cuts = candidates(spec).into_iter().filter_map(|shape| Cut::new(spec, shape, limits).ok());
-    let time = |cut: &Cut| tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, true, limits), limits);
+    let time = |cut: &Cut| {
+        tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, Alignment::Chunk, limits), limits)
+    };
     let mut shapes: Vec<_> = cuts.map(|cut| (cut.shape, time(&cut))).collect();
     shapes.sort_by(|a, b| a.1.total_cmp(&b.1));
     shapes

@@ -74,9 +74,7 @@ fn every_kind(n: usize, batch: usize) -> Vec<Spec> {
 fn every_size_has_a_shape_on_every_device() {
     let ladder =
         std::iter::successors(Some(1usize), |n| Some(n + n.div_ceil(3))).take_while(|&n| n < 1 << 32);
-    for (n, limits) in
-        ladder.flat_map(|n| [Limits::T4, Limits::RTX_4090, Limits::H100].map(|limits| (n, limits)))
-    {
+    for (n, limits) in ladder.flat_map(|n| Limits::CARDS.map(|limits| (n, limits))) {
         for spec in [1, 7, (1usize << 26).div_ceil(n)].into_iter().flat_map(|batch| every_kind(n, batch)) {
             let given = Answers::Elsewhere(Candidate { row_stride: spec.batch as isize, system_stride: 1 });
             for answers in [Answers::Own, given] {

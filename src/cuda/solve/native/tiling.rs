@@ -11,9 +11,7 @@ use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
 
 pub(super) const WARP: usize = 32;
-/// The most that every device with clusters can schedule.
-pub(super) const LARGEST_CLUSTER: usize = 8;
-const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
+pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 /// The driver keeps this much shared memory for each block.
 const RESERVED_SHARED_BYTES: usize = 1024;
 const LARGEST_BLOCK: usize = 1024;
@@ -142,7 +140,9 @@ impl Cut {
         match shape.split {
             Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
             Split::Blocks(blocks) if pieces != usize::from(blocks) => Err("some blocks would have no rows"),
-            Split::Blocks(_) if pieces > LARGEST_CLUSTER => Err("the cluster is too large"),
+            Split::Blocks(_) if pieces > limits.largest_cluster => {
+                Err("the cluster is too large for the device")
+            }
             _ if spec.ends == Ends::Folded && !cut.alone => {
                 Err("a periodic system this short needs one thread")
             }
@@ -225,6 +225,15 @@ mirror!(
     slots_per_system, slots_offset, findings_offset, links_offset
 );
 
+/// What a tiling assumes of the buffers' addresses.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Alignment {
+    /// Each starts a chunk, as allocations do.
+    Chunk,
+    /// Nothing, so staging takes more room. To save some, the first `unstaged` operands are read where they lie.
+    Any { unstaged: usize },
+}
+
 /// A cut, with a place in shared memory for everything.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tiling {
@@ -242,14 +251,21 @@ impl Tiling {
         cut: &Cut,
         arrays: &[Strided; OPERANDS],
         spare: Spare,
-        trusts_origins: bool,
+        origins: Alignment,
         limits: &Limits,
     ) -> Self {
+        let (trusts_origins, unstaged) = match origins {
+            Alignment::Chunk => (true, 0),
+            Alignment::Any { unstaged } => (false, unstaged),
+        };
         let (mut routes, mut staging) = ([Route::Direct; OPERANDS], [Staging::default(); OPERANDS]);
         let (mut inputs_end, mut end) = (0, 0);
         for index in 0..if spare == Spare::Unused { SPARE } else { OPERANDS } {
             let is_output = spare.is_output(index);
-            routes[index] = Route::of(&arrays[index], cut, is_output);
+            routes[index] = match Route::of(&arrays[index], cut, is_output) {
+                route if route.is_staged() && index < unstaged => Route::Direct,
+                route => route,
+            };
             if routes[index].is_staged() {
                 let (placed, bytes) =
                     Staging::new(&arrays[index], routes[index], cut, is_output, trusts_origins);

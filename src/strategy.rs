@@ -155,7 +155,8 @@ impl fmt::Display for Strategy {
 
 impl fmt::Debug for Strategy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        // A precision is meant for the numbers beside it, and would cut the name short.
+        write!(f, "{self}")
     }
 }
 
@@ -193,6 +194,11 @@ mod tests {
         for strategy in Strategy::ALL.iter().chain(&shaped) {
             assert_eq!(strategy.to_string().parse(), Ok(*strategy));
         }
+    }
+
+    #[test]
+    fn a_precision_for_its_neighbours_leaves_the_name_whole() {
+        assert_eq!(format!("{:.1?}", (Strategy::CUSPARSE_STRIDED, 2.26)), "(cusparse-strided, 2.3)");
     }
 
     #[test]

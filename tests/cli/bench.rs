@@ -138,3 +138,33 @@ fn cases_can_be_narrowed_to_some_shapes() {
     folder.refuses("bench --cases land --n 7", &["none of these cases"]);
     folder.refuses("bench --cases sea", &["nan-land"]);
 }
+
+#[test]
+fn earlier_results_last_until_a_sweep_ends() {
+    let folder = Folder::new();
+    let read = |name| fs::read_to_string(folder.path(name)).unwrap_or_default();
+    fs::write(folder.path("b.csv"), "earlier").unwrap();
+    let sizes: Vec<_> = (1..=256).map(|n| n.to_string()).collect();
+    let line = format!("bench --device cpu --unknowns 100000 --csv b.csv --n {}", sizes.join(","));
+    let mut sweep = folder.command(&line).spawn().unwrap();
+    while read("b.partial-1.csv").lines().count() < 2 {
+        assert_eq!(sweep.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    sweep.kill().unwrap();
+    sweep.wait().unwrap();
+    assert_eq!(read("b.csv"), "earlier");
+    folder.exits(0, "bench --from b.partial-1.csv");
+
+    folder.exits(0, "bench --device cpu --n 8 --unknowns 64 --csv b.csv");
+    assert_eq!(read("b.csv").matches(",right,").count(), 4);
+    assert_eq!(folder.contents().into_keys().collect::<Vec<_>>(), ["b.csv", "b.partial-1.csv"]);
+}
+
+#[test]
+fn a_list_of_sizes_has_a_limit() {
+    for (command, option) in [("bench", "--n"), ("crossover", "--n"), ("crossover", "--batch")] {
+        let line = format!("{command} {option} 1{}", ",1".repeat(256));
+        Folder::new().refuses(&line, &[&format!("{option} takes at most 256 sizes, not 257")]);
+    }
+}

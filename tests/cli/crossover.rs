@@ -102,6 +102,21 @@ fn earlier_results_are_drawn_without_a_gpu() {
 }
 
 #[test]
+fn a_report_has_only_its_own_plots_beside_it() {
+    let folder = folder_with(&duels(8, [50.0; 3]).replace("strided,", "host,"));
+    folder.exits(0, "crossover --from in.csv --out .");
+    fs::write(folder.path("map-mine.svg"), "").unwrap();
+    fs::write(folder.path("next.csv"), format!("{HEADER}\n{}", duels(8, [50.0; 3]))).unwrap();
+    folder.exits(0, "crossover --from next.csv --out .");
+    let expected =
+        ["curves-strided.svg", "in.csv", "map-mine.svg", "map-strided.svg", "next.csv", "report.txt"];
+    assert_eq!(folder.contents().into_keys().collect::<Vec<_>>(), expected);
+
+    fs::create_dir(folder.path("curves-host.svg")).unwrap();
+    folder.refuses("crossover --from in.csv --out .", &["curves-host.svg", "it is a folder"]);
+}
+
+#[test]
 fn bad_results_are_refused_with_their_line() {
     let good = row(8, 10, STRIDED, 100.0, 0.0);
     for (from, to, cause) in [

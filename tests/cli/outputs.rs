@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::folder::{Folder, SOLVE};
+use crate::folder::{Folder, SOLVE, assert_says};
 use crate::systems::Systems;
 
 fn folder() -> Folder {
@@ -16,6 +16,26 @@ fn an_output_may_name_neither_an_input_nor_another_output() {
     folder.refuses("solve in.npz -o inner/../in.npz", &["it is the input in.npz"]);
     folder.refuses(&format!("{SOLVE} --status ./in.npz"), &["it is the input in.npz"]);
     folder.refuses(&format!("{SOLVE} --status inner/../x.npy"), &["--status and --output"]);
+}
+
+#[test]
+fn an_output_may_not_name_the_tuning_results() {
+    let folder = folder();
+    folder.refuses("solve in.npz -o t.json --tuning ./t.json", &["it is the input", "t.json"]);
+    fs::write(folder.path("tuning.json"), include_str!("../data/tuning-v1.json")).unwrap();
+    folder.refuses("solve in.npz -o tuning.json --tuning tuning.json", &["it is the input"]);
+    folder.refuses(&format!("{SOLVE} --status tuning.json --tuning tuning.json"), &["it is the input"]);
+    let mut command = folder.command("solve in.npz -o tuning.json");
+    assert_eq!(command.env("TRIBATCH_CACHE_DIR", ".").output().unwrap().status.code(), Some(2));
+}
+
+#[test]
+fn threads_that_cannot_start_are_an_error() {
+    let folder = folder();
+    let no_such_stack = (1u64 << 60).to_string();
+    let output = folder.command(SOLVE).env("RUST_MIN_STACK", no_such_stack).output().unwrap();
+    assert_says(&String::from_utf8(output.stderr).unwrap(), &["error: cannot start threads"]);
+    assert_eq!((output.status.code(), folder.contents().len()), (Some(2), 1));
 }
 
 #[test]
@@ -51,7 +71,7 @@ fn closed_pipes_change_neither_the_work_nor_the_exit_code() {
 
 #[cfg(unix)]
 mod unix {
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
     use std::os::unix::net::UnixListener;
 
     use super::*;
@@ -82,6 +102,41 @@ mod unix {
         assert_eq!(mode("x.npy"), 0o640);
         set_mode(0o440);
         folder.refuses(SOLVE, &["x.npy", "read-only"]);
+    }
+
+    #[test]
+    fn a_replaced_file_keeps_its_owner_and_group() {
+        let folder = folder();
+        let path = folder.path("x.npy");
+        let owners = || path.metadata().map(|found| (found.uid(), found.gid())).unwrap();
+        fs::write(&path, "an older answer").unwrap();
+        // Only root can give a file away. For anyone else it stays their own.
+        let expected = chown(&path, Some(4321), Some(8765)).map_or(owners(), |()| (4321, 8765));
+        folder.exits(0, SOLVE);
+        assert_eq!(owners(), expected);
+        folder.load("x.npy").assert_close(&Systems::plain().x, 1e-13);
+    }
+
+    /// A limit on the size of files sends a fatal signal at a known point, which SIGINT could not.
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_signal_in_the_middle_of_writing_leaves_nothing() {
+        use std::os::unix::process::{CommandExt, ExitStatusExt};
+
+        let folder = folder();
+        fs::write(folder.path("x.npy"), "an older answer").unwrap();
+        let (before, mut command) = (folder.contents(), folder.command(SOLVE));
+        // SAFETY: `setrlimit` is one system call, and its argument outlives it.
+        unsafe {
+            command.pre_exec(|| {
+                for (resource, bytes) in [(libc::RLIMIT_FSIZE, 200), (libc::RLIMIT_CORE, 0)] {
+                    libc::setrlimit(resource, &libc::rlimit { rlim_cur: bytes, rlim_max: bytes });
+                }
+                Ok(())
+            })
+        };
+        assert_eq!(command.output().unwrap().status.signal(), Some(libc::SIGXFSZ));
+        assert_eq!(folder.contents(), before);
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod tune;
 
 use std::process::ExitCode;
 
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 /// Batched tridiagonal solves on NVIDIA GPUs and CPUs
@@ -48,17 +49,23 @@ enum Exit {
     Refused = 2,
 }
 
-fn main() -> ExitCode {
-    console::show_log();
-    let outcome = match CommandLine::parse().command {
+fn run(command: Command) -> Result<Exit> {
+    // Left to start them on first use, rayon would panic.
+    let threads = rayon::ThreadPoolBuilder::new().build_global();
+    threads.context("cannot start threads; RAYON_NUM_THREADS can ask for fewer")?;
+    match command {
         Command::Solve(arguments) => arguments.run(),
         Command::Convert(arguments) => arguments.run(),
         Command::Crossover(arguments) => arguments.run(),
         Command::Bench(arguments) => arguments.run(),
         Command::Tune(arguments) => arguments.run(),
         Command::Info(arguments) => arguments.run(),
-    };
-    let exit = outcome.unwrap_or_else(|error| {
+    }
+}
+
+fn main() -> ExitCode {
+    console::show_log();
+    let exit = run(CommandLine::parse().command).unwrap_or_else(|error| {
         console::complain(&error);
         Exit::Refused
     });

@@ -1,11 +1,11 @@
 //! Output files that appear whole or not at all.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
+use atomic_write_file::AtomicWriteFile;
 
 /// A path that was found fit to be written.
 pub struct Output {
@@ -19,7 +19,7 @@ pub struct Output {
 #[must_use]
 pub struct Staged {
     output: Output,
-    file: NamedTempFile,
+    file: AtomicWriteFile,
 }
 
 impl Output {
@@ -28,7 +28,8 @@ impl Output {
         let name = format!("cannot write {}", path.display());
         let output = Self { target: resolve(path).context(name.clone())?, name };
         for input in inputs {
-            let is_input = input.canonicalize().is_ok_and(|input| input == output.target);
+            let is_input =
+                input.canonicalize().or_else(|_| resolve(input)).is_ok_and(|input| input == output.target);
             ensure!(!is_input, "{}: it is the input {}", output.name, input.display());
         }
         output.temporary_file().context(output.name.clone())?;
@@ -39,32 +40,37 @@ impl Output {
         self.target == other.target
     }
 
+    pub fn target(&self) -> &Path {
+        &self.target
+    }
+
     /// Writes the contents beside the target. Stage every output of a command before committing any.
     pub fn stage(self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Staged> {
         let filled = self.temporary_file().and_then(|mut file| {
             write(file.as_file_mut())?;
-            file.as_file().sync_data()?;
+            // A full disk shows here at the latest, before any output is replaced.
+            file.sync_data()?;
             Ok(file)
         });
         Ok(Staged { file: filled.context(self.name.clone())?, output: self })
     }
 
-    /// A file in the target's folder, with the permissions that writing the target directly would leave.
-    fn temporary_file(&self) -> Result<NamedTempFile> {
-        let folder = self.target.parent().context("it is a folder")?;
-        let file =
-            tempfile::Builder::new().prefix(".tribatch-").make_in(folder, |path| File::create_new(path))?;
-        if let Ok(old) = self.target.metadata() {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(file)
+    /// A file in the target's folder, with the owner and permissions that writing the target directly would leave.
+    fn temporary_file(&self) -> Result<AtomicWriteFile> {
+        let mut options = AtomicWriteFile::options();
+        #[cfg(unix)]
+        atomic_write_file::unix::OpenOptionsExt::preserve_owner(&mut options, true);
+        options.open(&self.target).map_err(|error| match error.kind() {
+            ErrorKind::PermissionDenied if self.target.exists() => anyhow::Error::new(error)
+                .context("replacing it takes a new file in its folder, with the same owner and group"),
+            _ => error.into(),
+        })
     }
 }
 
 impl Staged {
     pub fn commit(self) -> Result<()> {
-        let Self { output, file } = self;
-        file.persist(&output.target).map(drop).map_err(|failure| failure.error).context(output.name)
+        self.file.commit().context(self.output.name)
     }
 }
 

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use atomic_write_file::AtomicWriteFile;
 use sha2::{Digest, Sha256};
 
 use super::{Source, Target, nvrtc};
@@ -75,10 +76,14 @@ fn read(path: &Path) -> Option<Vec<u8>> {
 fn write(path: &Path, image: &[u8]) -> io::Result<()> {
     let folder = path.parent().expect("the path is in a folder");
     std::fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut options = AtomicWriteFile::options();
+    // The image is code that this user will run, so nobody else may change it.
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let mut file = options.open(path)?;
     file.write_all(&Sha256::digest(image))?;
     file.write_all(image)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    file.commit()
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -70,9 +71,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Record>, Trouble> {
 /// Adds a record to what the file holds by then, in place of any rival.
 pub(super) fn merge(path: &Path, record: &Record) -> Result<(), Trouble> {
     let path = follow_links(path)?;
-    let permissions = path.metadata().ok().map(|metadata| metadata.permissions());
     // Renaming would get round this, and it is checked first so as to leave no lock file beside such a path.
-    if is_there(&path)? && permissions.as_ref().is_some_and(fs::Permissions::readonly) {
+    if is_there(&path)? && path.metadata()?.permissions().readonly() {
         return Err(Trouble::ReadOnly);
     }
     let folder = path.parent().ok_or(Trouble::NotAFile)?;
@@ -83,12 +83,9 @@ pub(super) fn merge(path: &Path, record: &Record) -> Result<(), Trouble> {
     document.results.retain(|result| !Record::deserialize(result).is_ok_and(|other| other.rivals(record)));
     document.results.push(serde_json::to_value(record)?);
 
-    // Not tempfile's own mode, which would keep a new file from everyone but its owner.
-    let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+    let mut new = AtomicWriteFile::open(&path)?;
     writeln!(new, "{}", serde_json::to_string_pretty(&document)?)?;
-    permissions.map_or(Ok(()), |permissions| new.as_file().set_permissions(permissions))?;
-    new.as_file().sync_all()?;
-    new.persist(&path).map(drop).map_err(|failure| failure.error.into())
+    Ok(new.commit()?)
 }
 
 fn contents(path: &Path) -> Result<Vec<u8>, Trouble> {

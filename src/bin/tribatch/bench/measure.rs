@@ -11,8 +11,8 @@ use tribatch::{Accuracy, Strategy};
 use super::row::Row;
 use super::shapes::{Group, Job, Matrices};
 use crate::memory;
-use crate::sweep::results::{Journal, Outcome, rounded, rounded_us};
-use crate::sweep::{Progress, compile};
+use crate::sweep::results::{Outcome, rounded, rounded_us};
+use crate::sweep::{Journal, Progress, compile};
 
 const BUDGET: Budget =
     Budget { warm_up_runs: 2, least_runs: 3, most_runs: 15, time: Duration::from_millis(5) };

@@ -17,8 +17,8 @@ use crate::Exit;
 use crate::console::{counted, one_of, say};
 use crate::device::{AnyDevice, DeviceOption};
 use crate::output::Output;
-use crate::sweep::results::{self, Journal, Outcome};
-use crate::sweep::{distinct, listed};
+use crate::sweep::results::{self, Outcome};
+use crate::sweep::{Journal, distinct, listed};
 use cases::Hardware;
 use measure::Bench;
 use row::Row;
@@ -47,14 +47,15 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        self.shapes.check()?;
         let source = self.from.as_deref();
         let [csv, plot] = [&self.csv, &self.plot]
             .map(|path| path.as_ref().map(|path| Output::new(path, source.as_slice())));
         let (csv, plot) = (csv.transpose()?, plot.transpose()?);
-        let is_one_file = csv.zip(plot.as_ref()).is_some_and(|(csv, plot)| csv.is_same_file(plot));
+        let is_one_file = csv.as_ref().zip(plot.as_ref()).is_some_and(|(csv, plot)| csv.is_same_file(plot));
         ensure!(!is_one_file, "--csv and --plot name the same file");
         if let Some(names) = &self.cases {
-            return Ok(cases::report(&self.measure_cases(names)?));
+            return Ok(cases::report(&self.measure_cases(names, Journal::new(csv))?));
         }
         let rows = match source {
             Some(path) if results::has_column(path, "case") => {
@@ -62,7 +63,7 @@ impl Arguments {
                 return Ok(cases::report(&results::read(path)?));
             }
             Some(path) => results::read(path)?,
-            None => self.measure()?,
+            None => self.measure(Journal::new(csv))?,
         };
 
         let device = listed(distinct(rows.iter().map(|row| &row.device)));
@@ -71,27 +72,25 @@ impl Arguments {
             say(format_args!("No time for {}, {}: {}.", row.case(), row.data, row.note));
         }
         if let Some(output) = plot {
-            plot::write(output, &device, &rows)?;
+            plot::write(output, &device, &rows)?.commit()?;
         }
         Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Unsolved } else { Exit::Success })
     }
 
-    fn measure(&self) -> Result<Vec<Row>> {
+    fn measure(&self, mut journal: Journal<Row>) -> Result<Vec<Row>> {
         let (mut routes, device, on_gpu): (Box<dyn Routes>, _, _) = match self.device.open_gpu_if_any()? {
             AnyDevice::Gpu(gpu) => (Box::new(GpuRoutes::new(&gpu)?), gpu.name().to_owned(), true),
             AnyDevice::Cpu(cpu) => (Box::new(PlannedRoutes::new(&cpu)?), cpu_name(), false),
         };
         let has_cusparse =
             on_gpu && Library::Cusparse.find().inspect_err(|error| log::warn!("{error}")).is_ok();
-        let mut journal = Journal::new(self.csv.as_deref())?;
         Bench { routes: &mut *routes, device: &device, on_gpu, has_cusparse }
             .sweep(&self.shapes.jobs(on_gpu), &mut journal)?;
-        Ok(journal.rows)
+        journal.finish()
     }
 
-    fn measure_cases(&self, names: &[Scenario]) -> Result<Vec<cases::Row>> {
+    fn measure_cases(&self, names: &[Scenario], mut journal: Journal<cases::Row>) -> Result<Vec<cases::Row>> {
         let (jobs, device) = (cases::jobs(names, &self.shapes)?, self.device.open_gpu_if_any()?);
-        let mut journal = Journal::new(self.csv.as_deref())?;
         match &device {
             AnyDevice::Gpu(device) => cases::Bench { device, name: device.name(), hardware: Hardware::Gpu }
                 .sweep(&jobs, &mut journal),
@@ -100,7 +99,7 @@ impl Arguments {
                 cases::Bench { device, name: &cpu_name(), hardware }.sweep(&jobs, &mut journal)
             }
         }?;
-        Ok(journal.rows)
+        journal.finish()
     }
 }
 

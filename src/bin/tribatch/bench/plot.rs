@@ -6,7 +6,7 @@ use plotters::style::RGBColor;
 use super::row::Row;
 use super::shapes::{Group, Matrices};
 use super::targets::bands;
-use crate::output::Output;
+use crate::output::{Output, Staged};
 use crate::sweep::distinct;
 use crate::sweep::plot::{AMBER, Curve, GREY, JADE, Page, ROSE, RUST, SEA, draw_shares};
 
@@ -22,7 +22,7 @@ const LINES: [Line; 5] = [
     ("best bare cuSPARSE route", SEA, Matrices::Dominant, |row| Some(row.floor_us? / row.cusparse_us?)),
 ];
 
-pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<()> {
+pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
     let mut rows: Vec<_> = rows.iter().filter(|row| row.group == Group::Sweep).collect();
     ensure!(!rows.is_empty(), "there is no sweep over n to plot");
     let (types, layouts) =

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use tribatch::measure::Data;
 use tribatch::measure::routes::{Case, Situation};
 use tribatch::{Accuracy, ElementType};
 
-use crate::sweep::{TYPES, ascending, chosen, size_parser, type_parser};
+use crate::sweep::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
 
 pub const LAYOUTS: [Situation; 2] = [Situation::Strided, Situation::Interleaved];
 
@@ -81,7 +82,7 @@ pub struct Job {
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Rows in a system, such as 64,100,256
+    /// Rows in a system: up to 256 sizes, such as 64,100,256
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = size_parser())]
     n: Vec<usize>,
     /// Types to compute in
@@ -100,6 +101,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub fn check(&self) -> Result<()> {
+        check_length("--n", &self.n)
+    }
+
     /// Whether a shape is in every list that was given.
     pub fn admit(&self, case: Case) -> bool {
         fn admits<T: PartialEq>(list: &[T], value: T) -> bool {

@@ -7,7 +7,7 @@ use tribatch::measure::routes::{Route, Situation};
 
 use super::contest::{Cell, Series};
 use super::table::is_under_contract;
-use crate::output::Output;
+use crate::output::{Output, Staged};
 use crate::sweep::plot::{AMBER, Curve, GREY, JADE, Page, ROSE, RUST, SEA, SKY, draw_shares};
 
 /// The curves against batch are for the n that is nearest to this.
@@ -29,7 +29,7 @@ const LINES: [Line; 7] = [
 ];
 
 /// All the series are of one situation.
-pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<()> {
+pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<Staged> {
     let routes = Route::all_for(all[0].situation);
     let lines: Vec<_> = LINES.iter().filter(|(.., admits)| routes.iter().copied().any(admits)).collect();
     let floor = match all[0].situation {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use tribatch::ElementType;
 use tribatch::measure::routes::{Case, Situation};
 
-use crate::sweep::{TYPES, ascending, chosen, size_parser, type_parser};
+use crate::sweep::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
 
 struct Grid {
     n: &'static [usize],
@@ -28,10 +28,10 @@ pub struct Options {
     /// A coarser sweep, which stops after a minute of measuring
     #[arg(long)]
     pub quick: bool,
-    /// Rows in a system, such as 64,100,256
+    /// Rows in a system: up to 256 sizes, such as 64,100,256
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = size_parser())]
     n: Vec<usize>,
-    /// Numbers of systems
+    /// Numbers of systems: up to 256 of them
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = size_parser())]
     batch: Vec<usize>,
     /// Types to compute in
@@ -44,6 +44,8 @@ pub struct Options {
 
 impl Options {
     pub fn cases(&self) -> Result<Vec<Case>> {
+        check_length("--n", &self.n)?;
+        check_length("--batch", &self.batch)?;
         let grid = if self.quick { QUICK } else { FULL };
         let (sizes, batches) =
             (ascending(chosen(&self.n, grid.n)), ascending(chosen(&self.batch, grid.batch)));

@@ -7,7 +7,7 @@ use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::routes::{Route, Situation};
 
 use super::contest::{Series, Side, Verdict};
-use crate::output::Output;
+use crate::output::{Output, Staged};
 use crate::sweep::ascending;
 use crate::sweep::plot::{AMBER, Area, GREY, INK, JADE, PALE, Page, ROSE, SEA, draw_caption, font, short};
 
@@ -19,7 +19,7 @@ const AFTER: (i32, i32) = (16, 58);
 const DECISIVE_LEAD: f64 = 6.0;
 
 /// All the series are of one situation.
-pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<()> {
+pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<Staged> {
     let cells = || all.iter().flat_map(|series| &series.cells);
     let (sizes, batches) = (ascending(cells().map(|cell| cell.n)), ascending(cells().map(|cell| cell.batch)));
     let sides =

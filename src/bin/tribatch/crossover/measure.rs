@@ -8,8 +8,8 @@ use tribatch::measure::{Budget, Cache, Data};
 
 use super::row::Row;
 use crate::memory;
-use crate::sweep::results::{Journal, Outcome};
-use crate::sweep::{Progress, compile};
+use crate::sweep::results::Outcome;
+use crate::sweep::{Journal, Progress, compile};
 
 /// A sweep makes thousands of measurements, and a GPU's times vary little.
 const BUDGET: Budget =

@@ -10,19 +10,19 @@ mod sentences;
 mod table;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use tribatch::cuda::Library;
-use tribatch::measure::routes::GpuRoutes;
+use tribatch::measure::routes::{GpuRoutes, Situation};
 
 use crate::Exit;
 use crate::console::say;
 use crate::device::DeviceOption;
 use crate::output::Output;
-use crate::sweep::results::{self, Journal};
-use crate::sweep::{distinct, listed, size_parser};
+use crate::sweep::results;
+use crate::sweep::{Journal, distinct, listed, size_parser};
 use contest::Series;
 use row::Row;
 
@@ -63,11 +63,11 @@ impl Arguments {
         Library::Cusparse.find()?;
         let mut routes = GpuRoutes::new(&gpu)?;
         self.make_folder()?;
-        let mut journal = Journal::new(Some(&self.out.join("crossover.csv")))?;
+        let mut journal = Journal::new(Some(self.output("crossover.csv")?));
         let seconds = self.time_limit.or(self.grid.quick.then_some(QUICK_SECONDS));
         let limit = seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds as u64));
         measure::sweep(&mut routes, gpu.name(), &cases, limit, &mut journal)?;
-        Ok(journal.rows)
+        journal.finish()
     }
 
     fn make_folder(&self) -> Result<()> {
@@ -75,10 +75,12 @@ impl Arguments {
             .with_context(|| format!("cannot make the folder {}", self.out.display()))
     }
 
+    fn output(&self, name: &str) -> Result<Output> {
+        Output::new(&self.out.join(name), self.from.as_deref().as_slice())
+    }
+
     fn report(&self, rows: &[Row]) -> Result<()> {
         self.make_folder()?;
-        let source: Option<&Path> = self.from.as_deref();
-        let output = |name: &str| Output::new(&self.out.join(name), source.as_slice());
         let device = listed(distinct(rows.iter().map(|row| &row.device)));
         let all = Series::all(rows);
 
@@ -88,12 +90,22 @@ impl Arguments {
         sections.extend(sentences::about_gaps(rows));
         let text = sections.join("\n\n");
         say(&text);
-        output("report.txt")?.stage(|sink| Ok(writeln!(sink, "{text}")?))?.commit()?;
 
-        for of_situation in all.chunk_by(|a, b| a.situation == b.situation) {
-            let situation = of_situation[0].situation;
-            map::write(output(&format!("map-{situation}.svg"))?, &device, of_situation)?;
-            curves::write(output(&format!("curves-{situation}.svg"))?, &device, of_situation)?;
+        let mut staged = vec![self.output("report.txt")?.stage(|sink| Ok(writeln!(sink, "{text}")?))?];
+        let mut outdated = Vec::new();
+        for &situation in Situation::ALL {
+            let names = ["map", "curves"].map(|kind| format!("{kind}-{situation}.svg"));
+            let [map, curves] = [self.output(&names[0])?, self.output(&names[1])?];
+            match all.chunk_by(|a, b| a.situation == b.situation).find(|all| all[0].situation == situation) {
+                Some(series) => staged
+                    .extend([map::write(map, &device, series)?, curves::write(curves, &device, series)?]),
+                None => outdated.extend(names.map(|name| self.out.join(name))),
+            }
+        }
+        staged.into_iter().try_for_each(|file| file.commit())?;
+        // Another run's plots would pass for part of this report.
+        for plot in outdated.iter().filter(|plot| plot.exists()) {
+            fs::remove_file(plot).with_context(|| format!("cannot remove {}", plot.display()))?;
         }
         say(format_args!("\nThe report and the plots are in {}", self.out.display()));
         Ok(())

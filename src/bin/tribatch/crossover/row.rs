@@ -117,7 +117,9 @@ mod tests {
     use tribatch::measure::{Checked, Timing};
 
     use super::*;
-    use crate::sweep::results::{Journal, read};
+    use crate::output::Output;
+    use crate::sweep::Journal;
+    use crate::sweep::results::read;
 
     #[test]
     fn rows_can_be_read_back_while_the_sweep_still_runs() {
@@ -135,12 +137,13 @@ mod tests {
         }
         assert_eq!([rows[1].outcome, rows[2].outcome], [Outcome::Right, Outcome::Wrong]);
 
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let mut journal = Journal::new(Some(file.path())).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("a.csv");
+        let mut journal = Journal::new(Some(Output::new(&path, &[]).unwrap()));
         for part in rows.chunks(5) {
             journal.add(part.to_vec()).unwrap();
-            assert_eq!(read::<Row>(file.path()).unwrap(), journal.rows);
+            assert_eq!(read::<Row>(&path).unwrap(), journal.rows);
         }
-        assert_eq!(journal.rows, rows);
+        assert_eq!(journal.finish().unwrap(), rows);
     }
 }

@@ -82,10 +82,12 @@ impl Arguments {
 
     /// Those for the solution and for the statuses.
     fn outputs(&self) -> Result<(Output, Option<Output>)> {
-        let solution = Output::new(&self.output, &[&self.input])?;
+        let tuner = self.results.tuner();
+        let inputs: Vec<_> = tuner.path().into_iter().chain([&*self.input]).collect();
+        let solution = Output::new(&self.output, &inputs)?;
         let Some(path) = &self.status else { return Ok((solution, None)) };
         ensure!(self.is_checked(), "--status cannot be written: --accuracy unchecked gives no statuses");
-        let statuses = Output::new(path, &[&self.input])?;
+        let statuses = Output::new(path, &inputs)?;
         ensure!(!statuses.is_same_file(&solution), "--status and --output both name {}", path.display());
         Ok((solution, Some(statuses)))
     }

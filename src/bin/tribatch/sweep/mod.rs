@@ -1,17 +1,28 @@
 //! What `crossover` and `bench` share: progress, results on disk, and plots.
 
+mod journal;
 pub mod plot;
 mod progress;
 pub mod results;
 
 use std::fmt::Display;
 
+use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use tribatch::ElementType;
 
+pub use journal::Journal;
 pub use progress::{Progress, compile};
 
 pub const TYPES: [ElementType; 2] = [ElementType::F32, ElementType::F64];
+
+/// The longest list of sizes. Each is timed in several types and layouts, and against every size of another list.
+const MOST_SIZES: usize = 256;
+
+pub fn check_length(option: &str, sizes: &[usize]) -> Result<()> {
+    ensure!(sizes.len() <= MOST_SIZES, "{option} takes at most {MOST_SIZES} sizes, not {}", sizes.len());
+    Ok(())
+}
 
 pub fn size_parser() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..)

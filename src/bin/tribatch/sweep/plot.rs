@@ -5,7 +5,7 @@ use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::output::Output;
+use crate::output::{Output, Staged};
 
 pub type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 
@@ -49,8 +49,12 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// Draws each panel, given its row and column, and puts the file in place.
-    pub fn write(&self, output: Output, panel: &dyn Fn(&Area<'_>, usize, usize) -> Result<()>) -> Result<()> {
+    /// Draws each panel, given its row and column, and stages the file.
+    pub fn write(
+        &self,
+        output: Output,
+        panel: &dyn Fn(&Area<'_>, usize, usize) -> Result<()>,
+    ) -> Result<Staged> {
         let ((rows, columns), mut svg) = (self.grid, String::new());
         let width = (self.panel_size.0 * columns as u32).max(1000);
         let size = (width, HEADER_HEIGHT + self.panel_size.1 * rows as u32);
@@ -65,7 +69,7 @@ impl Page<'_> {
             }
             page.present()?;
         }
-        output.stage(|sink| Ok(sink.write_all(svg.as_bytes())?))?.commit()
+        output.stage(|sink| Ok(sink.write_all(svg.as_bytes())?))
     }
 
     fn draw_header(&self, page: &Area<'_>) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Rows of results in a CSV file.
 
-use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -42,31 +41,6 @@ impl Outcome {
 pub trait Record: Serialize + DeserializeOwned {
     /// Refuses values that parse but that no sweep could have written.
     fn check(&self) -> Result<()>;
-}
-
-/// Rows that reach their file as they are finished, so that an interrupted sweep keeps them.
-pub struct Journal<R> {
-    file: Option<(csv::Writer<File>, String)>,
-    pub rows: Vec<R>,
-}
-
-impl<R: Record> Journal<R> {
-    pub fn new(path: Option<&Path>) -> Result<Self> {
-        let create = |path: &Path| {
-            let name = format!("cannot write {}", path.display());
-            csv::Writer::from_path(path).context(name.clone()).map(|writer| (writer, name))
-        };
-        Ok(Self { file: path.map(create).transpose()?, rows: Vec::new() })
-    }
-
-    pub fn add(&mut self, rows: Vec<R>) -> Result<()> {
-        if let Some((writer, name)) = &mut self.file {
-            rows.iter().try_for_each(|row| writer.serialize(row)).with_context(|| name.clone())?;
-            writer.flush().with_context(|| name.clone())?;
-        }
-        self.rows.extend(rows);
-        Ok(())
-    }
 }
 
 pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {

@@ -14,8 +14,8 @@ use tribatch::measure::{Budget, Measurable};
 
 use super::shapes::Options;
 use crate::console::{counted, say};
-use crate::sweep::results::{Journal, Outcome, rounded, rounded_us};
-use crate::sweep::{Progress, chosen, distinct, listed};
+use crate::sweep::results::{Outcome, rounded, rounded_us};
+use crate::sweep::{Journal, Progress, chosen, distinct, listed};
 use crate::{Exit, memory};
 pub use list::Hardware;
 pub use row::Row;

@@ -67,7 +67,17 @@ fn a_bad_array_is_named_with_its_fault() {
     let headed = |dtype, shape: &[usize]| preamble(1, &header_text(dtype, false, shape));
     let nested = format!("{{'descr': {}{}}}", "[(".repeat(5000), ")]".repeat(5000));
     let structured = "{'descr': [('re', '<f8')], 'fortran_order': False, 'shape': (9,), }";
+    let shaped =
+        |shape| preamble(1, &format!("{{'descr': '<f8', 'fortran_order': False, 'shape': {shape}, }}"));
     for (bytes, fault) in [
+        (headed("f8", &[9]), "type string 'f8' cannot be read"),
+        (headed("float64", &[9]), "type string 'float64' cannot be read"),
+        (shaped("((5,), (9,))"), "shape ((5,), (9,)) cannot be read"),
+        (shaped("(np.int64(5), np.int64(9))"), "shape (np.int64(5), np.int64(9)) cannot be read"),
+        (shaped("(-1, 9)"), "shape (-1, 9) cannot be read"),
+        (shaped("(9.0,)"), "shape (9.0,) cannot be read"),
+        (shaped("(9)"), "shape (9) cannot be read"),
+        ([headed("<f8", &[9]), vec![0; 80]].concat(), "72 bytes, and 80 follow"),
         (headed("|O", &[9]), "object array"),
         (headed("<U4", &[9]), "not a number"),
         (headed("<M8[ns]", &[9]), "not a number"),

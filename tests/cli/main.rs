@@ -10,6 +10,7 @@ mod folder;
 #[cfg(target_os = "linux")]
 mod memory;
 mod outputs;
+mod shapes;
 mod solve;
 mod systems;
 mod tune;

@@ -45,7 +45,7 @@ fn periodic_transposed_and_complex_forms_combine() {
 #[test]
 fn diagonals_broadcast_and_one_axis_lies_along_the_systems() {
     let all: [[&[usize]; 3]; 3] =
-        [[&[], &[4], &[1]], [&[4, 1, 4], &[4, 4], &[4, 1]], [&[4], &[1, 4, 1], &[]]];
+        [[&[], &[4], &[1]], [&[4, 1, 4], &[1, 4, 4], &[4, 1]], [&[4], &[1, 4, 1], &[]]];
     for shapes in all {
         for axis in 0..3 {
             Form { shape: &[4; 3], axis, diagonal_shapes: Some(shapes), ..Form::default() }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read, Write};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use npyz::{NpyHeader, Order, WriteOptions, WriterBuilder};
+use npyz::{NpyHeader, Order, TypeStr, WriteOptions, WriterBuilder};
 use tribatch::ElementType;
 
 use super::Number;
@@ -31,8 +31,8 @@ pub(super) struct Payload {
 impl Header {
     /// Leaves `reader` at the first element. The array's size in bytes fits an `isize` in any type.
     pub(super) fn read(reader: &mut dyn Read) -> Result<(Self, Payload)> {
-        let bytes = read_bounded(reader)?;
-        let parsed = NpyHeader::from_reader(&bytes[..]).context("its header is damaged")?;
+        let (bytes, text_start) = read_bounded(reader)?;
+        let parsed = parse(&bytes, text_start)?;
         let (number, byte_swapped) = Number::of(&parsed.dtype())?;
         let shape: Vec<usize> =
             parsed.shape().iter().map(|&extent| extent.try_into().unwrap_or(usize::MAX)).collect();
@@ -87,9 +87,8 @@ impl Header {
     }
 }
 
-/// The header's bytes, once they are known to be quick to parse. npyz itself would allocate whatever length is
-/// claimed, and takes exponential time over nested brackets.
-fn read_bounded(reader: &mut dyn Read) -> Result<Vec<u8>> {
+/// The header's bytes, and where its text starts. npyz itself would allocate whatever length is claimed.
+fn read_bounded(reader: &mut dyn Read) -> Result<(Vec<u8>, usize)> {
     let mut bytes = Vec::new();
     reader.take(MAGIC.len() as u64).read_to_end(&mut bytes)?;
     ensure!(!bytes.starts_with(b"PK"), "it is a .npz archive, and one array in a .npy file is needed");
@@ -102,16 +101,59 @@ fn read_bounded(reader: &mut dyn Read) -> Result<Vec<u8>> {
     ensure!(length <= LONGEST_TEXT, "its header claims to be {length} bytes long");
 
     let text_start = bytes.len();
-    let brackets = read_more(reader, &mut bytes, length)?.iter().filter(|byte| b"{[(".contains(byte)).count();
-    // One for the dictionary, one for the shape, and one for the unit of a date.
-    ensure!(brackets <= 3, "it is a structured array, not plain numbers");
+    read_more(reader, &mut bytes, length)?;
     // Python 2 wrote extents as `3L`.
     for index in text_start + 1..bytes.len() {
         if bytes[index] == b'L' && bytes[index - 1].is_ascii_digit() {
             bytes[index] = b' ';
         }
     }
-    Ok(bytes)
+    Ok((bytes, text_start))
+}
+
+fn parse(bytes: &[u8], text_start: usize) -> Result<NpyHeader> {
+    let text = String::from_utf8_lossy(&bytes[text_start..]);
+    // npyz takes exponential time over nested brackets. A plain array has one for the dictionary, one for the
+    // shape, and one for the unit of a date.
+    let parsed = match text.matches(['{', '[', '(']).count() {
+        ..=3 => NpyHeader::from_reader(bytes).ok(),
+        _ => None,
+    };
+    parsed.ok_or_else(|| anyhow!(fault(&text)))
+}
+
+/// Names what is wrong with a header that cannot be parsed, which npyz does not.
+fn fault(text: &str) -> String {
+    let shown = |text: &str| text.trim().chars().filter(|c| !c.is_control()).take(100).collect::<String>();
+    let is_type = |value: &str| value.trim_matches(['\'', '"']).parse::<TypeStr>().is_ok();
+    let is_shape = |value: &str| {
+        let extents = value.strip_prefix('(').and_then(|value| value.strip_suffix(')')).unwrap_or("?").trim();
+        let is_extent = |extent: &str| extent.trim().parse::<u64>().is_ok();
+        extents.is_empty() || extents.contains(',') && extents.split_terminator(',').all(is_extent)
+    };
+    match (value_of("descr", text), value_of("shape", text)) {
+        (Some(descr), _) if descr.starts_with('[') => {
+            "it is a structured array, not plain numbers".to_owned()
+        }
+        (Some(descr), _) if !is_type(descr) => format!(
+            "its type string {} cannot be read: it needs a byte order, a kind and a size, as '<f8' has",
+            shown(descr)
+        ),
+        (_, Some(shape)) if !is_shape(shape) => {
+            format!("its shape {} cannot be read: it must be a tuple of sizes", shown(shape))
+        }
+        _ => format!("its header is damaged: {}", shown(text)),
+    }
+}
+
+/// The text from a key of the header's dictionary to the next key, or to the end.
+fn value_of<'a>(key: &str, text: &'a str) -> Option<&'a str> {
+    let rest = text.split_once(key)?.1.split_once(':')?.1;
+    let ends = ["descr", "fortran_order", "shape"]
+        .into_iter()
+        .filter_map(|key| Some(rest.find(key)?.saturating_sub(1)));
+    let value = rest.get(..ends.min().unwrap_or(rest.len()))?;
+    Some(value.trim().trim_end_matches(['}', ',', ' ']))
 }
 
 fn read_more<'a>(reader: &mut dyn Read, bytes: &'a mut Vec<u8>, count: usize) -> Result<&'a [u8]> {

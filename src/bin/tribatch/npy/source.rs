@@ -50,6 +50,11 @@ impl Source {
         Self::at(Place { path: path.to_owned(), member: Some(name.to_owned()) })
     }
 
+    /// Whether there is a readable archive with such an array.
+    pub fn is_in_npz(path: &Path, name: &str) -> bool {
+        Place { path: path.to_owned(), member: Some(name.to_owned()) }.open(|_, _| Ok(())).is_ok()
+    }
+
     pub fn header(&self) -> &Header {
         &self.header
     }
@@ -87,8 +92,9 @@ impl Source {
             let claimed = header.bytes() as u64;
             let held = file_size.saturating_sub(payload.start as u64);
             ensure!(
-                claimed <= held,
-                "it is cut short: its header claims {} of {}, which is {claimed} bytes, and {held} follow",
+                claimed == held,
+                "{}: its header claims {} of {}, which is {claimed} bytes, and {held} follow",
+                if held < claimed { "it is cut short" } else { "it holds more than one array's data" },
                 tuple(&header.shape),
                 header.number
             );

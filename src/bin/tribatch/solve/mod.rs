@@ -1,6 +1,7 @@
 //! `tribatch solve`
 
 mod forecast;
+mod shapes;
 mod solver;
 mod systems;
 mod tally;
@@ -30,11 +31,13 @@ use tally::Tally;
 /// Row i of a system reads dl[i]*x[i-1] + d[i]*x[i] + du[i]*x[i+1] = b[i]. dl, d and du broadcast against b by
 /// NumPy's rules, except that a 1-d diagonal always lies along the systems. dl and du have n entries, of which
 /// dl[0] and du[n-1] are ignored, or n - 1.
+///
+/// The file may instead hold ab and b, as scipy.linalg.solve_banded((1, 1), ab, b) takes them.
 #[derive(clap::Args)]
 #[command(after_help = crate::EXIT_CODES)]
 #[allow(rustdoc::broken_intra_doc_links, reason = "the comments are help text")]
 pub struct Arguments {
-    /// Holds the arrays dl, d, du and b
+    /// Holds the arrays dl, d, du and b, or ab and b
     #[arg(value_name = "IN.npz")]
     input: PathBuf,
 
@@ -42,9 +45,9 @@ pub struct Arguments {
     #[arg(short, long, value_name = "X.npy")]
     output: PathBuf,
 
-    /// The axis of b that systems run along; negative values count from the end
-    #[arg(long, value_name = "K", default_value_t = -1, allow_negative_numbers = true)]
-    axis: isize,
+    /// The axis of b that systems run along; negative values count from the end [default: -1, or with ab -2]
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    axis: Option<isize>,
 
     /// Where to write each system's status: 0 solved, 1 singular, 2 not finite
     #[arg(long, value_name = "S.npy")]
@@ -187,10 +190,10 @@ impl Arguments {
         let mut problem = Problem::new(systems.windows.layout(RHS, 0)?)
             .with_type(Operand::Solution, systems.solution().number.element())
             .with_accuracy(self.accuracy);
-        for (index, (operand, array)) in Operand::INPUTS.iter().zip(&systems.arrays).enumerate() {
+        for (index, (operand, home)) in Operand::INPUTS.iter().zip(systems.homes).enumerate() {
             problem = problem
                 .with_layout(operand, systems.windows.layout(index, 0)?)
-                .with_type(operand, array.element());
+                .with_type(operand, systems.arrays[home].element());
         }
         if systems.in_place() {
             problem = problem.in_place();
@@ -208,7 +211,7 @@ impl Arguments {
     }
 }
 
-/// `arrays` are the four inputs, and then the solution unless it takes the place of the last.
+/// `arrays` are those of the file, and then the solution unless it takes the place of the last.
 fn solve_window(
     solver: &mut Solver,
     systems: &Systems,
@@ -218,9 +221,10 @@ fn solve_window(
     let layout = |array| systems.windows.layout(array, window);
     let (x, inputs) = arrays.split_last_mut().expect("the last array holds the solution");
     let mut x = ViewMut::new(x.buffer(), layout(RHS)?)?;
+    let inputs: Vec<_> = inputs.iter_mut().map(|input| &*input.buffer()).collect();
     let mut views = Vec::new();
-    for (index, input) in inputs.iter_mut().enumerate() {
-        views.push(View::new(&*input.buffer(), layout(index)?)?);
+    for (operand, &input) in systems.homes.iter().map_while(|&home| inputs.get(home)).enumerate() {
+        views.push(View::new(input, layout(operand)?)?);
     }
     let matrix = match systems.short {
         true => Tridiagonal::short(&views[0], &views[1], &views[2]),

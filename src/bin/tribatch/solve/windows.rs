@@ -20,12 +20,17 @@ pub struct Windows<const N: usize> {
     inner: Vec<Axis<N>>,
     /// The extent and stride of each array's last axis.
     last: [(usize, usize); N],
+    starts: [usize; N],
 }
 
 impl<const N: usize> Windows<N> {
     /// The windows, and the rows within each, come in C order of the `batch` axes. `last` gives the extent and
-    /// stride of the axis that each array's rows lie along.
-    pub fn new(batch: impl IntoIterator<Item = Axis<N>>, last: [(usize, usize); N]) -> Self {
+    /// stride of the axis that each array's rows lie along, and `starts` the offset of its first element.
+    pub fn new(
+        batch: impl IntoIterator<Item = Axis<N>>,
+        last: [(usize, usize); N],
+        starts: [usize; N],
+    ) -> Self {
         let batch: Vec<_> = batch.into_iter().filter(|axis| axis.extent != 1).collect();
         let is_empty =
             batch.iter().any(|axis| axis.extent == 0) || last.iter().all(|&(extent, _)| extent == 0);
@@ -43,7 +48,7 @@ impl<const N: usize> Windows<N> {
             }
         }
         let inner = outer.split_off(outer.len().saturating_sub(Layout::MAX_AXES - 1));
-        Self { outer, inner, last }
+        Self { outer, inner, last, starts }
     }
 
     pub fn count(&self) -> usize {
@@ -52,7 +57,7 @@ impl<const N: usize> Windows<N> {
 
     /// The layout of one array in one window.
     pub fn layout(&self, array: usize, window: usize) -> Result<Layout> {
-        let (mut offset, mut rest) = (0, window);
+        let (mut offset, mut rest) = (self.starts[array], window);
         for axis in self.outer.iter().rev() {
             offset += rest % axis.extent * axis.strides[array];
             rest /= axis.extent;

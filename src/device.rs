@@ -162,7 +162,7 @@ pub trait ReorderEngine<D> {
     /// Reorders, or queues the work.
     ///
     /// # Safety
-    /// `spec` is the one that this was made for, its scale aside, and is not empty. The buffers were bound to
+    /// `spec` is the one that this was made for, its gain aside, and is not empty. The buffers were bound to
     /// it and are still borrowed, the outputs exclusively.
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>
     where
@@ -173,4 +173,9 @@ pub trait ReorderEngine<D> {
 
     /// Those of the last run.
     fn means(&self) -> Result<Vec<f64>>;
+
+    /// Since the last reset. Called only if the spec counts them.
+    fn overflows(&self) -> Result<u64>;
+
+    fn reset_overflows(&mut self) -> Result<()>;
 }

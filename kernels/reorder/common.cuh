@@ -18,21 +18,56 @@ template <class T> __device__ void store_chunk(T* target, Chunk<T> chunk) {
   *(uint4*)target = bits;
 }
 
+// The last step: the three parts of the gain (see src/reorder/gain.rs), and the count of overflows.
+struct Finish {
+  f64 gain[3];
+  u64* overflows;
+
+  __device__ bool is_one_step() const { return gain[1] == 1; }
+};
+
+template <class T> __device__ bool holds_finite(T x) {
+  if constexpr (IS_COMPLEX<T>) return holds_finite(x.re) && holds_finite(x.im);
+  else return isfinite(widen(x));
+}
+
+// One thread's way from values to outputs. It adds its overflows to the count when it ends.
+template <class Config> struct Finisher {
+  using Out = typename Config::Out;
+  using Work = typename Config::Work;
+  const Finish& finish;
+  u32 overflows = 0;
+
+  __device__ explicit Finisher(const Finish& finish) : finish(finish) {}
+
+  __device__ ~Finisher() {
+    if (Config::COUNTS && overflows > 0) atomicAdd(finish.overflows, u64(overflows));
+  }
+
+  // Converts, by way of the arithmetic type if it takes any PARTS of the gain: the last, or all three.
+  template <int PARTS, class T> __device__ Out output(T x) {
+    Out result;
+    if constexpr (PARTS > 0) {
+      Work y = convert<Work>(x);
+#pragma unroll
+      for (int part = 3 - PARTS; part < 3; ++part) y *= Work(finish.gain[part]);
+      result = convert<Out>(y);
+    } else {
+      result = convert<Out>(x);
+    }
+    if constexpr (Config::COUNTS) overflows += holds_finite(x) && !holds_finite(result);
+    return result;
+  }
+};
+
 // The arrays of one launch. Each gets `blocks.value` consecutive blocks.
 template <class In, class Out> struct Arrays {
   const In* inputs[MOST_ARRAYS];
   Out* outputs[MOST_ARRAYS];
-  f64 scale;
+  Finish finish;
   Divisor blocks;
   u32 unused;
 };
-
-// Converts, by way of the arithmetic type if there is a scale.
-template <class Config> __device__ typename Config::Out scaled(typename Config::In x, f64 scale) {
-  using Work = typename Config::Work;
-  if constexpr (Config::SCALES) return convert<typename Config::Out>(convert<Work>(x) * Work(scale));
-  else return convert<typename Config::Out>(x);
-}
 
 struct Offsets {
   i64 input, output, mean;

@@ -1,4 +1,4 @@
-// Subtracts means, scales and convolves a tile of channels and samples, between any two layouts.
+// Subtracts means, convolves and scales a tile of channels and samples, between any two layouts.
 #include "reorder/common.cuh"
 
 using In = Config::In;
@@ -17,7 +17,8 @@ struct Parameters {
   Out* output;
   const f64* means;
   const Work* weights;
-  f64 scale;
+  f64 headroom;
+  Finish finish;
   Axes channels;
   Axis samples;
   u64 channel_count;
@@ -64,10 +65,10 @@ template <bool CLIPPED> __device__ void load(const Parameters& p, const Row* row
 #pragma unroll
     for (int pass = 0; pass < Threads::PASSES; ++pass) {
       int row = me.row + pass * Threads::HEIGHT;
-      Work high = rows[row].mean_high, low = rows[row].mean_low, scale = Work(p.scale);
+      Work high = rows[row].mean_high, low = rows[row].mean_low, headroom = Work(p.headroom);
 #pragma unroll
       for (int step = 0; step < BATCH; ++step) {
-        Work x = (convert<Work>(loaded[pass][step]) - high - low) * scale;
+        Work x = convert<Work>(loaded[pass][step]) * headroom - high - low;
         if (in_window(step)) tile[row * PITCH + column(step)] = !CLIPPED || present(step) ? x : 0;
       }
     }
@@ -109,10 +110,13 @@ template <int COUNT> __device__ void convolve(const Work* weights, Work* tile) {
   __syncthreads();
 }
 
+// Only a CLIPPED store takes a gain of several steps, which is rare.
 template <bool CLIPPED>
 __device__ void store(const Parameters& p, const Row* rows, int height, int width, const Work* tile) {
   using Threads = Spread<Config::WRITES_ALONG_SAMPLES>;
+  constexpr int PARTS = CLIPPED ? 3 : 1;
   Threads me;
+  Finisher<Config> finisher(p.finish);
 #pragma unroll
   for (int pass = 0; pass < Threads::PASSES; ++pass) {
     int row = me.row + pass * Threads::HEIGHT;
@@ -122,7 +126,7 @@ __device__ void store(const Parameters& p, const Row* rows, int height, int widt
 #pragma unroll
     for (int first = 0; first < COLUMNS; first += Threads::LANES) {
       bool whole = !CLIPPED && first + Threads::LANES <= COLUMNS;
-      if (whole || first + me.lane < width) *target = convert<Out>(tile[row * PITCH + first + me.lane]);
+      if (whole || first + me.lane < width) *target = finisher.output<PARTS>(tile[row * PITCH + first + me.lane]);
       target += Threads::LANES * p.samples.stride.output;
     }
   }
@@ -141,7 +145,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, Config::RESIDENT_BLOCKS)
   if (threadIdx.x < ROWS) {
     // Rows past the last channel repeat it, and are not stored.
     Offsets at = p.channels.locate(u64(group) * ROWS + min(int(threadIdx.x), height - 1));
-    f64 mean = p.means ? p.means[at.mean] : 0;
+    f64 mean = p.means ? p.means[at.mean] * p.headroom : 0;
     Work high = Work(mean), low = isfinite(high) ? Work(mean - high) : 0;
     rows[threadIdx.x] = {p.input + at.input + (first - LEAD) * p.samples.stride.input,
                          p.output + at.output + first * p.samples.stride.output, high, low};
@@ -153,6 +157,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, Config::RESIDENT_BLOCKS)
   else load<true>(p, rows, begin, end, tile);
   __syncthreads();
   if constexpr (TAPS > 0) convolve<(TAPS > 0 ? TAPS : 1)>(p.weights, tile);
-  if (remaining >= COLUMNS) store<false>(p, rows, height, COLUMNS, tile);
-  else store<true>(p, rows, height, int(remaining), tile);
+  if (remaining >= COLUMNS && p.finish.is_one_step()) store<false>(p, rows, height, COLUMNS, tile);
+  else store<true>(p, rows, height, int(min(remaining, i64(COLUMNS))), tile);
 }

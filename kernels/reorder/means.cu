@@ -6,10 +6,35 @@ using In = Config::In;
 constexpr u32 THREADS = Config::THREADS;
 constexpr int IN_FLIGHT = Config::CHUNKS ? 4 : 64 / (sizeof(In) < 4 ? 4 : sizeof(In));
 
+// No sum of samples that were multiplied by this can overflow.
+constexpr f64 SHRINK = 0x1p-64, LARGEST = 0x1.fffffffffffffp1023;
+
+// A sum of f64, and the same times SHRINK in case it overflows. That alone would lose tiny samples.
+struct Guarded {
+  f64 plain, shrunk;
+
+  __device__ void operator+=(Guarded other) { plain += other.plain, shrunk += other.shrunk; }
+};
+
+__device__ inline f64 shuffled_down(f64 sum, u32 distance) { return __shfl_down_sync(WHOLE_WARP, sum, distance); }
+__device__ inline Guarded shuffled_down(Guarded sum, u32 distance) {
+  return {shuffled_down(sum.plain, distance), shuffled_down(sum.shrunk, distance)};
+}
+
+__device__ inline f64 from_other_block(const f64* sum) { return __ldcg(sum); }
+__device__ inline Guarded from_other_block(const Guarded* sum) { return {__ldcg(&sum->plain), __ldcg(&sum->shrunk)}; }
+
+__device__ inline f64 mean(f64 sum, f64 count) { return sum / count; }
+__device__ inline f64 mean(Guarded sum, f64 count) {
+  if (isfinite(sum.plain)) return sum.plain / count;
+  return isfinite(sum.shrunk) ? fmax(-LARGEST, fmin(sum.shrunk / count / SHRINK, LARGEST)) : sum.shrunk;
+}
+
 // Integers are summed exactly: a segment is short enough for that.
 template <class T> __device__ auto term(T x) {
   if constexpr (IS_SAME<T, u32> || IS_SAME<T, i32>) return i64(x);
   else if constexpr (IS_SAME<T, u8> || IS_SAME<T, i8> || IS_SAME<T, u16> || IS_SAME<T, i16>) return i32(x);
+  else if constexpr (IS_SAME<T, f64>) return Guarded{x, x * SHRINK};
   else return f64(widen(x));
 }
 template <class T> __device__ auto term(Chunk<T> chunk) {
@@ -18,12 +43,24 @@ template <class T> __device__ auto term(Chunk<T> chunk) {
   for (int i = 1; i < Chunk<T>::SIZE; ++i) sum += term(chunk.at[i]);
   return sum;
 }
-using Sum = decltype(term(In{}) + i64(0));
+
+// What one thread sums in, and what threads add their sums up in.
+template <class Term> struct Sums {
+  using Own = decltype(Term{} + i64(0));
+  using Joint = f64;
+};
+template <> struct Sums<Guarded> {
+  using Own = Guarded;
+  using Joint = Guarded;
+};
+using Sum = Sums<decltype(term(In{}))>::Own;
+using Total = Sums<decltype(term(In{}))>::Joint;
+static_assert(sizeof(Total) == Config::TOTAL_BYTES);
 
 struct Parameters {
   const In* input;
   f64* means;
-  f64* partial_sums;
+  Total* partial_sums;
   u32* finished_segments;
   Axes channels;
   u64 channel_count, samples, segment_samples;
@@ -34,7 +71,7 @@ struct Parameters {
 
 // Adds every `lanes`th of `count` items, with several loads in flight.
 template <class T> __device__ Sum sum_items(const T* items, i64 stride, u32 count, u32 lane, u32 lanes) {
-  Sum sum = 0;
+  Sum sum{};
   u32 item = lane;
   for (; item + (IN_FLIGHT - 1) * lanes < count; item += IN_FLIGHT * lanes) {
     T loaded[IN_FLIGHT];
@@ -52,19 +89,21 @@ __device__ Sum sum_segment(const In* first, i64 stride, u32 count, u32 lane, u32
     constexpr u32 SIZE = Chunk<In>::SIZE;
     u32 head = min(count, u32(-u64(first) % CHUNK / sizeof(In))), chunks = (count - head) / SIZE;
     u32 tail = head + chunks * SIZE;
-    return sum_items((const Chunk<In>*)(first + head), 1, chunks, lane, lanes) +
-           sum_items(first, 1, head, lane, lanes) + sum_items(first + tail, 1, count - tail, lane, lanes);
+    Sum sum = sum_items((const Chunk<In>*)(first + head), 1, chunks, lane, lanes);
+    sum += sum_items(first, 1, head, lane, lanes);
+    sum += sum_items(first + tail, 1, count - tail, lane, lanes);
+    return sum;
   } else {
     return sum_items(first, stride, count, lane, lanes);
   }
 }
 
 // Gives lane 0 the total over the `lanes` threads that are `spacing` apart.
-__device__ f64 sum_lanes(f64 value, u32 lane, u32 lanes, u32 spacing) {
-  __shared__ f64 sums[THREADS];
+__device__ Total sum_lanes(Total value, u32 lane, u32 lanes, u32 spacing) {
+  __shared__ Total sums[THREADS];
   for (u32 half = lanes / 2; half > 0; half /= 2) {
     if (half * spacing < WARP) {
-      value += __shfl_down_sync(WHOLE_WARP, value, half * spacing);
+      value += shuffled_down(value, half * spacing);
     } else {
       if (lane >= half && lane < 2 * half) sums[threadIdx.x] = value;
       __syncthreads();
@@ -87,10 +126,10 @@ extern "C" __global__ void __launch_bounds__(THREADS) reorder_means(const __grid
 
   wait_for_previous_kernel();
   release_next_kernel();
-  f64 sum = f64(sum_segment(p.input + at.input + i64(first) * p.stride, p.stride, count, lane, lanes));
+  Total sum = Total(sum_segment(p.input + at.input + i64(first) * p.stride, p.stride, count, lane, lanes));
   sum = sum_lanes(sum, lane, lanes, spacing);
   if (segments > 1) {
-    f64* partial_sums = p.partial_sums + channel * segments;
+    Total* partial_sums = p.partial_sums + channel * segments;
     if (present && lane == 0) {
       partial_sums[segment] = sum;
       __threadfence();
@@ -100,9 +139,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) reorder_means(const __grid
     bool last = threadIdx.x == 0 && atomicInc(p.finished_segments + group, segments - 1) == segments - 1;
     if (last) __threadfence();
     if (!__syncthreads_or(last)) return;
-    sum = 0;
-    for (u32 i = lane; present && i < segments; i += lanes) sum += __ldcg(partial_sums + i);
+    sum = {};
+    for (u32 i = lane; present && i < segments; i += lanes) sum += from_other_block(partial_sums + i);
     sum = sum_lanes(sum, lane, lanes, spacing);
   }
-  if (present && lane == 0) p.means[at.mean] = sum / f64(p.samples);
+  if (present && lane == 0) p.means[at.mean] = mean(sum, f64(p.samples));
 }

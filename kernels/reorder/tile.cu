@@ -109,20 +109,21 @@ __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& exte
   }
 }
 
-__device__ Out element(const Parameters& p, u32 row, u32 column) {
+__device__ Out element(const Parameters& p, Finisher<Config>& finisher, u32 row, u32 column) {
   u32 shared = row + column * p.columns[0].shared_stride;
 #pragma unroll
   for (int axis = 1; axis < Config::COLUMN_AXES; ++axis) {
     column = p.columns[axis - 1].quotient(column);
     shared += column * p.columns[axis].shared_stride;
   }
-  return scaled<Config>(*(const In*)in_tile(p, shared), p.arrays.scale);
+  return finisher.output<Config::GAIN_PARTS>(*(const In*)in_tile(p, shared));
 }
 
 // Each row's first `lead` elements are halo.
 __device__ void write(const Parameters& p, const Extents<Config::WRITTEN_AXES>& extents, char* corner, int lead,
                       u32 skew) {
   int length = extents.outer * p.written.inner_elements, next_tile = lead + p.row_step;
+  Finisher<Config> finisher(p.arrays.finish);
 #pragma unroll 1
   for (u32 index = threadIdx.x; index < p.written.chunk_count; index += THREADS) {
     u32 row = index, chunk = p.written.chunks.split(row), shared = skew;
@@ -136,12 +137,12 @@ __device__ void write(const Parameters& p, const Extents<Config::WRITTEN_AXES>& 
     if (first >= begin && first + OUT_CHUNK <= end) {
       Chunk<Out> values;
 #pragma unroll
-      for (int i = 0; i < OUT_CHUNK; ++i) values.at[i] = element(p, shared, first + i);
+      for (int i = 0; i < OUT_CHUNK; ++i) values.at[i] = element(p, finisher, shared, first + i);
       store_chunk(target + first, values);
     } else {
 #pragma unroll 1
       for (int column = max(first, begin); column < min(first + OUT_CHUNK, end); ++column)
-        target[column] = element(p, shared, column);
+        target[column] = element(p, finisher, shared, column);
     }
   }
 }

@@ -2,10 +2,12 @@
 //! that backends work from, and the plan.
 
 mod axes;
+mod gain;
 mod plan;
 mod spec;
 
 pub(crate) use axes::{Axis, Walk};
+pub(crate) use gain::Gain;
 pub use plan::ReorderPlan;
 pub(crate) use spec::{Job, Preprocessing, ReorderSpec};
 
@@ -15,11 +17,12 @@ use crate::{ElementType, Layout, Result};
 /// data, and is checked by [`Device::plan_reorder`](crate::Device::plan_reorder).
 ///
 /// Any type converts to a floating-point type that drops no imaginary part, rounding once to nearest even
-/// and overflowing to infinity. An unchanged type keeps its bits.
+/// and overflowing to infinity, which can be [counted](Self::count_overflows). An unchanged type keeps its bits.
 ///
 /// Preprocessing treats the array as channels of samples. Its steps are optional, and always come in the
 /// order [`demean`](Self::demean), [`scale`](Self::scale), [`fir`](Self::fir). They take real data and compute
-/// in `f32`, or in `f64` if either side is `f64` or the input is `u32` or `i32`.
+/// in `f32`, or in `f64` if either side is `f64` or the input is `u32` or `i32`. Nothing overflows on the way to
+/// a result that the output can hold.
 ///
 /// ```
 /// use tribatch::{Cpu, Device, ElementType, Reorder};
@@ -42,6 +45,7 @@ pub struct Reorder {
     demean: bool,
     scale: Option<f64>,
     taps: Option<Vec<f64>>,
+    counts: bool,
 }
 
 impl Reorder {
@@ -52,7 +56,7 @@ impl Reorder {
     /// have one shape. The input may have strides of 0. The output's padding is never written.
     pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
         let job = Job { input, from, output, to };
-        Self { job, arrays: 1, axis: None, demean: false, scale: None, taps: None }
+        Self { job, arrays: 1, axis: None, demean: false, scale: None, taps: None, counts: false }
     }
 
     /// From [`Layout::strided`] to [`Layout::interleaved`]: `batch` channels of `n` samples, one after
@@ -91,16 +95,31 @@ impl Reorder {
         Self { demean: true, ..self }
     }
 
-    /// Multiplies by `factor`, which [`ReorderPlan::set_scale`] can change.
+    /// Multiplies by a finite `factor`, which [`ReorderPlan::set_scale`] can change.
     pub fn scale(self, factor: f64) -> Self {
         Self { scale: Some(factor), ..self }
     }
 
-    /// Convolves each channel with 1 to [`MAX_TAPS`](Self::MAX_TAPS) taps, as
+    /// Convolves each channel with 1 to [`MAX_TAPS`](Self::MAX_TAPS) finite taps, as
     /// `scipy.signal.convolve(x, taps, "same")` does: `y[i]` sums `taps[k] * x[i + (taps.len() - 1) / 2 - k]`,
     /// with zeros beyond the ends. [`ReorderPlan::set_taps`] can change their values.
     pub fn fir<T: Copy + Into<f64>>(self, taps: &[T]) -> Self {
         Self { taps: Some(taps.iter().map(|&tap| tap.into()).collect()), ..self }
+    }
+
+    /// Counts the results that come from finite values but are too large for the output's type; see
+    /// [`ReorderPlan::overflows`].
+    ///
+    /// ```
+    /// use tribatch::{Cpu, Device, ElementType::{F32, F64}, Reorder};
+    ///
+    /// let mut plan = Cpu::new().plan_reorder(&Reorder::interleave(3, 1, F64, F32).count_overflows())?;
+    /// plan.run(&[1.0, 1e300, f64::INFINITY], &mut [0.0f32; 3])?;
+    /// assert_eq!(plan.overflows()?, 1);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn count_overflows(self) -> Self {
+        Self { counts: true, ..self }
     }
 
     /// Where the input's elements lie.

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use super::gain::shrunk_weights;
+use super::spec::check_finite;
 use super::{Reorder, ReorderSpec};
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::{Buffer, BufferMut, Device, Error, Result};
@@ -69,6 +71,7 @@ impl<D: Device> ReorderPlan<D> {
 
     /// Changes the factor for later runs. The plan must have been made with a [`scale`](Reorder::scale).
     pub fn set_scale(&mut self, factor: f64) -> Result<()> {
+        check_finite("the scale", &[factor])?;
         let scale = self.spec.scale.as_mut();
         *scale.ok_or_else(|| Error::invalid("the plan does not scale: plan with `Reorder::scale`"))? = factor;
         Ok(())
@@ -81,8 +84,29 @@ impl<D: Device> ReorderPlan<D> {
             expected if expected != taps.len() => {
                 Err(Error::LengthMismatch { array: "taps", found: taps.len(), expected })
             }
-            _ => self.engine.set_weights(&taps.iter().rev().map(|&tap| tap.into()).collect::<Vec<f64>>()),
+            _ => {
+                let taps: Vec<f64> = taps.iter().map(|&tap| tap.into()).collect();
+                check_finite("every tap", &taps)?;
+                let (weights, exponent) = shrunk_weights(&taps);
+                self.engine.set_weights(&weights)?;
+                self.spec.weight_exponent = exponent;
+                Ok(())
+            }
         }
+    }
+
+    /// Waits, and counts the results that overflowed in every run since the plan was made or the count was reset.
+    /// Those that an infinity or a NaN in the input reached are left out. The plan must
+    /// [`count_overflows`](Reorder::count_overflows).
+    pub fn overflows(&self) -> Result<u64> {
+        self.check_counts()?;
+        self.engine.overflows()
+    }
+
+    /// Sets the count of [`overflows`](Self::overflows) to zero, after the runs that are already queued.
+    pub fn reset_overflows(&mut self) -> Result<()> {
+        self.check_counts()?;
+        self.engine.reset_overflows()
     }
 
     /// Checks the arguments of a run against the plan.
@@ -122,6 +146,15 @@ impl<D: Device> ReorderPlan<D> {
         match self.spec.demeans() {
             true => Ok(()),
             false => Err(Error::invalid("the plan finds no means: plan with `Reorder::demean`")),
+        }
+    }
+
+    fn check_counts(&self) -> Result<()> {
+        match self.spec.counts {
+            true => Ok(()),
+            false => {
+                Err(Error::invalid("the plan counts no overflows: plan with `Reorder::count_overflows`"))
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! A `Reorder` that has been checked.
 
-use super::{Axis, Reorder, Walk};
+use super::{Axis, Gain, Reorder, Walk};
 use crate::view::Expected;
 use crate::{ElementType, Error, Layout, Result};
 
@@ -110,11 +110,14 @@ pub struct ReorderSpec {
     pub(crate) arrays: usize,
     pub(crate) scale: Option<f64>,
     pub(crate) preprocessing: Option<Preprocessing>,
+    pub(crate) counts: bool,
+    /// The engine's weights are the taps divided by 2 to this power.
+    pub(super) weight_exponent: i32,
 }
 
 impl ReorderSpec {
     pub(crate) fn new(reorder: &Reorder) -> Result<Self> {
-        let &Reorder { job, arrays, axis, demean, scale, ref taps } = reorder;
+        let &Reorder { job, arrays, axis, demean, scale, ref taps, counts } = reorder;
         job.check()?;
         if arrays == 0 {
             return Err(Error::invalid("a reorder needs at least one array"));
@@ -124,6 +127,8 @@ impl ReorderSpec {
         {
             return Err(Error::invalid(format!("a filter has 1 to {} taps, not {count}", Reorder::MAX_TAPS)));
         }
+        check_finite("the scale", scale.as_slice())?;
+        check_finite("every tap", taps.as_deref().unwrap_or_default())?;
         let has_channels = demean || taps.is_some();
         if (has_channels || scale.is_some()) && (job.to.is_integer() || job.to.is_complex()) {
             let to = job.to;
@@ -135,11 +140,22 @@ impl ReorderSpec {
         }
         let taps = taps.as_ref().map_or(0, Vec::len);
         let preprocessing = has_channels.then(|| Preprocessing::new(&job, along, demean, taps));
-        let spec = Self { job, arrays, scale, preprocessing };
+        let spec = Self { job, arrays, scale, preprocessing, counts, weight_exponent: 0 };
         match spec.means_per_array().checked_mul(arrays) {
             Some(means) if means <= isize::MAX as usize / size_of::<f64>() => Ok(spec),
             _ => Err(Error::SizeOverflow { shape: vec![arrays, spec.means_per_array()] }),
         }
+    }
+
+    /// What samples and means are multiplied by first, so that no difference of two overflows.
+    pub(crate) fn headroom(&self) -> f64 {
+        if self.demeans() { 0.5 } else { 1.0 }
+    }
+
+    /// The scale, and whatever undoes the headroom and the shrinking of the taps.
+    pub(crate) fn gain(&self) -> Gain {
+        let exponent = self.weight_exponent + i32::from(self.demeans());
+        Gain::new(self.scale.unwrap_or(1.0), exponent, self.job.arithmetic())
     }
 
     /// 0 unless the means are subtracted.
@@ -153,5 +169,12 @@ impl ReorderSpec {
 
     pub(crate) fn taps(&self) -> usize {
         self.preprocessing.as_ref().map_or(0, |steps| steps.taps)
+    }
+}
+
+pub(super) fn check_finite(subject: &str, values: &[f64]) -> Result<()> {
+    match values.iter().find(|value| !value.is_finite()) {
+        Some(value) => Err(Error::invalid(format!("{subject} must be finite, not {value}"))),
+        None => Ok(()),
     }
 }

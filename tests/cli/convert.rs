@@ -99,6 +99,51 @@ fn the_mean_goes_first_then_the_scale_then_the_filter() {
     assert_preprocesses("", "f8");
 }
 
+fn assert_counts_overflows(device: &str) {
+    let folder = folder_with(&Array::new(&[4], &[101_325.0, 1.0, -7e4, f64::INFINITY]));
+    let printed = folder.exits(1, &format!("{CONVERT} --to f16 --device {device}"));
+    assert_says(&printed.stderr, &["2 values overflowed float16"]);
+    let written: Vec<_> = folder.load("out.npy").values.iter().map(|value| value.re).collect();
+    assert_eq!(written, [f64::INFINITY, 1.0, f64::NEG_INFINITY, f64::INFINITY]);
+    folder.exits(0, &format!("{CONVERT} --to f32 --device {device}"));
+    assert_says(
+        &folder.exits(1, &format!("{CONVERT} --scale 2e303 --device {device}")).stderr,
+        &["1 value "],
+    );
+}
+
+#[test]
+fn overflows_are_counted_and_the_rest_is_written() {
+    assert_counts_overflows("cpu");
+}
+
+#[test]
+fn an_answer_that_fits_is_not_lost_on_the_way() {
+    let tiny = folder_with(&Array::new(&[2], &[1e-30, 0.0]).typed("<f4"));
+    converted(&tiny, "--scale 1e40", "f4").assert_close(&Array::new(&[2], &[1e10, 0.0]), 2e3);
+    let huge = folder_with(&Array::new(&[2], &[1.7e308, 1.5e308]));
+    converted(&huge, "--demean", "f8").assert_close(&Array::new(&[2], &[1e307, -1e307]), 1e293);
+}
+
+#[test]
+fn the_mean_of_timestamps_keeps_their_differences() {
+    let folder = Folder::new();
+    for (dtype, start) in [("<i8", 17 * 10u64.pow(17)), ("<i8", i64::MIN as u64), ("<u8", u64::MAX - 40)] {
+        fs::write(folder.path("in.npy"), with_integers(dtype, [0, 11, 20, 40].map(|step| start + step)))
+            .unwrap();
+        converted(&folder, "--demean", "f8")
+            .assert_close(&Array::new(&[2, 2], &[-5.5, 5.5, -10.0, 10.0]), 0.0);
+        converted(&folder, "--demean --along 0 --scale 2 --to f16", "f2")
+            .assert_close(&Array::new(&[2, 2], &[-20.0, -29.0, 20.0, 29.0]), 0.0);
+    }
+    let wide = Array::from_fn(&[2, 3, 1100], |index| (index[1] * (index[0] + index[2])) as f64).typed(">i8");
+    let expected = Array::from_fn(&wide.shape, |index| wide.at(index) - wide.at(&[index[0], 1, index[2]]));
+    for fortran_order in [false, true] {
+        let folder = folder_with(&Array { fortran_order, ..wide.clone() });
+        converted(&folder, "--demean --along 1", "f8").assert_close(&expected, 0.0);
+    }
+}
+
 #[test]
 fn the_report_gives_both_shapes() {
     let printed = folder_with(&numbered()).exits(0, &format!("{CONVERT} --axes 2,1,0 --to f16"));
@@ -113,13 +158,17 @@ fn options_that_do_not_fit_the_input_are_refused() {
         ("--axes 0,2,-1", "not a permutation"),
         ("--axes 0,1,3", "no axis 3"),
         ("--along -4", "no axis -4"),
+        ("--scale nan", "must be finite"),
+        ("--scale -1e999", "must be finite"),
         ("--to i16", "f16, f32, f64"),
         ("--device cuda:4096", "cuda:4096"),
     ] {
         folder.refuses(&format!("{CONVERT} {options}"), &[phrase]);
     }
-    folder_with(&numbered().typed("<c8"))
-        .refuses(&format!("{CONVERT} --to f32"), &["in.npy", "no conversion"]);
+    for options in ["--to f32", "--demean", "--scale 2"] {
+        folder_with(&numbered().typed("<c8"))
+            .refuses(&format!("{CONVERT} {options}"), &["in.npy", "it is complex64", "need real numbers"]);
+    }
     folder_with(&Array::new(&[1; 9], &[1.0])).refuses(CONVERT, &["in.npy", "9 axes"]);
 }
 
@@ -131,11 +180,15 @@ fn bad_files_are_refused() {
         fs::write(folder.path("taps.npy"), taps.to_bytes()).unwrap();
         folder.refuses(&format!("{CONVERT} --fir taps.npy"), &["taps.npy", "1 to 4096 real taps"]);
     }
+    fs::write(folder.path("taps.npy"), Array::new(&[2], &[1.0, f64::NAN]).to_bytes()).unwrap();
+    folder.refuses(&format!("{CONVERT} --fir taps.npy"), &["taps.npy", "tap 1 is NaN"]);
     fs::write(folder.path("taps.npy"), ones(&[3]).to_bytes()).unwrap();
     folder.refuses("convert in.npy -o taps.npy --fir taps.npy", &["it is the input taps.npy"]);
     folder.refuses("convert in.npy -o in.npy", &["it is the input in.npy"]);
     fs::write(folder.path("in.npy"), &numbered().to_bytes()[..100]).unwrap();
     folder.refuses(CONVERT, &["in.npy", "cut short"]);
+    fs::write(folder.path("in.npy"), numbered().to_bytes().repeat(2)).unwrap();
+    folder.refuses(CONVERT, &["in.npy", "more than one array"]);
     let archive = Folder::with_systems(&[1, 2, 3, 4].map(|extent| ones(&[extent])));
     archive.refuses("convert in.npz -o out.npy", &["in.npz", "a .npz archive"]);
 }
@@ -145,4 +198,5 @@ fn bad_files_are_refused() {
 fn the_gpu_permutes_and_preprocesses() {
     assert_permutes("cuda", false, "--to f16", "f2");
     assert_preprocesses("--to f32 --device cuda", "f4");
+    assert_counts_overflows("cuda");
 }

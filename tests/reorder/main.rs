@@ -4,6 +4,7 @@ mod layouts;
 mod misuse;
 mod model;
 mod preprocessing;
+mod range;
 
 /// Runs functions that are generic over the device as tests on the CPU and on the GPU.
 macro_rules! on_every_device {

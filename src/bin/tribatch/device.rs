@@ -133,10 +133,11 @@ pub fn zeros<D: Target>(device: &D, element: ElementType, len: usize) -> Result<
 
 /// Reads an array onto the device, in the order and as nearly as can be in the type that its file has.
 pub fn load<D: Target>(device: &D, source: &npy::Source) -> Result<AnyArray<D>> {
-    with_element!(source.element(), E => {
-        let array = device.adopt(source.read::<E>()?).with_context(|| source.to_string())?;
-        Ok(Box::new(Typed::<D, E>(array)))
-    })
+    with_element!(source.element(), E => hold(device, source.read::<E>()?).with_context(|| source.to_string()))
+}
+
+pub fn hold<D: Target, E: Element>(device: &D, values: Vec<E>) -> Result<AnyArray<D>> {
+    Ok(Box::new(Typed::<D, E>(device.adopt(values)?)))
 }
 
 #[cfg(test)]

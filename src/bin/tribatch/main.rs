@@ -38,14 +38,14 @@ enum Command {
 
 const EXIT_CODES: &str = "Exit codes:
   0  success
-  1  some systems are unsolved, or a timed route failed; the outputs are still written
+  1  some systems are unsolved, some values overflowed, or a timed route failed; the outputs are still written
   2  bad input or no such device; nothing is written";
 
 /// How the process ends. clap gives a bad command line the code of `Refused` too.
 #[derive(Clone, Copy)]
 enum Exit {
     Success = 0,
-    Unsolved = 1,
+    Incomplete = 1,
     Refused = 2,
 }
 

@@ -2,6 +2,7 @@
 
 use super::CACHE_LINE;
 use super::convert::convert_run;
+use super::overflows::Overflows;
 use super::transpose::move_block;
 use crate::cpu::solve::prefetch::prefetch;
 use crate::{Element, ElementType};
@@ -81,7 +82,13 @@ impl Stage {
 ///
 /// # Safety
 /// `from` must be readable and `to` writable over `shape`, they must not meet, and their types must convert.
-pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], stage: &mut Stage) {
+pub(super) unsafe fn read_block(
+    mut from: Block,
+    to: Block,
+    shape: [usize; 2],
+    stage: &mut Stage,
+    overflows: Overflows,
+) {
     let [rows, columns] = shape;
     // SAFETY: the caller's promise, and the stage is made to fit.
     unsafe {
@@ -93,8 +100,9 @@ pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], s
             move_block(from, gathered, shape);
             from = gathered;
         }
+        let convert = |from, to, len| overflows.watch(from, to, len, || convert_run(from, to, len));
         if from.is_dense(columns) && to.is_dense(columns) {
-            return convert_run(from.start, to.start, rows * columns);
+            return convert(from.start, to.start, rows * columns);
         }
         let prefetched = PREFETCHED_BYTES.min(columns * from.start.element.size());
         for row in 0..rows {
@@ -102,7 +110,7 @@ pub(super) unsafe fn read_block(mut from: Block, to: Block, shape: [usize; 2], s
                 let ahead = from.row(row + ROWS_AHEAD).address.addr();
                 (ahead..ahead + prefetched).step_by(CACHE_LINE).for_each(prefetch);
             }
-            convert_run(from.row(row), to.row(row), columns);
+            convert(from.row(row), to.row(row), columns);
         }
     }
 }

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::block::{Place, Stage, read_block};
+use super::overflows::Overflows;
 use super::transpose::move_block;
 use super::{CACHE_LINE, ELEMENTS_PER_TASK};
 use crate::reorder::{Axis, Walk};
@@ -55,7 +56,7 @@ impl Tiles {
 
 /// # Safety
 /// `input` must be readable and `output` writable over the walk, and they must not meet.
-pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place) {
+pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place, overflows: Overflows) {
     let (input, output) = (input.offset(walk.input_start), output.offset(walk.output_start));
     let (written, read, others) = fastest_axes(walk);
     let direct = written.output == 1 && (written.input == 1 || read.extent == 1);
@@ -70,13 +71,13 @@ pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place) {
         // SAFETY: the tile is part of the walk, and no other tile has any of its outputs.
         unsafe {
             if direct {
-                return read_block(from, to, shape, gathered);
+                return read_block(from, to, shape, gathered, overflows);
             }
             if input.element == output.element && from.transposed().is_dense(rows) {
                 return move_block(from, to, shape);
             }
             let staged = converted.block(output.element, columns, pitch(rows, output.element.size()));
-            read_block(from.transposed(), staged, [columns, rows], gathered);
+            read_block(from.transposed(), staged, [columns, rows], gathered, overflows);
             move_block(staged.transposed(), to, shape);
         }
     });

@@ -3,11 +3,13 @@
 use num_traits::Float;
 
 use super::block::{Place, Stage, read_block};
+use super::convert::convert_run;
 use super::copy::{Tile, Tiles, pitch};
+use super::overflows::Overflows;
 use super::transpose::move_block;
 use crate::Element;
 use crate::cpu::convert::convert;
-use crate::reorder::{Axis, ReorderSpec};
+use crate::reorder::{Axis, Gain, ReorderSpec};
 
 /// Channels in a tile: enough to fill a cache line of an interleaved output.
 const CHANNELS: usize = 32;
@@ -18,8 +20,8 @@ const STRIP: usize = 64;
 /// What may change from run to run. Either slice is empty where its step is left out.
 pub(super) struct Values<'a> {
     pub means: &'a [f64],
-    pub scale: f64,
     pub weights: &'a [f64],
+    pub overflows: Overflows<'a>,
 }
 
 #[derive(Default)]
@@ -51,7 +53,8 @@ pub(super) unsafe fn filter<T: Element + Float>(
         }
     };
     let weights: Vec<T> = values.weights.iter().map(|&weight| convert(weight)).collect();
-    let (scale, lead, halo) = (convert(values.scale), weights.len() / 2, weights.len().saturating_sub(1));
+    let (headroom, gain) = (spec.headroom(), spec.gain());
+    let (lead, halo) = (weights.len() / 2, weights.len().saturating_sub(1));
     let (across, height) = (channels[0], channels[0].extent.min(CHANNELS));
     let width = (TILE_ELEMENTS / height).max(halo).next_multiple_of(STRIP).min(samples.extent);
     let tiles = Tiles::new([across, samples], [height, width], &channels[1..]);
@@ -66,18 +69,24 @@ pub(super) unsafe fn filter<T: Element + Float>(
             input.offset(offsets[0] - before as isize * samples.input).block(across.input, samples.input);
         let window = Place::of(&mut work.window[lead - before..]).block(span as isize, 1);
         // SAFETY: these samples are in the array, and each row of the window has room for them.
-        unsafe { read_block(from, window, [rows, present], &mut work.gathered) };
+        unsafe { read_block(from, window, [rows, present], &mut work.gathered, Overflows::default()) };
 
         let staged = work.converted.block(output.element, rows, pitch(len, output.element.size()));
         for (row, window) in work.window.chunks_exact_mut(span).enumerate() {
-            let mean = values.means.get((offsets[2] + row as isize * across.mean) as usize).copied();
-            adjust(&mut window[lead - before..][..present], mean.unwrap_or(0.0), scale);
+            if let Some(&mean) = values.means.get((offsets[2] + row as isize * across.mean) as usize) {
+                centre(&mut window[lead - before..][..present], mean, headroom);
+            }
             if !weights.is_empty() {
                 convolve(window, &weights, &mut work.sums);
             }
-            let results = Place::of(if weights.is_empty() { window } else { &mut work.sums });
+            let results = &mut if weights.is_empty() { window } else { &mut work.sums }[..len];
             // SAFETY: there are `len` results, and the stage has this row.
-            unsafe { super::convert::convert_run(results, staged.row(row), len) };
+            unsafe {
+                values.overflows.watch(Place::of(results), staged.row(row), len, || {
+                    amplify(results, gain);
+                    convert_run(Place::of(results), staged.row(row), len);
+                })
+            };
         }
         let to = output.offset(offsets[1]).block(across.output, samples.output);
         // SAFETY: the tile is part of the array, and no other tile has any of its outputs.
@@ -90,12 +99,20 @@ pub(super) unsafe fn filter<T: Element + Float>(
     });
 }
 
-/// Subtracts the mean in two parts, so that a large offset costs `f32` no accuracy, and scales.
-fn adjust<T: Element + Float>(samples: &mut [T], mean: f64, scale: T) {
+/// Subtracts the mean in two parts, so that a large offset costs `f32` no accuracy.
+fn centre<T: Element + Float>(samples: &mut [T], mean: f64, headroom: f64) {
+    let (mean, headroom) = (mean * headroom, convert::<f64, T>(headroom));
     let high: T = convert(mean);
     let low: T = if high.is_finite() { convert(mean - convert::<T, f64>(high)) } else { T::zero() };
     for sample in samples {
-        *sample = (*sample - high - low) * scale;
+        *sample = *sample * headroom - high - low;
+    }
+}
+
+fn amplify<T: Element + Float>(results: &mut [T], gain: Gain) {
+    for &part in &gain.0[if gain.is_one_step() { 2 } else { 0 }..] {
+        let part: T = convert(part);
+        results.iter_mut().for_each(|result| *result = *result * part);
     }
 }
 

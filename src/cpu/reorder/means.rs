@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::ELEMENTS_PER_TASK;
 use super::block::{Place, Stage, read_block};
+use super::overflows::Overflows;
 use crate::Result;
 use crate::error::try_vec;
 use crate::reorder::{Axis, Preprocessing};
@@ -14,7 +15,35 @@ const CHANNELS: usize = 16;
 const PIECE: usize = 512;
 const LANES: usize = 16;
 /// Groups of channels whose partial sums are kept at a time, since those of all could outweigh short channels.
-const GROUPS_AT_ONCE: usize = 1 << 14;
+const GROUPS_AT_ONCE: usize = 1 << 13;
+/// No sum of samples that were multiplied by this can overflow.
+const SHRINK: f64 = 1.0 / (1u128 << 64) as f64;
+
+/// A sum, and the same times `SHRINK` in case it overflows. That alone would lose tiny samples.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    plain: f64,
+    shrunk: f64,
+}
+
+impl Total {
+    fn of(values: &[f64]) -> Self {
+        let plain = sum(values, 1.0);
+        Self { plain, shrunk: if plain.is_finite() { plain * SHRINK } else { sum(values, SHRINK) } }
+    }
+
+    fn plus(self, other: Self) -> Self {
+        Self { plain: self.plain + other.plain, shrunk: self.shrunk + other.shrunk }
+    }
+
+    fn mean(self, count: f64) -> f64 {
+        match (self.plain.is_finite(), self.shrunk.is_finite()) {
+            (true, _) => self.plain / count,
+            (false, true) => (self.shrunk / count / SHRINK).clamp(f64::MIN, f64::MAX),
+            (false, false) => self.shrunk,
+        }
+    }
+}
 
 /// # Safety
 /// `input` must be the origin of a readable array with the axes of `steps`, and not empty.
@@ -30,16 +59,17 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
         (input + first as isize * across.input, mean + first as isize * across.mean, rows)
     };
 
-    let add_segment = |(values, stage): &mut (Vec<f64>, Stage), index: usize, sums: &mut [f64]| {
+    let add_segment = |(values, stage): &mut (Vec<f64>, Stage), index: usize, sums: &mut [Total]| {
         let ((offset, _, rows), start) = (group(index / segments), index % segments * ELEMENTS_PER_TASK);
         for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(PIECE) {
             let len = PIECE.min(samples.extent - first);
             let from =
                 input.offset(offset + first as isize * samples.input).block(across.input, samples.input);
+            let to = Place::of(values).block(len as isize, 1);
             // SAFETY: these samples are in the array, and `values` has room for them.
-            unsafe { read_block(from, Place::of(values).block(len as isize, 1), [rows, len], stage) };
+            unsafe { read_block(from, to, [rows, len], stage, Overflows::default()) };
             for (total, row) in sums[..rows].iter_mut().zip(values.chunks(len)) {
-                *total += sum(row);
+                *total = total.plus(Total::of(row));
             }
         }
     };
@@ -48,7 +78,7 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
         (Axis::count(others) * groups, (ELEMENTS_PER_TASK / (height * samples.extent)).max(1));
     for first_group in (0..all_groups).step_by(GROUPS_AT_ONCE) {
         let count = GROUPS_AT_ONCE.min(all_groups - first_group);
-        let mut partial = try_vec(0.0, (count * height).saturating_mul(segments))?;
+        let mut partial = try_vec(Total::default(), (count * height).saturating_mul(segments))?;
         partial.par_chunks_mut(height).enumerate().with_min_len(per_task).for_each_init(
             || (vec![0.0; height * PIECE], Stage::default()),
             |buffers, (index, sums)| add_segment(buffers, first_group * segments + index, sums),
@@ -56,21 +86,22 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
         for (index, sums) in (first_group..).zip(partial.chunks(segments * height)) {
             let (_, first, rows) = group(index);
             for row in 0..rows {
-                let total: f64 = sums[row..].iter().step_by(height).sum();
-                means[(first + row as isize * across.mean) as usize] = total / samples.extent as f64;
+                let total = sums[row..].iter().copied().step_by(height).fold(Total::default(), Total::plus);
+                means[(first + row as isize * across.mean) as usize] = total.mean(samples.extent as f64);
             }
         }
     }
     Ok(())
 }
 
-fn sum(values: &[f64]) -> f64 {
+#[inline(always)]
+fn sum(values: &[f64], factor: f64) -> f64 {
     let (whole, rest) = values.as_chunks::<LANES>();
     let mut totals = [0.0; LANES];
     for chunk in whole {
         for lane in 0..LANES {
-            totals[lane] += chunk[lane];
+            totals[lane] += chunk[lane] * factor;
         }
     }
-    totals.iter().chain(rest).sum()
+    totals.into_iter().chain(rest.iter().map(|value| value * factor)).sum()
 }

@@ -5,7 +5,10 @@ mod convert;
 mod copy;
 mod filter;
 mod means;
+mod overflows;
 mod transpose;
+
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Cpu;
 use crate::device::{ReorderBuffers, ReorderEngine};
@@ -13,6 +16,7 @@ use crate::error::try_vec;
 use crate::reorder::ReorderSpec;
 use crate::{Device, ElementType, Result};
 use block::Place;
+use overflows::Overflows;
 
 /// Threads take tiles in batches of about this many elements, so that small arrays wake none.
 const ELEMENTS_PER_TASK: usize = 1 << 16;
@@ -21,11 +25,13 @@ const CACHE_LINE: usize = 64;
 pub struct CpuReorder {
     means: Vec<f64>,
     weights: Vec<f64>,
+    overflows: AtomicU64,
 }
 
 impl CpuReorder {
     pub(super) fn new(spec: &ReorderSpec) -> Result<Self> {
-        Ok(Self { means: try_vec(f64::NAN, spec.arrays * spec.means_per_array())?, weights: Vec::new() })
+        let means = try_vec(f64::NAN, spec.arrays * spec.means_per_array())?;
+        Ok(Self { means, weights: Vec::new(), overflows: AtomicU64::new(0) })
     }
 }
 
@@ -41,12 +47,13 @@ pub(crate) unsafe fn copy_along(
     to: *mut u8,
 ) {
     // SAFETY: the caller's promise.
-    unsafe { copy::copy(walk, Place::new(from, element), Place::new(to, element)) }
+    unsafe { copy::copy(walk, Place::new(from, element), Place::new(to, element), Overflows::default()) }
 }
 
 impl ReorderEngine<Cpu> for CpuReorder {
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Cpu>) -> Result<()> {
         let (job, count) = (&spec.job, spec.means_per_array());
+        let overflows = Overflows(spec.counts.then_some(&self.overflows));
         for (array, input) in buffers.inputs.iter().enumerate() {
             let input = Place::new(input.origin_pointer().0, job.from);
             let means = &mut self.means[array * count..][..count];
@@ -56,11 +63,11 @@ impl ReorderEngine<Cpu> for CpuReorder {
             }
             let Some(output) = buffers.outputs.get(array) else { continue };
             let output = Place::new(output.origin_pointer().0, job.to);
-            let values = filter::Values { means, scale: spec.scale.unwrap_or(1.0), weights: &self.weights };
+            let values = filter::Values { means, weights: &self.weights, overflows };
             // SAFETY: both are bound to the spec, and the output's exclusive borrow keeps them apart.
             unsafe {
                 match (spec.preprocessing.is_some() || spec.scale.is_some(), job.arithmetic()) {
-                    (false, _) => copy::copy(&job.walk(), input, output),
+                    (false, _) => copy::copy(&job.walk(), input, output, overflows),
                     (true, ElementType::F32) => filter::filter::<f32>(spec, &values, input, output),
                     (true, _) => filter::filter::<f64>(spec, &values, input, output),
                 }
@@ -76,5 +83,14 @@ impl ReorderEngine<Cpu> for CpuReorder {
 
     fn means(&self) -> Result<Vec<f64>> {
         Cpu.download(&self.means)
+    }
+
+    fn overflows(&self) -> Result<u64> {
+        Ok(self.overflows.load(Ordering::Relaxed))
+    }
+
+    fn reset_overflows(&mut self) -> Result<()> {
+        *self.overflows.get_mut() = 0;
+        Ok(())
     }
 }

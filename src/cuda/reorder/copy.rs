@@ -2,7 +2,7 @@
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::parameters::{Arrays, MOST_ARRAYS};
+use super::parameters::{Arrays, Finish, MOST_ARRAYS};
 use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
@@ -28,6 +28,13 @@ struct Group {
     recipes: [Recipe; 2],
 }
 
+/// What a copy does besides converting.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Extras {
+    pub scales: bool,
+    pub counts: bool,
+}
+
 /// How one job is launched.
 pub(super) struct Recipe {
     pub source: Source,
@@ -43,7 +50,7 @@ enum Parameters {
 }
 
 impl Recipe {
-    pub fn new(job: &Job, scales: bool, aligned: bool, limits: &Limits) -> Self {
+    pub fn new(job: &Job, extras: Extras, aligned: bool, limits: &Limits) -> Self {
         let walk = job.walk();
         let recipe = match Tiles::new(job, &walk, aligned, limits) {
             Some(Tiles { source, parameters, blocks, shared_bytes }) => Self {
@@ -61,7 +68,8 @@ impl Recipe {
             }
         };
         let source = recipe.source.element("In", job.from).element("Out", job.to);
-        Self { source: source.element("Work", job.arithmetic()).constant("SCALES", scales), ..recipe }
+        let source = source.element("Work", job.arithmetic()).constant("COUNTS", extras.counts);
+        Self { source: source.constant("GAIN_PARTS", 3 * usize::from(extras.scales)), ..recipe }
     }
 
     /// # Safety
@@ -88,10 +96,10 @@ impl Recipe {
 impl Reorderer {
     /// Checks the jobs and compiles for them. Empty ones are allowed.
     pub fn new(gpu: &Gpu, jobs: &[Job]) -> Result<Self> {
-        Self::scaling(gpu, jobs, false)
+        Self::with_extras(gpu, jobs, Extras::default())
     }
 
-    pub(super) fn scaling(gpu: &Gpu, jobs: &[Job], scales: bool) -> Result<Self> {
+    pub(super) fn with_extras(gpu: &Gpu, jobs: &[Job], extras: Extras) -> Result<Self> {
         let mut groups: Vec<Group> = Vec::new();
         for (index, &job) in jobs.iter().enumerate() {
             job.check()?;
@@ -101,7 +109,7 @@ impl Reorderer {
                 let walk = job.walk();
                 let starts = [(walk.input_start, job.from), (walk.output_start, job.to)];
                 let starts = starts.map(|(start, element)| start as i64 * element.size() as i64);
-                let recipes = [false, true].map(|aligned| Recipe::new(&job, scales, aligned, gpu.limits()));
+                let recipes = [false, true].map(|aligned| Recipe::new(&job, extras, aligned, gpu.limits()));
                 groups.push(Group { job, members: vec![index], starts, recipes });
             }
         }
@@ -122,21 +130,21 @@ impl Reorderer {
         outputs: &[CUdeviceptr],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue_scaled(stream, inputs, outputs, 1.0) }
+        unsafe { self.enqueue_finishing(stream, inputs, outputs, Finish::default()) }
     }
 
     /// # Safety
-    /// As for `enqueue`.
-    pub(super) unsafe fn enqueue_scaled(
+    /// As for `enqueue`. If it counts, `finish` must have the address of a count.
+    pub(super) unsafe fn enqueue_finishing(
         &self,
         stream: CUstream,
         inputs: &[CUdeviceptr],
         outputs: &[CUdeviceptr],
-        scale: f64,
+        finish: Finish,
     ) -> Result<()> {
         for (group, kernels) in self.groups.iter().zip(self.kernels.chunks(2)) {
             for members in group.members.chunks(MOST_ARRAYS) {
-                let mut arrays = Arrays { scale, ..Arrays::default() };
+                let mut arrays = Arrays { finish, ..Arrays::default() };
                 for (slot, &member) in members.iter().enumerate() {
                     arrays.inputs[slot] = inputs[member].wrapping_add_signed(group.starts[0]);
                     arrays.outputs[slot] = outputs[member].wrapping_add_signed(group.starts[1]);

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::parameters::{Axes, AxisParameters};
+use super::parameters::{Axes, AxisParameters, Finish};
 use crate::cuda::compile::mirror::{holds, mirror, same_layout};
 use crate::cuda::compile::{Family, Source, kernel_files};
 use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
@@ -32,14 +32,18 @@ struct Parameters {
     output: CUdeviceptr,
     means: CUdeviceptr,
     weights: CUdeviceptr,
-    scale: f64,
+    headroom: f64,
+    finish: Finish,
     channels: Axes,
     samples: AxisParameters,
     channel_count: u64,
     groups: Divisor,
     unused: u32,
 }
-mirror!(Parameters: input, output, means, weights, scale, channels, samples, channel_count, groups, unused);
+mirror!(
+    Parameters: input, output, means, weights, headroom, finish, channels, samples, channel_count, groups,
+    unused
+);
 
 /// The tile that one block filters.
 pub(super) struct FilterShape {
@@ -50,7 +54,7 @@ pub(super) struct FilterShape {
 }
 
 impl FilterShape {
-    pub fn new(job: &Job, steps: &Preprocessing, limits: &Limits) -> Self {
+    pub fn new(job: &Job, steps: &Preprocessing, counts: bool, limits: &Limits) -> Self {
         let (samples, across, size) = (steps.samples, steps.channels[0], job.arithmetic().size());
         // An odd number of chunks, so that the strips of neighbouring threads start in different banks.
         // Long strips reuse each sample more; short ones give a small job more threads.
@@ -92,6 +96,7 @@ impl FilterShape {
             .element("Work", job.arithmetic())
             .constant("THREADS", THREADS)
             .constant("RESIDENT_BLOCKS", resident)
+            .constant("COUNTS", counts)
             .constant("TAPS", steps.taps)
             .constant("ROWS", rows)
             .constant("STRIP", strip)
@@ -103,7 +108,7 @@ impl FilterShape {
     }
 }
 
-/// Subtracts means, scales and convolves one array at a time.
+/// Subtracts means, convolves and scales one array at a time.
 pub(super) struct FilterPass {
     kernel: Kernel,
     launch: Launch,
@@ -140,15 +145,18 @@ impl FilterPass {
 
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` and `output` must be the
-    /// origins of separate buffers that fit the plan, and `means` hold an `f64` for each channel.
+    /// origins of separate buffers that fit the plan, and `means` hold an `f64` for each channel. If it counts,
+    /// `finish` must have the address of a count.
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,
         [input, output]: [CUdeviceptr; 2],
         means: Option<CUdeviceptr>,
-        scale: f64,
+        headroom: f64,
+        finish: Finish,
     ) -> Result<()> {
-        let parameters = Parameters { input, output, means: means.unwrap_or(0), scale, ..self.parameters };
+        let parameters =
+            Parameters { input, output, means: means.unwrap_or(0), headroom, finish, ..self.parameters };
         // SAFETY: the caller's promise, and the weights fill whole chunks.
         unsafe { self.kernel.launch(stream, self.launch, &parameters) }
     }

@@ -51,6 +51,8 @@ pub(super) struct MeansShape {
     lanes: usize,
     groups: usize,
     segment_samples: usize,
+    /// The size of the kernel's `Total`.
+    total_bytes: usize,
 }
 
 impl MeansShape {
@@ -71,7 +73,10 @@ impl MeansShape {
         let chunks = samples.input == 1 && element.is_integer() && samples.extent >= CHUNK;
         let source = Source::new(&FAMILY).element("In", element).constant("THREADS", THREADS);
         let source = source.constant("ALONG_SAMPLES", along_samples).constant("CHUNKS", chunks);
-        Self { source, lanes, groups, segment_samples: segment_samples.next_multiple_of(lanes * per_thread) }
+        let segment_samples = segment_samples.next_multiple_of(lanes * per_thread);
+        let total_bytes = size_of::<f64>() * if element == ElementType::F64 { 2 } else { 1 };
+        let source = source.constant("TOTAL_BYTES", total_bytes);
+        Self { source, lanes, groups, segment_samples, total_bytes }
     }
 }
 
@@ -89,7 +94,7 @@ impl MeansPass {
             (steps.channel_count(), steps.samples.extent.div_ceil(shape.segment_samples));
         let launch = Launch::new(shape.groups * segments, THREADS, 0)?.overlapping();
         let shared = usize::from(segments > 1);
-        let partial_sums = Scratch::new(gpu, shared * channels * segments * size_of::<f64>())?;
+        let partial_sums = Scratch::new(gpu, shared * channels * segments * shape.total_bytes)?;
         let finished_segments = Scratch::zeroed(gpu, shared * shape.groups * size_of::<u32>())?;
         let parameters = Parameters {
             input: 0,

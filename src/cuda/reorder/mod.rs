@@ -21,14 +21,18 @@ use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
 use crate::reorder::ReorderSpec;
 use crate::{ReorderPlan, Result};
+use copy::Extras;
 pub(crate) use copy::Reorderer;
 use filter::{FilterPass, FilterShape};
 use means::{MeansPass, MeansShape};
+use parameters::Finish;
 
 pub struct GpuReorder {
     gpu: Gpu,
     passes: Passes,
     means: Scratch,
+    /// One `u64`, if the plan counts.
+    overflows: Option<Scratch>,
 }
 
 enum Passes {
@@ -66,16 +70,20 @@ impl GpuReorder {
         }
         let passes = match &spec.preprocessing {
             Some(steps) if !job.is_empty() => {
-                let filter = FilterShape::new(job, steps, gpu.limits());
+                let filter = FilterShape::new(job, steps, spec.counts, gpu.limits());
                 let sums = steps.demean.then(|| MeansShape::new(steps, job.from, gpu.limits()));
                 let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
                 gpu.kernels(&sources.collect::<Vec<_>>())?;
                 let sums = sums.map(|sums| MeansPass::new(gpu, steps, &sums).map(Box::new)).transpose()?;
                 Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, job, steps, &filter)?))
             }
-            _ => Passes::Copy(Reorderer::scaling(gpu, &try_vec(*job, spec.arrays)?, spec.scale.is_some())?),
+            _ => {
+                let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
+                Passes::Copy(Reorderer::with_extras(gpu, &try_vec(*job, spec.arrays)?, extras)?)
+            }
         };
-        Ok(Self { gpu: gpu.clone(), passes, means })
+        let overflows = spec.counts.then(|| Scratch::zeroed(gpu, size_of::<u64>())).transpose()?;
+        Ok(Self { gpu: gpu.clone(), passes, means, overflows })
     }
 
     pub(super) fn gpu(&self) -> &Gpu {
@@ -90,17 +98,19 @@ impl GpuReorder {
     ///
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `spec` must be the one that this
-    /// was made for, its scale aside, and `origins` those of buffers bound to it.
+    /// was made for, its gain aside, and `origins` those of buffers bound to it.
     pub(crate) unsafe fn enqueue(
         &self,
         stream: CUstream,
         spec: &ReorderSpec,
         origins: &ReorderOrigins,
     ) -> Result<()> {
-        let (ReorderOrigins { inputs, outputs }, scale) = (origins, spec.scale.unwrap_or(1.0));
+        let ReorderOrigins { inputs, outputs } = origins;
+        let overflows = self.overflows.as_ref().map_or(0, Scratch::address);
+        let finish = Finish { gain: spec.gain().0, overflows };
         let (sums, filter) = match &self.passes {
             // SAFETY: the caller's promise.
-            Passes::Copy(copy) => return unsafe { copy.enqueue_scaled(stream, inputs, outputs, scale) },
+            Passes::Copy(copy) => return unsafe { copy.enqueue_finishing(stream, inputs, outputs, finish) },
             Passes::Preprocess(sums, filter) => (sums, filter),
         };
         for (array, &input) in inputs.iter().enumerate() {
@@ -110,8 +120,9 @@ impl GpuReorder {
                 unsafe { sums.enqueue(stream, input, means)? };
             }
             if let Some(&output) = outputs.get(array) {
+                let means = sums.is_some().then_some(means);
                 // SAFETY: as above.
-                unsafe { filter.enqueue(stream, [input, output], sums.is_some().then_some(means), scale)? };
+                unsafe { filter.enqueue(stream, [input, output], means, spec.headroom(), finish)? };
             }
         }
         Ok(())
@@ -137,6 +148,14 @@ impl ReorderEngine<Gpu> for GpuReorder {
 
     fn means(&self) -> Result<Vec<f64>> {
         self.means.read(&self.gpu)
+    }
+
+    fn overflows(&self) -> Result<u64> {
+        self.overflows.as_ref().map_or(Ok(0), |count| Ok(count.read(&self.gpu)?[0]))
+    }
+
+    fn reset_overflows(&mut self) -> Result<()> {
+        self.overflows.as_mut().map_or(Ok(()), |count| count.write(&self.gpu, &[0u64]))
     }
 }
 

@@ -12,14 +12,22 @@ pub(super) const MOST_ARRAYS: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
+pub(super) struct Finish {
+    pub gain: [f64; 3],
+    pub overflows: CUdeviceptr,
+}
+mirror!(Finish: gain, overflows);
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
 pub(super) struct Arrays {
     pub inputs: [CUdeviceptr; MOST_ARRAYS],
     pub outputs: [CUdeviceptr; MOST_ARRAYS],
-    pub scale: f64,
+    pub finish: Finish,
     pub blocks: Divisor,
     pub unused: u32,
 }
-mirror!(Arrays: inputs, outputs, scale, blocks, unused);
+mirror!(Arrays: inputs, outputs, finish, blocks, unused);
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]

@@ -1,4 +1,4 @@
-use super::copy::Recipe;
+use super::copy::{Extras, Recipe};
 use super::{FilterShape, MeansShape};
 use crate::ElementType::{self, *};
 use crate::cuda::Limits;
@@ -8,14 +8,15 @@ use crate::{Layout, Reorder};
 
 /// The kernels of a reorder, and the shared memory that each takes.
 fn kernels(reorder: &Reorder, limits: &Limits) -> Vec<(Source, usize)> {
-    let ReorderSpec { job, scale, preprocessing, .. } = ReorderSpec::new(reorder).unwrap();
+    let ReorderSpec { job, scale, preprocessing, counts, .. } = ReorderSpec::new(reorder).unwrap();
     match preprocessing {
         Some(steps) => {
-            let filter = FilterShape::new(&job, &steps, limits);
+            let filter = FilterShape::new(&job, &steps, counts, limits);
             vec![(MeansShape::new(&steps, job.from, limits).source, 0), (filter.source, filter.shared_bytes)]
         }
         None => {
-            let recipes = [false, true].map(|aligned| Recipe::new(&job, scale.is_some(), aligned, limits));
+            let extras = Extras { scales: scale.is_some(), counts };
+            let recipes = [false, true].map(|aligned| Recipe::new(&job, extras, aligned, limits));
             recipes.map(|recipe| (recipe.source, recipe.shared_bytes)).to_vec()
         }
     }
@@ -72,6 +73,9 @@ fn kernels_compile() {
         Reorder::deinterleave(1 << 19, 128, F16, F64).demean().fir(&[1.0; 4096]),
         Reorder::interleave(1 << 19, 128, I32, Bf16).demean(),
         Reorder::interleave(1 << 19, 4, U32, F16).demean(),
+        Reorder::interleave(1 << 19, 4, F64, F16).demean().count_overflows(),
+        Reorder::interleave(1 << 19, 4, C64, C32).count_overflows(),
+        Reorder::interleave(3, 3, U16, F16).scale(2.0).count_overflows(),
     ];
     assert_compiles(|limits| {
         reorders.iter().flat_map(|reorder| kernels(reorder, limits)).map(|(source, _)| source).collect()

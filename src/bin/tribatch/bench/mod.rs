@@ -74,7 +74,7 @@ impl Arguments {
         if let Some(output) = plot {
             plot::write(output, &device, &rows)?.commit()?;
         }
-        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Unsolved } else { Exit::Success })
+        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Incomplete } else { Exit::Success })
     }
 
     fn measure(&self, mut journal: Journal<Row>) -> Result<Vec<Row>> {

@@ -54,7 +54,7 @@ impl Arguments {
             None => self.measure()?,
         };
         self.report(&rows)?;
-        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Unsolved } else { Exit::Success })
+        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Incomplete } else { Exit::Success })
     }
 
     fn measure(&self) -> Result<Vec<Row>> {

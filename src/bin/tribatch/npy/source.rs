@@ -31,7 +31,7 @@ pub struct Source {
 pub enum WideIntegers {
     F32,
     F64,
-    /// Their bits, in an `f64`: good only for moving them.
+    /// Their bits, in an `f64`: to be moved, or to be turned into numbers in place.
     Bits,
 }
 

@@ -146,7 +146,7 @@ impl Arguments {
         if self.is_checked() {
             tally.report(&statuses);
         }
-        Ok(if tally.all_solved() { Exit::Success } else { Exit::Unsolved })
+        Ok(if tally.all_solved() { Exit::Success } else { Exit::Incomplete })
     }
 
     fn solver(&self, systems: &Systems) -> Result<Solver> {

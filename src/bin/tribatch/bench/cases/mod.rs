@@ -107,5 +107,5 @@ fn fault(tried: &Tried) -> Option<String> {
 
 pub fn report(rows: &[Row]) -> Exit {
     say(format_args!("{}\n{}", listed(distinct(rows.iter().map(|row| &row.device))), row::table(rows)));
-    if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Unsolved } else { Exit::Success }
+    if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Incomplete } else { Exit::Success }
 }

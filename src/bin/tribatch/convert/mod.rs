@@ -1,12 +1,14 @@
 //! `tribatch convert`
 
+mod wide;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tribatch::{Cpu, Device, ElementType, Layout, Reorder};
 
-use crate::console::{Stopwatch, say, tuple};
-use crate::device::{self, AnyDevice, DeviceOption, Target};
+use crate::console::{Stopwatch, counted, say, tuple};
+use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Target};
 use crate::npy::{Header, Number, Source, WideIntegers};
 use crate::output::Output;
 use crate::{Exit, memory};
@@ -38,7 +40,7 @@ pub struct Arguments {
     demean: bool,
 
     /// Multiply by this factor
-    #[arg(long, value_name = "S", allow_hyphen_values = true)]
+    #[arg(long, value_name = "S", allow_hyphen_values = true, value_parser = finite)]
     scale: Option<f64>,
 
     /// Convolve each channel with these taps, as scipy.signal.convolve(x, taps, "same") does
@@ -60,6 +62,10 @@ enum Float {
     F64,
 }
 
+fn finite(text: &str) -> Result<f64> {
+    Some(text.parse::<f64>()?).filter(|value| value.is_finite()).context("it must be finite")
+}
+
 /// A conversion whose arguments fit its input.
 struct Conversion {
     source: Source,
@@ -67,6 +73,9 @@ struct Conversion {
     result: Header,
     /// The type that the result is held in.
     element: ElementType,
+    /// The sample axis of 64-bit integers whose means are subtracted as they are read.
+    wide_samples: Option<usize>,
+    can_overflow: bool,
 }
 
 impl Arguments {
@@ -85,11 +94,20 @@ impl Arguments {
 
     fn conversion(&self) -> Result<Conversion> {
         let source = Source::npy(&self.input)?;
-        let (number, wide_integers) = self.types(source.header().number);
+        let from = source.header().number;
+        let (number, wide_integers) = self.types(from);
+        ensure!(
+            !from.element().is_complex() || self.to.is_none() && !self.preprocesses(),
+            "{source}: it is {from}, and --to, --demean, --scale and --fir need real numbers"
+        );
         let source = source.with_wide_integers(wide_integers);
-        let element = if number == source.header().number { source.element() } else { number.element() };
+        let element = if number == from { source.element() } else { number.element() };
         let (mut reorder, shape) = self.permutation(&source, element).with_context(|| source.to_string())?;
-        if self.demean {
+        let mut wide_samples = None;
+        if self.demean && matches!(from, Number::I64 | Number::U64) {
+            let axis = source.header().axis(self.along.unwrap_or(-1));
+            wide_samples = Some(axis.with_context(|| source.to_string())?);
+        } else if self.demean {
             reorder = reorder.demean();
         }
         if let Some(factor) = self.scale {
@@ -98,12 +116,21 @@ impl Arguments {
         if let Some(path) = &self.fir {
             reorder = reorder.fir(&read_taps(path)?);
         }
-        Ok(Conversion { source, reorder, result: Header { number, shape, fortran_order: false }, element })
+        let can_overflow = number != from || self.preprocesses();
+        if can_overflow {
+            reorder = reorder.count_overflows();
+        }
+        let result = Header { number, shape, fortran_order: false };
+        Ok(Conversion { source, reorder, result, element, wide_samples, can_overflow })
+    }
+
+    fn preprocesses(&self) -> bool {
+        self.demean || self.scale.is_some() || self.fir.is_some()
     }
 
     /// The type of the result, and how to read wide integers so that none is rounded twice on the way there.
     fn types(&self, from: Number) -> (Number, WideIntegers) {
-        let preprocesses = self.demean || self.scale.is_some() || self.fir.is_some();
+        let preprocesses = self.preprocesses();
         let to = match self.to {
             Some(Float::F16) => ElementType::F16,
             Some(Float::F32) => ElementType::F32,
@@ -111,6 +138,9 @@ impl Arguments {
             None if preprocesses => Number::result_type(&[from]),
             None => return (from, WideIntegers::Bits),
         };
+        if self.demean {
+            return (Number::Element(to), WideIntegers::Bits);
+        }
         // f32 holds exactly every integer that f16 does not overflow on.
         let f32_suffices = !preprocesses && to != ElementType::F64;
         (Number::Element(to), if f32_suffices { WideIntegers::F32 } else { WideIntegers::F64 })
@@ -137,17 +167,18 @@ impl Arguments {
 
 impl Conversion {
     fn run_on<D: Target>(&self, device: &D, output: Output, mut stopwatch: Stopwatch) -> Result<Exit> {
-        let Self { source, reorder, result, element } = self;
+        let Self { source, reorder, result, element, .. } = self;
         let mut plan = device.plan_reorder(reorder).with_context(|| format!("{source} on {device}"))?;
         stopwatch.finished("plan");
 
-        let mut input = device::load(device, source)?;
+        let mut input = self.load(device)?;
         let mut converted = device::zeros(device, *element, result.len())?;
         device.synchronize()?;
         stopwatch.finished("read");
 
         plan.run(&*input.buffer(), converted.buffer())?;
         device.synchronize()?;
+        let overflows = if self.can_overflow { plan.overflows()? } else { 0 };
         stopwatch.finished("convert");
 
         output.stage(|sink| result.write(sink).and_then(|()| converted.write(device, sink)))?.commit()?;
@@ -157,7 +188,18 @@ impl Conversion {
             [source.header(), result].map(|header| format!("{} of {}", tuple(&header.shape), header.number));
         say(format_args!("{from} to {to} on {device}"));
         stopwatch.report();
+        if overflows > 0 {
+            log::warn!("{} overflowed {} to infinity", counted(overflows as usize, "value"), result.number);
+            return Ok(Exit::Incomplete);
+        }
         Ok(Exit::Success)
+    }
+
+    fn load<D: Target>(&self, device: &D) -> Result<AnyArray<D>> {
+        let Some(axis) = self.wide_samples else { return device::load(device, &self.source) };
+        let mut values = self.source.read()?;
+        wide::demean(&mut values, self.source.header(), axis);
+        device::hold(device, values).with_context(|| self.source.to_string())
     }
 }
 
@@ -171,8 +213,11 @@ fn read_taps(path: &Path) -> Result<Vec<f64>> {
         Reorder::MAX_TAPS,
         tuple(shape)
     );
-    let (cpu, mut taps) = (Cpu::new(), vec![0.0; count]);
+    let (cpu, mut taps) = (Cpu::new(), vec![0f64; count]);
     let widen = Reorder::interleave(count, 1, source.element(), ElementType::F64);
     cpu.plan_reorder(&widen)?.run(&*device::load(&cpu, &source)?.buffer(), &mut taps)?;
+    if let Some(index) = taps.iter().position(|tap| !tap.is_finite()) {
+        bail!("{source}: --fir needs finite taps, and tap {index} is {}", taps[index]);
+    }
     Ok(taps)
 }

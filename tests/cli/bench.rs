@@ -99,6 +99,29 @@ fn the_results_of_the_first_release_open_whole() {
     );
 }
 
+#[test]
+fn results_that_a_spreadsheet_saved_give_the_same_report() {
+    let (folder, results) = (Folder::new(), include_str!("../data/bench-0.1.csv"));
+    let save = |text: &str| fs::write(folder.path("b.csv"), text).unwrap();
+    save(results);
+    let expected = folder.exits(0, "bench --from b.csv").stdout;
+    let (header, rows) = results.split_once('\n').unwrap();
+    for saved in [
+        format!("\u{feff}{}", results.replace(',', ";").replace('\n', "\r\n")),
+        results.replace(',', "\t"),
+        results.replace(',', " , "),
+        results.replacen("NVIDIA H100", "NVIDIA\u{a0}H100\0", 1),
+        format!("{}\n  \n{rows}{}\n", header.to_uppercase(), ",".repeat(17)),
+    ] {
+        save(&saved);
+        assert_eq!(folder.exits(0, "bench --from b.csv").stdout, expected, "{saved}");
+    }
+    save(&results.replace(',', ";").replace('.', ","));
+    folder.refuses("bench --from b.csv", &["line 2", "`time_us` is \"225,"]);
+    save(&format!("My results\n{results}"));
+    folder.refuses("bench --from b.csv", &["must name the columns"]);
+}
+
 fn cases_are_counted_and_checked(device: &str) {
     let folder = Folder::new();
     let line = format!("bench --cases land,all-nan,random --unknowns 10240 --device {device} --csv c.csv");

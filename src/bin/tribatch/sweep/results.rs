@@ -1,12 +1,17 @@
 //! Rows of results in a CSV file.
 
+use std::fs;
+use std::io::Cursor;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use csv::StringRecord;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tribatch::Error;
 use tribatch::measure::Checked;
+
+use crate::console::counted;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,11 +50,14 @@ pub trait Record: Serialize + DeserializeOwned {
 
 pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
     let rows = || {
-        let mut rows = Vec::new();
-        for (index, row) in csv::Reader::from_path(path)?.deserialize::<R>().enumerate() {
-            let row = row?;
-            row.check().with_context(|| format!("line {}", index + 2))?;
-            rows.push(row);
+        let ((mut reader, columns), mut rows) = (open(path)?, Vec::new());
+        for record in reader.records() {
+            let record = record?;
+            let cells: StringRecord = record.iter().map(plain).collect();
+            if cells.iter().any(|cell| !cell.is_empty()) {
+                let line = record.position().map_or(0, csv::Position::line);
+                rows.push(parse(&cells, &columns).with_context(|| format!("line {line}"))?);
+            }
         }
         ensure!(!rows.is_empty(), "it holds no results");
         Ok(rows)
@@ -59,8 +67,44 @@ pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
 
 /// Tells kinds of results apart. [`read`] reports a file that cannot be read.
 pub fn has_column(path: &Path, name: &str) -> bool {
-    let has = || Some(csv::Reader::from_path(path).ok()?.headers().ok()?.iter().any(|column| column == name));
-    has().unwrap_or(false)
+    open(path).is_ok_and(|(_, columns)| columns.iter().any(|column| column == name))
+}
+
+/// The rows, and the names of the columns. A spreadsheet may have saved them with another separator.
+fn open(path: &Path) -> Result<(csv::Reader<Cursor<Vec<u8>>>, StringRecord)> {
+    let bytes = fs::read(path)?;
+    // No column's name holds any of these.
+    let separator = bytes.iter().copied().find(|byte| b",;\t".contains(byte)).unwrap_or(b',');
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(Cursor::new(bytes));
+    let columns = reader.headers()?.iter().map(|name| plain(name).to_lowercase()).collect();
+    Ok((reader, columns))
+}
+
+/// A cell's words, one space apart. A control character would spoil a table or a plot.
+fn plain(cell: &str) -> String {
+    let words = cell.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+fn parse<R: Record>(cells: &StringRecord, columns: &StringRecord) -> Result<R> {
+    ensure!(
+        cells.len() == columns.len(),
+        "it has {}, and the first line, which must name the columns, has {}",
+        counted(cells.len(), "field"),
+        columns.len()
+    );
+    let row: R = cells.deserialize(Some(columns)).map_err(|error| {
+        let csv::ErrorKind::Deserialize { err, .. } = error.kind() else { return error.into() };
+        match err.field().map(|field| field as usize) {
+            Some(field) => anyhow!("`{}` is {:?}: {}", &columns[field], &cells[field], err.kind()),
+            None if err.to_string().starts_with("missing field") => {
+                anyhow!("{err}; the first line must name the columns")
+            }
+            None => anyhow!("{err}"),
+        }
+    })?;
+    row.check().map(|()| row)
 }
 
 /// Checks a row's sizes and times. `needed` are the times that a right answer must come with.

@@ -89,7 +89,9 @@ pub(super) fn merge(path: &Path, record: &Record) -> Result<(), Trouble> {
 }
 
 fn contents(path: &Path) -> Result<Vec<u8>, Trouble> {
-    Ok(if is_there(path)? { fs::read(path)? } else { Vec::new() })
+    let bytes = if is_there(path)? { fs::read(path)? } else { Vec::new() };
+    // Some editors add a byte-order mark, which serde_json refuses.
+    Ok(bytes.strip_prefix("\u{feff}".as_bytes()).map(<[u8]>::to_vec).unwrap_or(bytes))
 }
 
 fn parse(bytes: &[u8]) -> Result<Document, Trouble> {

@@ -90,6 +90,12 @@ fn a_version_1_file_is_understood() {
 }
 
 #[test]
+fn a_file_that_notepad_saved_is_understood() {
+    let (_folder, path) = file_of(&format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n")));
+    assert_eq!(json!(open(&path).find(&key(300))), fixture()["results"]);
+}
+
+#[test]
 fn a_result_replaces_its_rival_and_all_else_stays_whole() {
     let mut document = fixture();
     document["note"] = json!("a field of a later release");

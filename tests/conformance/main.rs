@@ -35,6 +35,9 @@ macro_rules! test {
     ($on:tt $file:ident::$check:ident scalars) => {
         test!($on $file::$check { f32(F32) f64(F64) c32(C32) c64(C64) });
     };
+    ($on:tt $file:ident::$check:ident layouts) => {
+        test!($on $file::$check { strided(Strided) interleaved(Interleaved) });
+    };
     ($on:tt $file:ident::$check:ident batches) => {
         test!($on $file::$check {
             f32_strided(F32, Strided) f32_interleaved(F32, Interleaved)
@@ -115,6 +118,31 @@ macro_rules! suite {
             sizes::large_problems_are_solved for batches;
 
             factored::factors_serve_many_steps_or_are_refused;
+
+            diffusion::long_diffusion_is_accurate for {
+                interleaved_4096(4096, Interleaved) strided_16384(16_384, Strided)
+                interleaved_16384(16_384, Interleaved) strided_65536(65_536, Strided)
+            };
+            diffusion::diffusion_of_a_million_rows_is_accurate;
+            diffusion::diffusion_in_complex_arithmetic_is_accurate;
+            diffusion::periodic_diffusion_is_accurate for layouts;
+            diffusion::a_small_mass_that_is_stored_exactly_counts for layouts;
+
+            floating::only_a_consistent_source_is_solved for batches;
+            floating::floating_systems_of_a_million_rows_get_their_verdict;
+            floating::the_singular_mode_of_a_poisson_solver_is_solved for { c32(C32, F32) c64(C64, F64) };
+            floating::floating_systems_of_any_signs_are_pinned for reals;
+            floating::an_insulated_step_that_lost_its_mass_is_singular;
+            floating::an_enclosed_part_makes_a_system_singular for reals;
+            floating::pivoted_keeps_lapacks_meaning;
+
+            masks::a_fill_value_hides_no_error for batches;
+            masks::a_large_independent_part_hides_no_error for reals;
+            masks::land_gets_its_status_and_is_no_repair for batches;
+            masks::ordinary_ends_and_masks_need_no_repair for { f32(F32) f64(F64) c32(C32) };
+
+            scales::rows_of_very_different_scale_are_not_singular for layouts;
+            scales::an_answer_that_overflows_never_comes_back_as_zero for layouts;
 
             random::answers_agree_with_dense_lu for scalars;
             hard::the_twenty_hard_types_are_solved for batches;

@@ -14,10 +14,15 @@ pub fn pivoting_is_not_repeated<D: Device>(target: &Target<D>, real: ElementType
     for (n, in_place) in [(TINY, true), (64, false), (SHORT, true), (LONG, true)] {
         let case = Case::new(real, arrangement.layout(n, batch_for(n))).in_place(in_place).factored();
         let count = |kind| (0..case.batch()).filter(|&index| Kind::mixed(index) == kind).count();
-        solve_mixed(target, &case).assert_factored(count(Kind::NeedsPivoting)).assert_repaired(0);
-        solve_mixed(target, &case.clone().with_accuracy(Accuracy::Pivoted))
-            .assert_factored(case.batch() - count(Kind::Singular))
-            .assert_repaired(0);
+        let verified = solve_mixed(target, &case);
+        let pivoted = solve_mixed(target, &case.clone().with_accuracy(Accuracy::Pivoted));
+        if target.stores_factors(n) {
+            verified.assert_factored(count(Kind::NeedsPivoting)).assert_repaired(0);
+            pivoted.assert_factored(case.batch() - count(Kind::Singular)).assert_repaired(0);
+        } else {
+            verified.assert_factored(0).assert_repaired(count(Kind::NeedsPivoting));
+            pivoted.assert_factored(0);
+        }
 
         let outcome = target.solve(&case, |index| Kind::Dominant.system(&case, index));
         outcome.assert_solved().assert_factored(0).assert_repaired(0);
@@ -103,7 +108,7 @@ pub fn other_matrices_never_change_a_factored_answer<D: Device>(target: &Target<
         let mixed = target.solve(&case, |index| {
             if index % 2 == 0 { own(index) } else { Kind::Dominant.system(&case, index) }
         });
-        alone.assert_solved().assert_factored(case.batch());
+        alone.assert_solved().assert_factored(if target.stores_factors(n) { case.batch() } else { 0 });
         for index in (0..case.batch()).step_by(2) {
             assert!(alone.bits(index) == mixed.bits(index), "system {index} changed\n{}", alone.label);
         }

@@ -3,7 +3,7 @@
 
 use tribatch::{Accuracy, Device, ElementType, Layout, Operand, Status};
 
-use super::{LONG, SHORT, TINY, solve_mixed};
+use super::{LONG, SHORT, TINY, checked_ways, solve_mixed};
 use crate::harness::{Arrangement, Case, Outcome, Target};
 use crate::matrices::Random;
 use crate::matrices::hard::{
@@ -20,10 +20,8 @@ fn solve_like_lapack<D: Device>(
     at_least: usize,
     system: &dyn Fn(usize) -> System,
 ) -> Vec<Outcome> {
-    let cases = [Accuracy::Verified, Accuracy::Pivoted].map(|accuracy| case.clone().with_accuracy(accuracy));
-    let factored = cases.iter().filter(|_| target.is_native()).map(|case| case.clone().factored());
-    let cases = cases.iter().cloned().chain(factored).filter(|case| !target.refuses(case));
-    let outcomes: Vec<Outcome> = cases.map(|case| target.solve(&case, system)).collect();
+    let outcomes: Vec<Outcome> =
+        checked_ways(target, case).iter().map(|case| target.solve(case, system)).collect();
     let Outcome { systems, precision, .. } = &outcomes[0];
     let is_solvable = |&index: &usize| {
         let x = pivoted_elimination(&systems[index], *precision).filter(|_| systems[index].is_finite());

@@ -4,21 +4,25 @@
 //! vary several things at once and come back to the same few sizes.
 
 pub mod combinations;
+pub mod diffusion;
 pub mod factored;
+pub mod floating;
 pub mod forms;
 pub mod hard;
 pub mod large;
+pub mod masks;
 pub mod misuse;
 pub mod options;
 pub mod random;
 pub mod reported;
 pub mod sanitize;
+pub mod scales;
 #[cfg(feature = "cuda")]
 pub mod shapes;
 pub mod sizes;
 pub mod statuses;
 
-use tribatch::Device;
+use tribatch::{Accuracy, Device};
 
 use crate::harness::{Case, Outcome, Target};
 use crate::matrices::Kind;
@@ -40,11 +44,23 @@ fn batch_for(n: usize) -> usize {
     }
 }
 
+/// The case, unless the strategy refuses it, and the same through `Plan::factor` if the strategy can factor.
+fn with_and_without_factors<D: Device>(target: &Target<D>, case: &Case) -> Vec<Case> {
+    let factored = target.is_native().then(|| case.clone().factored());
+    [case.clone()].into_iter().chain(factored).filter(|case| !target.refuses(case)).collect()
+}
+
+/// The case at each accuracy that has statuses, with and without factors.
+fn checked_ways<D: Device>(target: &Target<D>, case: &Case) -> Vec<Case> {
+    let ways = |accuracy| with_and_without_factors(target, &case.clone().with_accuracy(accuracy));
+    [Accuracy::Verified, Accuracy::Pivoted].into_iter().flat_map(ways).collect()
+}
+
 /// Dominant systems are all solved, and the native method needs no repair for them.
 fn solve_dominant<D: Device>(target: &Target<D>, case: &Case) {
     let outcome = target.solve(case, |index| Kind::Dominant.system(case, index));
     outcome.assert_solved();
-    if target.is_native() && case.accuracy == tribatch::Accuracy::Verified {
+    if target.is_native() && case.accuracy == Accuracy::Verified {
         outcome.assert_repaired(0);
     }
 }

@@ -116,6 +116,30 @@ impl Outcome {
         self
     }
 
+    /// Compares one answer with the `meant` one, to `limit` times its largest entry. A decoupled row may hold a fill
+    /// value, so it sets the scale for itself alone.
+    #[track_caller]
+    pub fn assert_error_within(&self, index: usize, meant: &[Value], limit: f64) -> &Self {
+        let system = &self.systems[index];
+        let coupled = (0..system.n()).filter(|&row| !system.is_decoupled(row));
+        let largest = coupled.map(|row| meant[row].norm()).fold(0.0, f64::max);
+        assert_eq!(self.answers[index].len(), meant.len());
+        for (row, (found, meant)) in self.answers[index].iter().zip(meant).enumerate() {
+            let is_close = (found - meant).norm() <= limit * largest.max(meant.norm());
+            assert!(is_close, "row {row} of system {index} is {found}, not {meant}\n{}", self.label);
+        }
+        self
+    }
+
+    #[track_caller]
+    pub fn assert_matrix_statuses(&self, expected: impl Fn(usize) -> Status) -> &Self {
+        let found = self.factoring.as_ref().and_then(|factoring| factoring.statuses.as_ref());
+        for (index, &status) in found.expect("it was factored").as_slice().iter().enumerate() {
+            assert_eq!(status, expected(index), "the matrix of system {index}\n{}", self.label);
+        }
+        self
+    }
+
     fn assert_status_is_true(&self, index: usize) {
         let (status, label) = (self.status(index), &self.label);
         if !self.systems[index].is_finite() {
@@ -127,7 +151,10 @@ impl Outcome {
                 system.arrays()[..3].iter().all(|entries| entries.iter().all(|entry| entry.is_finite()));
             let is_true = match foretold.as_slice()[index] {
                 Status::Solved => matrix_is_finite,
-                Status::Singular => matrix_is_finite && (status == Status::Singular || !system.is_finite()),
+                Status::Singular => {
+                    let may_be_solved = status == Status::Solved && system.floats(self.precision);
+                    matrix_is_finite && (status == Status::Singular || !system.is_finite() || may_be_solved)
+                }
                 _ => !matrix_is_finite,
             };
             assert!(

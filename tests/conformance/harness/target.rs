@@ -44,6 +44,11 @@ impl<D: Device> Target<D> {
         self.strategy.family() == Strategy::NATIVE
     }
 
+    /// Whether factoring keeps the factors of matrices of `n` rows.
+    pub fn stores_factors(&self, n: usize) -> bool {
+        !self.compiles_kernels || n <= 4096
+    }
+
     /// Chooses how many kinds of problem to try: `few` if each needs kernels compiled.
     pub fn few_or_many<T>(&self, few: T, many: T) -> T {
         if self.compiles_kernels { few } else { many }

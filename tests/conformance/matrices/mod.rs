@@ -1,6 +1,7 @@
 //! The systems that the checks solve. Whatever is random comes from a fixed seed.
 
 mod conditioned;
+pub mod diffusion;
 pub mod hard;
 
 use rand::rngs::SmallRng;

@@ -9,6 +9,23 @@ pub fn pivoted_elimination(system: &System, precision: Precision) -> Option<Vec<
     if precision == Precision::SINGLE { eliminate::<f32>(system) } else { eliminate::<f64>(system) }
 }
 
+/// The answer in f64 for a real matrix, open or periodic, of at least three rows. Without its last row and column
+/// the matrix must be regular too.
+pub fn answer_in_double(system: &System) -> Vec<Value> {
+    let last = system.n() - 1;
+    let open = System::from_rows(last, |i| system.arrays().map(|array| array[i])).without_corners();
+    let solve = |rhs: Vec<Value>| eliminate::<f64>(&System { rhs, ..open.clone() }).expect("it is regular");
+    let mut column = vec![Value::ZERO; last];
+    (column[0], column[last - 1]) = (system.lower[0], system.upper[last - 1]);
+    let imaginary = solve(open.rhs.iter().map(|entry| entry.im.into()).collect());
+    let mut x = solve(open.rhs.clone());
+    x.iter_mut().zip(imaginary).for_each(|(x, imaginary)| x.im = imaginary.re);
+    let response = solve(column);
+    let beside = |x: &[Value]| system.lower[last] * x[last - 1] + system.upper[last] * x[0];
+    let unknown = (system.rhs[last] - beside(&x)) / (system.diag[last] - beside(&response));
+    x.iter().zip(&response).map(|(x, response)| x - unknown * response).chain([unknown]).collect()
+}
+
 fn eliminate<F: Float + Into<f64>>(system: &System) -> Option<Vec<Value>> {
     // A row is three entries from its leading column on, then its right-hand side.
     let row = |i: usize| system.arrays().map(|array| F::from(array[i].re).unwrap());

@@ -4,6 +4,6 @@ mod elimination;
 mod residual;
 mod system;
 
-pub use elimination::pivoted_elimination;
+pub use elimination::{answer_in_double, pivoted_elimination};
 pub use residual::{LAPACK_LIMIT, Precision};
 pub use system::{System, Value, values};

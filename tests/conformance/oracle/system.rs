@@ -58,6 +58,18 @@ impl System {
         self.arrays().iter().all(|array| array.iter().all(|entry| entry.is_finite()))
     }
 
+    /// Whether every row sums to zero, but for rounding.
+    pub fn floats(&self, precision: Precision) -> bool {
+        (0..self.n()).map(|i| self.row(i).map(|(_, entry)| entry)).all(|row| {
+            row.iter().sum::<Value>().norm() <= 4.0 * precision.eps * row.map(Value::norm).iter().sum::<f64>()
+        })
+    }
+
+    /// Whether row `i` has no off-diagonal entry.
+    pub fn is_decoupled(&self, i: usize) -> bool {
+        self.lower[i] == Value::ZERO && self.upper[i] == Value::ZERO
+    }
+
     pub fn dense(&self) -> DMatrix<Value> {
         let mut dense = DMatrix::zeros(self.n(), self.n());
         for i in 0..self.n() {

@@ -1,0 +1,129 @@
+//! Diffusion matrices get accurate answers at any condition. In f32, LAPACK's own have no correct digit.
+
+use tribatch::ElementType::{C32, F32};
+use tribatch::{Device, Layout, Operand, Status};
+
+use super::{SHORT, with_and_without_factors};
+use crate::harness::{Arrangement, Case, Target};
+use crate::matrices::diffusion::{Conductances, Ends};
+use crate::oracle::{Precision, System, Value, answer_in_double};
+
+const SINGLE: Precision = Precision::SINGLE;
+const MILLION: usize = 1 << 20;
+
+/// A system, the answer that its author meant, and the error that is allowed.
+struct Example {
+    system: System,
+    meant: Vec<Value>,
+    limit: f64,
+}
+
+impl Example {
+    fn exact(system: System, limit: f64) -> Self {
+        Self { meant: answer_in_double(&system), system, limit }
+    }
+
+    /// The matrix is computed in `formed`, and then rounded to f32.
+    fn of(k: &Conductances, formed: Precision, limit: f64, edit: impl Fn(System) -> System) -> Self {
+        let meant = answer_in_double(&edit(k.system(0.0, Precision::DOUBLE)));
+        Self { system: edit(k.system(0.0, formed)), meant, limit }
+    }
+}
+
+/// Poisson's equation, a huge step, and varying coefficients that are summed in f32 and in f64.
+fn poisson_examples(n: usize, limit: f64) -> Vec<Example> {
+    let varying = Conductances::varying(n, 4, Ends::Fixed);
+    let constant = |k, mass| Conductances::constant(n, k, Ends::Fixed).system(mass, SINGLE).without_corners();
+    vec![
+        Example::exact(constant(1.0, 0.0), limit),
+        Example::exact(constant(1e7, 1.0), limit),
+        Example::of(&varying, SINGLE, limit, System::without_corners),
+        Example::of(&varying, Precision::DOUBLE, 0.02, System::without_corners),
+    ]
+}
+
+fn assert_accurate<D: Device>(target: &Target<D>, case: &Case, examples: &[Example]) {
+    for case in with_and_without_factors(target, case) {
+        let outcome = target.solve(&case, |index| examples[index % examples.len()].system.clone());
+        outcome.assert_solved();
+        for (index, example) in examples.iter().cycle().take(case.batch()).enumerate() {
+            outcome.assert_error_within(index, &example.meant, example.limit);
+        }
+        if case.factored {
+            outcome.assert_factored(0).assert_matrix_statuses(|_| Status::Solved);
+        }
+    }
+}
+
+pub fn long_diffusion_is_accurate<D: Device>(target: &Target<D>, n: usize, arrangement: Arrangement) {
+    let varying = Conductances::varying(n, 5, Ends::Fixed);
+    let mut one_end_insulated = varying.clone();
+    one_end_insulated.0[n] = 0.0;
+    let mut examples = poisson_examples(n, 1e-3);
+    for (formed, limit) in [(SINGLE, 1e-3), (Precision::DOUBLE, 0.02)] {
+        let of = |k, edit: &dyn Fn(System) -> System| {
+            Example::of(k, formed, limit, |system| edit(system.without_corners()))
+        };
+        examples.extend([
+            of(&one_end_insulated, &|system| system),
+            of(&varying, &|system| system.map_matrix(|entry| -entry)),
+            of(&varying, &|system| system.with_rows_scaled(|i| [1.0, -0.25, 1024.0][i % 3])),
+            of(&varying, &|system| system.with_identity_row(0, 3.0).with_identity_row(n - 1, -5.0)),
+            of(&varying, &|system| system.with_masked_row(n - 1, 1e20)),
+        ]);
+    }
+    let case = Case::new(F32, arrangement.layout(n, examples.len())).in_place(n > 20_000);
+    assert_accurate(target, &case, &examples);
+}
+
+pub fn diffusion_of_a_million_rows_is_accurate<D: Device>(target: &Target<D>) {
+    for example in poisson_examples(MILLION, 0.02) {
+        assert_accurate(target, &Case::new(F32, Layout::strided(MILLION, 1)), &[example]);
+    }
+}
+
+pub fn diffusion_in_complex_arithmetic_is_accurate<D: Device>(target: &Target<D>) {
+    let (n, unit) = (16_384, Value::new(1.0, 2.0));
+    let mut examples = poisson_examples(n, 1e-3);
+    for example in &mut examples {
+        example.system.rhs.iter_mut().chain(&mut example.meant).for_each(|entry| *entry *= unit);
+    }
+    let case = Case::new(C32, Layout::strided(n, examples.len()));
+    assert_accurate(target, &case, &examples);
+    assert_accurate(target, &case.with_type(Operand::MATRIX, F32), &examples);
+}
+
+/// Each ring loses heat in one cell only.
+pub fn periodic_diffusion_is_accurate<D: Device>(target: &Target<D>, arrangement: Arrangement) {
+    let n = 16_384;
+    let leaking = |row: usize| {
+        move |mut system: System| {
+            system.diag[row] += 1.0;
+            system
+        }
+    };
+    let constant = Conductances::constant(n, 1.0, Ends::Periodic);
+    let varying = Conductances::varying(n, 6, Ends::Periodic);
+    let examples = [
+        Example::of(&constant, SINGLE, 1e-3, leaking(0)),
+        Example::of(&constant, SINGLE, 1e-3, leaking(n - 1)),
+        Example::of(&varying, SINGLE, 1e-3, leaking(n / 3)),
+        Example::of(&varying, Precision::DOUBLE, 0.02, leaking(n / 3)),
+        Example::of(&varying, SINGLE, 1e-3, |system| system.with_identity_row(n / 2, 7.0)),
+    ];
+    let case = Case::new(F32, arrangement.layout(n, examples.len())).periodic();
+    if !target.refuses(&case) {
+        assert_accurate(target, &case, &examples);
+    }
+}
+
+/// Every row sums to exactly 1, which is within rounding of zero beside its entries.
+pub fn a_small_mass_that_is_stored_exactly_counts<D: Device>(target: &Target<D>, arrangement: Arrangement) {
+    for (n, ends) in [(SHORT, Ends::Insulated), (256, Ends::Insulated), (SHORT, Ends::Periodic)] {
+        let system = Conductances::constant(n, 5e6, ends).system(1.0, SINGLE);
+        let case = Case { periodic: ends == Ends::Periodic, ..Case::new(F32, arrangement.layout(n, 37)) };
+        if !target.refuses(&case) {
+            assert_accurate(target, &case, &[Example { system, meant: vec![Value::ONE; n], limit: 1e-5 }]);
+        }
+    }
+}

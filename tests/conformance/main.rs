@@ -182,6 +182,7 @@ mod cpu {
 
     suite!([]);
     native_suite!([]);
+    test!([] diffusion::noise_in_the_sums_does_not_bend_a_small_answer);
     test!([] large::a_large_batch_is_solved { strided(1000, 300, Strided) interleaved(250, 1200, Interleaved) });
 }
 

@@ -3,201 +3,53 @@
 //!
 //! A complex modulus is replaced by whichever bound on it makes the check stricter.
 
-use std::ops::Range;
-
-use num_traits::{One, Zero};
-
 use super::lanes::{Lanes, Real};
+use super::measure::{Measure, around, measure};
 use super::number::{Number, Row};
+use super::tiles::Tile;
 use crate::problem::{Ends, Spec};
 
-/// Sums are made in blocks of at least this many rows, to keep their rounding error far below the margin.
-pub(super) const BLOCK_ROWS: usize = 1024;
-
-fn unit_roundoff<R: Real>() -> R {
-    R::epsilon() / R::of(2.0)
+measure! {
+    /// The sizes of an answer and of its residual. NaN anywhere in the system or the answer reaches `residuals`.
+    struct Norms {[
+        pub residuals: add from 0.0,
+        pub x: add from 0.0,
+        /// Of `|rhs| / weight`.
+        pub loads: add from 0.0,
+        pub largest_residual: larger from 0.0,
+        /// The largest real or imaginary part.
+        pub largest_x: larger from 0.0,
+        pub largest_weight: larger from 0.0,
+        pub smallest_weight: smaller from 1.0,
+    ]}
 }
 
-/// What the check needs to know of an answer. NaN anywhere in the system or the answer reaches `residuals`.
-#[derive(Clone, Copy)]
-pub(super) struct Measures<V> {
-    residuals: V,
-    x: V,
-    rhs: V,
-    largest_residual: V,
-    /// The largest real or imaginary part.
-    pub largest_x: V,
-    pub largest_weight: V,
-    smallest_weight: V,
-}
-
-impl<V: Lanes> Measures<V> {
-    /// Those of no rows. `any` only proves that the processor has the instructions.
-    #[inline(always)]
-    pub fn none(any: V) -> Self {
-        let zero = any.splat(V::Real::zero());
-        Self {
-            residuals: zero,
-            x: zero,
-            rhs: zero,
-            largest_residual: zero,
-            largest_x: zero,
-            largest_weight: zero,
-            smallest_weight: any.splat(V::Real::one()),
-        }
-    }
-
+impl<V: Lanes> Norms<V> {
     /// Measures one row against the three unknowns that it multiplies.
     #[inline(always)]
-    pub fn of_row<const M: usize, const X: usize>(
-        Row { lower, diag, upper, rhs }: Row<V, M, X>,
-        [before, x, after]: [Number<V, X>; 3],
-    ) -> Self {
-        let weight = lower.largest_part() + diag.largest_part() + upper.largest_part();
-        let (per_weight, size) = (weight.splat(V::Real::one()) / weight, x.largest_part());
-        let residual = (rhs - x * diag - before * lower - after * upper).sum_of_parts() * per_weight;
+    pub fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
+        let (weight, size) = (row.weight(), unknowns[1].largest_part());
+        let per_weight = weight.constant(1.0) / weight;
+        let residual = row.residual(unknowns) * per_weight;
         Self {
             residuals: residual,
             x: size,
-            rhs: rhs.largest_part() * per_weight,
+            loads: row.rhs.largest_part() * per_weight,
             largest_residual: residual,
             largest_x: size,
             largest_weight: weight,
             smallest_weight: weight,
         }
     }
-
-    /// Measures `rows`, from last to first. `equation` gives a row and the three unknowns that it multiplies.
-    /// An open system's corners must be zero.
-    #[inline(always)]
-    pub fn of_rows<const M: usize, const X: usize>(
-        any: V,
-        rows: Range<usize>,
-        mut equation: impl FnMut(usize) -> (Row<V, M, X>, [Number<V, X>; 3]),
-    ) -> Self {
-        let (mut all, mut end) = (Self::none(any), rows.end);
-        let block_rows = if rows.len() <= BLOCK_ROWS * BLOCK_ROWS { BLOCK_ROWS } else { rows.len().isqrt() };
-        while end > rows.start {
-            let (mut block, start) = (Self::none(any), end.saturating_sub(block_rows).max(rows.start));
-            for i in (start..end).rev() {
-                let (row, unknowns) = equation(i);
-                block.include(Self::of_row(row, unknowns));
-            }
-            all.include(block);
-            end = start;
-        }
-        all
-    }
-
-    /// Measures `x` against the rows that `row` gives. `beyond` are the unknowns before it and after it.
-    #[inline(always)]
-    pub fn of_part<const M: usize, const X: usize>(
-        x: &[Number<V, X>],
-        beyond: [Number<V, X>; 2],
-        row: impl Fn(usize) -> Row<V, M, X>,
-    ) -> Self {
-        Self::of_rows(
-            x[0].re(),
-            0..x.len(),
-            #[inline(always)]
-            |i| {
-                let before = x.get(i.wrapping_sub(1)).unwrap_or(&beyond[0]);
-                (row(i), [*before, x[i], *x.get(i + 1).unwrap_or(&beyond[1])])
-            },
-        )
-    }
-
-    /// Measures `x` against the whole system whose rows `row` gives.
-    #[inline(always)]
-    pub fn of<const M: usize, const X: usize>(
-        x: &[Number<V, X>],
-        row: impl Fn(usize) -> Row<V, M, X>,
-    ) -> Self {
-        Self::of_part(x, [x[x.len() - 1], x[0]], row)
-    }
-
-    #[inline(always)]
-    pub fn include(&mut self, other: Self) {
-        *self = Self {
-            residuals: self.residuals + other.residuals,
-            x: self.x + other.x,
-            rhs: self.rhs + other.rhs,
-            largest_residual: self.largest_residual.larger(other.largest_residual),
-            largest_x: self.largest_x.larger(other.largest_x),
-            largest_weight: self.largest_weight.larger(other.largest_weight),
-            smallest_weight: self.smallest_weight.smaller(other.smallest_weight),
-        };
-    }
-
-    #[inline(always)]
-    fn map<T>(&self, each: impl Fn(&V) -> T) -> Measures<T> {
-        Measures {
-            residuals: each(&self.residuals),
-            x: each(&self.x),
-            rhs: each(&self.rhs),
-            largest_residual: each(&self.largest_residual),
-            largest_x: each(&self.largest_x),
-            largest_weight: each(&self.largest_weight),
-            smallest_weight: each(&self.smallest_weight),
-        }
-    }
-
-    #[inline(always)]
-    pub fn lane(&self, lane: usize) -> Measures<V::Real> {
-        self.map(|lanes| lanes.lane(lane))
-    }
-
-    /// Whether every lane passes the check with no need of a proof. It has no branches, so it is vectorised.
-    #[inline(always)]
-    pub fn all_pass<const X: usize>(&self, n: usize) -> bool {
-        let mut passed = 0;
-        for lane in 0..V::COUNT {
-            let measures = self.lane(lane);
-            passed += u32::from(measures.residual_is_small::<X>(n) & measures.answer_is_modest::<X>());
-        }
-        passed as usize == V::COUNT
-    }
 }
 
-/// The measures of a long system, gathered part by part. They are kept in `f64`, since there may be more parts
-/// than `f32` can add up.
-#[derive(Clone, Copy)]
-pub(super) struct Total(Measures<f64>);
-
-impl Total {
-    pub fn new() -> Self {
-        Self(Measures::none(0.0))
-    }
-
-    pub fn include<R: Real>(&mut self, part: Measures<R>) {
-        self.0.include(part.map(|value| value.as_()));
-    }
-
-    pub fn rounded<R: Real>(&self) -> Measures<R> {
-        self.0.map(|&value| R::of(value))
-    }
-}
-
-impl<R: Real> Measures<R> {
-    /// Whether the fast method's answer passes the whole check. The matrix's `dominance` is asked for only if need be.
-    #[inline(always)]
-    pub fn passes<const X: usize>(&self, spec: &Spec, dominance: impl FnOnce() -> R) -> bool {
-        let admits_proof = || !spec.matrix_arithmetic().is_complex() && spec.ends != Ends::Periodic;
-        self.residual_is_small::<X>(spec.n)
-            && (self.answer_is_modest::<X>() || admits_proof() && dominance().is_one())
-    }
-
+impl<R: Real> Norms<R> {
     /// Whether the residuals are within 8 eps of the answer in sum, and 32 eps at their largest. `X` is the
     /// number of parts in the answer.
     #[inline(always)]
     pub fn residual_is_small<const X: usize>(&self, n: usize) -> bool {
-        let (eps, tiny, n) = (unit_roundoff::<R>(), R::min_positive_value(), R::of(n as f64));
-        // What underflow could have hidden in one row, in units of eps. Bounding it here, and not adding it
-        // row by row, keeps subnormal numbers out of the loop: some processors are very slow with them.
-        let hidden = match self.largest_x.is_zero() {
-            true => R::zero(),
-            false => R::of(if X == 1 { 4.0 } else { 12.0 }) * tiny / self.smallest_weight,
-        };
+        let (eps, tiny, n) = (R::unit_roundoff(), R::min_positive_value(), R::of(n as f64));
+        let hidden = if self.largest_x.is_zero() { R::zero() } else { self.hidden_by_underflow::<X>() };
         let allowed_sum = R::of(8.0) * (self.x + n * tiny);
         (self.largest_weight <= (tiny * R::of(X as f64)).recip())
             & allowed_sum.is_finite()
@@ -205,36 +57,119 @@ impl<R: Real> Measures<R> {
             & (self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny))
     }
 
-    /// If this holds, the answer is finite.
-    pub fn is_finite(&self) -> bool {
-        self.residuals.is_finite() && self.x.is_finite()
+    /// What underflow could have hidden in one row, in units of eps. Bounding it here, and not adding it row by
+    /// row, keeps subnormal numbers out of the loop: some processors are very slow with them.
+    #[inline(always)]
+    pub fn hidden_by_underflow<const X: usize>(&self) -> R {
+        R::of(if X == 1 { 4.0 } else { 12.0 }) * R::min_positive_value() / self.smallest_weight
     }
 
     /// Whether the answer is not so large, beside the right-hand side, as to betray a singular matrix.
     #[inline(always)]
-    fn answer_is_modest<const X: usize>(&self) -> bool {
-        R::of(8.0 * X as f64) * unit_roundoff::<R>() * self.x <= self.rhs
+    pub fn answer_is_modest<const X: usize>(&self) -> bool {
+        R::of(8.0 * X as f64) * R::unit_roundoff() * self.x <= self.loads
     }
 }
 
-/// 1 in the lanes where diagonal dominance proves an open, real matrix nonsingular, and otherwise 0. Every row must
-/// be dominant, and every chain of rows that lean one way must end in a strictly dominant one.
-#[inline(always)]
-pub(super) fn dominance<V: Lanes, const M: usize, const X: usize>(
-    any: V,
-    n: usize,
-    row: impl Fn(usize) -> Row<V, M, X>,
-) -> V {
-    let (no, yes) = (any.splat(V::Real::zero()), any.splat(V::Real::one()));
-    let margin = any.splat(V::Real::one() + V::Real::of(8.0) * unit_roundoff());
-    let (mut dominant, mut strict_without_lower, mut strict_without_upper) = (yes, yes, yes);
-    for i in 0..n {
-        let Row { lower, diag, upper, .. } = row(i);
-        let (lower, diag, upper) = (lower.re().magnitude(), diag.re().magnitude(), upper.re().magnitude());
-        let is_strict = V::if_greater([diag, margin * (lower + upper)], yes, no);
-        dominant = V::if_greater([lower + upper, diag], no, dominant);
-        strict_without_lower = strict_without_lower.smaller(V::if_greater([lower, no], yes, is_strict));
-        strict_without_upper = strict_without_upper.smaller(V::if_greater([upper, no], yes, is_strict));
+measure! {
+    /// What kind of system this is, as far as that is cheap to tell.
+    struct Traits {[
+        /// The sum of all magnitudes. It is NaN only if the input holds NaN.
+        pub inputs: add from 0.0,
+        zero_lowers: add from 0.0,
+        zero_uppers: add from 0.0,
+        imbalance: larger from -1.0,
+        /// By how much of its weight a row is dominant. One whose `upper` is zero must be so beyond rounding.
+        dominance: smaller from 1.0,
+    ]}
+}
+
+impl<V: Lanes> Traits<V> {
+    #[inline(always)]
+    pub fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>) -> Self {
+        let (lower, upper, weight) = (row.lower.sum_of_parts(), row.upper.sum_of_parts(), row.weight());
+        let (zero, one) = (weight.constant(0.0), weight.constant(1.0));
+        let margin = one + weight.splat(V::Real::of(8.0) * V::Real::unit_roundoff());
+        Self {
+            inputs: lower + upper + row.diag.sum_of_parts() + row.rhs.sum_of_parts(),
+            zero_lowers: V::if_greater([lower, zero], zero, one),
+            zero_uppers: V::if_greater([upper, zero], zero, one),
+            imbalance: row.imbalance(),
+            dominance: (row.diag.largest_part() - (lower + upper).larger(margin * lower)) * (one / weight),
+        }
     }
-    dominant.smaller(strict_without_lower.larger(strict_without_upper))
+}
+
+/// These speak of finite input with no row of zeros.
+impl<R: Real> Traits<R> {
+    /// Whether some off-diagonal entry is zero, other than an unused corner.
+    #[inline(always)]
+    pub fn is_cut(&self, spec: &Spec) -> bool {
+        self.zero_lowers + self.zero_uppers > R::of(if spec.ends == Ends::Periodic { 0.0 } else { 2.0 })
+    }
+
+    /// Whether every row sums to zero, but for rounding.
+    #[inline(always)]
+    pub fn is_balanced(&self) -> bool {
+        self.imbalance <= R::zero()
+    }
+
+    /// Whether every row is dominant, and leans on a chain of rows that ends in a strictly dominant one. Such a
+    /// matrix is regular, and elimination without pivoting is stable for each of its rows.
+    #[inline(always)]
+    pub fn is_provably_regular(&self) -> bool {
+        (self.dominance >= R::zero()) & (self.zero_uppers > R::zero())
+    }
+
+    /// Whether some row falls short of dominance by more than rounding, as no row of a diffusion matrix does.
+    #[inline(always)]
+    pub fn is_far_from_dominant(&self) -> bool {
+        self.dominance < R::of(-16.0) * R::unit_roundoff()
+    }
+
+    /// Whether some row falls short of dominance by rounding alone, in a system long enough for that to matter.
+    /// Noise in the row sums of a diffusion matrix changes its answer by about `n^1.5 eps`.
+    #[inline(always)]
+    pub fn may_be_noisy(&self, n: usize) -> bool {
+        let n = R::of(n as f64);
+        (self.dominance < R::zero())
+            & !self.is_far_from_dominant()
+            & (n * n.sqrt() * R::unit_roundoff() > R::of(1.0 / 256.0))
+    }
+}
+
+measure! {
+    /// What every solve gathers. It settles nearly all systems, and the rest need their `Evidence`.
+    struct Screen {
+        pub norms: Norms,
+        pub traits: Traits,
+    }
+}
+
+impl<V: Lanes> Screen<V> {
+    #[inline(always)]
+    pub fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
+        Self { norms: Norms::of_row(row, unknowns), traits: Traits::of_row(row) }
+    }
+
+    /// Measures `x` against the first rows of a tile. `beyond` are the unknowns before it and after it.
+    pub fn of_tile<const M: usize, const X: usize>(
+        rows: Tile<V, M, X>,
+        x: &[Number<V, X>],
+        beyond: [Number<V, X>; 2],
+    ) -> Self {
+        let any = x[0].re();
+        any.vectorize(
+            #[inline(always)]
+            move || {
+                let rows = rows.first(x.len());
+                Self::of_rows(
+                    any,
+                    0..x.len(),
+                    #[inline(always)]
+                    |i| Self::of_row(rows.row(i), around(x, &beyond, i)),
+                )
+            },
+        )
+    }
 }

@@ -3,22 +3,35 @@
 use std::any::Any;
 use std::sync::OnceLock;
 
-use num_traits::One;
+use num_traits::{Float, One};
 
-use super::band::{Rows, is_finite};
-use super::check::Measures;
-use super::job::{Job, Tally};
-use super::lanes::{Lanes, Real};
+use super::band::{Rows, equilibrated, is_finite};
+use super::check::Screen;
+use super::evidence::Evidence;
+use super::job::Job;
+use super::lanes::{Lanes, MOST_LANES, Real};
 use super::lu::Lu;
+use super::measure::wrapped;
 use super::number::Number;
 use super::panels::Panel;
 use super::prefetch::Stream;
-use super::worker::{Worker, measure};
+use super::remedy::Remedy;
+use super::verdict::{Source, Verdict};
+use super::worker::Worker;
 use crate::problem::{Ends, Matrices, Spec};
 use crate::{Accuracy, Result, Status};
 
-/// Set for a matrix that needs pivoting: to its `Lu`, if it has one.
-pub(super) type Slot = OnceLock<Option<Box<dyn Any + Send + Sync>>>;
+/// Set for a matrix that needs pivoting.
+pub(super) type Slot = OnceLock<Kept>;
+
+pub(super) enum Kept {
+    /// An `Lu`.
+    Factors(Box<dyn Any + Send + Sync>),
+    /// The matrix is singular or not finite.
+    Fault,
+    /// It is pivoted afresh in every solve.
+    Nothing,
+}
 
 pub struct CpuFactors {
     pub(super) matrices: Matrices,
@@ -47,7 +60,8 @@ impl<'a> TileSlots<'a> {
     }
 
     fn lu<R: Real, const M: usize>(self, lane: usize) -> Option<&'a Lu<R, M>> {
-        self.slots[lane * self.stride].get()?.as_ref()?.downcast_ref()
+        let Kept::Factors(lu) = self.slots[lane * self.stride].get()? else { return None };
+        lu.downcast_ref()
     }
 }
 
@@ -59,26 +73,33 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             let tile = self.open_tile(spec, first);
             self.make_up_rhs(tile, spec.n);
             let idle = [Stream::idle(spec); 5];
-            let fast =
-                (spec.accuracy != Accuracy::Pivoted).then(|| self.eliminate(spec, tile, idle)).flatten();
-            let mut proof = None;
-            for lane in 0..V::COUNT.min(panel.systems - first) {
-                if fast
-                    .as_ref()
-                    .is_some_and(|fast| self.accepts(spec, (tile, lane), &fast.lane(lane), &mut proof))
-                {
-                    continue;
-                }
+            let verdicts =
+                &mut [Verdict::Pivot(Remedy::plain(true)); MOST_LANES][..V::COUNT.min(panel.systems - first)];
+            if spec.accuracy == Accuracy::Verified
+                && let Some(screen) = self.eliminate(spec, tile, idle)
+            {
+                self.judge(spec, tile, (&screen, Source::Fast), verdicts, &|_| true);
+            }
+            for (lane, &verdict) in verdicts.iter().enumerate() {
                 let (rows, _) = self.tiles.get(tile, spec.n);
-                let (status, lu) = factor(
-                    &|i| rows.row_of_lane(i, lane),
-                    self.pivoter.unknowns(),
-                    spec.ends == Ends::Periodic,
-                )?;
-                let matrix = panel.status(spec, first + lane);
+                let row = |i| rows.row_of_lane(i, lane);
+                let status = match verdict {
+                    Verdict::Unsolved(status) => status,
+                    Verdict::Amend(remedy) | Verdict::Pivot(remedy) if remedy.pins => Status::Singular,
+                    Verdict::Amend(remedy) if remedy.has_floating_part(spec.n, &row) => Status::Singular,
+                    Verdict::Pivot(remedy) if !remedy.is_diffusion => {
+                        let (status, lu) = factor(spec, &row, self.pivoter.unknowns())?;
+                        bytes += lu.as_ref().map_or(0, Lu::bytes);
+                        slots[panel.status(spec, first + lane)].get_or_init(|| match lu {
+                            Some(lu) => Kept::Factors(Box::new(lu)),
+                            None if status == Status::Solved => Kept::Nothing,
+                            None => Kept::Fault,
+                        });
+                        status
+                    }
+                    _ => Status::Solved,
+                };
                 job.set_status(panel, first + lane, status);
-                bytes += lu.as_ref().map_or(0, Lu::bytes);
-                slots[matrix].get_or_init(|| lu.map(|lu| Box::new(lu) as _));
             }
         }
         Ok(bytes)
@@ -95,8 +116,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
                     state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
                     let sign = if state >> 31 == 1 { -V::Real::one() } else { V::Real::one() };
                     let mut row = tiles.get(tile, n).0.row(i);
-                    let weight =
-                        row.lower.largest_part() + row.diag.largest_part() + row.upper.largest_part();
+                    let weight = row.weight().smaller(zero.splat(V::Real::max_value()));
                     row.rhs = Number([zero; X]);
                     row.rhs.0[0] = weight * zero.splat(sign);
                     tiles.set_row(tile, i, row);
@@ -105,53 +125,53 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         );
     }
 
-    /// If a whole tile has one matrix, with factors, solves all its lanes at once and measures the answers.
-    pub(super) fn substitute_tile(
+    /// Solves the lanes that need pivoting by their factors, and gives them their verdicts.
+    pub(super) fn substitute(
         &mut self,
         spec: &Spec,
         tile: usize,
         slots: TileSlots,
-    ) -> Option<Measures<V>> {
-        let lu = slots.lu::<V::Real, M>(0).filter(|_| slots.stride == 0)?;
-        let (rows, x) = self.tiles.get(tile, spec.n);
-        x[0].re().vectorize(
-            #[inline(always)]
-            || {
-                for (i, x) in x.iter_mut().enumerate() {
-                    *x = rows.row(i).rhs;
-                }
-                lu.substitute(x);
-            },
-        );
-        Some(measure(rows, x))
-    }
+        verdicts: &mut [Verdict<V::Real>],
+    ) {
+        let ((rows, x), lu) = (self.tiles.get(tile, spec.n), |lane| slots.lu::<V::Real, M>(lane));
+        if let Some(shared) = lu(0).filter(|_| slots.stride == 0) {
+            x[0].re().vectorize(
+                #[inline(always)]
+                || {
+                    for (i, x) in x.iter_mut().enumerate() {
+                        *x = rows.row(i).rhs;
+                    }
+                    shared.substitute(x);
+                },
+            );
+        } else {
+            let alone = self.pivoter.unknowns();
+            for (lane, lu) in (0..verdicts.len()).filter_map(|lane| Some((lane, lu(lane)?))) {
+                substitute_alone(lu, &|i| rows.row_of_lane(i, lane), alone);
+                x.iter_mut().zip(&*alone).for_each(|(x, value)| x.set_lane(lane, *value));
+            }
+        }
 
-    /// As `settle`, for a system whose matrix needs pivoting. `of_tile` is what `substitute_tile` gave.
-    pub(super) fn settle_with_factors(
-        &mut self,
-        spec: &Spec,
-        tile: usize,
-        lane: usize,
-        slots: TileSlots,
-        of_tile: Option<&Measures<V>>,
-        tally: &mut Tally,
-    ) -> Status {
-        let largest = slots.lu::<V::Real, M>(lane).and_then(|lu| {
-            let measures = of_tile.map(|all| all.lane(lane)).unwrap_or_else(|| {
-                let ((rows, x), alone) = (self.tiles.get(tile, spec.n), self.pivoter.unknowns());
-                let measures = substitute_alone(lu, &|i| rows.row_of_lane(i, lane), alone);
-                x.iter_mut().zip(alone).for_each(|(x, value)| x.set_lane(lane, *value));
-                measures
-            });
-            // These are the terms on which `Pivoter` keeps each of its two answers.
-            let keeps = if lu.is_equilibrated() {
-                measures.is_finite()
-            } else {
-                measures.residual_is_small::<X>(spec.n)
+        // These are the terms on which `Pivoter` keeps each of its two answers.
+        let screen = Screen::of_tile(rows, x, wrapped(x));
+        let has_plain_factors = |lane| lu(lane).is_some_and(|lu| !lu.is_equilibrated());
+        for (lane, verdict) in verdicts.iter_mut().enumerate() {
+            let own = screen.lane::<V::Real>(lane);
+            let is_finite_input =
+                || own.traits.inputs.is_finite() || (0..spec.n).all(|i| is_finite(rows.row_of_lane(i, lane)));
+            *verdict = match slots.slots[lane * slots.stride].get() {
+                None => continue,
+                Some(Kept::Factors(_))
+                    if own.norms.residuals.is_finite() && own.norms.largest_x.is_finite() =>
+                {
+                    Verdict::Solved(own.norms.largest_x)
+                }
+                Some(_) if !is_finite_input() => Verdict::Unsolved(Status::NonFinite),
+                Some(Kept::Fault) => Verdict::Unsolved(Status::Singular),
+                Some(_) => Verdict::Pivot(Remedy::plain(own.traits.is_cut(spec))),
             };
-            keeps.then_some(measures.largest_x)
-        });
-        self.settle(spec, tile, lane, largest, true, tally)
+        }
+        self.judge(spec, tile, (&screen, Source::Pivoting), verdicts, &has_plain_factors);
     }
 }
 
@@ -159,20 +179,19 @@ fn substitute_alone<R: Real, const M: usize, const X: usize>(
     lu: &Lu<R, M>,
     row: Rows<R, M, X>,
     x: &mut [Number<R, X>],
-) -> Measures<R> {
+) {
     x.iter_mut().enumerate().for_each(|(i, x)| *x = row(i).rhs);
     lu.substitute(x);
-    Measures::of(x, row)
 }
 
 /// A matrix's status, with LAPACK's factors, or those of equilibrated rows if a trial leaves a large residual in
 /// some row. `x` is scratch.
 fn factor<R: Real, const M: usize, const X: usize>(
+    spec: &Spec,
     row: Rows<R, M, X>,
     x: &mut [Number<R, X>],
-    periodic: bool,
 ) -> Result<(Status, Option<Lu<R, M>>)> {
-    let n = x.len();
+    let (n, periodic) = (spec.n, spec.ends == Ends::Periodic);
     if !(0..n).map(row).all(|mut row| {
         row.rhs = row.rhs.zeroed();
         is_finite(row)
@@ -180,13 +199,25 @@ fn factor<R: Real, const M: usize, const X: usize>(
         return Ok((Status::NonFinite, None));
     }
     let mut plain = Lu::new(n, periodic, false)?;
-    match plain.factor(row) {
-        Err(Status::Singular) => return Ok((Status::Singular, None)),
-        Ok(()) if substitute_alone(&plain, row, x).residual_is_small::<X>(n) => {
+    let first = plain.factor(row);
+    if first.is_ok() {
+        substitute_alone(&plain, row, x);
+        if Evidence::of(x, row).is_stable::<X>(spec) {
             return Ok((Status::Solved, Some(plain)));
         }
-        _ => drop(plain),
     }
+    drop(plain);
     let mut scaled = Lu::new(n, periodic, true)?;
-    Ok((Status::Solved, scaled.factor(row).ok().map(|()| scaled)))
+    let is_factored = scaled.factor(row).is_ok();
+    if first == Err(Status::Singular) {
+        let is_regular = is_factored && {
+            substitute_alone(&scaled, row, x);
+            let trial = Evidence::of(x, |i| equilibrated(row(i)));
+            trial.is_stable::<X>(spec) && trial.looks_regular::<X>()
+        };
+        if !is_regular {
+            return Ok((Status::Singular, None));
+        }
+    }
+    Ok((Status::Solved, is_factored.then_some(scaled)))
 }

@@ -7,7 +7,9 @@ use super::factors::{CpuFactors, Slot};
 use super::lanes::Real;
 use super::panels::{Panel, Panels};
 use super::prefetch::Stream;
+use super::remedy::Remedy;
 use super::transfer::fits;
+use super::verdict::Verdict;
 use crate::cpu::buffer::HostPointer;
 use crate::problem::Spec;
 use crate::{Error, Operand, Result, Status};
@@ -71,9 +73,24 @@ pub(super) struct Tally {
 }
 
 impl Tally {
-    /// Counts a system and gives its status, from the largest part of its answer or the reason that it has none.
+    /// Counts a system and gives its status. `pivot` gives the largest part of its answer, or why it has none.
     #[inline(always)]
-    pub fn count<R: Real>(&mut self, spec: &Spec, largest: Result<R, Status>, is_repair: bool) -> Status {
+    pub fn count<R: Real>(
+        &mut self,
+        spec: &Spec,
+        verdict: Verdict<R>,
+        pivoting_is_repair: bool,
+        pivot: impl FnOnce(Remedy<R>) -> Result<R, Status>,
+    ) -> Status {
+        let (largest, is_repair) = match verdict {
+            Verdict::Solved(largest) => (Ok(largest), false),
+            Verdict::Repaired(largest) => (Ok(largest), true),
+            Verdict::Unsolved(status) => (Err(status), false),
+            Verdict::Pivot(remedy) => (pivot(remedy), pivoting_is_repair),
+            Verdict::Unclear | Verdict::Amend(_) => {
+                unreachable!("these are settled before a system is counted")
+            }
+        };
         let status = match largest {
             Ok(largest) if fits(largest, spec.arrays[Operand::Solution as usize].element) => Status::Solved,
             Ok(_) => Status::NonFinite,

@@ -14,6 +14,9 @@ use crate::Element;
 /// Rows that are transposed at a time.
 pub(super) const QUAD: usize = 4;
 
+/// The lanes of a cache line of `f32`.
+pub(super) const MOST_LANES: usize = 16;
+
 /// `f32` or `f64`.
 pub(super) trait Real: Element + Float + AsPrimitive<f64> + Lanes<Real = Self> {
     /// A cache line of this type, computed on with the instructions of `S`.
@@ -22,6 +25,16 @@ pub(super) trait Real: Element + Float + AsPrimitive<f64> + Lanes<Real = Self> {
     fn zero_line<S: Simd>(simd: S) -> Self::Line<S>;
 
     fn of(value: f64) -> Self;
+
+    #[inline(always)]
+    fn cast<R: Real>(self) -> R {
+        R::of(self.as_())
+    }
+
+    #[inline(always)]
+    fn unit_roundoff() -> Self {
+        Self::epsilon() / Self::of(2.0)
+    }
 }
 
 /// One real number from each of `COUNT` systems, laid out as an array of them.
@@ -42,6 +55,11 @@ pub(super) trait Lanes:
 
     /// `value` in every lane. `self` only proves that the processor has the instructions.
     fn splat(self, value: Self::Real) -> Self;
+
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        self.splat(Self::Real::of(value))
+    }
 
     fn magnitude(self) -> Self;
 

@@ -2,17 +2,20 @@
 
 mod band;
 mod check;
+mod evidence;
 mod factors;
 mod job;
 mod lanes;
 mod long;
 mod lu;
+mod measure;
 mod number;
 mod panels;
 mod pipeline;
 mod pivot;
 pub(super) mod prefetch;
-mod stretch;
+mod remedy;
+mod settle;
 mod system;
 mod team;
 #[cfg(test)]
@@ -20,11 +23,12 @@ mod tests;
 mod thomas;
 mod tiles;
 mod transfer;
+mod verdict;
 mod worker;
 
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use self::factors::{CpuFactors, Slot};
+use self::factors::{CpuFactors, Kept, Slot};
 use self::job::{Job, Tally};
 use self::team::{Method, Purpose, Team};
 use super::Cpu;
@@ -133,17 +137,24 @@ impl Solver<Cpu> for CpuSolver {
             |a, b| Ok(a? + b?),
         )?;
 
+        let statuses = solver.status_list()?;
         if slots.iter().all(|slot| slot.get().is_none()) {
-            return Ok((None, Diagnosis::default()));
+            let all_are_fine = statuses.iter().all(|&status| status == Status::Solved);
+            return Ok((
+                None,
+                Diagnosis {
+                    statuses: if all_are_fine { Vec::new() } else { statuses },
+                    ..Diagnosis::default()
+                },
+            ));
         }
         if self.team_for_factors.is_none()
             && self.team.as_ref().is_some_and(|team| team.method != Method::Whole)
         {
             self.team_for_factors = Some(Team::new(planned, Purpose::Factors)?);
         }
-        let factored = slots.iter().filter_map(|slot| slot.get()?.as_ref()).count();
-        let diagnosis =
-            Diagnosis { statuses: solver.status_list()?, factored, bytes: bytes + size_of_val(&slots[..]) };
+        let factored = slots.iter().filter(|slot| matches!(slot.get(), Some(Kept::Factors(_)))).count();
+        let diagnosis = Diagnosis { statuses, factored, bytes: bytes + size_of_val(&slots[..]) };
         Ok((Some(CpuFactors { matrices, slots }), diagnosis))
     }
 

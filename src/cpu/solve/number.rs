@@ -22,6 +22,34 @@ pub(super) struct Row<V, const M: usize, const X: usize> {
     pub rhs: Number<V, X>,
 }
 
+impl<V: Lanes, const M: usize, const X: usize> Row<V, M, X> {
+    /// In this order it is exactly zero where the diagonal entry was made by adding two conductances.
+    #[inline(always)]
+    pub fn sum(&self) -> Number<V, M> {
+        (self.lower + self.upper) + self.diag
+    }
+
+    /// At most the sum of the moduli.
+    #[inline(always)]
+    pub fn weight(&self) -> V {
+        (self.lower.largest_part() + self.upper.largest_part()) + self.diag.largest_part()
+    }
+
+    /// Positive unless the row is balanced: its sum is within 2 eps of its weight.
+    #[inline(always)]
+    pub fn imbalance(&self) -> V {
+        let (sum, weight) = (self.sum().sum_of_parts(), self.weight());
+        // A weight that overflows must not make every sum look small.
+        sum * sum.splat(V::Real::epsilon().recip()) - weight.smaller(sum.splat(V::Real::max_value()))
+    }
+
+    /// At least the modulus of the residual, given the three unknowns that the row multiplies.
+    #[inline(always)]
+    pub fn residual(&self, [before, x, after]: [Number<V, X>; 3]) -> V {
+        (self.rhs - x * self.diag - before * self.lower - after * self.upper).sum_of_parts()
+    }
+}
+
 impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
     #[inline(always)]
     pub fn re(self) -> V {
@@ -45,6 +73,47 @@ impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
     #[inline(always)]
     pub fn zeroed(self) -> Self {
         Self([self.re().splat(V::Real::zero()); PARTS])
+    }
+
+    /// The number 1.
+    #[inline(always)]
+    pub fn unit(self) -> Self {
+        Self::new(self.re().constant(1.0), self.re().constant(0.0))
+    }
+
+    /// NaN in the lanes where `unsolved` is positive.
+    #[inline(always)]
+    pub fn blanked(self, unsolved: V) -> Self {
+        Self::if_greater(
+            [unsolved, unsolved.constant(0.0)],
+            Self([unsolved.splat(V::Real::nan()); PARTS]),
+            self,
+        )
+    }
+
+    /// `then` where `sizes[0] > sizes[1]`, and `otherwise` elsewhere.
+    #[inline(always)]
+    pub fn if_greater(sizes: [V; 2], then: Self, otherwise: Self) -> Self {
+        Self::new(
+            V::if_greater(sizes, then.re(), otherwise.re()),
+            V::if_greater(sizes, then.im(), otherwise.im()),
+        )
+    }
+
+    /// The sum of its parts, each taken with the sign that the part has in `direction`.
+    #[inline(always)]
+    pub fn along(self, direction: Self) -> V {
+        let zero = self.re().constant(0.0);
+        let mut sum = zero;
+        for (part, way) in self.0.into_iter().zip(direction.0) {
+            sum = sum + V::if_greater([way, zero], part, V::if_greater([zero, way], zero - part, zero));
+        }
+        sum
+    }
+
+    #[inline(always)]
+    pub fn imaginary_size(self) -> V {
+        if PARTS == 1 { self.re().constant(0.0) } else { self.im().magnitude() }
     }
 
     #[inline(always)]

@@ -4,15 +4,18 @@
 //! eliminates its way down a panel while it substitutes, checks and stores its way up the panel before. Each line of
 //! the one takes the place in scratch that a line of the other has just left.
 //!
-//! A tile whose answers do not plainly pass is solved again by a `Worker`, as is a ragged one.
+//! A tile whose statuses are not plain is solved again by a `Worker`, as is a ragged one.
 
-use super::check::{BLOCK_ROWS, Measures};
+use super::check::Screen;
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
+use super::measure::{BLOCK_ROWS, Measure};
 use super::number::{Number, Row};
 use super::panels::Panel;
 use super::prefetch::prefetch;
+use super::settle::lanes_where;
 use super::thomas::Link;
+use super::verdict::{Plain, Source};
 use super::worker::Worker;
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
@@ -40,7 +43,7 @@ impl<V: Lanes> Kept<V> {
         self.row = row;
         self.ratio = link.ratio;
         self.y = link.y;
-        Link { ratio: link.ratio, y: link.y, .. } = link.followed_by(&row, false);
+        Link { ratio: link.ratio, sum: link.sum, y: link.y, .. } = link.followed_by(&row, false);
     }
 }
 
@@ -49,14 +52,14 @@ impl<V: Lanes> Kept<V> {
 struct Rising<V> {
     own: Number<V, 1>,
     after: Number<V, 1>,
-    measures: Measures<V>,
+    measures: Screen<V>,
 }
 
 impl<V: Lanes> Rising<V> {
     /// A tile that has come down to its `last` link.
     #[inline(always)]
     fn from(last: &Link<V, 1, 1>) -> Self {
-        Self { own: last.y, after: last.y.zeroed(), measures: Measures::none(last.y.re()) }
+        Self { own: last.y, after: last.y.zeroed(), measures: Screen::none(last.y.re()) }
     }
 
     /// Moves up past a row, measures it if it `checks`, and gives its unknown.
@@ -64,7 +67,7 @@ impl<V: Lanes> Rising<V> {
     fn pass(&mut self, kept: &Kept<V>, checks: bool) -> Number<V, 1> {
         let before = kept.y - self.own * kept.ratio;
         if checks {
-            self.measures.include(Measures::of_row(kept.row, [before, self.own, self.after]));
+            self.measures.include(Screen::of_row(kept.row, [before, self.own, self.after]));
         }
         self.after = self.own;
         self.own = before;
@@ -177,7 +180,7 @@ impl<V: Lanes> Pipeline<V> {
         }
     }
 
-    /// Sets the statuses of a panel's tiles that pass, and has the worker solve the rest.
+    /// Sets the statuses of a panel's tiles where they are plain, and has the worker solve the rest.
     ///
     /// # Safety
     /// As for `Work::solve`. The panel must have been the last to go up.
@@ -190,13 +193,27 @@ impl<V: Lanes> Pipeline<V> {
                 if spec.accuracy == Accuracy::Unchecked {
                     continue;
                 }
-                if self.rising[tile].measures.all_pass::<1>(spec.n) {
+                let (screen, x) =
+                    (&self.rising[tile].measures, Lines::<V>::of(job, &part, Operand::Solution));
+                if let Some(plain) = Plain::of::<V, 1>(screen, V::COUNT, spec, Source::Fast) {
                     for lane in 0..V::COUNT {
-                        job.set_status(&part, lane, Status::Solved);
+                        job.set_status(&part, lane, plain.status(lane));
+                    }
+                    if plain.unsolved > 0 {
+                        tally.unsolved += plain.unsolved;
+                        let unsolved =
+                            lanes_where(self.zeros[0], |lane| plain.status(lane) != Status::Solved);
+                        for i in 0..spec.n {
+                            // SAFETY: this is a row of a whole tile of a panel that is this thread's alone.
+                            unsafe {
+                                x.row(i).write_unaligned(
+                                    Number([x.row(i).read_unaligned()]).blanked(unsolved).re(),
+                                )
+                            };
+                        }
                     }
                     continue;
                 }
-                let x = Lines::<V>::of(job, &part, Operand::Solution);
                 for (i, row) in self.overwritten.chunks_exact(tiles).enumerate() {
                     // SAFETY: this is a row of a whole tile of a panel that is this thread's alone.
                     unsafe { x.row(i).write_unaligned(row[tile]) };

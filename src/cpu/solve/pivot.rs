@@ -5,8 +5,10 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, Window, equilibrated, is_finite, substitute};
-use super::check::{Measures, Total};
+use super::check::Norms;
+use super::evidence::Evidence;
 use super::lanes::Real;
+use super::measure::Measure;
 use super::number::{Number, Row};
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
@@ -15,11 +17,25 @@ use crate::{Accuracy, Error, Result, Status};
 /// Takes an unknown and its value.
 pub(super) type Put<'a, R, const X: usize> = &'a mut dyn FnMut(usize, Number<R, X>);
 
+/// What is known of a finite answer.
+pub(super) struct Answer<R> {
+    pub norms: Norms<R>,
+    pub largest_x: R,
+    is_stable: bool,
+    looks_regular: bool,
+}
+
 /// The scratch to solve one system at a time.
 pub(super) trait Pivoter<R, const M: usize, const X: usize>: Send + Sync {
-    /// Puts a finite answer and gives its largest part, or says why there is none and puts nothing.
-    /// No row is read once its unknown has been put.
-    fn solve(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<R, Status>;
+    /// Puts a finite answer, or says why there is none. Unless the system `is_cut`, its norms are all the check
+    /// needs. No row is read once its unknown has been put.
+    fn solve(
+        &mut self,
+        spec: &Spec,
+        is_cut: bool,
+        row: Rows<R, M, X>,
+        put: Put<R, X>,
+    ) -> Result<Answer<R>, Status>;
 
     /// Lends room for as many unknowns as it holds at a time.
     fn unknowns(&mut self) -> &mut [Number<R, X>];
@@ -70,13 +86,13 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
     }
 
     /// Finds the ends of every section, and measures the answer. The first section's stays in `x`.
-    fn attempt(&mut self, row: Rows<R, M, X>) -> Result<Measures<R>, Status> {
+    fn attempt(&mut self, spec: &Spec, is_thorough: bool, row: Rows<R, M, X>) -> Result<Answer<R>, Status> {
         let (band, last) = (self.band, self.ends.len() - 1);
         self.ends[0].0 = band.first_window(R::zero(), row);
         for section in 0..last {
             self.ends[section + 1].0 = self.eliminate(section, row)?;
         }
-        let mut total = Total::new();
+        let (mut norms, mut evidence) = (Norms::none(0f64), Evidence::none(0f64));
         for section in (0..=last).rev() {
             self.solve_section(section, row)?;
             if section > 0 {
@@ -85,12 +101,43 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
             // A row reaches half the band's width up, so the first few wait for the section above.
             let (Range { start, end }, reach) = (self.positions(section), WIDTH / 2);
             let measured = if section == 0 { 0 } else { start + reach }..band.n.min(end + reach);
-            total.include(Measures::of_rows(R::zero(), measured, |position| {
+            let equation = |position: usize| {
                 let unknowns = band.positions_in_row(band.unknown(position));
                 (self.rows[position - start], unknowns.map(|position| self.x[position - start]))
-            }));
+            };
+            if is_thorough {
+                let of_row = |position| {
+                    let (own, unknowns) = equation(position);
+                    Evidence::of_row(
+                        own,
+                        unknowns,
+                        pull_if_decoupled(own, band.unknown(position), band.n, row),
+                    )
+                };
+                evidence.include(Evidence::of_rows(R::zero(), measured, of_row).lane(0));
+            } else {
+                let of_row = |position| {
+                    let (own, unknowns) = equation(position);
+                    Norms::of_row(own, unknowns)
+                };
+                norms.include(Norms::of_rows(R::zero(), measured, of_row).lane(0));
+            }
         }
-        Ok(total.rounded())
+        let (norms, evidence) = (norms.lane::<R>(0), evidence.lane::<R>(0));
+        Ok(match is_thorough {
+            true => Answer {
+                norms: evidence.norms,
+                largest_x: evidence.largest_x,
+                is_stable: evidence.is_stable::<X>(spec),
+                looks_regular: evidence.looks_regular::<X>(),
+            },
+            false => Answer {
+                norms,
+                largest_x: norms.largest_x,
+                is_stable: norms.residual_is_small::<X>(band.n),
+                looks_regular: norms.answer_is_modest::<X>(),
+            },
+        })
     }
 
     fn eliminate(
@@ -140,23 +187,35 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
 impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> Pivoter<R, M, X>
     for Sections<R, M, X, HEIGHT, WIDTH>
 {
-    fn solve(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<R, Status> {
-        let (n, scaled) = (self.band.n, |i| equilibrated(row(i)));
-        let (row, measures): (Rows<R, M, X>, _) = match self.attempt(row) {
-            Ok(measures) if measures.residual_is_small::<X>(n) => (row, measures),
-            _ if !(0..n).all(|i| is_finite(row(i))) => return Err(Status::NonFinite),
-            Err(Status::Singular) => return Err(Status::Singular),
-            first => match (first, self.attempt(&scaled)) {
-                (_, Ok(measures)) => (&scaled, measures),
+    fn solve(
+        &mut self,
+        spec: &Spec,
+        is_cut: bool,
+        row: Rows<R, M, X>,
+        put: Put<R, X>,
+    ) -> Result<Answer<R>, Status> {
+        let scaled = |i| equilibrated(row(i));
+        let (row, answer): (Rows<R, M, X>, _) = match self.attempt(spec, is_cut, row) {
+            Ok(answer) if answer.is_stable => (row, answer),
+            _ if !(0..spec.n).all(|i| is_finite(row(i))) => return Err(Status::NonFinite),
+            // Rows of very different scale can make a pivot zero too. Only a sound answer proves that they did.
+            Err(Status::Singular) => match self.attempt(spec, true, &scaled) {
+                Ok(answer) if answer.is_stable && answer.looks_regular => (&scaled, answer),
+                _ => return Err(Status::Singular),
+            },
+            first => match (first, self.attempt(spec, is_cut, &scaled)) {
+                (_, Ok(answer)) => (&scaled, answer),
                 // The first answer is still stable in norm, unless underflow ruled its elimination.
-                (Ok(first), _) if first.largest_weight >= R::min_positive_value() / R::epsilon() => {
-                    (row, self.attempt(row)?)
+                (Ok(first), Err(Status::Singular))
+                    if first.norms.largest_weight >= R::min_positive_value() / R::epsilon() =>
+                {
+                    (row, self.attempt(spec, is_cut, row)?)
                 }
                 (_, Err(status)) => return Err(status),
             },
         };
         self.put_answer(row, put)?;
-        Ok(measures.largest_x)
+        Ok(answer)
     }
 
     fn unknowns(&mut self) -> &mut [Number<R, X>] {
@@ -168,6 +227,20 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
             + size_of_val(&self.upper_factor[..])
             + size_of_val(&self.x[..])
             + size_of_val(&self.ends[..])
+    }
+}
+
+/// The size of the entries by which its neighbours are coupled to row `i`, which is `own`. It matters only if that
+/// row is coupled to nothing itself.
+fn pull_if_decoupled<R: Real, const M: usize, const X: usize>(
+    own: Row<R, M, X>,
+    i: usize,
+    n: usize,
+    row: Rows<R, M, X>,
+) -> R {
+    match (own.lower.largest_part() + own.upper.largest_part()).is_zero() {
+        true => row((i + n - 1) % n).upper.largest_part() + row((i + 1) % n).lower.largest_part(),
+        false => R::zero(),
     }
 }
 

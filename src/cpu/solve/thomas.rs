@@ -1,14 +1,18 @@
 //! Elimination without pivoting: the fast method, whose answers are then checked.
 //!
+//! The pivots of a diffusion matrix are differences of nearly equal numbers, and in a long system lose every digit.
+//! So wherever a row's sum is smaller than its diagonal entry, the pivot is made from row sums instead. That is the
+//! same number in exact arithmetic, but for a diffusion matrix it takes no subtraction.
+//!
 //! Each row waits on a division, which leaves time to fetch the streams `ahead`.
 
 use num_traits::{One, Zero};
 
-use super::check::Measures;
+use super::check::Screen;
 use super::lanes::Lanes;
+use super::measure::Measure;
 use super::number::{Number, Row};
 use super::prefetch::Stream;
-use super::tiles::Tile;
 
 /// An eliminated row, which says that its unknown is `y - last * z - next * ratio`. `next` is the unknown after it,
 /// and `last` is the last of a periodic system: without that row and column the matrix is open.
@@ -16,6 +20,8 @@ use super::tiles::Tile;
 pub(super) struct Link<V, const M: usize, const X: usize> {
     pub ratio: Number<V, M>,
     z: Number<V, M>,
+    /// Its row sum, `1 + ratio + z`, to full precision however small that is.
+    pub sum: Number<V, M>,
     pub y: Number<V, X>,
 }
 
@@ -24,7 +30,8 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     #[inline(always)]
     pub fn beyond(any: V, periodic: bool) -> Self {
         let zero = any.splat(V::Real::zero());
-        let mut link = Self { ratio: Number([zero; M]), z: Number([zero; M]), y: Number([zero; X]) };
+        let nought = Number([zero; M]);
+        let mut link = Self { ratio: nought, z: nought, sum: nought, y: Number([zero; X]) };
         if periodic {
             link.z.0[0] = any.splat(-V::Real::one());
         }
@@ -34,18 +41,26 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     /// The link of the row after this one.
     #[inline(always)]
     pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool) -> Self {
-        let pivot = row.diag - self.ratio * row.lower;
+        let (Row { lower, diag, upper, rhs }, by_sums) = (*row, suits_row_sums(row));
+        let (inner_sum, others) =
+            if periodic { (self.sum - self.z, self.ratio + self.z) } else { (self.sum, self.ratio) };
+        let pivot = Number::if_greater(by_sums, row.sum() - upper, diag)
+            - Number::if_greater(by_sums, inner_sum, self.ratio) * lower;
+        let sum = Number::if_greater(by_sums, row.sum(), diag + upper)
+            - Number::if_greater(by_sums, self.sum, others) * lower;
         Self {
-            ratio: row.upper / pivot,
-            z: if periodic { (pivot.zeroed() - self.z * row.lower) / pivot } else { self.z },
-            y: (row.rhs - self.y * row.lower) / pivot,
+            ratio: upper / pivot,
+            z: if periodic { (pivot.zeroed() - self.z * lower) / pivot } else { self.z },
+            sum: sum / pivot,
+            y: (rhs - self.y * lower) / pivot,
         }
     }
 
     /// Substitutes the next unknown, which must be resolved itself: its ratio is zero.
     #[inline(always)]
     pub fn resolved(self, next: Self) -> Self {
-        Self { ratio: next.ratio, z: self.z - next.z * self.ratio, y: self.y - next.y * self.ratio }
+        let Self { ratio, z, sum, y } = self;
+        Self { ratio: next.ratio, z: z - next.z * ratio, sum: sum - next.sum * ratio, y: y - next.y * ratio }
     }
 
     /// The unknown of a resolved link.
@@ -58,14 +73,17 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     #[inline(always)]
     pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self) -> Number<V, X> {
         let Row { lower, diag, upper, rhs } = *row;
-        (rhs - before.y * lower - after.y * upper) / (diag - before.z * lower - after.z * upper)
+        let from_sums = row.sum() - before.sum * lower - after.sum * upper;
+        let pivot =
+            Number::if_greater(suits_row_sums(row), from_sums, diag - before.z * lower - after.z * upper);
+        (rhs - before.y * lower - after.y * upper) / pivot
     }
 
     /// One lane's link in every lane.
     pub fn spread(self, lane: usize) -> Self {
-        let Self { ratio, z, y } = self;
-        let any = y.re();
-        Self { ratio: ratio.lane(lane).splat(any), z: z.lane(lane).splat(any), y: y.lane(lane).splat(any) }
+        let any = self.y.re();
+        let [ratio, z, sum] = [self.ratio, self.z, self.sum].map(|entry| entry.lane(lane).splat(any));
+        Self { ratio, z, sum, y: self.y.lane(lane).splat(any) }
     }
 
     /// Copies lane `from` of `other` to lane `to`, and says whether that changed it.
@@ -73,23 +91,29 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     pub fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
         self.ratio.replace_lane(to, other.ratio.lane(from))
             | self.z.replace_lane(to, other.z.lane(from))
+            | self.sum.replace_lane(to, other.sum.lane(from))
             | self.y.replace_lane(to, other.y.lane(from))
     }
+}
+
+/// The first is greater where a row's sum is smaller than its diagonal entry. Elsewhere that entry could be lost in it.
+#[inline(always)]
+fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) -> [V; 2] {
+    [row.diag.sum_of_parts(), row.sum().sum_of_parts()]
 }
 
 /// Fills the links of the first rows, given the one above them, and gives the last.
 #[inline(always)]
 pub(super) fn sweep_down<V: Lanes, const M: usize, const X: usize>(
-    rows: Tile<V, M, X>,
+    row: impl Fn(usize) -> Row<V, M, X>,
     links: &mut [Link<V, M, X>],
     mut link: Link<V, M, X>,
     periodic: bool,
     ahead: [Stream; 4],
 ) -> Link<V, M, X> {
-    let rows = rows.first(links.len());
     for (i, kept) in links.iter_mut().enumerate() {
         ahead.iter().for_each(|stream| stream.fetch(i));
-        link = link.followed_by(&rows.row(i), periodic);
+        link = link.followed_by(&row(i), periodic);
         *kept = link;
     }
     link
@@ -113,17 +137,17 @@ pub(super) fn sweep_up<V: Lanes, const M: usize, const X: usize>(
 /// `ratios` and `x`, since its check needs the unknown above.
 #[inline(always)]
 pub(super) fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
-    rows: Tile<V, M, X>,
+    row: impl Fn(usize) -> Row<V, M, X>,
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
     ahead: [Stream; 3],
 ) -> Number<V, X> {
-    let (rows, ratios) = (rows.first(x.len()), &mut ratios[..x.len()]);
+    let ratios = &mut ratios[..x.len()];
     let mut link = Link::beyond(x[0].re(), false);
     for i in 0..x.len() {
         ahead.iter().for_each(|stream| stream.fetch(i));
         (ratios[i], x[i]) = (link.ratio, link.y);
-        link = link.followed_by(&rows.row(i), false);
+        link = link.followed_by(&row(i), false);
     }
     link.y
 }
@@ -131,15 +155,15 @@ pub(super) fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
 /// Takes what `eliminate_open` left to the answer, and measures that on the way.
 #[inline(always)]
 pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
-    rows: Tile<V, M, X>,
+    row: impl Fn(usize) -> Row<V, M, X>,
     ratios: &[Number<V, M>],
     x: &mut [Number<V, X>],
     last: Number<V, X>,
     ahead: [Stream; 2],
-) -> Measures<V> {
+) -> Screen<V> {
     let (n, mut own, mut after) = (x.len(), last, last.zeroed());
-    let (rows, ratios) = (rows.first(n), &ratios[..n]);
-    Measures::of_rows(
+    let ratios = &ratios[..n];
+    Screen::of_rows(
         last.re(),
         0..n,
         #[inline(always)]
@@ -148,7 +172,7 @@ pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
             let unknowns = [x[i] - own * ratios[i], own, after];
             [own, after, _] = unknowns;
             x[i] = after;
-            (rows.row(i), unknowns)
+            Screen::of_row(row(i), unknowns)
         },
     )
 }
@@ -156,15 +180,15 @@ pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
 /// Solves a periodic system of at least three rows. `links` is scratch for all but one of them.
 #[inline(always)]
 pub(super) fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
-    rows: Tile<V, M, X>,
+    row: impl Fn(usize) -> Row<V, M, X> + Copy,
     links: &mut [Link<V, M, X>],
     x: &mut [Number<V, X>],
     [ahead @ .., solution]: [Stream; 5],
 ) {
     let (open, beyond) = (x.len() - 1, Link::beyond(x[0].re(), true));
-    let before_last = sweep_down(rows, &mut links[..open], beyond, true, ahead).resolved(beyond);
+    let before_last = sweep_down(row, &mut links[..open], beyond, true, ahead).resolved(beyond);
     let first = sweep_up(&links[..open], beyond, |i, _| solution.fetch(open - i));
-    let last = Link::last_unknown(&rows.row(open), before_last, first);
+    let last = Link::last_unknown(&row(open), before_last, first);
     x[open] = last;
     sweep_up(
         &links[..open],

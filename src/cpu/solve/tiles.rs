@@ -46,6 +46,14 @@ impl<V: Lanes, const M: usize, const X: usize> Tile<'_, V, M, X> {
         Row { lower, diag, upper, rhs: self.rhs[i].lane(lane) }
     }
 
+    /// Gives each of its first `len` rows.
+    #[inline(always)]
+    pub fn reader(self, len: usize) -> impl Fn(usize) -> Row<V, M, X> + Copy {
+        let rows = self.first(len);
+        #[inline(always)]
+        move |i| rows.row(i)
+    }
+
     /// Its first `len` rows. A loop over them needs no bounds checks.
     #[inline(always)]
     pub fn first(self, len: usize) -> Self {

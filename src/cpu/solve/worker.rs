@@ -2,19 +2,20 @@
 //!
 //! Nothing is stored until every system of the panel is settled, so solving in place needs no special care.
 
-use num_traits::Float;
-
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH};
-use super::check::{Measures, dominance};
+use super::check::Screen;
 use super::factors::Slot;
 use super::job::{Job, Take, Tally, Work};
-use super::lanes::Lanes;
+use super::lanes::{Lanes, MOST_LANES};
+use super::measure::wrapped;
 use super::number::Number;
 use super::panels::Panel;
 use super::pivot::{Pivoter, pivoter};
 use super::prefetch::Stream;
+use super::settle::{blank, lanes_where};
 use super::thomas::{self, Link};
-use super::tiles::{Tile, Tiles};
+use super::tiles::Tiles;
+use super::verdict::{Plain, Source, Verdict};
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Operand, Result, Status};
@@ -23,8 +24,8 @@ use crate::{Accuracy, Operand, Result, Status};
 pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
     pub tiles: Tiles<V, M, X>,
     /// Of one tile. A periodic one that is not pivoted has `links` instead.
-    upper_factor: Vec<Number<V, M>>,
-    links: Vec<Link<V, M, X>>,
+    pub upper_factor: Vec<Number<V, M>>,
+    pub links: Vec<Link<V, M, X>>,
     pub pivoter: Box<dyn Pivoter<V::Real, M, X>>,
 }
 
@@ -50,38 +51,44 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
 
     /// Solves one tile by the fast method, and measures its answers if they are to be checked.
     /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
-    pub fn eliminate(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Option<Measures<V>> {
+    pub fn eliminate(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Option<Screen<V>> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (ratios, links) = (&mut self.upper_factor[..], &mut self.links[..]);
         let checks = spec.accuracy != Accuracy::Unchecked;
         if spec.ends == Ends::Periodic {
             zero.vectorize(
                 #[inline(always)]
-                || thomas::solve_periodic(rows, links, x, ahead),
+                || thomas::solve_periodic(rows.reader(x.len()), links, x, ahead),
             );
-            return checks.then(|| measure(rows, x));
+            return checks.then(|| Screen::of_tile(rows, x, wrapped(x)));
         }
         // As one function the two sweeps would share their registers badly.
         let [matrix @ .., rhs, solution] = ahead;
         let last = zero.vectorize(
             #[inline(always)]
-            || thomas::eliminate_open(rows, ratios, x, matrix),
+            || thomas::eliminate_open(rows.reader(x.len()), ratios, x, matrix),
         );
         zero.vectorize(
             #[inline(always)]
             move || {
                 if checks {
-                    return Some(thomas::substitute_open(rows, ratios, x, last, [rhs, solution]));
+                    return Some(thomas::substitute_open(
+                        rows.reader(x.len()),
+                        ratios,
+                        x,
+                        last,
+                        [rhs, solution],
+                    ));
                 }
                 // The compiler drops the work for measures that are not used.
-                thomas::substitute_open(rows, ratios, x, last, [rhs, solution]);
+                thomas::substitute_open(rows.reader(x.len()), ratios, x, last, [rhs, solution]);
                 None
             },
         )
     }
 
     /// As `eliminate`, with pivoting in every lane.
-    fn pivot(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Measures<V> {
+    fn pivot(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Screen<V> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (factor, n) = (&mut self.upper_factor[..], spec.n);
         zero.vectorize(
@@ -93,50 +100,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
                 }
             },
         );
-        measure(rows, x)
-    }
-
-    /// Whether an answer from `eliminate` or `pivot` passes its check. The lanes of a tile share one `proof`.
-    pub fn accepts(
-        &mut self,
-        spec: &Spec,
-        (tile, lane): (usize, usize),
-        measures: &Measures<V::Real>,
-        proof: &mut Option<V>,
-    ) -> bool {
-        if spec.accuracy == Accuracy::Pivoted {
-            return measures.residual_is_small::<X>(spec.n);
-        }
-        let (zero, rows) = (self.tiles.zero, self.tiles.get(tile, spec.n).0);
-        let prove = || {
-            zero.vectorize(
-                #[inline(always)]
-                move || dominance(zero, spec.n, |i| rows.row(i)),
-            )
-        };
-        measures.passes::<X>(spec, || proof.get_or_insert_with(prove).lane(lane))
-    }
-
-    /// Keeps one system's answer, if its largest part is given as `accepted`, or replaces it by pivoting's, or by NaN.
-    pub fn settle(
-        &mut self,
-        spec: &Spec,
-        tile: usize,
-        lane: usize,
-        accepted: Option<V::Real>,
-        counts_repair: bool,
-        tally: &mut Tally,
-    ) -> Status {
-        let (rows, x) = self.tiles.get(tile, spec.n);
-        let largest = accepted.map_or_else(
-            || self.pivoter.solve(&|i| rows.row_of_lane(i, lane), &mut |i, value| x[i].set_lane(lane, value)),
-            Ok,
-        );
-        let status = tally.count(spec, largest, counts_repair && accepted.is_none());
-        if status != Status::Solved {
-            x.iter_mut().for_each(|x| x.set_lane(lane, Number::all(V::Real::nan())));
-        }
-        status
+        Screen::of_tile(rows, x, wrapped(x))
     }
 
     /// The number of the loaded tile that starts with system `first`. Call it once for each load.
@@ -167,32 +131,52 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         let (tile, lanes) = (self.open_tile(spec, first), V::COUNT.min(panel.systems - first));
         let set = |lane, status| job.set_status(panel, first + lane, status);
         let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
-        let measures = match (slots, spec.accuracy) {
-            (Some(slots), _) if (0..lanes).all(|lane| slots.needs_pivoting(lane)) => None,
-            (_, Accuracy::Pivoted) => Some(self.pivot(spec, tile, ahead)),
-            _ => self.eliminate(spec, tile, ahead),
+        let source = if spec.accuracy == Accuracy::Pivoted { Source::Pivoting } else { Source::Fast };
+        let has_slot = |lane| slots.is_some_and(|slots| slots.needs_pivoting(lane));
+        let screen = match source {
+            _ if (0..lanes).all(has_slot) => None,
+            Source::Pivoting => Some(self.pivot(spec, tile, ahead)),
+            Source::Fast => self.eliminate(spec, tile, ahead),
         };
         if spec.accuracy == Accuracy::Unchecked {
             return;
         }
-        // The usual case, which short systems cannot afford to find out lane by lane.
-        let is_plain = slots.is_none() && spec.arrays[Operand::Solution as usize].element == spec.arithmetic;
-        if is_plain && measures.as_ref().is_some_and(|measures| measures.all_pass::<X>(spec.n)) {
-            return (0..lanes).for_each(|lane| set(lane, Status::Solved));
+        let zero = self.tiles.zero;
+        let may_be_plain =
+            slots.is_none() && spec.arrays[Operand::Solution as usize].element == spec.arithmetic;
+        if let Some(screen) = screen.as_ref().filter(|_| may_be_plain)
+            && let Some(plain) = zero.vectorize(
+                #[inline(always)]
+                || Plain::of::<V, X>(screen, lanes, spec, source),
+            )
+        {
+            (0..lanes).for_each(|lane| set(lane, plain.status(lane)));
+            if plain.unsolved > 0 {
+                tally.unsolved += plain.unsolved;
+                blank(
+                    self.tiles.get(tile, spec.n).1,
+                    lanes_where(zero, |lane| plain.status(lane) != Status::Solved),
+                );
+            }
+            return;
         }
-        let substituted = slots.and_then(|slots| self.substitute_tile(spec, tile, slots));
-        let mut proof = None;
-        for lane in 0..lanes {
-            let status = match slots.filter(|slots| slots.needs_pivoting(lane)) {
-                Some(slots) => self.settle_with_factors(spec, tile, lane, slots, substituted.as_ref(), tally),
-                None => {
-                    let accepted = (measures.as_ref().map(|all| all.lane(lane)))
-                        .filter(|own| self.accepts(spec, (tile, lane), own, &mut proof))
-                        .map(|own| own.largest_x);
-                    self.settle(spec, tile, lane, accepted, spec.accuracy == Accuracy::Verified, tally)
-                }
-            };
-            set(lane, status);
+
+        let verdicts = &mut [Verdict::Unclear; MOST_LANES][..lanes];
+        if let Some(screen) = &screen {
+            self.judge(spec, tile, (screen, source), verdicts, &|lane| !has_slot(lane));
+            self.amend(spec, tile, verdicts);
+        }
+        if let Some(slots) = slots.filter(|_| (0..lanes).any(has_slot)) {
+            self.substitute(spec, tile, slots, verdicts);
+        }
+        let mut statuses = [Status::Solved; MOST_LANES];
+        for (lane, &verdict) in verdicts.iter().enumerate() {
+            statuses[lane] =
+                self.conclude(spec, (tile, lane), verdict, source == Source::Fast || has_slot(lane), tally);
+            set(lane, statuses[lane]);
+        }
+        if statuses != [Status::Solved; MOST_LANES] {
+            blank(self.tiles.get(tile, spec.n).1, lanes_where(zero, |lane| statuses[lane] != Status::Solved));
         }
     }
 
@@ -268,21 +252,4 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
             + size_of_val(&self.links[..])
             + self.pivoter.scratch_bytes()
     }
-}
-
-pub(super) fn measure<V: Lanes, const M: usize, const X: usize>(
-    rows: Tile<V, M, X>,
-    x: &[Number<V, X>],
-) -> Measures<V> {
-    x[0].re().vectorize(
-        #[inline(always)]
-        move || {
-            let rows = rows.first(x.len());
-            Measures::of(
-                x,
-                #[inline(always)]
-                |i| rows.row(i),
-            )
-        },
-    )
 }

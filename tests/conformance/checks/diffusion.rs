@@ -76,6 +76,15 @@ pub fn long_diffusion_is_accurate<D: Device>(target: &Target<D>, n: usize, arran
     assert_accurate(target, &case, &examples);
 }
 
+/// With no source the answer is small, so nothing in it shows that the row sums are noise.
+pub fn noise_in_the_sums_does_not_bend_a_small_answer<D: Device>(target: &Target<D>) {
+    let n = 65_536;
+    let driven = |system: System| system.without_corners().with_sources(&[(0, 1.0)]);
+    let example =
+        |seed| Example::of(&Conductances::varying(n, seed, Ends::Fixed), Precision::DOUBLE, 1e-3, driven);
+    assert_accurate(target, &Case::new(F32, Layout::strided(n, 3)), &[1, 2, 3].map(example));
+}
+
 pub fn diffusion_of_a_million_rows_is_accurate<D: Device>(target: &Target<D>) {
     for example in poisson_examples(MILLION, 0.02) {
         assert_accurate(target, &Case::new(F32, Layout::strided(MILLION, 1)), &[example]);

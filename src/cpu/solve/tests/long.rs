@@ -4,7 +4,7 @@ use num_complex::Complex;
 
 use super::{C64, pool, random};
 use crate::cpu::convert::convert;
-use crate::cpu::solve::stretch::PIECE_ROWS;
+use crate::cpu::solve::long::stretch::PIECE_ROWS;
 use crate::cpu::solve::team::{Method, Purpose, Team};
 use crate::{
     Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,

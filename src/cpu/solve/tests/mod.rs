@@ -5,7 +5,8 @@ use num_complex::Complex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::check::{Measures, dominance};
+use super::check::{Norms, Traits};
+use super::measure::Measure;
 use super::number::{Number, Row};
 use crate::cpu::convert::convert;
 use crate::{
@@ -151,7 +152,7 @@ fn each_lane_needs_a_proof_of_its_own() {
     // All the answers are large, but only this matrix has no strictly dominant end.
     (arrays[1][5 * n], arrays[1][6 * n - 1]) = (1.0, 1.0 + f32::EPSILON);
     let (_, statuses) = run(&Problem::new(Layout::strided(n, batch)), &arrays);
-    assert_eq!((statuses.all_solved(), statuses.repaired()), (Ok(()), 1));
+    assert_eq!(statuses.unsolved().collect::<Vec<_>>(), [(5, Status::Singular)]);
 }
 
 #[test]
@@ -234,21 +235,22 @@ fn the_check_rejects_one_bad_row_however_it_is_scaled() {
                 let [lower, diag, upper, rhs] = entries.map(|entry| Number([entry]));
                 Row { lower, diag, upper, rhs }
             };
-            Measures::of(&vec![Number([1.0f32]); n], row).residual_is_small::<1>(n)
+            Norms::of_rows(0f32, 0..n, |i| Norms::of_row(row(i), [Number([1.0]); 3]))
+                .residual_is_small::<1>(n)
         };
         assert_eq!([0.0, 1e-4, f32::NAN].map(passes), [true, false, false]);
     }
 }
 
 #[test]
-fn dominance_proves_dirichlet_ends_nonsingular_but_not_neumann_ends() {
+fn dominance_proves_a_dirichlet_last_row_regular_but_not_neumann_ends() {
     let proved = |first: f64, last: f64| {
         let rows = [[0.0, first, -1.0], [-1.0, 2.0, -1.0], [-1.0, last, 0.0]].map(|entries| {
             let [lower, diag, upper] = entries.map(|entry| Number([entry]));
             Row { lower, diag, upper, rhs: diag }
         });
-        dominance(0.0, rows.len(), |i| rows[i]) == 1.0
+        Traits::of_rows(0.0, 0..rows.len(), |i| Traits::of_row(rows[i])).is_provably_regular()
     };
-    assert!(proved(2.0, 2.0) && proved(1.0, 2.0) && proved(2.0, 1.0));
+    assert!(proved(2.0, 2.0) && proved(1.0, 2.0));
     assert!(!proved(1.0, 1.0) && !proved(0.5, 2.0));
 }

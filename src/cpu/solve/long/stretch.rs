@@ -1,21 +1,21 @@
 //! How long systems are cut into stretches of rows, and a stretch of one system into a piece for each lane.
 
-use super::job::Region;
-use super::lanes::Lanes;
-use super::panels::Panel;
-use super::thomas::Link;
 use crate::Result;
+use crate::cpu::solve::job::Region;
+use crate::cpu::solve::lanes::Lanes;
+use crate::cpu::solve::panels::Panel;
+use crate::cpu::solve::thomas::Link;
 use crate::error::try_vec;
 use crate::problem::Spec;
 
 /// Long enough for most matrices to forget where a piece began, and short enough to stay near the core. It is an
 /// odd number of cache lines of `f32`, which spreads the pieces over the cache's sets.
-pub(super) const PIECE_ROWS: usize = 400;
+pub(in crate::cpu::solve) const PIECE_ROWS: usize = 400;
 
 /// Consecutive pieces of `rows` rows each.
 #[derive(Clone, Copy)]
 pub(super) struct Stretch {
-    first_row: usize,
+    pub first_row: usize,
     pub rows: usize,
     pub pieces: usize,
     /// Whether the lanes hold the pieces of one system. If not, they hold one piece of several.

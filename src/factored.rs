@@ -29,7 +29,7 @@ pub struct Diagnosis {
 /// exactly as fast as [`Plan::solve`], and holds no memory.
 ///
 /// Every answer is still checked against the matrix, and statuses mean what they always do. A system whose
-/// answer fails for some right-hand side is pivoted afresh, and counts as [`repaired`](Statuses::repaired).
+/// answer fails for some right-hand side is solved afresh, and counts as [`repaired`](Statuses::repaired).
 ///
 /// ```
 /// use tribatch::{Cpu, Device, Layout, Operand, Problem, Tridiagonal};
@@ -91,7 +91,8 @@ impl<D: Device> Plan<D> {
     /// the solves that follow do not.
     ///
     /// A [`Verified`](Accuracy::Verified) plan tries its fast method on a made-up right-hand side, and factors
-    /// the matrices for which that fails. A [`Pivoted`](Accuracy::Pivoted) plan factors all, and an
+    /// the matrices for which that fails, other than diffusion matrices and those whose rows all sum to zero.
+    /// A [`Pivoted`](Accuracy::Pivoted) plan factors all, and an
     /// [`Unchecked`](Accuracy::Unchecked) one none. A singular matrix is no error here: see
     /// [`Factored::matrix_status`].
     ///
@@ -187,6 +188,9 @@ impl<D: Device> Factored<'_, D> {
 
     /// What factoring found out about the matrix of each system, before any solve:
     /// [`Singular`](Status::Singular), [`NonFinite`](Status::NonFinite), or else [`Solved`](Status::Solved).
+    ///
+    /// Under [`Verified`](Accuracy::Verified), a matrix whose rows all sum to zero is `Singular` here, although its
+    /// systems are solved wherever the right-hand side is consistent.
     pub fn matrix_status(&self) -> Result<Statuses> {
         self.plan().spec.check_has_status()?;
         let (spec, found) = (&self.plan().spec, &self.diagnosis.statuses);

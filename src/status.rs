@@ -10,11 +10,16 @@ use crate::{Error, Result};
 #[repr(u8)]
 pub enum Status {
     /// The answer passes LAPACK's test, `|rhs - A x|₁ <= 30 eps |A|₁ (|x|₁ + n tiny)`, in the type computed
-    /// in. That is normwise, and says nothing of conditioning.
+    /// in. For a general matrix that says nothing of conditioning. Under [`Verified`](crate::Accuracy::Verified),
+    /// the answer for a diffusion matrix is also accurate, and a system whose rows all sum to zero has its last
+    /// unknown set to zero.
     Solved = 0,
-    /// Pivoting met an exactly zero pivot. As in LAPACK, rounding can hide a singular matrix.
+    /// The matrix has a row of zeros, or elimination met an exactly zero pivot that scaling the rows did not cure.
+    ///
+    /// Under [`Verified`](crate::Accuracy::Verified) this is also the status where every row sums to zero, within
+    /// rounding, and the right-hand side has a net source. As in LAPACK, rounding can hide other singular matrices.
     Singular = 1,
-    /// The input or the stored answer holds NaN or infinity.
+    /// The input holds NaN or infinity, or the answer overflows the type that it is computed or stored in.
     NonFinite = 2,
 }
 
@@ -46,8 +51,8 @@ impl Statuses {
         &self.statuses
     }
 
-    /// How many systems failed the residual check and were then solved by pivoting. After a
-    /// [`Factored`](crate::Factored) solve, how many had to be pivoted afresh, without stored factors.
+    /// How many systems failed the check and were then solved at a second try. After a
+    /// [`Factored`](crate::Factored) solve, those that stored factors solved are not counted.
     pub fn repaired(&self) -> usize {
         self.repaired
     }

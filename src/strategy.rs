@@ -7,10 +7,15 @@ use crate::error::{Error, parse_name};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Accuracy {
-    /// The strategy's own method, a residual check, and pivoting for just the systems that fail it.
+    /// The strategy's own method, a residual check, and a second try for just the systems that fail it.
+    ///
+    /// Answers are backward stable, as LAPACK's are, and those of diffusion matrices are accurate at any condition.
+    /// A system whose rows all sum to zero is solved, with its last unknown zero, if its right-hand side is
+    /// consistent. Otherwise it is [`Singular`](crate::Status::Singular).
     #[default]
     Verified,
-    /// A stable method for every system. Use it for badly scaled columns.
+    /// A stable method for every system, with LAPACK's meaning: a matrix that only rounding keeps from being
+    /// singular is solved. Use it for inverse iteration, and for badly scaled columns.
     Pivoted,
     /// The strategy's method alone, with no check and no status.
     Unchecked,

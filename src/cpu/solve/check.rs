@@ -4,9 +4,8 @@
 //! A complex modulus is replaced by whichever bound on it makes the check stricter.
 
 use super::lanes::{Lanes, Real};
-use super::measure::{Measure, around, measure};
+use super::measure::{Measure, measure};
 use super::number::{Number, Row};
-use super::tiles::Tile;
 use crate::problem::{Ends, Spec};
 
 measure! {
@@ -76,11 +75,11 @@ measure! {
     struct Traits {[
         /// The sum of all magnitudes. It is NaN only if the input holds NaN.
         pub inputs: add from 0.0,
-        zero_lowers: add from 0.0,
-        zero_uppers: add from 0.0,
-        imbalance: larger from -1.0,
+        pub zero_lowers: add from 0.0,
+        pub zero_uppers: add from 0.0,
+        pub imbalance: larger from -1.0,
         /// By how much of its weight a row is dominant. One whose `upper` is zero must be so beyond rounding.
-        dominance: smaller from 1.0,
+        pub dominance: smaller from 1.0,
     ]}
 }
 
@@ -118,7 +117,8 @@ impl<R: Real> Traits<R> {
     /// matrix is regular, and elimination without pivoting is stable for each of its rows.
     #[inline(always)]
     pub fn is_provably_regular(&self) -> bool {
-        (self.dominance >= R::zero()) & (self.zero_uppers > R::zero())
+        let is_strict = self.dominance > R::of(8.0) * R::unit_roundoff();
+        is_strict | (self.dominance >= R::zero()) & (self.zero_uppers > R::zero())
     }
 
     /// Whether some row falls short of dominance by more than rounding, as no row of a diffusion matrix does.
@@ -146,30 +146,15 @@ measure! {
     }
 }
 
-impl<V: Lanes> Screen<V> {
+impl<R: Real> Screen<R> {
+    /// Whether the input is finite, and has a row of zeros.
     #[inline(always)]
-    pub fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
-        Self { norms: Norms::of_row(row, unknowns), traits: Traits::of_row(row) }
+    pub fn has_zero_row(&self) -> bool {
+        self.traits.inputs.is_finite() & self.norms.smallest_weight.is_zero()
     }
 
-    /// Measures `x` against the first rows of a tile. `beyond` are the unknowns before it and after it.
-    pub fn of_tile<const M: usize, const X: usize>(
-        rows: Tile<V, M, X>,
-        x: &[Number<V, X>],
-        beyond: [Number<V, X>; 2],
-    ) -> Self {
-        let any = x[0].re();
-        any.vectorize(
-            #[inline(always)]
-            move || {
-                let rows = rows.first(x.len());
-                Self::of_rows(
-                    any,
-                    0..x.len(),
-                    #[inline(always)]
-                    |i| Self::of_row(rows.row(i), around(x, &beyond, i)),
-                )
-            },
-        )
+    #[inline(always)]
+    pub fn is_clear_of_underflow(&self) -> bool {
+        self.norms.smallest_weight >= R::min_positive_value().sqrt()
     }
 }

@@ -8,6 +8,7 @@ use num_traits::{Float, One};
 use super::band::{Rows, equilibrated, is_finite};
 use super::check::Screen;
 use super::evidence::Evidence;
+use super::glance::{AfterPivoting, screen_tile};
 use super::job::Job;
 use super::lanes::{Lanes, MOST_LANES, Real};
 use super::lu::Lu;
@@ -76,7 +77,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             let verdicts =
                 &mut [Verdict::Pivot(Remedy::plain(true)); MOST_LANES][..V::COUNT.min(panel.systems - first)];
             if spec.accuracy == Accuracy::Verified
-                && let Some(screen) = self.eliminate(spec, tile, idle)
+                && let Some(screen) = self.eliminate::<Screen<V>>(spec, tile, idle)
             {
                 self.judge(spec, tile, (&screen, Source::Fast), verdicts, &|_| true);
             }
@@ -153,7 +154,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         }
 
         // These are the terms on which `Pivoter` keeps each of its two answers.
-        let screen = Screen::of_tile(rows, x, wrapped(x));
+        let screen = screen_tile::<AfterPivoting<V>, V, M, X>(rows, x, wrapped(x));
         let has_plain_factors = |lane| lu(lane).is_some_and(|lu| !lu.is_equilibrated());
         for (lane, verdict) in verdicts.iter_mut().enumerate() {
             let own = screen.lane::<V::Real>(lane);

@@ -65,6 +65,7 @@ macro_rules! measure {
         impl<V: Lanes> $name<V> {
             /// One lane's, in any precision. Long systems add theirs up in `f64`.
             #[inline(always)]
+            #[allow(dead_code, reason = "not every measure is read lane by lane")]
             pub fn lane<R: Real>(&self, lane: usize) -> $name<R> {
                 $name {
                     $($part: self.$part.lane(lane),)*

@@ -4,6 +4,7 @@ mod band;
 mod check;
 mod evidence;
 mod factors;
+mod glance;
 mod job;
 mod lanes;
 mod long;

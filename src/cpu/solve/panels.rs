@@ -27,7 +27,7 @@ const PIVOTED_ROW_WORDS: usize = 8;
 
 /// A pipeline may keep an overwritten right-hand side too, and has this much for each system besides its rows.
 const PIPED_ROW_WORDS: usize = 7;
-const PIPED_SYSTEM_WORDS: usize = 19;
+const PIPED_SYSTEM_WORDS: usize = 26;
 
 /// A thread may take this much scratch however small the problem is.
 const LEAST_ALLOWANCE: usize = 1 << 20;

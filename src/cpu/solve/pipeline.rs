@@ -7,6 +7,7 @@
 //! A tile whose statuses are not plain is solved again by a `Worker`, as is a ragged one.
 
 use super::check::Screen;
+use super::glance::{Glance, Sight};
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::Lanes;
 use super::measure::{BLOCK_ROWS, Measure};
@@ -39,11 +40,15 @@ struct Kept<V> {
 impl<V: Lanes> Kept<V> {
     /// Keeps `row`, and moves `link` down past it. Assigning field by field spares copies through the call stack.
     #[inline(always)]
-    fn eliminate(&mut self, row: Row<V, 1, 1>, link: &mut Link<V, 1, 1>) {
+    fn eliminate(&mut self, row: Row<V, 1, 1>, link: &mut Link<V, 1, 1>, careful: bool) {
         self.row = row;
         self.ratio = link.ratio;
         self.y = link.y;
-        Link { ratio: link.ratio, sum: link.sum, y: link.y, .. } = link.followed_by(&row, false);
+        if careful {
+            Link { ratio: link.ratio, sum: link.sum, y: link.y, .. } = link.followed_by(&row, false, true);
+        } else {
+            Link { ratio: link.ratio, y: link.y, .. } = link.followed_by(&row, false, false);
+        }
     }
 }
 
@@ -52,22 +57,30 @@ impl<V: Lanes> Kept<V> {
 struct Rising<V> {
     own: Number<V, 1>,
     after: Number<V, 1>,
-    measures: Screen<V>,
+    glance: Glance<V>,
+    screen: Screen<V>,
 }
 
 impl<V: Lanes> Rising<V> {
-    /// A tile that has come down to its `last` link.
+    /// Starts a tile that has come down to its `last` link.
     #[inline(always)]
-    fn from(last: &Link<V, 1, 1>) -> Self {
-        Self { own: last.y, after: last.y.zeroed(), measures: Screen::none(last.y.re()) }
+    fn start(&mut self, last: &Link<V, 1, 1>, careful: bool) {
+        (self.own, self.after) = (last.y, last.y.zeroed());
+        match careful {
+            true => self.screen = Screen::none(last.y.re()),
+            false => self.glance = Glance::none(last.y.re()),
+        }
     }
 
     /// Moves up past a row, measures it if it `checks`, and gives its unknown.
     #[inline(always)]
-    fn pass(&mut self, kept: &Kept<V>, checks: bool) -> Number<V, 1> {
+    fn pass(&mut self, kept: &Kept<V>, checks: bool, careful: bool) -> Number<V, 1> {
         let before = kept.y - self.own * kept.ratio;
-        if checks {
-            self.measures.include(Screen::of_row(kept.row, [before, self.own, self.after]));
+        let unknowns = [before, self.own, self.after];
+        if !careful {
+            self.glance.include(Glance::of_row(kept.row, unknowns));
+        } else if checks {
+            self.screen.include(Screen::of_row(kept.row, unknowns));
         }
         self.after = self.own;
         self.own = before;
@@ -86,6 +99,8 @@ pub(super) struct Pipeline<V: Lanes> {
     /// In place, answers are stored before they are known to pass. These are the right-hand sides that they replaced.
     overwritten: Vec<V>,
     worker: Worker<V, 1, 1>,
+    /// As a worker's, for the last panel.
+    is_careful: bool,
 }
 
 /// Whether a pipeline can solve the problem. It converts nothing, and moves neighbouring systems as vectors.
@@ -107,10 +122,19 @@ impl<V: Lanes> Pipeline<V> {
         Ok(Box::new(Self {
             stack: try_vec(Kept { row, ratio: nought, y: nought }, lines)?,
             falling: vec![link; tiles],
-            rising: vec![Rising::from(&link); tiles],
+            rising: vec![
+                Rising {
+                    own: nought,
+                    after: nought,
+                    glance: Glance::none(zero),
+                    screen: Screen::none(zero)
+                };
+                tiles
+            ],
             zeros: vec![zero; tiles],
             overwritten: try_vec(zero, if may_lose_rhs { lines } else { 0 })?,
             worker: Worker::new(spec, 1, zero)?,
+            is_careful: false,
         }))
     }
 
@@ -120,14 +144,20 @@ impl<V: Lanes> Pipeline<V> {
     /// # Safety
     /// As for `Work::solve`, of which these are panels. `up` must have been the last to go down.
     #[inline(always)]
-    unsafe fn sweep(&mut self, job: &Job, [up, down]: [&Panel; 2], backwards: bool) {
+    unsafe fn sweep(
+        &mut self,
+        job: &Job,
+        [up, down]: [&Panel; 2],
+        [careful_up, careful_down]: [bool; 2],
+        backwards: bool,
+    ) {
         let (n, tiles, zero) = (job.spec.n, self.zeros.len(), self.zeros[0]);
         let (checks, saves) = (job.spec.accuracy == Accuracy::Verified, !self.overwritten.is_empty());
         let (falling, rising) = (&mut self.falling[..tiles], &mut self.rising[..tiles]);
         let (stack, overwritten) = (&mut self.stack[..], &mut self.overwritten[..]);
         let (tiles_up, tiles_down) = (up.systems / V::COUNT, down.systems / V::COUNT);
         for (link, rising) in falling.iter_mut().zip(&mut *rising) {
-            *rising = Rising::from(link);
+            rising.start(link, careful_up);
             *link = Link::beyond(zero, false);
         }
 
@@ -162,7 +192,7 @@ impl<V: Lanes> Pipeline<V> {
                 place = place.wrapping_add_signed(turn);
 
                 if mirrored < tiles_up {
-                    let unknown = rising[mirrored].pass(kept, checks);
+                    let unknown = rising[mirrored].pass(kept, checks, careful_up);
                     if saves {
                         overwritten[j * tiles + mirrored] = kept.row.rhs.re();
                     }
@@ -174,7 +204,7 @@ impl<V: Lanes> Pipeline<V> {
                     let read = |row: *const V| Number([unsafe { row.add(tile).read_unaligned() }]);
                     let row =
                         Row { lower: read(lower), diag: read(diag), upper: read(upper), rhs: read(rhs) };
-                    kept.eliminate(row, &mut falling[tile]);
+                    kept.eliminate(row, &mut falling[tile], careful_down);
                 }
             }
         }
@@ -185,17 +215,27 @@ impl<V: Lanes> Pipeline<V> {
     /// # Safety
     /// As for `Work::solve`. The panel must have been the last to go up.
     #[inline(always)]
-    unsafe fn settle(&mut self, job: &Job, panel: &Panel, tally: &mut Tally) {
+    unsafe fn settle(&mut self, job: &Job, panel: &Panel, careful: bool, tally: &mut Tally) {
         let (spec, tiles) = (job.spec, self.zeros.len());
+        self.is_careful &= panel.systems < V::COUNT;
         for (tile, first) in (0..panel.systems).step_by(V::COUNT).enumerate() {
             let part = panel.part(spec, first, V::COUNT);
             if part.systems == V::COUNT {
                 if spec.accuracy == Accuracy::Unchecked {
                     continue;
                 }
-                let (screen, x) =
-                    (&self.rising[tile].measures, Lines::<V>::of(job, &part, Operand::Solution));
-                if let Some(plain) = Plain::of::<V, 1>(screen, V::COUNT, spec, Source::Fast) {
+                let (rising, x) = (&self.rising[tile], Lines::<V>::of(job, &part, Operand::Solution));
+                let mut plain = match careful {
+                    true => Plain::if_easy::<V, 1>(&rising.screen, V::COUNT, spec.n),
+                    false => Plain::if_easy::<V, 1>(&rising.glance.screen(), V::COUNT, spec.n),
+                };
+                if plain.is_none() {
+                    (self.is_careful, self.worker.is_careful) = (true, true);
+                    if careful {
+                        plain = Plain::of::<V, 1>(&rising.screen, V::COUNT, spec, Source::Fast);
+                    }
+                }
+                if let Some(plain) = plain {
                     for lane in 0..V::COUNT {
                         job.set_status(&part, lane, plain.status(lane));
                     }
@@ -229,13 +269,15 @@ impl<V: Lanes> Work for Pipeline<V> {
     unsafe fn solve(&mut self, job: &Job, take: Take) -> Tally {
         let panels = std::iter::from_fn(take).flatten().map(|index| job.panels.get(job.spec, index));
         let (zero, mut up, mut tally) = (self.zeros[0], Panel::EMPTY, Tally::default());
+        let mut careful = [false; 2];
         for (turn, down) in panels.chain([Panel::EMPTY]).enumerate() {
+            careful = [careful[1], self.is_careful || job.spec.accuracy == Accuracy::Unchecked];
             zero.vectorize(
                 // SAFETY: the caller's promise, and each panel goes up in the turn after it went down.
                 #[inline(always)]
                 || unsafe {
-                    self.sweep(job, [&up, &down], turn % 2 == 1);
-                    self.settle(job, &up, &mut tally);
+                    self.sweep(job, [&up, &down], careful, turn % 2 == 1);
+                    self.settle(job, &up, careful[0], &mut tally);
                 },
             );
             up = down;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Rows, Window, equilibrated, is_finite, substitute};
+use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Window, equilibrated, is_finite, substitute};
 use super::check::Norms;
 use super::evidence::Evidence;
 use super::lanes::Real;
@@ -17,6 +17,27 @@ use crate::{Accuracy, Error, Result, Status};
 /// Takes an unknown and its value.
 pub(super) type Put<'a, R, const X: usize> = &'a mut dyn FnMut(usize, Number<R, X>);
 
+/// The rows of a system. An open system's corners are zero.
+pub(super) trait Equations<R, const M: usize, const X: usize> {
+    fn row(&self, i: usize) -> Row<R, M, X>;
+
+    /// Copies the rows at some positions of a band. One call for each row would cost as much as eliminating it.
+    fn copy(&self, positions: Range<usize>, periodic_n: Option<usize>, rows: &mut [Row<R, M, X>]) {
+        for (copy, position) in rows.iter_mut().zip(positions) {
+            *copy = self.row(periodic_n.map_or(position, |n| Band::<PERIODIC_WIDTH> { n }.unknown(position)));
+        }
+    }
+}
+
+impl<R, const M: usize, const X: usize, F: Fn(usize) -> Row<R, M, X>> Equations<R, M, X> for F {
+    #[inline(always)]
+    fn row(&self, i: usize) -> Row<R, M, X> {
+        self(i)
+    }
+}
+
+pub(super) type Given<'a, R, const M: usize, const X: usize> = &'a dyn Equations<R, M, X>;
+
 /// What is known of a finite answer.
 pub(super) struct Answer<R> {
     pub norms: Norms<R>,
@@ -28,12 +49,13 @@ pub(super) struct Answer<R> {
 /// The scratch to solve one system at a time.
 pub(super) trait Pivoter<R, const M: usize, const X: usize>: Send + Sync {
     /// Puts a finite answer, or says why there is none. Unless the system `is_cut`, its norms are all the check
-    /// needs. No row is read once its unknown has been put.
+    /// needs. In place, no row is read once its unknown has been put. Otherwise an unknown may be put
+    /// several times, and even where there is no answer.
     fn solve(
         &mut self,
         spec: &Spec,
         is_cut: bool,
-        row: Rows<R, M, X>,
+        row: Given<R, M, X>,
         put: Put<R, X>,
     ) -> Result<Answer<R>, Status>;
 
@@ -86,15 +108,25 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
     }
 
     /// Finds the ends of every section, and measures the answer. The first section's stays in `x`.
-    fn attempt(&mut self, spec: &Spec, is_thorough: bool, row: Rows<R, M, X>) -> Result<Answer<R>, Status> {
+    /// It puts the answer too, unless that would overwrite a right-hand side.
+    fn attempt(
+        &mut self,
+        spec: &Spec,
+        is_thorough: bool,
+        row: Given<R, M, X>,
+        put: Put<R, X>,
+    ) -> Result<Answer<R>, Status> {
         let (band, last) = (self.band, self.ends.len() - 1);
-        self.ends[0].0 = band.first_window(R::zero(), row);
+        self.ends[0].0 = band.first_window(R::zero(), |i| row.row(i));
         for section in 0..last {
             self.ends[section + 1].0 = self.eliminate(section, row)?;
         }
         let (mut norms, mut evidence) = (Norms::none(0f64), Evidence::none(0f64));
         for section in (0..=last).rev() {
             self.solve_section(section, row)?;
+            if !spec.in_place {
+                self.put_section(section, put);
+            }
             if section > 0 {
                 self.ends[section - 1].1.copy_from_slice(&self.x[..WIDTH]);
             }
@@ -143,13 +175,12 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
     fn eliminate(
         &mut self,
         section: usize,
-        row: Rows<R, M, X>,
+        row: Given<R, M, X>,
     ) -> Result<Window<R, M, X, HEIGHT, WIDTH>, Status> {
         let (positions, window) = (self.positions(section), self.ends[section].0);
         let (band, start) = (self.band, positions.start);
         let (rows, factor, x) = (&mut self.rows[..], &mut self.upper_factor[..], &mut self.x[..]);
-        // Copied first, so that no call interrupts the elimination.
-        rows.iter_mut().zip(start..band.n).for_each(|(copy, position)| *copy = row(band.unknown(position)));
+        row.copy(start..band.n, (WIDTH == PERIODIC_WIDTH).then_some(band.n), rows);
         let copied = |i| rows[band.position(i) - start];
         band.eliminate(window, positions, copied, |position, step| {
             (factor[position - start], x[position - start]) = (step.entries, step.rhs);
@@ -157,7 +188,7 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
         })
     }
 
-    fn solve_section(&mut self, section: usize, row: Rows<R, M, X>) -> Result<(), Status> {
+    fn solve_section(&mut self, section: usize, row: Given<R, M, X>) -> Result<(), Status> {
         self.eliminate(section, row)?;
         let (len, mut later) = (self.positions(section).len(), self.ends[section].1);
         self.x[len..][..WIDTH].copy_from_slice(&later);
@@ -170,15 +201,17 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
         Ok(())
     }
 
+    fn put_section(&self, section: usize, put: Put<R, X>) {
+        self.positions(section).zip(&self.x).for_each(|(position, &x)| put(self.band.unknown(position), x));
+    }
+
     /// Puts the answer of the last attempt, which had these rows.
-    fn put_answer(&mut self, row: Rows<R, M, X>, put: Put<R, X>) -> Result<(), Status> {
+    fn put_answer(&mut self, row: Given<R, M, X>, put: Put<R, X>) -> Result<(), Status> {
         for section in 0..self.ends.len() {
             if section > 0 {
                 self.solve_section(section, row)?;
             }
-            self.positions(section)
-                .zip(&self.x)
-                .for_each(|(position, &x)| put(self.band.unknown(position), x));
+            self.put_section(section, put);
         }
         Ok(())
     }
@@ -191,30 +224,32 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
         &mut self,
         spec: &Spec,
         is_cut: bool,
-        row: Rows<R, M, X>,
+        row: Given<R, M, X>,
         put: Put<R, X>,
     ) -> Result<Answer<R>, Status> {
-        let scaled = |i| equilibrated(row(i));
-        let (row, answer): (Rows<R, M, X>, _) = match self.attempt(spec, is_cut, row) {
+        let scaled = |i| equilibrated(row.row(i));
+        let (row, answer): (Given<R, M, X>, _) = match self.attempt(spec, is_cut, row, put) {
             Ok(answer) if answer.is_stable => (row, answer),
-            _ if !(0..spec.n).all(|i| is_finite(row(i))) => return Err(Status::NonFinite),
+            _ if !(0..spec.n).all(|i| is_finite(row.row(i))) => return Err(Status::NonFinite),
             // Rows of very different scale can make a pivot zero too. Only a sound answer proves that they did.
-            Err(Status::Singular) => match self.attempt(spec, true, &scaled) {
+            Err(Status::Singular) => match self.attempt(spec, true, &scaled, put) {
                 Ok(answer) if answer.is_stable && answer.looks_regular => (&scaled, answer),
                 _ => return Err(Status::Singular),
             },
-            first => match (first, self.attempt(spec, is_cut, &scaled)) {
+            first => match (first, self.attempt(spec, is_cut, &scaled, put)) {
                 (_, Ok(answer)) => (&scaled, answer),
                 // The first answer is still stable in norm, unless underflow ruled its elimination.
                 (Ok(first), Err(Status::Singular))
                     if first.norms.largest_weight >= R::min_positive_value() / R::epsilon() =>
                 {
-                    (row, self.attempt(spec, is_cut, row)?)
+                    (row, self.attempt(spec, is_cut, row, put)?)
                 }
                 (_, Err(status)) => return Err(status),
             },
         };
-        self.put_answer(row, put)?;
+        if spec.in_place {
+            self.put_answer(row, put)?;
+        }
         Ok(answer)
     }
 
@@ -236,10 +271,10 @@ fn pull_if_decoupled<R: Real, const M: usize, const X: usize>(
     own: Row<R, M, X>,
     i: usize,
     n: usize,
-    row: Rows<R, M, X>,
+    row: Given<R, M, X>,
 ) -> R {
     match (own.lower.largest_part() + own.upper.largest_part()).is_zero() {
-        true => row((i + n - 1) % n).upper.largest_part() + row((i + 1) % n).lower.largest_part(),
+        true => row.row((i + n - 1) % n).upper.largest_part() + row.row((i + 1) % n).lower.largest_part(),
         false => R::zero(),
     }
 }

@@ -9,7 +9,7 @@ use super::check::Norms;
 use super::evidence::Evidence;
 use super::lanes::{Lanes, Real};
 use super::number::{Number, Row};
-use super::pivot::{Pivoter, Put};
+use super::pivot::{Given, Pivoter, Put};
 use super::verdict::Verdict;
 use crate::Status;
 use crate::problem::Spec;
@@ -108,16 +108,16 @@ impl<R: Real> Remedy<R> {
         self,
         spec: &Spec,
         pivoter: &mut dyn Pivoter<R, M, X>,
-        row: Rows<R, M, X>,
+        row: Given<R, M, X>,
         put: Put<R, X>,
     ) -> Result<R, Status> {
         if !self.pins {
             return Ok(pivoter.solve(spec, self.is_cut, row, put)?.largest_x);
         }
         let (last, pin) = (spec.n - 1, Amendment { zeroes: R::zero(), pins: R::one() });
-        let (dropped, zero) = (row(last), Number::all(R::zero()));
+        let (dropped, zero) = (row.row(last), Number::all(R::zero()));
         let mut beside = [zero; 2];
-        let answer = pivoter.solve(spec, true, &|i| pin.apply(row(i), i == last), &mut |i, x| {
+        let answer = pivoter.solve(spec, true, &|i| pin.apply(row.row(i), i == last), &mut |i, x| {
             beside = [if i + 1 == last { x } else { beside[0] }, if i == 0 { x } else { beside[1] }];
             put(i, if i == last { zero } else { x });
         })?;

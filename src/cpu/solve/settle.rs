@@ -74,10 +74,10 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             #[inline(always)]
             move || {
                 if spec.ends == Ends::Periodic {
-                    return thomas::solve_periodic(row, links, x, [idle; 5]);
+                    return thomas::solve_periodic(row, links, x, true, [idle; 5]);
                 }
-                let last = thomas::eliminate_open(row, ratios, x, [idle; 3]);
-                thomas::substitute_open(row, ratios, x, last, [idle; 2]);
+                let last = thomas::eliminate_open(row, ratios, x, true, [idle; 3]);
+                thomas::substitute_open::<Screen<V>, V, M, X>(row, ratios, x, last, [idle; 2]);
             },
         );
     }

@@ -1,16 +1,17 @@
 //! Elimination without pivoting: the fast method, whose answers are then checked.
 //!
 //! The pivots of a diffusion matrix are differences of nearly equal numbers, and in a long system lose every digit.
-//! So wherever a row's sum is smaller than its diagonal entry, the pivot is made from row sums instead. That is the
+//! So wherever a row's sum is far smaller than its diagonal entry, the pivot is made from row sums instead. That is the
 //! same number in exact arithmetic, but for a diffusion matrix it takes no subtraction.
+//!
+//! That is done only where `careful` is true, which may be false if every row is strongly dominant.
 //!
 //! Each row waits on a division, which leaves time to fetch the streams `ahead`.
 
 use num_traits::{One, Zero};
 
-use super::check::Screen;
+use super::glance::Sight;
 use super::lanes::Lanes;
-use super::measure::Measure;
 use super::number::{Number, Row};
 use super::prefetch::Stream;
 
@@ -40,20 +41,31 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
 
     /// The link of the row after this one.
     #[inline(always)]
-    pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool) -> Self {
-        let (Row { lower, diag, upper, rhs }, by_sums) = (*row, suits_row_sums(row));
-        let (inner_sum, others) =
-            if periodic { (self.sum - self.z, self.ratio + self.z) } else { (self.sum, self.ratio) };
-        let pivot = Number::if_greater(by_sums, row.sum() - upper, diag)
-            - Number::if_greater(by_sums, inner_sum, self.ratio) * lower;
-        let sum = Number::if_greater(by_sums, row.sum(), diag + upper)
-            - Number::if_greater(by_sums, self.sum, others) * lower;
+    pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool, careful: bool) -> Self {
+        let Row { lower, diag, upper, rhs } = *row;
+        let (mut pivot, mut sum) = (diag - self.ratio * lower, self.sum);
+        if careful {
+            let by_sums = suits_row_sums(row);
+            let (inner_sum, others) =
+                if periodic { (sum - self.z, self.ratio + self.z) } else { (sum, self.ratio) };
+            pivot = Number::if_greater(by_sums, row.sum() - upper, diag)
+                - Number::if_greater(by_sums, inner_sum, self.ratio) * lower;
+            sum = Number::if_greater(by_sums, row.sum(), diag + upper)
+                - Number::if_greater(by_sums, sum, others) * lower;
+            sum = sum / pivot;
+        }
         Self {
             ratio: upper / pivot,
             z: if periodic { (pivot.zeroed() - self.z * lower) / pivot } else { self.z },
-            sum: sum / pivot,
+            sum,
             y: (rhs - self.y * lower) / pivot,
         }
+    }
+
+    /// The same with a sum of zero, so that the compiler drops the work that made it.
+    #[inline(always)]
+    pub fn without_sum(self) -> Self {
+        Self { sum: self.sum.zeroed(), ..self }
     }
 
     /// Substitutes the next unknown, which must be resolved itself: its ratio is zero.
@@ -71,11 +83,16 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
 
     /// The last unknown of a periodic system, from its row and the resolved links on either side of it.
     #[inline(always)]
-    pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self) -> Number<V, X> {
+    pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self, careful: bool) -> Number<V, X> {
         let Row { lower, diag, upper, rhs } = *row;
-        let from_sums = row.sum() - before.sum * lower - after.sum * upper;
-        let pivot =
-            Number::if_greater(suits_row_sums(row), from_sums, diag - before.z * lower - after.z * upper);
+        let mut pivot = diag - before.z * lower - after.z * upper;
+        if careful {
+            pivot = Number::if_greater(
+                suits_row_sums(row),
+                row.sum() - before.sum * lower - after.sum * upper,
+                pivot,
+            );
+        }
         (rhs - before.y * lower - after.y * upper) / pivot
     }
 
@@ -96,10 +113,11 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     }
 }
 
-/// The first is greater where a row's sum is smaller than its diagonal entry. Elsewhere that entry could be lost in it.
+/// The first is greater where a row's sum is below 2^-8 of its diagonal entry. A larger sum costs a pivot few digits.
 #[inline(always)]
 fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) -> [V; 2] {
-    [row.diag.sum_of_parts(), row.sum().sum_of_parts()]
+    let size = row.diag.sum_of_parts();
+    [size * size.constant(1.0 / 256.0), row.sum().sum_of_parts()]
 }
 
 /// Fills the links of the first rows, given the one above them, and gives the last.
@@ -108,13 +126,20 @@ pub(super) fn sweep_down<V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
     links: &mut [Link<V, M, X>],
     mut link: Link<V, M, X>,
-    periodic: bool,
+    (periodic, careful): (bool, bool),
     ahead: [Stream; 4],
 ) -> Link<V, M, X> {
     for (i, kept) in links.iter_mut().enumerate() {
         ahead.iter().for_each(|stream| stream.fetch(i));
-        link = link.followed_by(&row(i), periodic);
-        *kept = link;
+        link = link.followed_by(&row(i), periodic, careful);
+        // Only these are read again.
+        (kept.ratio, kept.y) = (link.ratio, link.y);
+        if periodic {
+            kept.z = link.z;
+        }
+        if periodic && careful {
+            kept.sum = link.sum;
+        }
     }
     link
 }
@@ -140,6 +165,7 @@ pub(super) fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
+    careful: bool,
     ahead: [Stream; 3],
 ) -> Number<V, X> {
     let ratios = &mut ratios[..x.len()];
@@ -147,23 +173,23 @@ pub(super) fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
     for i in 0..x.len() {
         ahead.iter().for_each(|stream| stream.fetch(i));
         (ratios[i], x[i]) = (link.ratio, link.y);
-        link = link.followed_by(&row(i), false);
+        link = link.followed_by(&row(i), false, careful);
     }
     link.y
 }
 
 /// Takes what `eliminate_open` left to the answer, and measures that on the way.
 #[inline(always)]
-pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
+pub(super) fn substitute_open<S: Sight<V>, V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
     ratios: &[Number<V, M>],
     x: &mut [Number<V, X>],
     last: Number<V, X>,
     ahead: [Stream; 2],
-) -> Screen<V> {
+) -> S {
     let (n, mut own, mut after) = (x.len(), last, last.zeroed());
     let ratios = &ratios[..n];
-    Screen::of_rows(
+    S::of_rows(
         last.re(),
         0..n,
         #[inline(always)]
@@ -172,7 +198,7 @@ pub(super) fn substitute_open<V: Lanes, const M: usize, const X: usize>(
             let unknowns = [x[i] - own * ratios[i], own, after];
             [own, after, _] = unknowns;
             x[i] = after;
-            Screen::of_row(row(i), unknowns)
+            S::of_row(row(i), unknowns)
         },
     )
 }
@@ -183,12 +209,13 @@ pub(super) fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X> + Copy,
     links: &mut [Link<V, M, X>],
     x: &mut [Number<V, X>],
+    careful: bool,
     [ahead @ .., solution]: [Stream; 5],
 ) {
     let (open, beyond) = (x.len() - 1, Link::beyond(x[0].re(), true));
-    let before_last = sweep_down(row, &mut links[..open], beyond, true, ahead).resolved(beyond);
+    let before_last = sweep_down(row, &mut links[..open], beyond, (true, careful), ahead).resolved(beyond);
     let first = sweep_up(&links[..open], beyond, |i, _| solution.fetch(open - i));
-    let last = Link::last_unknown(&row(open), before_last, first);
+    let last = Link::last_unknown(&row(open), before_last, first, careful);
     x[open] = last;
     sweep_up(
         &links[..open],

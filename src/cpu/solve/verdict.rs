@@ -38,26 +38,27 @@ impl<R: Real> Screen<R> {
         let Self { norms, traits } = self;
         let is_whole = !traits.is_cut(spec);
         // A fill value may blind these norms. That is harmless where elimination is known to be stable.
-        let is_safe =
-            traits.is_provably_regular() & (norms.smallest_weight >= R::min_positive_value().sqrt());
+        let is_safe = traits.is_provably_regular() & self.is_clear_of_underflow();
         let is_regular = norms.answer_is_modest::<X>() & !traits.is_balanced() & !traits.may_be_noisy(spec.n);
         let is_trusted = if source == Source::Fast { is_safe | (is_whole & is_regular) } else { is_whole };
 
-        let mut code = UNSETTLED;
-        for (holds, status) in [
-            (norms.residual_is_small::<X>(spec.n) & is_trusted, Status::Solved),
-            (traits.inputs.is_finite() & norms.smallest_weight.is_zero(), Status::Singular),
-            (traits.inputs.is_nan(), Status::NonFinite),
-        ] {
-            code = if holds { status as u32 } else { code };
-        }
-        code
+        self.code_unless_faulty(norms.residual_is_small::<X>(spec.n) & is_trusted)
+    }
+
+    #[inline(always)]
+    fn code_unless_faulty(&self, is_solved: bool) -> u32 {
+        let mut code = if is_solved { Status::Solved as u32 } else { UNSETTLED };
+        code = if self.has_zero_row() { Status::Singular as u32 } else { code };
+        if self.traits.inputs.is_nan() { Status::NonFinite as u32 } else { code }
     }
 
     /// The status that the input alone gives, if it is plain.
     pub fn fault(&self) -> Option<Status> {
-        let has_zero_row = self.traits.inputs.is_finite() && self.norms.smallest_weight.is_zero();
-        self.traits.inputs.is_nan().then_some(Status::NonFinite).or(has_zero_row.then_some(Status::Singular))
+        self.traits
+            .inputs
+            .is_nan()
+            .then_some(Status::NonFinite)
+            .or(self.has_zero_row().then_some(Status::Singular))
     }
 
     pub fn verdict<const X: usize>(&self, spec: &Spec, source: Source) -> Verdict<R> {
@@ -91,9 +92,34 @@ impl Plain {
         spec: &Spec,
         source: Source,
     ) -> Option<Self> {
+        Self::from_codes(
+            screen,
+            lanes,
+            #[inline(always)]
+            |own| own.code::<X>(spec, source),
+        )
+    }
+
+    /// The same, but only if every system is easy.
+    #[inline(always)]
+    pub fn if_easy<V: Lanes, const X: usize>(screen: &Screen<V>, lanes: usize, n: usize) -> Option<Self> {
+        Self::from_codes(
+            screen,
+            lanes,
+            #[inline(always)]
+            |own| own.code_unless_faulty(own.is_easy::<X>(n)),
+        )
+    }
+
+    #[inline(always)]
+    fn from_codes<V: Lanes>(
+        screen: &Screen<V>,
+        lanes: usize,
+        code: impl Fn(Screen<V::Real>) -> u32,
+    ) -> Option<Self> {
         let (mut codes, mut unsolved, mut worst) = ([0; MOST_LANES], 0u32, 0);
         for (lane, kept) in codes.iter_mut().enumerate().take(V::COUNT) {
-            let code = screen.lane::<V::Real>(lane).code::<X>(spec, source);
+            let code = code(screen.lane(lane));
             *kept = if (lane as u32) < lanes as u32 { code } else { 0 };
             (unsolved, worst) = (unsolved + u32::from(*kept != 0), worst.max(*kept));
         }

@@ -5,6 +5,7 @@
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH};
 use super::check::Screen;
 use super::factors::Slot;
+use super::glance::{AfterPivoting, Glance, Sight, screen_tile};
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::{Lanes, MOST_LANES};
 use super::measure::wrapped;
@@ -27,6 +28,8 @@ pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
     pub upper_factor: Vec<Number<V, M>>,
     pub links: Vec<Link<V, M, X>>,
     pub pivoter: Box<dyn Pivoter<V::Real, M, X>>,
+    /// Whether a glance would not have done for the last tile, and so is unlikely to do for the next.
+    pub is_careful: bool,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
@@ -46,45 +49,84 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             upper_factor: try_vec(Number([zero; M]), spec.n.saturating_mul(factor_width))?,
             links: try_vec(Link::beyond(zero, false), links)?,
             pivoter: pivoter(spec, spec.n)?,
+            is_careful: false,
         })
     }
 
     /// Solves one tile by the fast method, and measures its answers if they are to be checked.
     /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
-    pub fn eliminate(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Option<Screen<V>> {
+    pub fn eliminate<S: Sight<V>>(
+        &mut self,
+        spec: &Spec,
+        tile: usize,
+        ahead: [Stream; 5],
+    ) -> Option<Screen<V>> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (ratios, links) = (&mut self.upper_factor[..], &mut self.links[..]);
-        let checks = spec.accuracy != Accuracy::Unchecked;
+        let checks = spec.accuracy != Accuracy::Unchecked || !S::IS_CAREFUL;
         if spec.ends == Ends::Periodic {
             zero.vectorize(
                 #[inline(always)]
-                || thomas::solve_periodic(rows.reader(x.len()), links, x, ahead),
+                || thomas::solve_periodic(rows.reader(x.len()), links, x, S::IS_CAREFUL, ahead),
             );
-            return checks.then(|| Screen::of_tile(rows, x, wrapped(x)));
+            return checks.then(|| screen_tile::<S, V, M, X>(rows, x, wrapped(x)));
         }
         // As one function the two sweeps would share their registers badly.
         let [matrix @ .., rhs, solution] = ahead;
         let last = zero.vectorize(
             #[inline(always)]
-            || thomas::eliminate_open(rows.reader(x.len()), ratios, x, matrix),
+            || thomas::eliminate_open(rows.reader(x.len()), ratios, x, S::IS_CAREFUL, matrix),
         );
         zero.vectorize(
             #[inline(always)]
             move || {
+                let row = rows.reader(x.len());
                 if checks {
-                    return Some(thomas::substitute_open(
-                        rows.reader(x.len()),
-                        ratios,
-                        x,
-                        last,
-                        [rhs, solution],
-                    ));
+                    return Some(
+                        thomas::substitute_open::<S, V, M, X>(row, ratios, x, last, [rhs, solution]).screen(),
+                    );
                 }
                 // The compiler drops the work for measures that are not used.
-                thomas::substitute_open(rows.reader(x.len()), ratios, x, last, [rhs, solution]);
+                thomas::substitute_open::<S, V, M, X>(row, ratios, x, last, [rhs, solution]);
                 None
             },
         )
+    }
+
+    /// Solves and screens a tile by the plan's own method, and gives its statuses too if they are plain. Only the first
+    /// `lanes` hold systems. An unchecked plan gives nothing.
+    #[inline(always)]
+    fn attempt(
+        &mut self,
+        spec: &Spec,
+        (tile, lanes): (usize, usize),
+        ahead: [Stream; 5],
+    ) -> Option<(Screen<V>, Option<Plain>)> {
+        let zero = self.tiles.zero;
+        let if_easy = |screen: &Screen<V>| {
+            zero.vectorize(
+                #[inline(always)]
+                || Plain::if_easy::<V, X>(screen, lanes, spec.n),
+            )
+        };
+        if spec.accuracy == Accuracy::Verified && !self.is_careful {
+            let screen = self.eliminate::<Glance<V>>(spec, tile, ahead)?;
+            if let Some(plain) = if_easy(&screen) {
+                return Some((screen, Some(plain)));
+            }
+        }
+        let (screen, source) = match spec.accuracy {
+            Accuracy::Pivoted => (self.pivot(spec, tile, ahead), Source::Pivoting),
+            _ => (self.eliminate::<Screen<V>>(spec, tile, ahead)?, Source::Fast),
+        };
+        self.is_careful = source == Source::Fast && if_easy(&screen).is_none();
+        Some((
+            screen,
+            zero.vectorize(
+                #[inline(always)]
+                || Plain::of::<V, X>(&screen, lanes, spec, source),
+            ),
+        ))
     }
 
     /// As `eliminate`, with pivoting in every lane.
@@ -100,7 +142,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
                 }
             },
         );
-        Screen::of_tile(rows, x, wrapped(x))
+        screen_tile::<AfterPivoting<V>, V, M, X>(rows, x, wrapped(x))
     }
 
     /// The number of the loaded tile that starts with system `first`. Call it once for each load.
@@ -133,23 +175,14 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
         let source = if spec.accuracy == Accuracy::Pivoted { Source::Pivoting } else { Source::Fast };
         let has_slot = |lane| slots.is_some_and(|slots| slots.needs_pivoting(lane));
-        let screen = match source {
-            _ if (0..lanes).all(has_slot) => None,
-            Source::Pivoting => Some(self.pivot(spec, tile, ahead)),
-            Source::Fast => self.eliminate(spec, tile, ahead),
-        };
+        let attempt = if (0..lanes).all(has_slot) { None } else { self.attempt(spec, (tile, lanes), ahead) };
         if spec.accuracy == Accuracy::Unchecked {
             return;
         }
         let zero = self.tiles.zero;
         let may_be_plain =
             slots.is_none() && spec.arrays[Operand::Solution as usize].element == spec.arithmetic;
-        if let Some(screen) = screen.as_ref().filter(|_| may_be_plain)
-            && let Some(plain) = zero.vectorize(
-                #[inline(always)]
-                || Plain::of::<V, X>(screen, lanes, spec, source),
-            )
-        {
+        if let Some((_, Some(plain))) = attempt.as_ref().filter(|_| may_be_plain) {
             (0..lanes).for_each(|lane| set(lane, plain.status(lane)));
             if plain.unsolved > 0 {
                 tally.unsolved += plain.unsolved;
@@ -162,7 +195,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         }
 
         let verdicts = &mut [Verdict::Unclear; MOST_LANES][..lanes];
-        if let Some(screen) = &screen {
+        if let Some((screen, _)) = &attempt {
             self.judge(spec, tile, (screen, source), verdicts, &|lane| !has_slot(lane));
             self.amend(spec, tile, verdicts);
         }

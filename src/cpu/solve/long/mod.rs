@@ -10,6 +10,7 @@ mod sweeps;
 use num_traits::Float;
 
 use self::sweeps::{Gather, Sweeps};
+use super::glance::is_weak;
 use super::job::{Job, Take, Tally, Work};
 use super::lanes::{Lanes, MOST_LANES};
 use super::number::Number;
@@ -26,6 +27,8 @@ pub(super) struct LongWorker<V: Lanes, const M: usize, const X: usize> {
     zero: V,
     sweeps: Sweeps<V, M, X>,
     pivoter: Box<dyn Pivoter<V::Real, M, X>>,
+    /// As a `Worker`'s, for the last panel.
+    is_careful: bool,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
@@ -35,6 +38,7 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
             zero,
             sweeps: Sweeps::new(spec, systems, zero)?,
             pivoter: pivoter(spec, pivoted_rows)?,
+            is_careful: false,
         }))
     }
 
@@ -51,8 +55,22 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     ) -> [bool; MOST_LANES] {
         let (spec, sweeps, zero) = (job.spec, &mut self.sweeps, self.zero);
         sweeps.amendment = None;
+        let are_easy = |sweeps: &Sweeps<V, M, X>| {
+            sweeps.screens[..panel.systems]
+                .iter()
+                .all(|screen| screen.lane::<V::Real>(0).is_easy::<X>(spec.n))
+        };
+        // A glance that fails costs a whole solve, so one row is looked at first.
+        // SAFETY: the caller's promise, for a system of this panel.
+        let middle = unsafe { System::new(job, panel, 0) }.row::<V::Real, M, X>(spec.n / 2);
         // SAFETY: the caller's promise.
-        let last = unsafe { sweeps.solve(job, panel, Gather::Screen) };
+        let glanced = (!self.is_careful && !is_weak(middle))
+            .then(|| unsafe { sweeps.solve(job, panel, Gather::Glance) });
+        // SAFETY: the caller's promise.
+        let last = glanced
+            .filter(|_| are_easy(sweeps))
+            .unwrap_or_else(|| unsafe { sweeps.solve(job, panel, Gather::Screen) });
+        self.is_careful = !are_easy(sweeps);
         for (lane, verdict) in verdicts.iter_mut().enumerate() {
             *verdict = sweeps.screens[lane].lane(0).verdict::<X>(spec, Source::Fast);
         }

@@ -3,6 +3,7 @@
 use super::stretch::{PIECE_ROWS, Stretch};
 use crate::cpu::solve::check::Screen;
 use crate::cpu::solve::evidence::Evidence;
+use crate::cpu::solve::glance::{AfterPivoting, Glance, Sight, screen_tile};
 use crate::cpu::solve::job::Job;
 use crate::cpu::solve::lanes::Lanes;
 use crate::cpu::solve::measure::Measure;
@@ -20,12 +21,15 @@ use crate::{Operand, Result};
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Gather {
     Nothing,
+    Glance,
     Screen,
     Evidence,
 }
 
 pub(super) struct Sweeps<V: Lanes, const M: usize, const X: usize> {
     periodic: bool,
+    /// Whether the last `solve` used row sums, as its replays must.
+    careful: bool,
     stretches: Vec<Stretch>,
     /// For each stretch: the link above each lane, and the resolved one below it.
     ends: Vec<[Link<V, M, X>; 2]>,
@@ -47,6 +51,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         let (stretches, link) = (Stretch::all(spec.n, V::COUNT / systems)?, Link::beyond(zero, false));
         Ok(Self {
             periodic: spec.ends == Ends::Periodic,
+            careful: true,
             ends: try_vec([link; 2], stretches.len())?,
             stretches,
             last: link.y,
@@ -104,9 +109,15 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         let next = self.stretches.get(next).map(|next| next.region(job.spec, panel));
         let [ahead @ .., _] = job.streams(next, len);
         let (zero, rows, links) = (self.tiles.zero, self.tiles.get(0, len).0, &mut self.links[..len]);
+        let (row, careful) = (rows.reader(len), self.careful);
         zero.vectorize(
             #[inline(always)]
-            move || sweep_down(rows.reader(len), links, above, periodic, ahead),
+            move || match (periodic, careful) {
+                (false, false) => sweep_down(row, links, above, (false, false), ahead),
+                (false, true) => sweep_down(row, links, above, (false, true), ahead),
+                (true, false) => sweep_down(row, links, above, (true, false), ahead),
+                (true, true) => sweep_down(row, links, above, (true, true), ahead),
+            },
         )
     }
 
@@ -129,10 +140,10 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
     }
 
     /// Adds a substituted stretch to the screens.
-    fn screen(&mut self, index: usize, beyond: [Number<V, X>; 2]) {
+    fn screen<S: Sight<V>>(&mut self, index: usize, beyond: [Number<V, X>; 2]) {
         let (stretch, systems) = (self.stretches[index], self.screens.len());
         let (rows, x) = self.tiles.get(0, stretch.rows);
-        let screen = Screen::of_tile(rows, x, beyond);
+        let screen = screen_tile::<S, V, M, X>(rows, x, beyond);
         (0..stretch.pieces * systems)
             .for_each(|lane| self.screens[lane % systems].include(screen.lane(lane)));
     }
@@ -175,7 +186,8 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             let beyond = sweeps.substitute(index);
             match gather {
                 Gather::Nothing => {}
-                Gather::Screen => sweeps.screen(index, beyond),
+                Gather::Glance => sweeps.screen::<Glance<V>>(index, beyond),
+                Gather::Screen => sweeps.screen::<Screen<V>>(index, beyond),
                 // SAFETY: the caller's promise.
                 Gather::Evidence => unsafe { sweeps.witness(job, panel, index, beyond) },
             }
@@ -184,6 +196,8 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
                 unsafe { sweeps.store(job, panel, index) };
             }
         };
+        self.careful = gather != Gather::Glance;
+        let needs_sums = periodic && self.careful;
         self.screens.fill(Screen::none(0.0));
         self.evidence.fill(Evidence::none(0.0));
 
@@ -205,7 +219,10 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             (self.ends[index][1], top) = self.stretches[index].relay(top, true, &mut |below| {
                 zero.vectorize(
                     #[inline(always)]
-                    move || sweep_up(links, below, |_, _| {}),
+                    move || match needs_sums {
+                        true => sweep_up(links, below, |_, _| {}),
+                        false => sweep_up(links, below, |_, _| {}).without_sum(),
+                    },
                 )
             });
             if !periodic {
@@ -215,7 +232,12 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         if periodic {
             // SAFETY: the caller's promise.
             unsafe { self.load(job, panel, open) };
-            let last = Link::last_unknown(&self.tiles.get(0, 1).0.row(0), bottom.resolved(beyond), top);
+            let last = Link::last_unknown(
+                &self.tiles.get(0, 1).0.row(0),
+                bottom.resolved(beyond),
+                top,
+                self.careful,
+            );
             self.last = if self.screens.len() == 1 { last.lane(0).splat(zero) } else { last };
             self.ends[open] = [bottom, top];
             // SAFETY: the caller's promise.
@@ -260,7 +282,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         for index in 0..self.stretches.len() {
             // SAFETY: the caller's promise.
             unsafe { self.load(job, panel, index) };
-            self.screen(index, [self.last; 2]);
+            self.screen::<AfterPivoting<V>>(index, [self.last; 2]);
         }
     }
 

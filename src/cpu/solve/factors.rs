@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use num_traits::{Float, One};
 
 use super::band::{Rows, equilibrated, is_finite};
-use super::check::Screen;
 use super::evidence::Evidence;
 use super::glance::{AfterPivoting, screen_tile};
 use super::job::Job;
@@ -76,9 +75,8 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             let idle = [Stream::idle(spec); 5];
             let verdicts =
                 &mut [Verdict::Pivot(Remedy::plain(true)); MOST_LANES][..V::COUNT.min(panel.systems - first)];
-            if spec.accuracy == Accuracy::Verified
-                && let Some(screen) = self.eliminate::<Screen<V>>(spec, tile, idle)
-            {
+            if spec.accuracy == Accuracy::Verified {
+                let screen = self.screened(spec, tile, &idle);
                 self.judge(spec, tile, (&screen, Source::Fast), verdicts, &|_| true);
             }
             for (lane, &verdict) in verdicts.iter().enumerate() {

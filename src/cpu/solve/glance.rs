@@ -11,7 +11,7 @@ use super::tiles::Tile;
 
 /// A row is strongly dominant if its diagonal entry outweighs the others by this share of its weight. Its sum is then
 /// too large for `thomas` to use.
-const STRONG: f64 = 1.0 / 64.0;
+const STRONG: f64 = 1.0 / 512.0;
 
 measure! {
     /// The part of a `Screen` that settles a strongly dominant system.
@@ -27,13 +27,28 @@ measure! {
 }
 
 /// What is measured of each row as an answer is found.
-pub(super) trait Sight<V>: Measure<V> {
+pub(super) trait Sight<V: Lanes>: Measure<V> {
     /// Whether the elimination before it must use row sums.
     const IS_CAREFUL: bool;
 
     fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self;
 
     fn screen(self) -> Screen<V>;
+
+    #[inline(always)]
+    fn of_tile<const M: usize, const X: usize>(
+        rows: Tile<V, M, X>,
+        x: &[Number<V, X>],
+        beyond: [Number<V, X>; 2],
+    ) -> Self {
+        let row = rows.reader(x.len());
+        Self::of_rows(
+            x[0].re(),
+            0..x.len(),
+            #[inline(always)]
+            |i| Self::of_row(row(i), around(x, &beyond, i)),
+        )
+    }
 }
 
 impl<V: Lanes> Sight<V> for Screen<V> {
@@ -127,25 +142,15 @@ pub(super) fn is_weak<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>
     Glance::of_row(row, [row.rhs; 3]).dominance <= R::of(STRONG)
 }
 
-/// Measures `x` against the first rows of a tile. `beyond` are the unknowns before it and after it.
+/// The screen of `x` against the first rows of a tile. `beyond` are the unknowns before it and after it.
 pub(super) fn screen_tile<S: Sight<V>, V: Lanes, const M: usize, const X: usize>(
     rows: Tile<V, M, X>,
     x: &[Number<V, X>],
     beyond: [Number<V, X>; 2],
 ) -> Screen<V> {
-    let any = x[0].re();
-    any.vectorize(
+    x[0].re().vectorize(
         #[inline(always)]
-        move || {
-            let rows = rows.first(x.len());
-            let sight = S::of_rows(
-                any,
-                0..x.len(),
-                #[inline(always)]
-                |i| S::of_row(rows.row(i), around(x, &beyond, i)),
-            );
-            sight.screen()
-        },
+        move || S::of_tile(rows, x, beyond).screen(),
     )
 }
 

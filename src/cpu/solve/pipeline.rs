@@ -14,13 +14,12 @@ use super::measure::{BLOCK_ROWS, Measure};
 use super::number::{Number, Row};
 use super::panels::Panel;
 use super::prefetch::prefetch;
-use super::settle::lanes_where;
 use super::thomas::Link;
 use super::verdict::{Plain, Source};
 use super::worker::Worker;
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
-use crate::{Accuracy, Operand, Result, Status};
+use crate::{Accuracy, Operand, Result};
 
 /// Interleaved rows lie too far apart for the processor to foresee, so each operand is asked for this much earlier.
 const LINES_AHEAD: usize = 32;
@@ -226,8 +225,8 @@ impl<V: Lanes> Pipeline<V> {
                 }
                 let (rising, x) = (&self.rising[tile], Lines::<V>::of(job, &part, Operand::Solution));
                 let mut plain = match careful {
-                    true => Plain::if_easy::<V, 1>(&rising.screen, V::COUNT, spec.n),
-                    false => Plain::if_easy::<V, 1>(&rising.glance.screen(), V::COUNT, spec.n),
+                    true => Plain::if_easy::<V, 1>(&rising.screen, V::COUNT, spec),
+                    false => Plain::if_easy::<V, 1>(&rising.glance.screen(), V::COUNT, spec),
                 };
                 if plain.is_none() {
                     (self.is_careful, self.worker.is_careful) = (true, true);
@@ -236,13 +235,9 @@ impl<V: Lanes> Pipeline<V> {
                     }
                 }
                 if let Some(plain) = plain {
-                    for lane in 0..V::COUNT {
-                        job.set_status(&part, lane, plain.status(lane));
-                    }
+                    plain.record(job, &part, tally);
                     if plain.unsolved > 0 {
-                        tally.unsolved += plain.unsolved;
-                        let unsolved =
-                            lanes_where(self.zeros[0], |lane| plain.status(lane) != Status::Solved);
+                        let unsolved = plain.unsolved_lanes(self.zeros[0]);
                         for i in 0..spec.n {
                             // SAFETY: this is a row of a whole tile of a panel that is this thread's alone.
                             unsafe {
@@ -269,17 +264,32 @@ impl<V: Lanes> Work for Pipeline<V> {
     unsafe fn solve(&mut self, job: &Job, take: Take) -> Tally {
         let panels = std::iter::from_fn(take).flatten().map(|index| job.panels.get(job.spec, index));
         let (zero, mut up, mut tally) = (self.zeros[0], Panel::EMPTY, Tally::default());
-        let mut careful = [false; 2];
+        let mut careful = [self.is_careful; 2];
         for (turn, down) in panels.chain([Panel::EMPTY]).enumerate() {
             careful = [careful[1], self.is_careful || job.spec.accuracy == Accuracy::Unchecked];
-            zero.vectorize(
-                // SAFETY: the caller's promise, and each panel goes up in the turn after it went down.
-                #[inline(always)]
-                || unsafe {
-                    self.sweep(job, [&up, &down], careful, turn % 2 == 1);
-                    self.settle(job, &up, careful[0], &mut tally);
-                },
-            );
+            let (panels, backwards) = ([&up, &down], turn % 2 == 1);
+            // SAFETY: the caller's promise, and each panel goes up in the turn after it went down.
+            unsafe {
+                // The two steady states get loops of their own, with no branches on `careful`.
+                match careful {
+                    [false, false] => zero.vectorize(
+                        #[inline(always)]
+                        || self.sweep(job, panels, [false; 2], backwards),
+                    ),
+                    [true, true] => zero.vectorize(
+                        #[inline(always)]
+                        || self.sweep(job, panels, [true; 2], backwards),
+                    ),
+                    _ => zero.vectorize(
+                        #[inline(always)]
+                        || self.sweep(job, panels, careful, backwards),
+                    ),
+                }
+                zero.vectorize(
+                    #[inline(always)]
+                    || self.settle(job, &up, careful[0], &mut tally),
+                );
+            }
             up = down;
         }
         tally

@@ -2,19 +2,111 @@
 
 use super::check::Screen;
 use super::evidence::Evidence;
-use super::job::Tally;
-use super::lanes::{Lanes, Real};
+use super::glance::Glance;
+use super::job::{Job, Tally};
+use super::lanes::{Lanes, MOST_LANES, lanes_where};
 use super::number::{Number, Row};
+use super::panels::Panel;
 use super::prefetch::Stream;
 use super::remedy::Amendment;
 use super::thomas;
 use super::tiles::Tile;
-use super::verdict::{Source, Verdict};
+use super::verdict::{Plain, Source, Verdict};
 use super::worker::Worker;
-use crate::Status;
 use crate::problem::{Ends, Spec};
+use crate::{Accuracy, Status};
 
 impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
+    /// Takes the loaded tile that starts with system `first` to its answers and statuses.
+    pub(super) fn solve_tile(
+        &mut self,
+        job: &Job,
+        panel: &Panel,
+        first: usize,
+        ahead: &[Stream; 5],
+        tally: &mut Tally,
+    ) {
+        let spec = job.spec;
+        let (tile, part) = (self.open_tile(spec, first), (panel, first));
+        if spec.accuracy == Accuracy::Unchecked {
+            return self.eliminate::<Screen<V>, _>(
+                spec,
+                tile,
+                ahead,
+                #[inline(always)]
+                |_| (),
+            );
+        }
+        let (lanes, zero) = (V::COUNT.min(panel.systems - first), self.tiles.zero);
+        let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
+        let has_slot = |lane| slots.is_some_and(|slots| slots.needs_pivoting(lane));
+        let is_unfactored = slots.is_none() || !(0..lanes).any(has_slot);
+        if is_unfactored && spec.accuracy == Accuracy::Verified && !self.is_careful {
+            if let Some(plain) = self.eliminate::<Glance<V>, _>(
+                spec,
+                tile,
+                ahead,
+                #[inline(always)]
+                |screen| Plain::if_easy::<V, X>(&screen, lanes, spec),
+            ) {
+                return self.conclude_plainly(job, part, &plain, tally);
+            }
+        }
+
+        let source = if spec.accuracy == Accuracy::Pivoted { Source::Pivoting } else { Source::Fast };
+        let screen = match source {
+            _ if (0..lanes).all(has_slot) => None,
+            Source::Pivoting => Some(self.pivot(spec, tile, ahead)),
+            Source::Fast => Some(self.screened(spec, tile, ahead)),
+        };
+        if let Some(screen) = screen.as_ref().filter(|_| is_unfactored) {
+            let plain = zero.vectorize(
+                #[inline(always)]
+                || {
+                    self.is_careful =
+                        source == Source::Fast && Plain::if_easy::<V, X>(screen, lanes, spec).is_none();
+                    Plain::of::<V, X>(screen, lanes, spec, source)
+                },
+            );
+            if let Some(plain) = plain {
+                return self.conclude_plainly(job, part, &plain, tally);
+            }
+        }
+        let verdicts = &mut [Verdict::Unclear; MOST_LANES][..lanes];
+        if let Some(screen) = &screen {
+            self.judge(spec, tile, (screen, source), verdicts, &|lane| !has_slot(lane));
+            self.amend(spec, tile, verdicts);
+        }
+        if let Some(slots) = slots.filter(|_| (0..lanes).any(has_slot)) {
+            self.substitute(spec, tile, slots, verdicts);
+        }
+        let mut statuses = [Status::Solved; MOST_LANES];
+        for (lane, &verdict) in verdicts.iter().enumerate() {
+            statuses[lane] =
+                self.conclude(spec, (tile, lane), verdict, source == Source::Fast || has_slot(lane), tally);
+            job.set_status(panel, first + lane, statuses[lane]);
+        }
+        if statuses != [Status::Solved; MOST_LANES] {
+            blank(self.tiles.get(tile, spec.n).1, lanes_where(zero, |lane| statuses[lane] != Status::Solved));
+        }
+    }
+
+    /// Sets the statuses of the tile that starts with system `first`, and blanks the answers of its unsolved systems.
+    #[inline(always)]
+    fn conclude_plainly(
+        &mut self,
+        job: &Job,
+        (panel, first): (&Panel, usize),
+        plain: &Plain,
+        tally: &mut Tally,
+    ) {
+        plain.record(job, &panel.part(job.spec, first, V::COUNT), tally);
+        if plain.unsolved > 0 {
+            let unsolved = plain.unsolved_lanes(self.tiles.zero);
+            blank(self.tiles.get(first / V::COUNT, job.spec.n).1, unsolved);
+        }
+    }
+
     /// Gives a verdict, which is never `Unclear`, to each lane that is `judged`.
     pub(super) fn judge(
         &mut self,
@@ -36,7 +128,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     }
 
     /// Runs the fast method again if some verdict asks for it. The other lanes get the bits that they had.
-    pub(super) fn amend(&mut self, spec: &Spec, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
+    fn amend(&mut self, spec: &Spec, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
         let Some(amendment) = Amendment::of(self.tiles.zero, verdicts) else { return };
         self.eliminate_amended(spec, tile, amendment);
         let (evidence, (rows, x)) = (self.examine(spec, tile, amendment), self.tiles.get(tile, spec.n));
@@ -50,7 +142,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
     }
 
     /// Pivots a lane if its verdict asks for that, and counts it.
-    pub(super) fn conclude(
+    fn conclude(
         &mut self,
         spec: &Spec,
         (tile, lane): (usize, usize),
@@ -102,15 +194,8 @@ fn amended<V: Lanes, const M: usize, const X: usize>(
     move |i| amendment.apply(rows.row(i), i + 1 == n)
 }
 
-/// A value that is positive in the lanes for which `holds` is true.
-#[inline(always)]
-pub(super) fn lanes_where<V: Lanes>(mut zero: V, holds: impl Fn(usize) -> bool) -> V {
-    (0..V::COUNT).for_each(|lane| zero.set_lane(lane, V::Real::of(if holds(lane) { 1.0 } else { 0.0 })));
-    zero
-}
-
 /// Fills the lanes of `x` where `unsolved` is positive with NaN.
-pub(super) fn blank<V: Lanes, const X: usize>(x: &mut [Number<V, X>], unsolved: V) {
+fn blank<V: Lanes, const X: usize>(x: &mut [Number<V, X>], unsolved: V) {
     unsolved.vectorize(
         #[inline(always)]
         move || {

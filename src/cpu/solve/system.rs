@@ -39,6 +39,7 @@ impl<'a> System<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn put<R: Real, const X: usize>(&self, i: usize, value: Number<R, X>) {
         assert!(i < self.spec.n);
         let (array, origin) =

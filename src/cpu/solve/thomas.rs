@@ -12,6 +12,7 @@ use num_traits::{One, Zero};
 
 use super::glance::Sight;
 use super::lanes::Lanes;
+use super::long::stretch::Baton;
 use super::number::{Number, Row};
 use super::prefetch::Stream;
 
@@ -95,17 +96,17 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
         }
         (rhs - before.y * lower - after.y * upper) / pivot
     }
+}
 
-    /// One lane's link in every lane.
-    pub fn spread(self, lane: usize) -> Self {
+impl<V: Lanes, const M: usize, const X: usize> Baton for Link<V, M, X> {
+    fn spread(self, lane: usize) -> Self {
         let any = self.y.re();
         let [ratio, z, sum] = [self.ratio, self.z, self.sum].map(|entry| entry.lane(lane).splat(any));
         Self { ratio, z, sum, y: self.y.lane(lane).splat(any) }
     }
 
-    /// Copies lane `from` of `other` to lane `to`, and says whether that changed it.
     #[inline(always)]
-    pub fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
+    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
         self.ratio.replace_lane(to, other.ratio.lane(from))
             | self.z.replace_lane(to, other.z.lane(from))
             | self.sum.replace_lane(to, other.sum.lane(from))
@@ -113,11 +114,11 @@ impl<V: Lanes, const M: usize, const X: usize> Link<V, M, X> {
     }
 }
 
-/// The first is greater where a row's sum is below 2^-8 of its diagonal entry. A larger sum costs a pivot few digits.
+/// The first is greater where a row's sum is below 2^-10 of its diagonal entry. A larger sum costs a pivot few digits.
 #[inline(always)]
 fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) -> [V; 2] {
     let size = row.diag.sum_of_parts();
-    [size * size.constant(1.0 / 256.0), row.sum().sum_of_parts()]
+    [size * size.constant(1.0 / 1024.0), row.sum().sum_of_parts()]
 }
 
 /// Fills the links of the first rows, given the one above them, and gives the last.

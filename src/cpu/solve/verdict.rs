@@ -1,11 +1,16 @@
 //! What becomes of a system once its answer is measured. docs/accuracy.md gives the rules and their reasons.
 
+use std::sync::atomic::Ordering;
+
 use super::check::Screen;
 use super::evidence::Evidence;
-use super::lanes::{Lanes, MOST_LANES, Real};
+use super::job::{Job, Tally};
+use super::lanes::{Lanes, MOST_LANES, Real, lanes_where};
+use super::panels::Panel;
 use super::remedy::Remedy;
-use crate::Status;
+use super::transfer::fits;
 use crate::problem::Spec;
+use crate::{Operand, Status};
 
 /// The method that gave an answer.
 #[derive(Clone, Copy, PartialEq)]
@@ -95,6 +100,7 @@ impl Plain {
         Self::from_codes(
             screen,
             lanes,
+            spec,
             #[inline(always)]
             |own| own.code::<X>(spec, source),
         )
@@ -102,12 +108,13 @@ impl Plain {
 
     /// The same, but only if every system is easy.
     #[inline(always)]
-    pub fn if_easy<V: Lanes, const X: usize>(screen: &Screen<V>, lanes: usize, n: usize) -> Option<Self> {
+    pub fn if_easy<V: Lanes, const X: usize>(screen: &Screen<V>, lanes: usize, spec: &Spec) -> Option<Self> {
         Self::from_codes(
             screen,
             lanes,
+            spec,
             #[inline(always)]
-            |own| own.code_unless_faulty(own.is_easy::<X>(n)),
+            |own| own.code_unless_faulty(own.is_easy::<X>(spec.n)),
         )
     }
 
@@ -115,24 +122,41 @@ impl Plain {
     fn from_codes<V: Lanes>(
         screen: &Screen<V>,
         lanes: usize,
+        spec: &Spec,
         code: impl Fn(Screen<V::Real>) -> u32,
     ) -> Option<Self> {
-        let (mut codes, mut unsolved, mut worst) = ([0; MOST_LANES], 0u32, 0);
-        for (lane, kept) in codes.iter_mut().enumerate().take(V::COUNT) {
-            let code = code(screen.lane(lane));
-            *kept = if (lane as u32) < lanes as u32 { code } else { 0 };
-            (unsolved, worst) = (unsolved + u32::from(*kept != 0), worst.max(*kept));
+        let (mut codes, mut any) = ([0; MOST_LANES], 0);
+        for lane in 0..V::COUNT {
+            codes[lane] = code(screen.lane(lane)) & u32::from((lane as u32) < lanes as u32).wrapping_neg();
+            any |= codes[lane];
         }
-        (worst != UNSETTLED).then_some(Self { codes, unsolved: unsolved as usize })
+        let stored = spec.arrays[Operand::Solution as usize].element;
+        if any == UNSETTLED {
+            return None;
+        } else if any == 0 && stored == spec.arithmetic {
+            return Some(Self { codes, unsolved: 0 });
+        }
+        for (lane, code) in codes.iter_mut().enumerate().take(lanes) {
+            if stored != spec.arithmetic && *code == 0 && !fits(screen.norms.largest_x.lane(lane), stored) {
+                *code = Status::NonFinite as u32;
+            }
+        }
+        Some(Self { codes, unsolved: codes.iter().filter(|&&code| code != 0).count() })
+    }
+
+    /// Sets and counts the statuses of the systems, which are those of `tile`.
+    #[inline(always)]
+    pub fn record(&self, job: &Job, tile: &Panel, tally: &mut Tally) {
+        tally.unsolved += self.unsolved;
+        let (first, stride) = (tile.first_status, job.spec.batch_axes[0].status_stride);
+        for (lane, &code) in self.codes[..tile.systems].iter().enumerate() {
+            job.statuses[first + lane * stride].store(code as u8, Ordering::Relaxed);
+        }
     }
 
     #[inline(always)]
-    pub fn status(&self, lane: usize) -> Status {
-        match self.codes[lane] {
-            0 => Status::Solved,
-            1 => Status::Singular,
-            _ => Status::NonFinite,
-        }
+    pub fn unsolved_lanes<V: Lanes>(&self, zero: V) -> V {
+        lanes_where(zero, |lane| self.codes[lane] != 0)
     }
 }
 

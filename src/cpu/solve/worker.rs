@@ -5,21 +5,19 @@
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH};
 use super::check::Screen;
 use super::factors::Slot;
-use super::glance::{AfterPivoting, Glance, Sight, screen_tile};
+use super::glance::{AfterPivoting, Sight, screen_tile};
 use super::job::{Job, Take, Tally, Work};
-use super::lanes::{Lanes, MOST_LANES};
+use super::lanes::Lanes;
 use super::measure::wrapped;
 use super::number::Number;
 use super::panels::Panel;
 use super::pivot::{Pivoter, pivoter};
 use super::prefetch::Stream;
-use super::settle::{blank, lanes_where};
 use super::thomas::{self, Link};
 use super::tiles::Tiles;
-use super::verdict::{Plain, Source, Verdict};
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
-use crate::{Accuracy, Operand, Result, Status};
+use crate::{Accuracy, Operand, Result};
 
 /// The scratch for one panel of whole systems, whose coefficients have `M` parts and whose answers have `X`.
 pub(super) struct Worker<V: Lanes, const M: usize, const X: usize> {
@@ -53,26 +51,29 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         })
     }
 
-    /// Solves one tile by the fast method, and measures its answers if they are to be checked.
-    /// Meanwhile it fetches `ahead`, which is indexed by `Operand`.
-    pub fn eliminate<S: Sight<V>>(
+    /// Solves one tile by the fast method, and gives what `judge` makes of its screen. Meanwhile it fetches `ahead`,
+    /// which is indexed by `Operand`. The compiler drops the work for whatever `judge` does not use.
+    pub fn eliminate<S: Sight<V>, T>(
         &mut self,
         spec: &Spec,
         tile: usize,
-        ahead: [Stream; 5],
-    ) -> Option<Screen<V>> {
+        ahead: &[Stream; 5],
+        judge: impl FnOnce(Screen<V>) -> T,
+    ) -> T {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (ratios, links) = (&mut self.upper_factor[..], &mut self.links[..]);
-        let checks = spec.accuracy != Accuracy::Unchecked || !S::IS_CAREFUL;
         if spec.ends == Ends::Periodic {
             zero.vectorize(
                 #[inline(always)]
-                || thomas::solve_periodic(rows.reader(x.len()), links, x, S::IS_CAREFUL, ahead),
+                || thomas::solve_periodic(rows.reader(x.len()), links, x, S::IS_CAREFUL, *ahead),
             );
-            return checks.then(|| screen_tile::<S, V, M, X>(rows, x, wrapped(x)));
+            return zero.vectorize(
+                #[inline(always)]
+                move || judge(S::of_tile(rows, x, wrapped(x)).screen()),
+            );
         }
         // As one function the two sweeps would share their registers badly.
-        let [matrix @ .., rhs, solution] = ahead;
+        let [matrix @ .., rhs, solution] = *ahead;
         let last = zero.vectorize(
             #[inline(always)]
             || thomas::eliminate_open(rows.reader(x.len()), ratios, x, S::IS_CAREFUL, matrix),
@@ -80,57 +81,33 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         zero.vectorize(
             #[inline(always)]
             move || {
-                let row = rows.reader(x.len());
-                if checks {
-                    return Some(
-                        thomas::substitute_open::<S, V, M, X>(row, ratios, x, last, [rhs, solution]).screen(),
-                    );
-                }
-                // The compiler drops the work for measures that are not used.
-                thomas::substitute_open::<S, V, M, X>(row, ratios, x, last, [rhs, solution]);
-                None
+                judge(
+                    thomas::substitute_open::<S, V, M, X>(
+                        rows.reader(x.len()),
+                        ratios,
+                        x,
+                        last,
+                        [rhs, solution],
+                    )
+                    .screen(),
+                )
             },
         )
     }
 
-    /// Solves and screens a tile by the plan's own method, and gives its statuses too if they are plain. Only the first
-    /// `lanes` hold systems. An unchecked plan gives nothing.
-    #[inline(always)]
-    fn attempt(
-        &mut self,
-        spec: &Spec,
-        (tile, lanes): (usize, usize),
-        ahead: [Stream; 5],
-    ) -> Option<(Screen<V>, Option<Plain>)> {
-        let zero = self.tiles.zero;
-        let if_easy = |screen: &Screen<V>| {
-            zero.vectorize(
-                #[inline(always)]
-                || Plain::if_easy::<V, X>(screen, lanes, spec.n),
-            )
-        };
-        if spec.accuracy == Accuracy::Verified && !self.is_careful {
-            let screen = self.eliminate::<Glance<V>>(spec, tile, ahead)?;
-            if let Some(plain) = if_easy(&screen) {
-                return Some((screen, Some(plain)));
-            }
-        }
-        let (screen, source) = match spec.accuracy {
-            Accuracy::Pivoted => (self.pivot(spec, tile, ahead), Source::Pivoting),
-            _ => (self.eliminate::<Screen<V>>(spec, tile, ahead)?, Source::Fast),
-        };
-        self.is_careful = source == Source::Fast && if_easy(&screen).is_none();
-        Some((
-            screen,
-            zero.vectorize(
-                #[inline(always)]
-                || Plain::of::<V, X>(&screen, lanes, spec, source),
-            ),
-        ))
+    /// As `eliminate`, with care.
+    pub fn screened(&mut self, spec: &Spec, tile: usize, ahead: &[Stream; 5]) -> Screen<V> {
+        self.eliminate::<Screen<V>, _>(
+            spec,
+            tile,
+            ahead,
+            #[inline(always)]
+            |screen| screen,
+        )
     }
 
-    /// As `eliminate`, with pivoting in every lane.
-    fn pivot(&mut self, spec: &Spec, tile: usize, ahead: [Stream; 5]) -> Screen<V> {
+    /// As `screened`, with pivoting in every lane.
+    pub fn pivot(&mut self, spec: &Spec, tile: usize, &ahead: &[Stream; 5]) -> Screen<V> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (factor, n) = (&mut self.upper_factor[..], spec.n);
         zero.vectorize(
@@ -167,52 +144,6 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         }
     }
 
-    /// Takes the loaded tile that starts with system `first` to its answers and statuses.
-    fn solve_tile(&mut self, job: &Job, panel: &Panel, first: usize, ahead: [Stream; 5], tally: &mut Tally) {
-        let spec = job.spec;
-        let (tile, lanes) = (self.open_tile(spec, first), V::COUNT.min(panel.systems - first));
-        let set = |lane, status| job.set_status(panel, first + lane, status);
-        let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
-        let source = if spec.accuracy == Accuracy::Pivoted { Source::Pivoting } else { Source::Fast };
-        let has_slot = |lane| slots.is_some_and(|slots| slots.needs_pivoting(lane));
-        let attempt = if (0..lanes).all(has_slot) { None } else { self.attempt(spec, (tile, lanes), ahead) };
-        if spec.accuracy == Accuracy::Unchecked {
-            return;
-        }
-        let zero = self.tiles.zero;
-        let may_be_plain =
-            slots.is_none() && spec.arrays[Operand::Solution as usize].element == spec.arithmetic;
-        if let Some((_, Some(plain))) = attempt.as_ref().filter(|_| may_be_plain) {
-            (0..lanes).for_each(|lane| set(lane, plain.status(lane)));
-            if plain.unsolved > 0 {
-                tally.unsolved += plain.unsolved;
-                blank(
-                    self.tiles.get(tile, spec.n).1,
-                    lanes_where(zero, |lane| plain.status(lane) != Status::Solved),
-                );
-            }
-            return;
-        }
-
-        let verdicts = &mut [Verdict::Unclear; MOST_LANES][..lanes];
-        if let Some((screen, _)) = &attempt {
-            self.judge(spec, tile, (screen, source), verdicts, &|lane| !has_slot(lane));
-            self.amend(spec, tile, verdicts);
-        }
-        if let Some(slots) = slots.filter(|_| (0..lanes).any(has_slot)) {
-            self.substitute(spec, tile, slots, verdicts);
-        }
-        let mut statuses = [Status::Solved; MOST_LANES];
-        for (lane, &verdict) in verdicts.iter().enumerate() {
-            statuses[lane] =
-                self.conclude(spec, (tile, lane), verdict, source == Source::Fast || has_slot(lane), tally);
-            set(lane, statuses[lane]);
-        }
-        if statuses != [Status::Solved; MOST_LANES] {
-            blank(self.tiles.get(tile, spec.n).1, lanes_where(zero, |lane| statuses[lane] != Status::Solved));
-        }
-    }
-
     /// Loads, solves and stores a panel of at most one tile.
     ///
     /// # Safety
@@ -223,7 +154,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             // SAFETY: the caller's promise.
             unsafe { self.tiles.load(job, &region, operand) };
         }
-        self.solve_tile(job, panel, 0, [Stream::idle(job.spec); 5], tally);
+        self.solve_tile(job, panel, 0, &[Stream::idle(job.spec); 5], tally);
         // SAFETY: the caller's promise.
         unsafe { self.tiles.store(job, &region) };
     }
@@ -257,7 +188,7 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
                 let next = panels.peek().filter(|_| job.panels.fit_cache).map(|next| next.region(spec));
                 let mut ahead = job.streams(next, spec.n * job.panels.tiles);
                 for first in (0..panel.systems).step_by(V::COUNT) {
-                    self.solve_tile(job, &panel, first, ahead, &mut tally);
+                    self.solve_tile(job, &panel, first, &ahead, &mut tally);
                     ahead = ahead.map(|stream| stream.after(spec.n));
                 }
                 // SAFETY: the panel is this thread's alone, and no two systems share an element of the solution.

@@ -4,28 +4,30 @@
 //! The lanes hold several systems, or else consecutive pieces of one. Either way the answers have the bits that
 //! whole systems would get.
 
+mod pivoted;
 pub(super) mod stretch;
 mod sweeps;
 
 use num_traits::Float;
 
+use self::pivoted::Pivoted;
 use self::sweeps::{Gather, Sweeps};
 use super::glance::is_weak;
 use super::job::{Job, Take, Tally, Work};
-use super::lanes::{Lanes, MOST_LANES};
+use super::lanes::{Lanes, MOST_LANES, lanes_where};
 use super::number::Number;
 use super::panels::Panel;
 use super::pivot::{Pivoter, pivoter};
 use super::remedy::{Amendment, Remedy};
-use super::settle::lanes_where;
 use super::system::System;
 use super::verdict::{Source, Verdict};
-use crate::problem::Spec;
+use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Result, Status};
 
 pub(super) struct LongWorker<V: Lanes, const M: usize, const X: usize> {
     zero: V,
     sweeps: Sweeps<V, M, X>,
+    pivoted: Pivoted<V, M, X>,
     pivoter: Box<dyn Pivoter<V::Real, M, X>>,
     /// As a `Worker`'s, for the last panel.
     is_careful: bool,
@@ -34,9 +36,11 @@ pub(super) struct LongWorker<V: Lanes, const M: usize, const X: usize> {
 impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     /// A worker for panels of `systems`, which is 1 or all the lanes, that pivots `pivoted_rows` at a time.
     pub fn boxed(spec: &Spec, systems: usize, pivoted_rows: usize, zero: V) -> Result<Box<dyn Work>> {
+        let sweeps = Sweeps::new(spec, systems, zero)?;
         Ok(Box::new(Self {
             zero,
-            sweeps: Sweeps::new(spec, systems, zero)?,
+            pivoted: Pivoted::new(&sweeps.stretches, zero)?,
+            sweeps,
             pivoter: pivoter(spec, pivoted_rows)?,
             is_careful: false,
         }))
@@ -127,6 +131,34 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         }
     }
 
+    /// Pivots in the lanes, if every system needs that and no more. The answers that fail are left to the pivoter.
+    ///
+    /// # Safety
+    /// As for `solve_verified`.
+    unsafe fn pivot_together(&mut self, job: &Job, panel: &Panel, verdicts: &mut [Verdict<V::Real>]) {
+        let (spec, sweeps) = (job.spec, &mut self.sweeps);
+        let is_plain = |verdict: &Verdict<_>| matches!(verdict, Verdict::Pivot(remedy) if !remedy.is_cut && !remedy.pins);
+        if spec.ends == Ends::Periodic || !verdicts.iter().all(is_plain) {
+            return;
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.pivoted.solve(sweeps, job, panel) };
+        let norms = |sweeps: &Sweeps<V, M, X>, lane: usize| sweeps.screens[lane].norms.lane::<V::Real>(0);
+        if spec.in_place {
+            if !(0..verdicts.len()).all(|lane| norms(sweeps, lane).residual_is_small::<X>(spec.n)) {
+                return;
+            }
+            // SAFETY: the caller's promise.
+            unsafe { self.pivoted.store_in_place(sweeps, job, panel) };
+        }
+        let solved = if spec.accuracy == Accuracy::Verified { Verdict::Repaired } else { Verdict::Solved };
+        for (lane, verdict) in verdicts.iter_mut().enumerate() {
+            if norms(sweeps, lane).residual_is_small::<X>(spec.n) {
+                *verdict = solved(norms(sweeps, lane).largest_x);
+            }
+        }
+    }
+
     /// # Safety
     /// As for `solve_verified`.
     unsafe fn solve_panel(&mut self, job: &Job, panel: &Panel, tally: &mut Tally) {
@@ -150,6 +182,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
                 }
             }
         }
+        // SAFETY: the caller's promise.
+        unsafe { self.pivot_together(job, panel, verdicts) };
         for (lane, &verdict) in verdicts.iter().enumerate() {
             // SAFETY: the caller's promise, for a system of this panel.
             let system = unsafe { System::new(job, panel, lane) };
@@ -175,6 +209,6 @@ impl<V: Lanes, const M: usize, const X: usize> Work for LongWorker<V, M, X> {
     }
 
     fn scratch_bytes(&self) -> usize {
-        self.sweeps.bytes() + self.pivoter.scratch_bytes()
+        self.sweeps.bytes() + self.pivoted.bytes() + self.pivoter.scratch_bytes()
     }
 }

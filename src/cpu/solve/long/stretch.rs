@@ -2,15 +2,22 @@
 
 use crate::Result;
 use crate::cpu::solve::job::Region;
-use crate::cpu::solve::lanes::Lanes;
 use crate::cpu::solve::panels::Panel;
-use crate::cpu::solve::thomas::Link;
 use crate::error::try_vec;
 use crate::problem::Spec;
 
 /// Long enough for most matrices to forget where a piece began, and short enough to stay near the core. It is an
 /// odd number of cache lines of `f32`, which spreads the pieces over the cache's sets.
 pub(in crate::cpu::solve) const PIECE_ROWS: usize = 400;
+
+/// What a sweep hands from one piece to the next, in each lane.
+pub(in crate::cpu::solve) trait Baton: Copy {
+    /// One lane's in every lane.
+    fn spread(self, lane: usize) -> Self;
+
+    /// Copies lane `from` of `other` to lane `to`, and says whether that changed it.
+    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool;
+}
 
 /// Consecutive pieces of `rows` rows each.
 #[derive(Clone, Copy)]
@@ -47,18 +54,13 @@ impl Stretch {
         region
     }
 
-    /// Takes a link through the pieces in turn, by a `sweep` that takes one through every lane. It gives the links
+    /// Takes a baton through the pieces in turn, by a `sweep` that takes one through every lane. It gives those
     /// that enter the lanes, and the one that leaves the stretch.
     ///
     /// Each piece starts from a guess, and then from where its neighbour ended, until nothing changes. Each sweep
     /// makes one more piece right. But where influence decays within a piece, as it does in a dominant matrix,
     /// the first sweep already ends on the right bits, and the second confirms it.
-    pub fn relay<V: Lanes, const M: usize, const X: usize>(
-        &self,
-        mut starts: Link<V, M, X>,
-        upwards: bool,
-        sweep: &mut dyn FnMut(Link<V, M, X>) -> Link<V, M, X>,
-    ) -> (Link<V, M, X>, Link<V, M, X>) {
+    pub fn relay<B: Baton>(&self, mut starts: B, upwards: bool, sweep: &mut dyn FnMut(B) -> B) -> (B, B) {
         let lane = |turn| if upwards { self.pieces - 1 - turn } else { turn };
         let mut ends = sweep(starts);
         for first_unsure in 1..self.pieces {

@@ -30,12 +30,12 @@ pub(super) struct Sweeps<V: Lanes, const M: usize, const X: usize> {
     periodic: bool,
     /// Whether the last `solve` used row sums, as its replays must.
     careful: bool,
-    stretches: Vec<Stretch>,
+    pub stretches: Vec<Stretch>,
     /// For each stretch: the link above each lane, and the resolved one below it.
     ends: Vec<[Link<V, M, X>; 2]>,
     /// The last unknown, of periodic systems.
     last: Number<V, X>,
-    tiles: Tiles<V, M, X>,
+    pub tiles: Tiles<V, M, X>,
     links: Vec<Link<V, M, X>>,
     /// It is applied to each stretch as that is loaded.
     pub amendment: Option<Amendment<V>>,
@@ -73,7 +73,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
 
     /// # Safety
     /// As for `Work::solve`, of which this is a panel.
-    unsafe fn load(&mut self, job: &Job, panel: &Panel, index: usize) {
+    pub unsafe fn load(&mut self, job: &Job, panel: &Panel, index: usize) {
         for &operand in Operand::INPUTS {
             // SAFETY: a stretch is part of the panel, and fits one tile.
             unsafe { self.tiles.load(job, &self.stretches[index].region(job.spec, panel), operand) };
@@ -94,7 +94,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
 
     /// # Safety
     /// As for `load`.
-    unsafe fn store(&mut self, job: &Job, panel: &Panel, index: usize) {
+    pub unsafe fn store(&mut self, job: &Job, panel: &Panel, index: usize) {
         // SAFETY: a stretch is part of the panel, which is this thread's alone.
         unsafe { self.tiles.store(job, &self.stretches[index].region(job.spec, panel)) };
     }
@@ -140,7 +140,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
     }
 
     /// Adds a substituted stretch to the screens.
-    fn screen<S: Sight<V>>(&mut self, index: usize, beyond: [Number<V, X>; 2]) {
+    pub fn screen<S: Sight<V>>(&mut self, index: usize, beyond: [Number<V, X>; 2]) {
         let (stretch, systems) = (self.stretches[index], self.screens.len());
         let (rows, x) = self.tiles.get(0, stretch.rows);
         let screen = screen_tile::<S, V, M, X>(rows, x, beyond);

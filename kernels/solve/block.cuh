@@ -1,7 +1,7 @@
 // What the threads of a block do together: find the unknowns between their rows, and reach a verdict.
 #pragma once
+#include "solve/examine.cuh"
 #include "solve/pieces.cuh"
-#include "solve/thread.cuh"
 
 // Mirrors `TileParameters` in src/cuda/solve/native/fast.rs.
 struct Parameters {

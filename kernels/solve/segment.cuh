@@ -1,7 +1,7 @@
 // Gaussian elimination without pivoting, as an operation that joins neighbouring runs of rows.
 // Threads, blocks and clusters all use it, each on the results of the level below.
 #pragma once
-#include "solve/systems.cuh"
+#include "solve/row.cuh"
 
 // A share of one row: sum * x + other * (y - x) = rhs, where x is the row's own unknown.
 //
@@ -29,7 +29,7 @@ struct Segment {
 
   __device__ static Segment of_row(Matrix upper_before, const Row& row) {
     // Adding -0 changes nothing, so the compiler drops it; adding +0 it must keep.
-    return {{-Value{}, -Matrix{}, upper_before}, {row.rhs, (row.lower + row.upper) + row.diag, row.lower}};
+    return {{-Value{}, -Matrix{}, upper_before}, {row.rhs, row_sum(row), row.lower}};
   }
 
   // Extends the run by the one after it, eliminating the unknown between them.

@@ -1,6 +1,5 @@
-// One thread's rows: eliminated in registers, and checked against the originals that stay in the tile.
+// One thread's rows: eliminated in registers, while the originals stay in the tile.
 #pragma once
-#include "solve/check.cuh"
 #include "solve/segment.cuh"
 #include "solve/tile.cuh"
 
@@ -43,6 +42,7 @@ struct OwnRows {
   // For an `i` that the compiler knows.
   __device__ Row row(int i) const { return row(i, i == 0, i == place.tail - 1); }
   __device__ Row inner_row(int i) const { return row(i, i == 0, false); }
+  __device__ Matrix upper_before() const { return place.part > 0 ? upper.at(-1) : upper_before_tile; }
   __device__ Row last_row() const { return row(place.own_rows() - 1, place.own_rows() == 1, true); }
 };
 
@@ -68,7 +68,7 @@ struct Elimination {
 
   __device__ Segment eliminate(const OwnRows& rows) {
     Row row = rows.row(0);
-    Segment segment = Segment::of_row(rows.place.part > 0 ? rows.upper.at(-1) : rows.upper_before_tile, row);
+    Segment segment = Segment::of_row(rows.upper_before(), row);
 #pragma unroll
     for (int i = 1; i < ROWS; i++) {
       if (rows.place.stops_before(i)) break;
@@ -88,26 +88,3 @@ struct Elimination {
     for (int i = ROWS - 2; i >= 0; i--) x[i] = place.stops_before(i + 1) ? last : link(i).between(before, x[i + 1]);
   }
 };
-
-// Checks every row of the thread but its last, as a piece of its own.
-__device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
-  Evidence evidence{};
-  bool in_range = true, dominant = true, coupled = true;
-#pragma unroll
-  for (int i = 0; i < ROWS - 1; i++) {
-    if (rows.place.stops_before(i + 1)) break;
-    Row row = rows.inner_row(i);
-    in_range &= evidence.add_residual(row, before, x[i], x[i + 1]);
-    if (i == 0) evidence.add_dominance(row);
-    else dominant &= is_dominant(row), coupled &= modulus_at_least(row.lower) != 0 && modulus_at_least(row.upper) != 0;
-    before = x[i];
-  }
-  if (!in_range) evidence.doubts |= Evidence::OUT_OF_RANGE;
-  if (!dominant) evidence.doubts |= Evidence::NO_PROOF;
-  // Strict dominance matters only beside a zero, which is rare enough to be worth a second look.
-  if (Evidence::CAN_PROVE && dominant && !coupled) {
-#pragma unroll 1
-    for (int i = 1; i < rows.place.own_rows() - 1; i++) evidence.add_dominance(rows.row(i, false, false));
-  }
-  return {x[0], LastRow::of(rows.last_row(), before, x[ROWS - 1]), evidence};
-}

@@ -28,12 +28,23 @@ template <Operand K> __device__ void copy_rows(Value (&x)[ROWS], const Column<K>
   }
 }
 
+// In place, the second pass overwrites the right-hand side before its verdict is known, and may begin as soon as the
+// first has posted its segments. So this comes before that.
+__device__ inline void back_up(const Block& block, const OwnRows& rows, const Column<SPARE>& spare) {
+  if (!Config::BACKS_UP || !block.place.is_first_pass) return;
+  Value rhs[ROWS];
+  if (block.place.has_rows()) copy_rows(rhs, rows.rhs);
+  __syncthreads();
+  store(block, spare, rhs, false, false);
+}
+
 // Finds the thread's unknowns, and returns the one before them.
-__device__ inline Value solve(const Block& block, const OwnRows& rows, Value (&x)[ROWS]) {
+__device__ inline Value solve(const Block& block, const OwnRows& rows, const Column<SPARE>& spare, Value (&x)[ROWS]) {
   const Place& place = block.place;
   Elimination elimination(block.tiling, place);
   Segment segment;
   if (place.has_rows()) segment = elimination.eliminate(rows);
+  back_up(block, rows, spare);
   if constexpr (!ALONE) block.couple(segment);
   if (place.is_first_pass || !place.has_rows()) return {};
   Value last = ALONE ? segment.last_unknown() : block.own_slot()[1].boundary.x;
@@ -69,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(co
 
   Value x[ROWS], before{};
   if constexpr (!GIVEN) {
-    before = solve(block, rows, x);
+    before = solve(block, rows, spare, x);
   } else if (place.has_rows()) {
     copy_rows(x, spare);
     if (!place.starts_system()) before = place.part > 0 ? spare.at(-1) : spare.before_tile();
@@ -77,12 +88,6 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(co
 
   bool finishes_systems = SCOPE == BOTH_PASSES && place.is_last_piece;
   if (place.is_first_pass) {
-    // In place, the second pass overwrites the right-hand side before its verdict is known.
-    if constexpr (Config::BACKS_UP) {
-      if (place.has_rows()) copy_rows(x, rows.rhs);
-      __syncthreads();
-      store(block, spare, x, false, false);
-    }
     if (finishes_systems) block.whole_systems().solve();
     return;
   }

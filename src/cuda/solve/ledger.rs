@@ -73,9 +73,13 @@ impl Ledger {
         Self::decode(&self.codes(gpu)?, self.counts(gpu)?.last_repaired)
     }
 
+    /// `None` for a system that is rejected and not yet repaired.
+    pub(super) fn status_of(code: u8) -> Option<Status> {
+        [Status::Solved, Status::Singular, Status::NonFinite].get(usize::from(code)).copied()
+    }
+
     pub fn decode(codes: &[u8], repaired: u64) -> Result<Statuses> {
-        let known = [Status::Solved, Status::Singular, Status::NonFinite];
-        let statuses: Option<_> = codes.iter().map(|&code| known.get(usize::from(code)).copied()).collect();
+        let statuses: Option<_> = codes.iter().copied().map(Self::status_of).collect();
         let statuses =
             statuses.ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
         Ok(Statuses::new(statuses, repaired as usize))

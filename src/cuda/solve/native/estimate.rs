@@ -1,8 +1,8 @@
 //! How long a native solve should take. The constants are microseconds, fitted by least squares to about 2600
 //! timings on an H100; other devices scale by their multiprocessors, their bandwidth and their rate of f64.
 
+use super::pivot::prefers_serial;
 use super::recipe::is_worth_fixing;
-use super::sharing::LEAF_ROWS;
 use super::staging::{Route, bank_conflicts};
 use super::systems::RHS;
 use super::tiling::{Cut, Tiling, WARP};
@@ -32,22 +32,22 @@ fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
 }
 
 pub(super) fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {
-    walking_us(spec, limits).min(sharing_us(spec, limits))
+    if prefers_serial(spec, limits) { serial_us(spec, limits) } else { tree_us(spec, limits) }
 }
 
-/// Sharing is bound by its instructions, whatever is stored, unless the rows of a system lie far apart.
-pub(super) fn sharing_us(spec: &Spec, limits: &Limits) -> f64 {
+/// A tree is bound by its instructions, whatever is stored, unless the rows of a system lie far apart.
+pub(super) fn tree_us(spec: &Spec, limits: &Limits) -> f64 {
     let words = spec.arithmetic.size() as f64 / 4.0;
     let per_row = match spec.arrays[RHS].row_stride.unsigned_abs() {
         ..=1 => 0.0044 * words,
         stride => 0.0094 * width_factor(spec) * (stride as f64 / 2048.0).clamp(1.0, 4.25),
     };
-    let phases_us = if spec.n <= WARP * LEAF_ROWS { 8.0 } else { 25.0 };
+    let phases_us = if spec.n <= 256 { 8.0 } else { 25.0 };
     LAUNCH + phases_us + per_row * spec.n as f64 * spec.batch as f64 / limits.multiprocessors as f64
 }
 
 /// With a thread to each system, either memory or one thread's walk down and back sets the pace.
-pub(super) fn walking_us(spec: &Spec, limits: &Limits) -> f64 {
+pub(super) fn serial_us(spec: &Spec, limits: &Limits) -> f64 {
     LAUNCH + (2.8 * floor_us(spec, limits)).max(0.6 * width_factor(spec) * spec.n as f64)
 }
 

@@ -1,10 +1,9 @@
-//! Pivoted LU factors that are kept between solves. Mirrors kernels/solve/factors.cuh.
+//! Pivoted LU factors that are kept between solves. Mirrors kernels/solve/pivot/serial/factors.cuh.
 
 use bytemuck::Pod;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::pivot::{Job, Pivot, Store, factor_bytes};
-use super::sharing::Sharing;
+use super::pivot::{KINDS, Pivot, SerialJob, SerialLu, Store, factor_bytes};
 use super::{Native, probe};
 use crate::cuda::Gpu;
 use crate::cuda::scratch::Scratch;
@@ -14,17 +13,8 @@ use crate::factored::Diagnosis;
 use crate::problem::{Matrices, Spec};
 use crate::{Result, Status};
 
-/// For each `Kind` of slot, the status of its matrix, and whether it holds factors.
-const KINDS: [(Status, bool); 5] = [
-    (Status::Solved, true),
-    (Status::Solved, true),
-    (Status::Solved, false),
-    (Status::Singular, false),
-    (Status::NonFinite, false),
-];
-
 pub struct GpuFactors {
-    substitution: Pivot,
+    substitution: SerialLu,
     /// The systems whose matrices need pivoting, unless all do. They never keep an answer of the fast method,
     /// so that their bits do not depend on whether it runs.
     vetoes: Option<Scratch>,
@@ -43,17 +33,18 @@ impl GpuFactors {
         matrix: [CUdeviceptr; 3],
     ) -> Result<(Option<Self>, Diagnosis)> {
         let matrices = Matrices::of(spec);
-        let needy = match &native.fast {
-            // SAFETY: the caller's promise.
-            Some(fast) => unsafe { probe::needs_pivoting(gpu, spec, fast, matrix)? },
-            None => try_vec(true, matrices.count)?,
-        };
+        // SAFETY: the caller's promise.
+        let found = unsafe { probe::diagnose(gpu, spec, native, matrix)? };
+        let mut statuses = try_vec(Status::Solved, matrices.count)?;
         let (mut slot_of_matrix, mut slots) = (try_vec(-1i64, matrices.count)?, 0);
-        for (slot, _) in slot_of_matrix.iter_mut().zip(&needy).filter(|&(_, &is_needy)| is_needy) {
-            (*slot, slots) = (slots as i64, slots + 1);
+        for (index, found) in found.into_iter().enumerate() {
+            match found {
+                Some(status) => statuses[index] = status,
+                None => (slot_of_matrix[index], slots) = (slots as i64, slots + 1),
+            }
         }
         if slots == 0 {
-            return Ok((None, Diagnosis::default()));
+            return Ok((None, Diagnosis { statuses, ..Diagnosis::default() }));
         }
 
         let [entries, swaps] = factor_bytes(spec).map(|bytes| Scratch::new(gpu, bytes.saturating_mul(slots)));
@@ -62,21 +53,19 @@ impl GpuFactors {
             let [slot_of_matrix, kinds, entries, swaps] = arrays.each_ref().map(Scratch::address);
             Store { slot_of_matrix, kinds, entries, swaps, slots: slots as i64 }
         };
-        let (job, vetoes) = match &native.pivot {
-            Some(repair) if slots < matrices.count => {
+        let (substituting, vetoes) = match &native.pivot {
+            Some(Pivot::Tree(repair)) if slots < matrices.count => {
                 let mut vetoes = try_vec(0u8, spec.batch)?;
                 for (system, veto) in vetoes.iter_mut().enumerate() {
-                    *veto = needy[matrices.of_system(spec, system)].into();
+                    *veto = (slot_of_matrix[matrices.of_system(spec, system)] >= 0).into();
                 }
-                (repair.job.clone(), Some(upload(gpu, &vetoes)?))
+                (SerialJob::substituting(&repair.job.spec, false), Some(upload(gpu, &vetoes)?))
             }
-            _ => (Job::every_system(spec, gpu.limits()), None),
+            _ => (SerialJob::substituting(spec, true), None),
         };
-        let jobs = [Job::factoring(spec), job.substituting(Sharing::for_factored(spec, gpu.limits()))];
-        let kernels = gpu.kernels(&jobs.each_ref().map(Job::source))?;
-        let pivot = |index: usize| {
-            Pivot::new(gpu, &jobs[index], kernels[index].clone(), 0).map(|pivot| pivot.with_store(store))
-        };
+        let jobs = [SerialJob::factoring(spec), substituting];
+        let kernels = gpu.kernels(&jobs.each_ref().map(SerialJob::source))?;
+        let pivot = |index: usize| SerialLu::new(gpu, &jobs[index], kernels[index].clone(), store, 0);
 
         // SAFETY: the caller vouches for the matrix, which is the only operand that factoring touches, and the
         // store has room for every slot. Scratch is freed in the order of the stream.
@@ -88,9 +77,9 @@ impl GpuFactors {
             )?
         };
         let kinds: Vec<u8> = arrays[1].read(gpu)?;
-        let (mut statuses, mut factored) = (try_vec(Status::Solved, matrices.count)?, 0);
+        let mut factored = 0;
         for (status, &slot) in statuses.iter_mut().zip(&slot_of_matrix).filter(|&(_, &slot)| slot >= 0) {
-            let (found, has_factors) = KINDS[usize::from(kinds[slot as usize])];
+            let (_, found, has_factors) = KINDS[usize::from(kinds[slot as usize])];
             (*status, factored) = (found, factored + usize::from(has_factors));
         }
         let factors = Self { substitution: pivot(1)?, vetoes, arrays };
@@ -107,13 +96,16 @@ impl GpuFactors {
         origins: &Origins,
         ledger: &Ledger,
     ) -> Result<()> {
-        let mut intact = *origins;
-        if let Some(vetoes) = &self.vetoes {
-            // SAFETY: the caller's promise, and there is a veto for each system.
-            intact = unsafe { native.run_fast(stream, origins, 0, ledger.parameters().with_vetoes(vetoes))? };
+        // SAFETY: the caller's promise. There is a veto for each system, and where the fast method runs, both jobs
+        // were told of any backup.
+        unsafe {
+            let Some(vetoes) = &self.vetoes else {
+                return self.substitution.enqueue(stream, origins, ledger);
+            };
+            let intact = native.run_fast(stream, origins, 0, ledger.parameters().with_vetoes(vetoes))?;
+            self.substitution.enqueue(stream, &intact, ledger)?;
+            native.pivot.iter().try_for_each(|repair| repair.enqueue(stream, &intact, ledger))
         }
-        // SAFETY: the caller's promise. Where the fast method runs, the job was told of any backup.
-        unsafe { self.substitution.enqueue(stream, &intact, ledger) }
     }
 
     fn bytes(&self) -> usize {

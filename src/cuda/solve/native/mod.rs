@@ -9,7 +9,6 @@ mod pivot;
 mod probe;
 mod recipe;
 mod shapes;
-mod sharing;
 mod sources;
 mod staging;
 mod systems;
@@ -45,7 +44,7 @@ impl Design {
         let pivots_all = spec.accuracy == Accuracy::Pivoted && matches!(answers, Answers::Own);
         let recipe = match shape {
             None if pivots_all => {
-                return Ok(Self { fast: None, pivot: Some(Job::every_system(spec, limits)) });
+                return Ok(Self { fast: None, pivot: Some(Job::every_system(spec, limits)?) });
             }
             Some(shape) if pivots_all => {
                 return Err(Error::unsupported(Strategy::native(shape), "the pivoting kernel has no shapes"));
@@ -53,8 +52,8 @@ impl Design {
             Some(shape) => Recipe::new(spec, shape, answers, limits)?,
             None => shapes::best(spec, answers, limits)?,
         };
-        let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| Job::repair(spec, recipe.backup, limits));
-        Ok(Self { fast: Some(recipe), pivot })
+        let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| Job::repair(spec, recipe.backup));
+        Ok(Self { fast: Some(recipe), pivot: pivot.transpose()? })
     }
 
     /// The pivoting kernel's, which is the slowest to compile, comes last.
@@ -81,7 +80,7 @@ impl Native {
             spec.batch.saturating_add(design.fast.as_ref().map_or(0, |recipe| recipe.mail_bytes));
         let pivot = design
             .pivot
-            .map(|job| Pivot::new(gpu, &job, kernels.pop().expect("it has a source"), other_scratch));
+            .map(|job| Pivot::new(gpu, job, kernels.pop().expect("it has a source"), other_scratch));
         let fast = design.fast.map(|recipe| Fast::new(gpu, spec, recipe, kernels));
         Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()? })
     }

@@ -1,8 +1,9 @@
-//! Finds the matrices that need pivoting, by trying a plan's own kernels on a made-up right-hand side.
+//! Finds what each matrix needs, by trying a plan's own kernels on a made-up right-hand side.
 
 use cudarc::driver::sys::CUdeviceptr;
 
-use super::fast::Fast;
+use super::Native;
+use super::pivot::{Pivot, Purpose, stores_factors};
 use super::systems::{RHS, SOLUTION};
 use crate::cuda::Gpu;
 use crate::cuda::scratch::Scratch;
@@ -17,16 +18,21 @@ const PATTERN_ENTRIES: usize = 8191;
 /// A shared matrix is factored once one in this many of its systems is rejected. Repair serves rarer failures.
 const RAREST_REJECTION: usize = 32;
 
-/// Whether each distinct matrix needs pivoting.
+/// For each distinct matrix, its status, or `None` if it is for factoring to find that.
 ///
 /// # Safety
-/// `fast` must have been made for `spec`, and `matrix` hold the origins of diagonals that fit it.
-pub(super) unsafe fn needs_pivoting(
+/// `native` must have been made for `spec`, and `matrix` hold the origins of diagonals that fit it.
+pub(super) unsafe fn diagnose(
     gpu: &Gpu,
     spec: &Spec,
-    fast: &Fast,
+    native: &Native,
     matrix: [CUdeviceptr; 3],
-) -> Result<Vec<bool>> {
+) -> Result<Vec<Option<Status>>> {
+    let (matrices, stores_factors) = (Matrices::of(spec), stores_factors(spec, gpu.limits()));
+    let repair = match &native.pivot {
+        Some(Pivot::Tree(repair)) if native.fast.is_some() || !stores_factors => repair,
+        _ => return try_vec(None, matrices.count),
+    };
     let allocate = |array: &ArraySpec| -> Result<_> {
         let size = array.element.size();
         let scratch = Scratch::new(gpu, array.reach.len() * size)?;
@@ -37,18 +43,29 @@ pub(super) unsafe fn needs_pivoting(
     let answers = (!spec.in_place).then(|| allocate(&spec.arrays[SOLUTION])).transpose()?;
     let origins = [matrix[0], matrix[1], matrix[2], rhs, answers.as_ref().map_or(rhs, |answers| answers.0)];
     let ledger = Ledger::new(gpu, spec)?;
+    let purpose = if stores_factors { Purpose::DiagnoseWithoutPivoting } else { Purpose::Diagnose };
+    let stream = gpu.enter()?;
     // SAFETY: the caller vouches for the matrix, and the other two arrays span what their specs reach.
-    unsafe { fast.enqueue(gpu.enter()?, &origins, 0, ledger.parameters())? };
+    unsafe {
+        let intact = native.run_fast(stream, &origins, 0, ledger.parameters())?;
+        repair.enqueue(stream, &intact, &ledger, purpose)?;
+    }
 
-    let matrices = Matrices::of(spec);
+    let mut statuses = try_vec(Some(Status::Solved), matrices.count)?;
     let mut rejections = try_vec(0, matrices.count)?;
+    let enough = (spec.batch / matrices.count).div_ceil(RAREST_REJECTION);
     for (system, code) in ledger.codes(gpu)?.into_iter().enumerate() {
-        if code != Status::Solved as u8 {
-            rejections[matrices.of_system(spec, system)] += 1;
+        let index = matrices.of_system(spec, system);
+        match Ledger::status_of(code) {
+            Some(Status::Solved) => {}
+            Some(failure) => statuses[index] = Some(failure),
+            None => rejections[index] += 1,
+        }
+        if rejections[index] >= enough {
+            statuses[index] = None;
         }
     }
-    let enough = (spec.batch / matrices.count).div_ceil(RAREST_REJECTION);
-    Ok(rejections.into_iter().map(|count: usize| count >= enough).collect())
+    Ok(statuses)
 }
 
 /// Irregular entries of about 1 in size.

@@ -142,11 +142,6 @@ impl Recipe {
             let arrays = Strided::all(spec, dense);
             let tilings = tilings(spec, &cut, &arrays, spare, limits)
                 .ok_or_else(|| unfit("a block would need too much shared memory"))?;
-            // The backup is made after the segment is posted, by when a second pass may have stored its answers.
-            let stages_rhs = tilings.iter().all(|tiling| tiling.routes[RHS].is_staged());
-            if scope == Scope::BothPasses && spare == Spare::Backup && !stages_rhs {
-                return Err(unfit("overlapped passes in place need a right-hand side that lies in runs"));
-            }
             let alike = arrays
                 .each_ref()
                 .map(|array| arrays.iter().take_while(|other| !other.has_strides_of(array)).count());

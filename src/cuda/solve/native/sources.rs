@@ -3,7 +3,7 @@
 use super::fast::{PieceParameters, TileParameters};
 use super::recipe::{Answers, Recipe, Scope, Step, Sweep, is_worth_fixing};
 use super::staging::Route;
-use super::systems::{self, OPERANDS, family};
+use super::systems::{self, OPERANDS, Role, family};
 use super::tiling::{Sizes, Spare, Tiling};
 use super::{levels, mail};
 use crate::Accuracy;
@@ -18,6 +18,7 @@ static TILE_SOLVE: Family = Family {
         "tile_solve",
         "solve/tile_solve.cu",
         "solve/block.cuh",
+        "solve/examine.cuh",
         "solve/thread.cuh",
         "solve/tile.cuh",
         "solve/place.cuh",
@@ -92,7 +93,8 @@ impl Recipe {
 
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
         let sizes = Sizes::of(spec);
-        systems::source(family, spec, is_fixed, !matches!(self.answers, Answers::Own))
+        let role = if matches!(self.answers, Answers::Own) { Role::Fast } else { Role::Given };
+        systems::source(family, spec, is_fixed, role)
             .constant("SEGMENT_BYTES", sizes.segment)
             .constant("EVIDENCE_BYTES", sizes.evidence)
             .constant("SLOT_BYTES", sizes.slot)

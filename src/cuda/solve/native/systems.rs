@@ -8,7 +8,7 @@ use crate::cuda::compile::{Family, Source};
 use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
 use crate::cuda::solve::Origins;
 use crate::problem::{ArraySpec, Ends, Spec};
-use crate::{Error, Layout, Operand, Result, Strategy};
+use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
 
 pub(super) const RHS: usize = Operand::Rhs as usize;
 pub(super) const SOLUTION: usize = Operand::Solution as usize;
@@ -22,9 +22,10 @@ macro_rules! family {
         Family {
             entry: $entry,
             files: crate::cuda::compile::kernel_files![
-                $($file,)* "solve/arithmetic.cuh", "solve/systems.cuh", "solve/check.cuh", "solve/ledger.cuh"
+                $($file,)* "solve/arithmetic.cuh", "solve/systems.cuh", "solve/row.cuh", "solve/check.cuh",
+                "solve/ledger.cuh"
             ],
-            mirrors: super::systems::mirrors,
+            mirrors: crate::cuda::solve::native::systems::mirrors,
         }
     };
 }
@@ -49,9 +50,19 @@ pub(super) fn mirrors() -> String {
         ])
 }
 
+/// Whose answers a kernel checks.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Role {
+    Fast,
+    /// Another solver's.
+    Given,
+    Pivoting,
+}
+
 /// A family's source with the types and ends of `spec`, which every solving kernel needs. `is_fixed` says
-/// that its tiling is constant, and `is_given` that the answers to check are another solver's.
-pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, is_given: bool) -> Source {
+/// that its tiling is constant.
+pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, role: Role) -> Source {
+    let is_qr = role == Role::Given && spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR);
     let stored = ["Lower", "Diag", "Upper", "Rhs", "Solution"].into_iter().zip(&spec.arrays);
     stored
         .fold(Source::new(family).unfused(), |source, (name, array)| source.element(name, array.element))
@@ -60,8 +71,9 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, is_gi
         .constant("ENDS", spec.ends as u32)
         .constant("CONJUGATED", spec.conjugated)
         .constant("FIXED", is_fixed)
-        .constant("GIVEN", is_given)
-        .constant("BLURS_DIAGONAL", !is_given || spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR))
+        .constant("GIVEN", role == Role::Given)
+        .constant("VERIFIED", spec.accuracy == Accuracy::Verified)
+        .constant("BLURS_DIAGONAL", role == Role::Fast || is_qr)
 }
 
 /// A dense array of the arithmetic type, with systems numbered as their statuses are.

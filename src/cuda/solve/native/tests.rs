@@ -1,6 +1,6 @@
 use num_complex::Complex;
 
-use super::sharing::Sharing;
+use super::pivot::SerialJob;
 use super::*;
 use crate::cuda::compile::assert_compiles;
 use crate::{ElementType, Layout, Operand, Problem, Scalar};
@@ -37,10 +37,9 @@ fn kernels_compile() {
     assert_compiles(|limits| {
         let own = specs.iter().map(|spec| (spec, Answers::Own));
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
-        let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]].into_iter().flat_map(|spec| {
-            let sharing = Sharing::for_factored(spec, limits);
-            [Job::factoring(spec), Job::every_system(spec, limits).substituting(sharing)]
-        });
+        let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]]
+            .into_iter()
+            .flat_map(|spec| [SerialJob::factoring(spec), SerialJob::substituting(spec, true)]);
         let shaped =
             [(&specs[3], "native/r9-s8-o8"), (&specs[4], "native/r9-s1-p64"), (&specs[6], "native/r5-s1-o4")];
         designs
@@ -108,16 +107,6 @@ fn the_passes_overlap_while_a_system_fits_the_cache() {
     };
     assert!(is_overlapped(Layout::strided(252_000, 133)) && is_overlapped(Layout::interleaved(4096, 8192)));
     assert!(!is_overlapped(Layout::strided(1 << 25, 1)) && !is_overlapped(Layout::interleaved(65_536, 512)));
-}
-
-#[test]
-fn overlapped_passes_never_back_up_from_memory_that_they_overwrite() {
-    let overlaps = |problem: Problem<f32>| {
-        Design::new(&spec(problem), shape("native/r9-s1-o64"), Answers::Own, &Limits::H100).is_ok()
-    };
-    let scattered = Problem::new(Layout::new(0, &[3, 5000], &[10_000, 2]).unwrap());
-    assert!(overlaps(scattered.clone()) && overlaps(Problem::new(Layout::strided(5000, 3)).in_place()));
-    assert!(!overlaps(scattered.in_place()));
 }
 
 #[test]

@@ -5,21 +5,23 @@
 
 // All zero between launches.
 struct Tickets {
-  u32 drawn, done, blocks_gone;
+  u32 drawn, done;
 };
 
 // The whole block must make each call, and every block must go through the same phases.
-struct Turns {
+struct PhaseScheduler {
   Tickets* tickets;
-  u32 ticket, phase_start = 0;
+  u32 ticket, phase_start = 0, seen_done = 0;
 
-  __device__ explicit Turns(Tickets* tickets) : tickets(tickets) { draw(); }
+  __device__ explicit PhaseScheduler(Tickets* tickets) : tickets(tickets) { draw(); }
 
-  // Calls `work` with each slice that falls to this block, once all earlier phases are over.
-  template <class Work> __device__ void phase(u32 slices, Work work) {
+  // Calls `work` with each item that falls to this block, once all earlier phases are over.
+  template <class Work> __device__ void phase(u32 items, Work work) {
+    u32 slices = min(items, gridDim.x);
     while (ticket < phase_start + slices) {
       wait_for_earlier_phases();
-      work(ticket - phase_start);
+#pragma unroll 1
+      for (u32 item = ticket - phase_start; item < items; item += slices) work(item);
       __syncthreads();
       if (threadIdx.x == 0) __threadfence(), atomicAdd(&tickets->done, 1u);
       draw();
@@ -27,10 +29,14 @@ struct Turns {
     phase_start += slices;
   }
 
-  // Returns once every phase is over.
-  __device__ void finish() {
-    wait_for_earlier_phases();
-    if (threadIdx.x == 0 && atomicAdd(&tickets->blocks_gone, 1u) == gridDim.x - 1) *tickets = {};
+  __device__ void wait_for_earlier_phases() {
+    if (seen_done == phase_start) return;
+    if (threadIdx.x == 0) {
+      while (*(volatile u32*)&tickets->done < phase_start) __nanosleep(100);
+      __threadfence();
+    }
+    __syncthreads();
+    seen_done = phase_start;
   }
 
   __device__ void draw() {
@@ -38,13 +44,5 @@ struct Turns {
     if (threadIdx.x == 0) drawn = atomicAdd(&tickets->drawn, 1u);
     __syncthreads();
     ticket = drawn;
-  }
-
-  __device__ void wait_for_earlier_phases() const {
-    if (threadIdx.x == 0) {
-      while (*(volatile u32*)&tickets->done < phase_start) __nanosleep(100);
-      __threadfence();
-    }
-    __syncthreads();
   }
 };

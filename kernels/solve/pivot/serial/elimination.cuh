@@ -1,11 +1,11 @@
 // Elimination with partial pivoting, as in LAPACK's gtsv. It keeps no factors: the way down leaves a checkpoint
 // every `STRETCH` rows, and the way back eliminates each stretch again.
 #pragma once
-#include "solve/band.cuh"
-#include "solve/check.cuh"
 #include "solve/ledger.cuh"
-#include "solve/quotient.cuh"
-#include "solve/tour.cuh"
+#include "solve/pivot/quotient.cuh"
+#include "solve/pivot/serial/band.cuh"
+#include "solve/pivot/serial/tour.cuh"
+#include "solve/pivot/trial.cuh"
 
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
 __device__ inline Pair times_power_of_two(Pair a, int exponent) {
@@ -86,48 +86,53 @@ struct Checkpoints {
   Front* first;
   i64 stride;
 
-  __device__ Front& of(const Tour& tour) const { return first[tour.checkpoint() * stride]; }
+  // The first stretch has none.
+  __device__ Front& of(const Tour& tour) const { return first[(tour.stretch - 1) * stride]; }
 };
 
 struct Outcome {
-  bool input_is_finite, met_zero_pivot, answer_is_finite, has_small_residual;
+  bool input_is_finite, met_zero_pivot;
+  Trial trial;
 
-  __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && answer_is_finite; }
-};
-
-// Zero until it meets NaN or infinity, at one instruction for each number.
-struct Taint {
-  Real sum = 0;
-
-  __device__ void add(Real a) { sum = fma(a, Real(0), sum); }
-  __device__ void add(Pair a) { add(a.re), add(a.im); }
-  template <class AnyRow> __device__ void add(const AnyRow& row) {
-#pragma unroll
-    for (Matrix entry : row.at) add(entry);
-    add(row.rhs);
+  __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && trial.has_answer(); }
+  __device__ bool is_good(i64 n) const {
+    return has_answer() && trial.passes(n) && trial.evidence.is_good_in_each_part();
   }
-  __device__ bool is_clean() const { return sum == 0; }
+
+  // Only this much overrules a zero pivot that was met before the rows were equilibrated.
+  __device__ bool is_convincing(i64 n) const { return has_answer() && trial.passes(n) && trial.is_modest(); }
 };
 
-// Returns whether the row is in range. Its own unknown is the middle one.
-template <class AnyRow, int N>
-__device__ bool add_residual(Evidence& evidence, const AnyRow& row, const Value (&unknowns)[N]) {
-  Value residual = row.rhs;
-  Real weight = 0;
+__device__ inline void add_row(Taint& taint, const BandRow& row) {
 #pragma unroll
-  for (int k = 0; k < N; k++)
-    residual = minus_product(residual, row.at[k], unknowns[k]), weight += modulus_at_least(row.at[k]);
-  return evidence.add_residual(residual, weight, row.rhs, unknowns[N / 2]) != 0;
+  for (Matrix entry : row.at) taint.add(entry);
+  taint.add(row.rhs);
 }
 
-// What an unsolved system's unknowns are set to.
-__device__ inline Value no_answer() { return Real(__uint_as_float(0x7fc00000)) * convert<Value>(1.0f); }
+// The row's own unknown is the middle one.
+__device__ inline void add_row(Trial& trial, const BandRow& row, int neighbours, const Value (&unknowns)[WIDTH]) {
+  Value remainder = row.rhs;
+  Real weight = 0, terms = 0;
+  int couplings = 0;
+#pragma unroll
+  for (int k = 0; k < WIDTH; k++) {
+    Real magnitude = modulus_at_least(row.at[k]);
+    remainder = minus_product(remainder, row.at[k], unknowns[k]);
+    weight += magnitude, terms = fma(magnitude, modulus_at_least(unknowns[k]), terms);
+    couplings += k != HALF_WIDTH && magnitude != 0;
+  }
+  Residual residual(remainder, weight, row.rhs, unknowns[HALF_WIDTH]);
+  trial.evidence.add_residual(residual, couplings == 0, terms);
+  trial.add_unknown(unknowns[HALF_WIDTH], couplings == 0);
+  if (residual.inverse == 0) trial.evidence.doubts |= Evidence::OUT_OF_RANGE;
+  if (couplings < neighbours) trial.evidence.doubts |= Evidence::CUT;
+}
 
 // Back substitution, with the check of what it finds. With `INVERTED`, pivots are given as their reciprocals.
 template <bool INVERTED> struct Ascent {
   Value window[WIDTH]{};  // The unknowns of the row in hand.
-  Evidence evidence{};
-  Taint input, answer;
+  Trial trial{};
+  Taint input;
   bool met_zero_pivot = false;
 
   __device__ void take(const BandRow& pivot) {
@@ -145,43 +150,38 @@ template <bool INVERTED> struct Ascent {
     for (int i = HALF_WIDTH - 1; i >= 0; i--) take(tail[i]);
   }
 
-  __device__ void climb(const Band& band, i64 stretch, const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH],
+  __device__ void climb(const Band& band, int stretch, const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH],
                         bool stores) {
     Value x[STRETCH];
-    Evidence of_stretch{};
+    Trial of_stretch{};
 #pragma unroll WALK_UNROLL
     for (int i = STRETCH - 1; i >= 0; i--) {
       take(pivots[i]);
       x[i] = window[HALF_WIDTH];
-      if (!add_residual(of_stretch, rows[i], window)) evidence.doubts = Evidence::OUT_OF_RANGE;
-      if constexpr (!INVERTED) input.add(rows[i]);
-      answer.add(x[i]);
+      add_row(of_stretch, rows[i], band.neighbours_at(stretch * STRETCH + i), window);
+      if constexpr (!INVERTED) add_row(input, rows[i]);
     }
-    evidence.add(of_stretch);
+    trial.add(of_stretch);
     if (stores) band.store(x, stretch * STRETCH);
   }
 
-  __device__ Outcome outcome(i64 n) const {
-    bool answer_fits = answer.is_clean() && fits_solution(evidence.largest_unknown);
-    return {input.is_clean(), met_zero_pivot, answer_fits, evidence.has_small_residual(n)};
-  }
+  __device__ Outcome outcome() const { return {input.is_clean(), met_zero_pivot, trial}; }
 };
 
 // One solve from end to end. It gives the same bits each time, so a dry run foretells what storing would do.
 __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints, bool equilibrates, bool stores) {
-  i64 last_stretch = band.last_stretch();
+  int last_stretch = band.last_stretch();
   Front front = Front::initial();
   Ascent<false> ascent;
 
   // Down to the last stretch and back up, in one loop so that the code of a stretch exists once.
 #pragma unroll 1
   for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
-    i64 stretch = tour.stretch;
+    int stretch = tour.stretch;
     if (tour.resumes) front = stretch ? checkpoints.of(tour) : Front::initial();
     if (tour.leaves_checkpoint()) checkpoints.of(tour) = front;
     BandRow rows[STRETCH], pivots[STRETCH];
     band.load(rows, stretch * STRETCH);
-    if (tour.descends()) band.prefetch_after(stretch * STRETCH);
     if (equilibrates) equilibrate(rows);
 #pragma unroll WALK_UNROLL
     for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]).pivot;
@@ -196,11 +196,11 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
     }
     ascent.climb(band, stretch, rows, pivots, stores);
   }
-  return ascent.outcome(band.systems.n);
+  return ascent.outcome();
 }
 
-// Solves as LAPACK would. If that leaves a large residual in some row, the answer with equilibrated rows is kept
-// instead, provided there is one. In place, nothing is stored until that is decided.
+// Solves as LAPACK would. If that meets a zero pivot, or leaves a large residual in some row, the answer with
+// equilibrated rows is kept instead, provided there is one. In place, nothing is stored until that is decided.
 __device__ inline Status solve_with_pivoting(const Band& band, const Checkpoints& checkpoints) {
   enum { PLAIN, EQUILIBRATED, FINAL } attempt = PLAIN;
   bool equilibrates = false, stores_at_once = !band.systems.in_place, plain_has_answer = false;
@@ -209,20 +209,21 @@ __device__ inline Status solve_with_pivoting(const Band& band, const Checkpoints
   while (true) {
     Outcome outcome = sweep(band, checkpoints, equilibrates, stores_at_once || attempt == FINAL);
     if (attempt == FINAL) return SOLVED;
-    bool keeps = outcome.has_answer() && (attempt == EQUILIBRATED || outcome.has_small_residual);
+    bool keeps = attempt == PLAIN      ? outcome.is_good(band.n())
+                 : failure == SINGULAR ? outcome.is_convincing(band.n())
+                                       : outcome.has_answer();
     if (keeps && stores_at_once) return SOLVED;
     if (keeps) {
       attempt = FINAL;
     } else if (attempt == EQUILIBRATED) {
-      if (!plain_has_answer) break;
+      // If equilibrated rows overflow, so does the true answer, and the plain one has lost it on the way.
+      if (!plain_has_answer || !outcome.met_zero_pivot) break;
       attempt = FINAL, equilibrates = false;
     } else {
-      if (outcome.input_is_finite && outcome.met_zero_pivot) failure = SINGULAR;
-      if (!outcome.input_is_finite || outcome.met_zero_pivot) break;
+      if (!outcome.input_is_finite) break;
+      if (outcome.met_zero_pivot) failure = SINGULAR;
       attempt = EQUILIBRATED, equilibrates = true, plain_has_answer = outcome.has_answer();
     }
   }
-#pragma unroll 1
-  for (i64 i = 0; i < band.systems.n; i++) *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(no_answer());
   return failure;
 }

@@ -1,13 +1,13 @@
 // Pivoted LU factors that are kept between solves. Mirrors src/cuda/solve/native/factors.rs.
 #pragma once
-#include "solve/pivoting.cuh"
+#include "solve/pivot/serial/elimination.cuh"
 
 // What a slot holds. All but the first two hold no factors.
 enum Kind : u8 { OF_PLAIN_ROWS, OF_EQUILIBRATED_ROWS, UNFACTORED, SINGULAR_MATRIX, NON_FINITE_MATRIX };
 
 // A stretch of steps has a plane for each entry of their pivot rows, whose first is inverted, and for each multiplier.
 constexpr int PLANES = WIDTH + HALF_WIDTH;
-using Plane = Stretch<Matrix>;
+using Plane = Packed<Matrix, STRETCH>;
 static_assert(STRETCH * HALF_WIDTH <= 16, "a stretch's swaps fit 16 bits");
 
 // Slots lie side by side, as the threads that read them do. One stretch past the last empties the front.
@@ -19,12 +19,8 @@ struct Store {
   i64 slots;
 
   __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.of[SPARE]]; }
-  __device__ Kind kind_of(const Offsets& offsets) const {
-    i64 slot = slot_of(offsets);
-    return slot < 0 ? UNFACTORED : kinds[slot];
-  }
-  __device__ Plane& plane(i64 slot, i64 stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
-  __device__ u16& swaps_in(i64 slot, i64 stretch) const { return swaps[stretch * slots + slot]; }
+  __device__ Plane& plane(i64 slot, int stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
+  __device__ u16& swaps_in(i64 slot, int stretch) const { return swaps[stretch * slots + slot]; }
 };
 
 // The lower factor's part of a stretch.
@@ -32,7 +28,7 @@ struct Multipliers {
   Plane planes[HALF_WIDTH];
   u32 swaps;
 
-  __device__ Multipliers(const Store& store, i64 slot, i64 stretch) : swaps(store.swaps_in(slot, stretch)) {
+  __device__ Multipliers(const Store& store, i64 slot, int stretch) : swaps(store.swaps_in(slot, stretch)) {
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) planes[r] = store.plane(slot, stretch, WIDTH + r);
   }
@@ -52,7 +48,7 @@ struct Multipliers {
   }
 };
 
-__device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& store, i64 slot, i64 stretch) {
+__device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& store, i64 slot, int stretch) {
 #pragma unroll
   for (int k = 0; k < WIDTH; k++) {
     Plane plane = store.plane(slot, stretch, k);
@@ -62,7 +58,7 @@ __device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& 
 }
 
 // Factoring has no right-hand side, so it makes one up: each row's weight, with a sign that has no pattern.
-__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, i64 stretch, bool with_matrix,
+__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, int stretch, bool with_matrix,
                                  bool equilibrates) {
   band.load(rows, stretch * STRETCH, with_matrix || equilibrates || !HAS_RHS);
   if constexpr (!HAS_RHS) {
@@ -81,12 +77,12 @@ __device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, i64
 // As `sweep`, from stored factors. The matrix is read for the check.
 __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkpoints, const Store& store, i64 slot,
                                      bool equilibrates, bool stores) {
-  i64 last_stretch = band.last_stretch();
+  int last_stretch = band.last_stretch();
   Front front{};
   Ascent<true> ascent;
 #pragma unroll 1
   for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
-    i64 stretch = tour.stretch;
+    int stretch = tour.stretch;
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) {
       if (tour.resumes) front.rows[r].rhs = stretch ? checkpoints.of(tour).rows[r].rhs : Value{};
@@ -96,7 +92,6 @@ __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkp
     Multipliers multipliers(store, slot, stretch);
     if (!tour.descends()) load_pivot_rows(pivots, store, slot, stretch);
     load_rows(rows, band, stretch, !tour.descends(), equilibrates);
-    if (tour.descends()) band.prefetch_after(stretch * STRETCH);
 #pragma unroll
     for (int i = 0; i < STRETCH; i++) pivots[i].rhs = multipliers.replay(i, front, rows[i].rhs);
     if (tour.descends()) continue;
@@ -111,7 +106,7 @@ __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkp
     }
     ascent.climb(band, stretch, rows, pivots, stores);
   }
-  return ascent.outcome(band.systems.n);
+  return ascent.outcome();
 }
 
 // Eliminates as `sweep` does, and so meets the same zero pivots.
@@ -120,7 +115,7 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
   Taint input;
   bool met_zero_pivot = false;
 #pragma unroll 1
-  for (i64 stretch = 0; stretch <= band.last_stretch() + 1; stretch++) {
+  for (int stretch = 0; stretch <= band.last_stretch() + 1; stretch++) {
     BandRow rows[STRETCH]{};
     band.load(rows, stretch * STRETCH);
     if (equilibrates) equilibrate(rows);
@@ -128,7 +123,7 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
     u32 swaps = 0;
 #pragma unroll
     for (int i = 0; i < STRETCH; i++) {
-      input.add(rows[i]);
+      add_row(input, rows[i]);
       Step step = front.advance(rows[i]);
       met_zero_pivot |= modulus_at_most(step.pivot.at[0]) == 0;
       step.pivot.at[0] = quotient(convert<Matrix>(1.0f), step.pivot.at[0]);
@@ -142,30 +137,42 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
     for (int k = 0; k < PLANES; k++) store.plane(slot, stretch, k) = planes[k];
     store.swaps_in(slot, stretch) = swaps;
   }
-  if (equilibrates) return met_zero_pivot ? UNFACTORED : OF_EQUILIBRATED_ROWS;
-  return !input.is_clean() ? NON_FINITE_MATRIX : met_zero_pivot ? SINGULAR_MATRIX : OF_PLAIN_ROWS;
+  if (!input.is_clean()) return NON_FINITE_MATRIX;
+  return met_zero_pivot ? SINGULAR_MATRIX : equilibrates ? OF_EQUILIBRATED_ROWS : OF_PLAIN_ROWS;
 }
 
-// Keeps LAPACK's factors, or those of equilibrated rows if a trial leaves a large residual in some row.
-__device__ inline void factor(const Band& band, const Checkpoints& checkpoints, const Store& store) {
-  i64 slot = store.slot_of(band.offsets);
+// Keeps LAPACK's factors, or those of equilibrated rows, on the terms of `solve_with_pivoting` for a made-up
+// right-hand side.
+__device__ inline Kind factor(const Band& band, const Checkpoints& checkpoints, const Store& store, i64 slot) {
+  bool met_zero_pivot = false;
 #pragma unroll 1
   for (bool equilibrates = false;; equilibrates = true) {
-    Kind kind = store.kinds[slot] = store_factors(band, store, slot, equilibrates);
-    if (kind != OF_PLAIN_ROWS || substitute(band, checkpoints, store, slot, false, false).has_small_residual) return;
+    Kind kind = store_factors(band, store, slot, equilibrates);
+    if (kind == NON_FINITE_MATRIX) return kind;
+    if (kind == SINGULAR_MATRIX) {
+      if (equilibrates) return met_zero_pivot ? kind : UNFACTORED;
+      met_zero_pivot = true;
+      continue;
+    }
+    if (equilibrates && !met_zero_pivot) return kind;
+    Trial trial = substitute(band, checkpoints, store, slot, equilibrates, false).trial;
+    // The made-up answer is never stored, so it need not fit the solution's type.
+    bool passes = trial.evidence.has_small_residual(band.n());
+    if (equilibrates) return passes && trial.is_modest() ? kind : SINGULAR_MATRIX;
+    if (passes && trial.evidence.is_good_in_each_part()) return kind;
   }
 }
 
 // Keeps an answer on the terms of `solve_with_pivoting`, which is left an intact right-hand side if this fails.
-__device__ inline bool solve_with_factors(const Band& band, const Checkpoints& checkpoints, const Store& store) {
-  i64 slot = store.slot_of(band.offsets);
-  Kind kind = store.kind_of(band.offsets);
+__device__ inline bool solve_with_factors(const Band& band, const Checkpoints& checkpoints, const Store& store,
+                                          i64 slot) {
+  Kind kind = store.kinds[slot];
   if (kind >= UNFACTORED) return false;
   bool equilibrates = kind == OF_EQUILIBRATED_ROWS;
 #pragma unroll 1
   for (bool stores = !band.systems.in_place;; stores = true) {
     Outcome outcome = substitute(band, checkpoints, store, slot, equilibrates, stores);
-    if (!outcome.has_answer() || !(equilibrates || outcome.has_small_residual)) return false;
+    if (!(equilibrates ? outcome.has_answer() : outcome.is_good(band.n()))) return false;
     if (stores) return true;
   }
 }

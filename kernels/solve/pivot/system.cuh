@@ -1,0 +1,94 @@
+// One system, for a thread that loads and stores a few consecutive rows of it at a time.
+#pragma once
+#include "solve/row.cuh"
+
+template <class Entry, int N> struct alignas(N * sizeof(Entry) < CHUNK ? N * sizeof(Entry) : CHUNK) Packed {
+  Entry entries[N];
+};
+
+// What an unsolved system's unknowns are set to.
+__device__ inline Value no_answer() { return Real(__uint_as_float(0x7fc00000)) * convert<Value>(1.0f); }
+
+struct System {
+  const Systems& systems;
+  Offsets offsets;
+  Corners corners;
+
+  __device__ System(const Systems& systems, const Offsets& offsets) : systems(systems), offsets(offsets) {
+    corners.load(systems, offsets.of[LOWER], offsets.of[UPPER]);
+  }
+
+  // Row `i`, with the corners in their places, or else one of the identity.
+  __device__ Row row(i64 i, bool exists, bool with_rhs = true) const {
+    Row row{{}, {}, convert<Matrix>(1.0f), {}};
+    if (exists) row = {{}, corners.lower, loaded<DIAG>(*address<DIAG>(i)), corners.upper};
+    if (exists && with_rhs) row.rhs = loaded<RHS>(*address<RHS>(i));
+    if (exists && i > 0) row.lower = loaded<LOWER>(*address<LOWER>(i));
+    if (exists && i < systems.n - 1) row.upper = loaded<UPPER>(*address<UPPER>(i));
+    return ENDS == FOLDED && exists ? Corners::folded(row, i, systems.n) : row;
+  }
+
+  // As `row` would give them, from row `first` on, which must be in the system.
+  template <int N>
+  __device__ void load(Row (&rows)[N], i64 first, bool with_matrix = true, bool with_rhs = true) const {
+    int left = int(min(systems.n - first, i64(N + 1)));
+    if (with_rhs) load<RHS, N>(first, 0, left, [&](int k, Value entry) { rows[k].rhs = entry; });
+    if (!with_matrix) return;
+    load<LOWER, N>(first, first == 0, left, [&](int k, Matrix entry) { rows[k].lower = entry; });
+    load<DIAG, N>(first, 0, left, [&](int k, Matrix entry) { rows[k].diag = entry; });
+    load<UPPER, N>(first, 0, left - 1, [&](int k, Matrix entry) { rows[k].upper = entry; });
+    if (first == 0) rows[0].lower = corners.lower;
+    if (left > N) return;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+      rows[k].upper = k == left - 1 ? corners.upper : Matrix(rows[k].upper);
+      rows[k].diag = k >= left ? convert<Matrix>(1.0f) : Matrix(rows[k].diag);
+      if (ENDS == FOLDED && k < 2 && k < left) rows[k] = Corners::folded(rows[k], k, left);
+    }
+  }
+
+  // Gives `put` each of `N` entries. Those outside `from..to` are zero, or an unused corner if that is stored.
+  template <Operand K, int N, class Put> __device__ void load(i64 first, int from, int to, Put put) const {
+    Packed<Stored<K>, N> packed{};
+    const Stored<K>* entry = address<K>(first);
+    bool is_whole = K == UPPER ? to >= N - 1 && is_stored<K>(entry + N - 1) : to >= N && is_stored<K>(entry);
+    if (is_whole && is_packed<K, N>(first)) {
+      packed = *(const Packed<Stored<K>, N>*)entry;
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; k++, entry += systems.arrays[K].row_stride)
+        if ((k > 0 || from == 0) && k < to) packed.entries[k] = *entry;
+    }
+#pragma unroll
+    for (int k = 0; k < N; k++) put(k, loaded<K>(packed.entries[k]));
+  }
+
+  // Stores the first `count` of `N` unknowns.
+  template <int N> __device__ void store(const Value* x, i64 first, int count) const {
+    using Entry = Stored<SOLUTION>;
+    Packed<Entry, N> packed;
+#pragma unroll
+    for (int k = 0; k < N; k++) packed.entries[k] = convert<Entry>(x[k]);
+    Entry* to = address<SOLUTION>(first);
+    if (count >= N && is_packed<SOLUTION, N>(first)) {
+      *(Packed<Entry, N>*)to = packed;
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; k++, to += systems.arrays[SOLUTION].row_stride)
+        if (k < count) *to = packed.entries[k];
+    }
+  }
+
+  template <Operand K> __device__ Stored<K>* address(i64 i) const {
+    return address_of<K>(systems, offsets.of[K] + i * systems.arrays[K].row_stride);
+  }
+
+  template <Operand K> __device__ bool is_stored(const void* entry) const {
+    if constexpr (K != LOWER && K != UPPER) return true;
+    return u64(entry) - systems.arrays[K].begin < systems.arrays[K].end - systems.arrays[K].begin;
+  }
+
+  template <Operand K, int N> __device__ bool is_packed(i64 first) const {
+    return systems.arrays[K].row_stride == 1 && u64(address<K>(first)) % alignof(Packed<Stored<K>, N>) == 0;
+  }
+};

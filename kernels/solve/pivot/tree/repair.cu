@@ -1,0 +1,92 @@
+// Gives every rejected system its answer or its status, or does so for all. They are listed, and then go through
+// rounds together, in which the whole grid shares each system as a tree.
+#include "solve/pivot/serial/elimination.cuh"
+#include "solve/pivot/tree/visit.cuh"
+
+constexpr int LISTED_BY_THREAD = 8;
+
+// Each warp lists a run of systems in their order, so that those which share sectors stay together.
+__device__ inline void list_rejected(const Docket& docket, u32 size, u32 item) {
+  const Parameters& p = docket.p;
+  u32 lane = threadIdx.x % WARP, first = (item * THREADS + threadIdx.x - lane) * LISTED_BY_THREAD + lane, wanted = 0;
+#pragma unroll 1
+  for (int k = 0; k < LISTED_BY_THREAD && first + k * WARP < size; k++) {
+    i64 index = Offsets::of_number(p.systems, docket.first_number + first + k * WARP).status;
+    wanted |= u32(p.solves_all || p.ledger.statuses[index] == REJECTED) << k;
+  }
+  u32 found[LISTED_BY_THREAD], total = 0, next = 0;
+#pragma unroll
+  for (int k = 0; k < LISTED_BY_THREAD; k++) total += __popc(found[k] = __ballot_sync(WHOLE_WARP, wanted >> k & 1));
+  if (total == 0) return;
+  Round round = Config::VERIFIED ? SURVEY : Docket::first_pivoting({});
+  if (lane == 0) next = atomicAdd(&docket.window->listed, total), docket.window->is_wanted[round] = true;
+  next = __shfl_sync(WHOLE_WARP, next, 0);
+#pragma unroll
+  for (int k = 0; k < LISTED_BY_THREAD; next += __popc(found[k++]))
+    if (wanted >> k & 1) p.list[next + __popc(found[k] & ((1u << lane) - 1))] = {{}, first + k * WARP, round};
+}
+
+// Gives `work` each entry that is in `round`, with `threads` threads of each block taking one each.
+template <class Work>
+__device__ void for_entries(PhaseScheduler& phases, const Parameters& p, u32 listed, Round round, u32 threads,
+                            Work work) {
+  phases.phase((listed + threads - 1) / threads, [&](u32 item) {
+    u32 listing = item * threads + threadIdx.x;
+    if (threadIdx.x >= threads || listing >= listed) return;
+    Entry entry = p.list[listing];
+    if (entry.round == round) work(entry), p.list[listing] = entry;
+  });
+}
+
+__device__ inline void walk(Docket& docket, Entry& entry) {
+  const Parameters& p = docket.p;
+  Checkpoints checkpoints{(Front*)p.workspace + blockIdx.x * p.walkers + threadIdx.x, i64(gridDim.x) * p.walkers};
+  Band band(p.systems, Offsets::of_number(p.systems, docket.number_of(entry)));
+  docket.settle(entry, solve_with_pivoting(band, checkpoints));
+}
+
+__device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
+  const Parameters& p = docket.p;
+  u32 size = u32(min(p.batch - docket.first_number, i64(p.window_size))), per_item = THREADS * LISTED_BY_THREAD;
+  phases.phase((size + per_item - 1) / per_item, [&](u32 item) { list_rejected(docket, size, item); });
+#pragma unroll 1
+  for (Round round = SURVEY; round < ROUNDS; round = Round(round + 1)) {
+    phases.wait_for_earlier_phases();
+    if (!docket.window->is_wanted[round]) continue;
+    u32 listed = docket.window->listed;
+    if (round == WALK) {
+      if constexpr (Config::WALKS)
+        for_entries(phases, p, listed, WALK, p.walkers, [&](Entry& entry) { walk(docket, entry); });
+      continue;
+    }
+#pragma unroll 1
+    for (u32 index = 0; index < Stage::count(p, round); index++) {
+      Stage stage = Stage::of(p, index);
+      const Level& level = p.levels[stage.level];
+      phases.phase(Tile::groups(level, listed) * level.tiles,
+                   [&](u32 item) { Visit(docket, round, stage, listed, item).run(); });
+    }
+    if (Config::VERIFIED && round == SURVEY)
+      for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { docket.classify(entry); });
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 2) repair(const __grid_constant__ Parameters p) {
+  wait_for_previous_kernel();
+  Counts* counts = p.ledger.counts;
+  if (!p.solves_all && !counts->any_rejected) {
+    if (blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
+    return;
+  }
+
+  PhaseScheduler phases(p.tickets);
+  Docket docket{p, p.windows, 0, {}};
+#pragma unroll 1
+  for (; docket.first_number < p.batch; docket.first_number += p.window_size, docket.window++)
+    repair_window(phases, docket);
+
+  // A block that starts late still has to read every window's counts, so only the last to finish may clear them.
+  if (!docket.tally.hand_in(counts)) return;
+  for (Window* window = p.windows + threadIdx.x; window < docket.window; window += THREADS) *window = {};
+  if (threadIdx.x == 0) *p.tickets = {}, publish_repairs(counts, !p.solves_all);
+}

@@ -1,0 +1,115 @@
+// Decides, after each round, a system's status or the round that it goes on to. docs/accuracy.md gives the reasons.
+#pragma once
+#include "solve/pivot/tally.cuh"
+#include "solve/pivot/tree/state.cuh"
+
+// One window's systems, as one thread sees them.
+struct Docket {
+  const Parameters& p;
+  Window* window;
+  i64 first_number;
+  Tally tally;
+
+  __device__ i64 number_of(const Entry& entry) const { return first_number + entry.number; }
+
+  __device__ void send(Entry& entry, Round round) const { entry.round = round, window->is_wanted[round] = true; }
+
+  __device__ void settle(Entry& entry, Status status) {
+    if (p.diagnoses && status == NON_FINITE && !entry.traits.has(Traits::NOT_FINITE)) status = SOLVED;
+    p.ledger.statuses[Offsets::of_number(p.systems, number_of(entry)).status] = status;
+    tally.add(status);
+    if (status == SOLVED) entry.traits.set(Traits::SETTLED);
+    else send(entry, FILL);
+  }
+
+  // A serial elimination cannot pin a system.
+  __device__ static bool can_walk(Traits traits) {
+    return Config::WALKS && !traits.floats() && !traits.has(Traits::SUMS_OVERFLOWED);
+  }
+
+  __device__ static Round first_pivoting(Traits traits) {
+    return Config::UNROLLS_WALK && can_walk(traits) ? WALK : PLAIN;
+  }
+
+  // Returns whether the input alone gave the status.
+  __device__ bool rules_out(Entry& entry) {
+    Traits traits = entry.traits;
+    bool sums_to_zero = !Config::VERIFIED && !Config::WALKS && !traits.has(Traits::NONZERO_SUM);
+    bool is_singular = traits.has(Traits::ZERO_ROW) || sums_to_zero || (p.diagnoses && traits.floats());
+    if (!traits.has(Traits::NOT_FINITE) && !is_singular) return false;
+    settle(entry, traits.has(Traits::NOT_FINITE) ? NON_FINITE : SINGULAR);
+    return true;
+  }
+
+  __device__ void classify(Entry& entry) {
+    if (rules_out(entry)) return;
+    if (!entry.traits.has(Traits::NOT_DIFFUSION)) send(entry, p.systems.n > 1 ? ROW_SUMS : WALK);
+    else if (!p.leaves_pivoting) send(entry, first_pivoting(entry.traits));
+  }
+
+  __device__ void judge(Entry& entry, const Report& report) {
+    if constexpr (!Config::VERIFIED) {
+      entry.traits.bits |= u32(report.trial.evidence.doubts) & Traits::OF_ROWS;
+      if (rules_out(entry)) return;
+    }
+    Ruling ruling = entry.round == ROW_SUMS       ? after_row_sums(entry.traits, report.trial)
+                    : entry.round == PLAIN        ? after_plain(entry.traits, report.trial)
+                    : entry.round == EQUILIBRATED ? after_equilibrated(entry.traits, report.trial)
+                                                  : Ruling{report.trial.is_refuted(p.systems.n) ? SINGULAR : SOLVED};
+    if (ruling.status == REJECTED) return send(entry, ruling.next);
+    if (ruling.status == SOLVED) {
+      // Pivoting can lose so many digits of a diffusion problem that an answer which overflows seems to fit.
+      if (entry.traits.has(Traits::SUMS_OVERFLOWED) && !report.trial.is_modest()) ruling.status = NON_FINITE;
+      if (entry.traits.floats() && !is_consistent(report)) ruling.status = SINGULAR;
+    }
+    settle(entry, ruling.status);
+  }
+
+  struct Ruling {
+    Status status;
+    Round next;  // If the system stays rejected.
+  };
+
+  __device__ Ruling after_row_sums(Traits& traits, const Trial& trial) const {
+    bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
+    if (met_zero_pivot && traits.may_have_floating_part()) return {SINGULAR};
+    // The method is stable, so where only the sum of the unknowns overflows, the worst row is proof enough.
+    const Evidence& evidence = trial.evidence;
+    bool is_huge = !is_finite(evidence.unknowns) && is_finite(evidence.residuals) &&
+                   evidence.worst_residual <= 32 * EPS * evidence.largest_unknown;
+    if (!met_zero_pivot && trial.has_answer() && (trial.passes(p.systems.n) || is_huge)) return {SOLVED};
+    traits.set(Traits::SUMS_OVERFLOWED, !met_zero_pivot && !trial.has_answer());
+    return {REJECTED, first_pivoting(traits)};
+  }
+
+  __device__ Ruling after_plain(Traits& traits, const Trial& trial) const {
+    bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
+    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.evidence.is_good_in_each_part())
+      return {can_walk(traits) && !trial.is_modest() ? REJECTED : SOLVED, WALK};
+    traits.set(Traits::PLAIN_MET_ZERO_PIVOT, met_zero_pivot);
+    traits.set(Traits::PLAIN_HAS_ANSWER, !met_zero_pivot && trial.has_answer());
+    return {REJECTED, EQUILIBRATED};
+  }
+
+  __device__ Ruling after_equilibrated(Traits traits, const Trial& trial) const {
+    bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
+    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.is_modest()) return {SOLVED};
+    if (can_walk(traits)) return {REJECTED, WALK};
+    if (traits.has(Traits::PLAIN_MET_ZERO_PIVOT)) return {SINGULAR};
+    if (!met_zero_pivot && !trial.has_answer()) return {NON_FINITE};
+    if (!met_zero_pivot && !trial.is_refuted(p.systems.n)) return {SOLVED};
+    return {traits.has(Traits::PLAIN_HAS_ANSWER) ? REJECTED : SINGULAR, PLAIN_AGAIN};
+  }
+
+  // Whether the dropped row holds too. Its residual is the net source, but the weights that add up to it are not
+  // known: they are 1 where the matrix is symmetric, and nearer 1 / w where its rows were scaled afterwards.
+  __device__ bool is_consistent(const Report& report) const {
+    const Evidence& evidence = report.trial.evidence;
+    Real n = Real(p.systems.n), rounding = 32 * EPS * sqrt(n), most = Real(0x1p-8);
+    bool is_rounding =
+        report.dropped <= rounding * report.sources || report.dropped_scaled <= rounding * evidence.loads;
+    bool is_small = report.dropped <= most * report.sources && report.dropped_scaled <= most * evidence.loads;
+    return is_rounding && is_small &&
+           evidence.residuals + report.dropped_scaled <= 8 * EPS * (evidence.unknowns + n * TINY);
+  }
+};

@@ -1,0 +1,169 @@
+//! The kernel that gives each system one thread. Mirrors kernels/solve/pivot/serial/serial_lu.cu.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUstream;
+
+use super::super::systems::{self, Role, SPARE, Strided, Systems, family};
+use super::super::tiling::WARP;
+use super::band::{self, Band, Task};
+use super::scratch_allowance;
+use crate::cuda::Gpu;
+use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
+use crate::cuda::compile::{Family, Source};
+use crate::cuda::kernel::{Kernel, Launch};
+use crate::cuda::scratch::Scratch;
+use crate::cuda::solve::ledger::LedgerParameters;
+use crate::cuda::solve::{Ledger, Origins};
+use crate::problem::{Matrices, Spec};
+use crate::{Result, Status};
+
+static SERIAL_LU: Family = Family {
+    mirrors,
+    ..family!(
+        "serial_lu",
+        "solve/pivot/serial/serial_lu.cu",
+        "solve/pivot/serial/factors.cuh",
+        "solve/pivot/serial/elimination.cuh",
+        "solve/pivot/serial/band.cuh",
+        "solve/pivot/serial/tour.cuh",
+        "solve/pivot/quotient.cuh",
+        "solve/pivot/system.cuh",
+        "solve/pivot/tally.cuh",
+        "solve/pivot/trial.cuh"
+    )
+};
+
+const THREADS: usize = 128;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Parameters {
+    systems: Systems,
+    ledger: LedgerParameters,
+    store: Store,
+    checkpoints: u64,
+    batch: i64,
+    warps: u32,
+    lanes: u32,
+    ends_solve: u32,
+    unused: u32,
+}
+mirror!(Parameters: systems, ledger, store, checkpoints, batch, warps, lanes, ends_solve, unused);
+
+/// Mirrors `Store` in kernels/solve/pivot/serial/factors.cuh.
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Store {
+    pub slot_of_matrix: u64,
+    pub kinds: u64,
+    pub entries: u64,
+    pub swaps: u64,
+    pub slots: i64,
+}
+mirror!(Store: slot_of_matrix, kinds, entries, swaps, slots);
+
+/// For each `Kind` of slot there: its name, the status of its matrix, and whether it holds factors.
+pub const KINDS: [(&str, Status, bool); 5] = [
+    ("OF_PLAIN_ROWS", Status::Solved, true),
+    ("OF_EQUILIBRATED_ROWS", Status::Solved, true),
+    ("UNFACTORED", Status::Solved, false),
+    ("SINGULAR_MATRIX", Status::Singular, false),
+    ("NON_FINITE_MATRIX", Status::NonFinite, false),
+];
+
+fn mirrors() -> String {
+    let kinds: Vec<_> = KINDS.iter().enumerate().map(|(code, kind)| (kind.0, code)).collect();
+    systems::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&kinds)
+}
+
+pub struct SerialJob {
+    spec: Spec,
+    task: Task,
+    /// No repair follows it.
+    ends_solve: bool,
+}
+
+impl SerialJob {
+    pub fn solving(spec: &Spec) -> Self {
+        Self { spec: spec.clone(), task: Task::Solve, ends_solve: true }
+    }
+
+    /// Factors the distinct matrices that have a slot in the store.
+    pub fn factoring(spec: &Spec) -> Self {
+        Self { spec: Matrices::of(spec).one_system_each(spec), task: Task::Factor, ends_solve: true }
+    }
+
+    /// Solves the systems whose matrices have a slot in the store.
+    pub fn substituting(spec: &Spec, ends_solve: bool) -> Self {
+        Self { spec: spec.clone(), task: Task::Substitute, ends_solve }
+    }
+
+    pub fn source(&self) -> Source {
+        let source = systems::source(&SERIAL_LU, &self.spec, false, Role::Pivoting);
+        Band::of(&self.spec).specialise(source, self.task, true).constant("THREADS", THREADS)
+    }
+
+    /// Warps, and lanes in each, that walk at once: as many as are resident and have room for checkpoints.
+    fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
+        let batch = self.spec.batch;
+        let allowance = scratch_allowance(&self.spec).saturating_sub(other_scratch);
+        let most = (allowance / Band::of(&self.spec).bytes_per_walk().max(1)).clamp(1, resident_threads);
+        // Equal waves, so that the last is not left with a few systems.
+        let warps = batch.div_ceil(batch.div_ceil(most)).div_ceil(WARP);
+        (warps, (most.min(batch.next_multiple_of(warps)) / warps).min(WARP))
+    }
+}
+
+pub struct SerialLu {
+    kernel: Kernel,
+    launch: Launch,
+    parameters: Parameters,
+    checkpoints: Scratch,
+}
+
+impl SerialLu {
+    /// `kernel` is that of `job.source`. A job that only solves has no use for `store`.
+    pub fn new(
+        gpu: &Gpu,
+        job: &SerialJob,
+        kernel: Kernel,
+        store: Store,
+        other_scratch: usize,
+    ) -> Result<Self> {
+        let (spec, multiprocessors) = (&job.spec, gpu.limits().multiprocessors);
+        let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
+        let (warps, lanes) = job.workers(resident_threads, other_scratch);
+        // Full warps spread over the device.
+        let blocks = warps.div_ceil(THREADS / WARP).max((warps * lanes).div_ceil(WARP).min(multiprocessors));
+        let checkpoints = Scratch::new(gpu, Band::of(spec).bytes_per_walk() * warps * lanes)?;
+        // The spare operand's offset numbers the matrices.
+        let mut arrays = Strided::all(spec, None);
+        arrays[SPARE].batch_strides =
+            Matrices::of(spec).strides.iter().map(|&stride| stride as isize).collect();
+        let parameters = Parameters {
+            systems: Systems::new(spec, &arrays)?,
+            ledger: LedgerParameters::default(),
+            store,
+            checkpoints: checkpoints.address(),
+            batch: spec.batch as i64,
+            warps: warps as u32,
+            lanes: lanes as u32,
+            ends_solve: job.ends_solve.into(),
+            unused: 0,
+        };
+        Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.checkpoints.len()
+    }
+
+    /// # Safety
+    /// As for `Pivot::enqueue`. The store must still exist, with room for every slot.
+    pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
+        let systems = self.parameters.systems.at(origins, 0);
+        let parameters = Parameters { systems, ledger: ledger.parameters(), ..self.parameters };
+        // SAFETY: the caller vouches for the buffers, and there are checkpoints for every worker.
+        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+    }
+}

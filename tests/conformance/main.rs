@@ -124,6 +124,7 @@ macro_rules! suite {
                 interleaved_16384(16_384, Interleaved) strided_65536(65_536, Strided)
             };
             diffusion::diffusion_of_a_million_rows_is_accurate;
+            diffusion::noise_in_the_sums_does_not_bend_a_small_answer;
             diffusion::diffusion_in_complex_arithmetic_is_accurate;
             diffusion::periodic_diffusion_is_accurate for layouts;
             diffusion::a_small_mass_that_is_stored_exactly_counts for layouts;
@@ -182,7 +183,6 @@ mod cpu {
 
     suite!([]);
     native_suite!([]);
-    test!([] diffusion::noise_in_the_sums_does_not_bend_a_small_answer);
     test!([] large::a_large_batch_is_solved { strided(1000, 300, Strided) interleaved(250, 1200, Interleaved) });
 }
 

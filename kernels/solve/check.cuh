@@ -107,7 +107,7 @@ struct Evidence {
   __device__ void add_structure(const Row& row) {
     bool starts = is_zero(row.lower), ends = is_zero(row.upper);
     if constexpr (CAN_PROVE) {
-      bool strict = modulus_at_least(row.diag) > off_diagonal(row) * (1 + 8 * EPS), weak = is_dominant(row);
+      bool strict = is_strictly_dominant(row), weak = is_dominant(row);
       if (!(strict || (weak && !ends))) doubts |= NO_PROOF_BY_UPPER;
       if (!(strict || (weak && !starts))) doubts |= NO_PROOF_BY_LOWER;
     }

@@ -3,75 +3,75 @@
 #include "solve/check.cuh"
 #include "solve/thread.cuh"
 
-// Whether an off-diagonal entry is zero, other than the two outside an open system.
-__device__ inline bool has_cut(const OwnRows& rows, const Row& last_row) {
+// An identity row at an end of a system does not cut it, unless its value dwarfs the one that depends on it.
+__device__ inline bool is_like(Value end, Value next) { return modulus_at_least(end) <= 16 * modulus_at_least(next); }
+
+// For rows that may belong to parts which have nothing to do with each other, so that each is judged at its own
+// scale. `x` runs from the unknown before them.
+__device__ inline Evidence examine_cut(const OwnRows& rows, const Value* x) {
+  Evidence evidence{};
+  evidence.doubts = Evidence::CUT;
+  bool reaches_on = !is_zero(rows.upper_before()), was_decoupled = false;
+#pragma unroll 1
+  for (int i = 0; i < rows.place.own_rows(); i++) {
+    bool is_last = i == rows.place.own_rows() - 1;
+    Row row = rows.row(i, i == 0, is_last);
+    if (!is_last) evidence.add_row(row, x[i], x[i + 1], x[i + 2]);
+    evidence.add_structure(row);
+    // A decoupled unknown that a neighbour depends on is a boundary value, and so a load.
+    if (was_decoupled && !is_zero(row.lower)) evidence.loads += modulus_at_least(x[i]);
+    was_decoupled = is_decoupled(row);
+    if (was_decoupled && reaches_on) evidence.loads += modulus_at_least(x[i + 1]);
+    reaches_on = !is_zero(row.upper);
+  }
+  return evidence;
+}
+
+// The usual rows are coupled and dominant, and take the fewest instructions. They share one local scale, and only the
+// outer two are searched for an anchor, since to miss one costs only a repair.
+__device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
   const Place& place = rows.place;
-  bool is_open = ENDS != PERIODIC, starts = is_open && place.starts_system();
-  bool cut = (is_zero(last_row.lower) && !(starts && place.own_rows() == 1)) ||
-             (is_zero(last_row.upper) && !(is_open && place.ends_system()));
+  bool starts = ENDS != PERIODIC && place.starts_system(), ends = ENDS != PERIODIC && place.ends_system();
+  Evidence evidence{};
+  Value previous = before;
+  bool in_range = true, dominant = true, coupled = true, first_is_strict = false;
 #pragma unroll
   for (int i = 0; i < ROWS - 1; i++) {
     if (place.stops_before(i + 1)) break;
     Row row = rows.inner_row(i);
-    cut |= (is_zero(row.lower) && !(i == 0 && starts)) | is_zero(row.upper);
-  }
-  return cut;
-}
-
-// The usual case, at the fewest instructions. The thread's rows share one local scale, and only the first is searched
-// for an anchor, since to miss one costs only a repair. Leaves in `before` the last unknown but one.
-__device__ inline Evidence examine_coupled(const OwnRows& rows, Value& before, const Value (&x)[ROWS]) {
-  Evidence evidence{};
-  Real neighbours = larger(modulus_at_least(before), modulus_at_least(x[ROWS - 1]));
-  bool in_range = true, dominant = true;
-#pragma unroll
-  for (int i = 0; i < ROWS - 1; i++) {
-    if (rows.place.stops_before(i + 1)) break;
-    Row row = rows.inner_row(i);
-    Residual residual = Residual::of(row, before, x[i], x[i + 1]);
+    Residual residual = Residual::of(row, previous, x[i], x[i + 1]);
     evidence.add_coupled(residual);
     in_range &= residual.is_in_range(row.diag);
-    // Both end rows of a spline may be balanced.
-    if (i == 0 || (i == 1 && ALONE)) evidence.add_structure(row);
-    else dominant &= is_dominant(row);
-    before = x[i];
+    if (i == 0) first_is_strict = is_strictly_dominant(row);
+    if (i == 0 || Evidence::CAN_PROVE) dominant &= is_dominant(row);
+    if (i == 0 && starts) coupled = !is_zero(row.upper) | is_like(x[0], x[1]);
+    else coupled &= !is_zero(row.lower) & !is_zero(row.upper);
+    previous = x[i];
   }
-  if (!in_range) evidence.doubts |= Evidence::OUT_OF_RANGE;
-  if (!dominant) evidence.doubts |= Evidence::NO_PROOF;
-  evidence.compare_locally(evidence.worst_residual, larger(evidence.largest_unknown, neighbours));
-  return evidence;
-}
-
-// The rows may belong to parts that have nothing to do with each other, so each is judged at its own scale.
-__device__ inline Evidence examine_cut(const OwnRows& rows, const Row& last_row, Value& before,
-                                       const Value (&x)[ROWS]) {
-  Evidence evidence{};
-  evidence.doubts = Evidence::CUT;
-  bool reaches_on = !is_zero(rows.upper_before()), was_decoupled = false;
-  // A decoupled unknown that a neighbour depends on is a boundary value, and so a load.
-  auto add_boundary_values = [&](const Row& row, Value here) {
-    if (was_decoupled && !is_zero(row.lower)) evidence.loads += modulus_at_least(before);
-    was_decoupled = is_decoupled(row);
-    if (was_decoupled && reaches_on) evidence.loads += modulus_at_least(here);
-    reaches_on = !is_zero(row.upper);
-  };
-#pragma unroll
-  for (int i = 0; i < ROWS - 1; i++) {
-    if (rows.place.stops_before(i + 1)) break;
-    Row row = rows.inner_row(i);
-    evidence.add_row(row, before, x[i], x[i + 1]);
-    evidence.add_structure(row);
-    add_boundary_values(row, x[i]);
-    before = x[i];
-  }
-  add_boundary_values(last_row, x[ROWS - 1]);
-  return evidence;
-}
-
-__device__ inline Findings examine(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
   Row last_row = rows.last_row();
-  Evidence evidence =
-      has_cut(rows, last_row) ? examine_cut(rows, last_row, before, x) : examine_coupled(rows, before, x);
-  evidence.add_structure(last_row);
-  return {x[0], LastRow::of(last_row, before, x[ROWS - 1]), evidence};
+  Value last = x[ROWS - 1];
+  bool is_boundary_value = ends & (place.own_rows() > 1) & is_zero(last_row.lower) & is_like(last, previous);
+  coupled &= is_boundary_value | (!is_zero(last_row.lower) & (ends | !is_zero(last_row.upper)));
+  evidence.loads += is_boundary_value ? modulus_at_least(last) : 0;
+  bool last_is_strict = is_strictly_dominant(last_row);
+  evidence.doubts =
+      (in_range ? 0 : Evidence::OUT_OF_RANGE) | (first_is_strict | last_is_strict ? Evidence::ANCHORED : 0);
+  Real neighbours = larger(modulus_at_least(before), modulus_at_least(last));
+  evidence.compare_locally(evidence.worst_residual, larger(evidence.largest_unknown, neighbours));
+
+  bool is_plain = dominant & (first_is_strict | !place.starts_system()) &
+                  (place.ends_system() ? last_is_strict : is_dominant(last_row));
+  if (!coupled) {
+    Value all[ROWS + 1] = {before};
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
+    evidence = examine_cut(rows, all);
+  } else if (!is_plain || Evidence::DISTRUSTS) {
+    if (!dominant) evidence.doubts |= Evidence::NO_PROOF;
+    // The second row too, as both end rows of a spline may be balanced.
+#pragma unroll 1
+    for (int i = 0, final = place.own_rows() - 1; i <= final; i = i == 1 ? max(final, 2) : i + 1)
+      evidence.add_structure(rows.row(i, i == 0, i == final));
+  }
+  return {x[0], LastRow::of(last_row, previous, last), evidence};
 }

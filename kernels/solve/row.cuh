@@ -13,6 +13,10 @@ __device__ inline Real weight_of(const Row& row) { return off_diagonal(row) + mo
 __device__ inline Matrix row_sum(const Row& row) { return (row.lower + row.upper) + row.diag; }
 
 __device__ inline bool is_dominant(const Row& row) { return modulus_at_least(row.diag) >= off_diagonal(row); }
+// By more than rounding, and so not balanced.
+__device__ inline bool is_strictly_dominant(const Row& row) {
+  return modulus_at_least(row.diag) > off_diagonal(row) * (1 + 8 * EPS);
+}
 __device__ inline bool is_decoupled(const Row& row) { return off_diagonal(row) == 0; }
 
 // Whether the row sums to zero within `roundings` of its weight. One whose weight overflows does not.

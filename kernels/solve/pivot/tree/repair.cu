@@ -38,11 +38,10 @@ __device__ void for_entries(PhaseScheduler& phases, const Parameters& p, u32 lis
   });
 }
 
-__device__ inline void walk(Docket& docket, Entry& entry) {
-  const Parameters& p = docket.p;
+// Apart from the rest, which makes both quicker to compile.
+__device__ __noinline__ Status walk(const Parameters& p, i64 number) {
   Checkpoints checkpoints{(Front*)p.workspace + blockIdx.x * p.walkers + threadIdx.x, i64(gridDim.x) * p.walkers};
-  Band band(p.systems, Offsets::of_number(p.systems, docket.number_of(entry)));
-  docket.settle(entry, solve_with_pivoting(band, checkpoints));
+  return solve_with_pivoting(Band(p.systems, Offsets::of_number(p.systems, number)), checkpoints);
 }
 
 __device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
@@ -56,7 +55,8 @@ __device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
     u32 listed = docket.window->listed;
     if (round == WALK) {
       if constexpr (Config::WALKS)
-        for_entries(phases, p, listed, WALK, p.walkers, [&](Entry& entry) { walk(docket, entry); });
+        for_entries(phases, p, listed, WALK, p.walkers,
+                    [&](Entry& entry) { docket.settle(entry, walk(p, docket.number_of(entry))); });
       continue;
     }
 #pragma unroll 1
@@ -66,8 +66,9 @@ __device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
       phases.phase(Tile::groups(level, listed) * level.tiles,
                    [&](u32 item) { Visit(docket, round, stage, listed, item).run(); });
     }
-    if (Config::VERIFIED && round == SURVEY)
+    if (Config::VERIFIED && round == SURVEY && p.top > 0)
       for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { docket.classify(entry); });
+    round = Visit::last_round(p, round);
   }
 }
 

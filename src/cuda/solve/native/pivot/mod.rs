@@ -88,18 +88,18 @@ impl Job {
 
 /// A job with its kernel and scratch.
 pub(super) enum Pivot {
-    Serial(SerialLu),
-    Tree(Repair),
+    Serial(Box<SerialLu>),
+    Tree(Box<Repair>),
 }
 
 impl Pivot {
     /// `kernel` is that of `job.source`.
     pub fn new(gpu: &Gpu, job: Job, kernel: Kernel, other_scratch: usize) -> Result<Self> {
         match job {
-            Job::Serial(job) => {
-                SerialLu::new(gpu, &job, kernel, Store::default(), other_scratch).map(Self::Serial)
-            }
-            Job::Tree(job) => Repair::new(gpu, job, kernel, other_scratch).map(Self::Tree),
+            Job::Serial(job) => SerialLu::new(gpu, &job, kernel, Store::default(), other_scratch)
+                .map(Box::new)
+                .map(Self::Serial),
+            Job::Tree(job) => Repair::new(gpu, job, kernel, other_scratch).map(Box::new).map(Self::Tree),
         }
     }
 

@@ -50,7 +50,7 @@ fn solve_random_by(
     });
     let solution = if spec.in_place { RHS } else { RHS + 1 };
     let origins = [0, 1, 2, RHS, solution].map(|index| arrays[index].address());
-    let mut design = Design::new(spec, None, Answers::Own, gpu.limits()).unwrap();
+    let mut design = Design::new(spec, None, Answers::Own, &gpu.limits_with_clusters().unwrap()).unwrap();
     let Some(Job::Tree(job)) = &mut design.pivot else { panic!("no tree for {spec:?}") };
     change(job);
     let node_bytes = spec.batch.min(job.largest_window) * job.nodes_per_system() * job.node_bytes();

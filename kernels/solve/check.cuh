@@ -138,28 +138,32 @@ struct Evidence {
     for (int distance = lanes / 2; distance; distance /= 2) add(of_lane_at(distance));
   }
 
-  // Conditions 1 and 2, for a whole system of `n` rows.
+  // Conditions 1 and 2, for a whole system of `n` rows. A whole block waits for a verdict, so none of these branches.
   __device__ bool has_small_residual(i64 n) const {
     Real total = unknowns + Real(n) * TINY;
-    return !(doubts & OUT_OF_RANGE) && is_finite(total) && residuals <= 8 * EPS * total &&
-           worst_residual <= 32 * EPS * (largest_unknown + TINY);
+    return !has_all(OUT_OF_RANGE) & is_finite(total) & (residuals <= 8 * EPS * total) &
+           (worst_residual <= 32 * EPS * (largest_unknown + TINY));
   }
 
   // Condition 3.
   __device__ bool is_good_in_each_part() const { return !has_all(CUT | LOCALLY_LARGE); }
 
   // Condition 4.
-  __device__ bool looks_regular(i64 n) const {
-    if (Config::VERIFIED && (!has_all(ANCHORED) || has_all(CUT | FLOATS_FROM | FLOATS_TO))) return false;
-    // Noise in the sums bends x by about n^1.5 eps.
-    if (has_all(NOISY_SUM) && Real(n) * Real(n) * Real(n) > Real(0x1p-16) / EPS / EPS) return false;
-    if constexpr (DISTRUSTS)
-      return 1024 * EPS * unknowns <= loads && !(has_all(NEARLY_BALANCED) && 512 * EPS * Real(n) * Real(n) > 1);
-    return 8 * EPS * unknowns <= loads || (CAN_PROVE && !has_all(NO_PROOF));
+  __device__ bool looks_regular() const {
+    bool may_float = Config::VERIFIED & (!has_all(ANCHORED) | has_all(CUT | FLOATS_FROM | FLOATS_TO));
+    bool is_modest = (DISTRUSTS ? 1024 : 8) * EPS * unknowns <= loads;
+    return !may_float & (is_modest | (CAN_PROVE & !has_all(NO_PROOF)));
+  }
+
+  // Noise in the sums bends x by about n^1.5 eps, which may reach 2^-8. Without row sums the error is n^2 eps.
+  __device__ bool may_be_bent(i64 n) const {
+    constexpr i64 MOST_NOISY_ROWS = IS_SINGLE ? 1625 : 1 << 30, MOST_BALANCED_ROWS = IS_SINGLE ? 181 : 1 << 22;
+    return (has_all(NOISY_SUM) & (n > MOST_NOISY_ROWS)) | (DISTRUSTS & has_all(NEARLY_BALANCED) & (n > MOST_BALANCED_ROWS));
   }
 
   __device__ bool is_accepted(i64 n) const {
-    return has_small_residual(n) && is_good_in_each_part() && looks_regular(n) && fits_solution(largest_unknown);
+    return has_small_residual(n) & is_good_in_each_part() & looks_regular() & !may_be_bent(n) &
+           fits_solution(largest_unknown);
   }
 
   // Another solver does not eliminate on row sums, so its error grows with the condition number.

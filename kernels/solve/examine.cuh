@@ -6,25 +6,65 @@
 // An identity row at an end of a system does not cut it, unless its value dwarfs the one that depends on it.
 __device__ inline bool is_like(Value end, Value next) { return modulus_at_least(end) <= 16 * modulus_at_least(next); }
 
+// A decoupled unknown that a neighbour depends on is a boundary value, and so a load.
+struct BoundaryValues {
+  bool reaches_on, was_decoupled = false;
+
+  __device__ explicit BoundaryValues(const OwnRows& rows) : reaches_on(!is_zero(rows.upper_before())) {}
+
+  __device__ void add(Evidence& evidence, const Row& row, Value before, Value x) {
+    if (was_decoupled && !is_zero(row.lower)) evidence.loads += modulus_at_least(before);
+    was_decoupled = is_decoupled(row);
+    if (was_decoupled && reaches_on) evidence.loads += modulus_at_least(x);
+    reaches_on = !is_zero(row.upper);
+  }
+};
+
 // For rows that may belong to parts which have nothing to do with each other, so that each is judged at its own
 // scale. `x` runs from the unknown before them.
 __device__ inline Evidence examine_cut(const OwnRows& rows, const Value* x) {
   Evidence evidence{};
   evidence.doubts = Evidence::CUT;
-  bool reaches_on = !is_zero(rows.upper_before()), was_decoupled = false;
+  BoundaryValues boundaries(rows);
 #pragma unroll 1
   for (int i = 0; i < rows.place.own_rows(); i++) {
     bool is_last = i == rows.place.own_rows() - 1;
     Row row = rows.row(i, i == 0, is_last);
     if (!is_last) evidence.add_row(row, x[i], x[i + 1], x[i + 2]);
     evidence.add_structure(row);
-    // A decoupled unknown that a neighbour depends on is a boundary value, and so a load.
-    if (was_decoupled && !is_zero(row.lower)) evidence.loads += modulus_at_least(x[i]);
-    was_decoupled = is_decoupled(row);
-    if (was_decoupled && reaches_on) evidence.loads += modulus_at_least(x[i + 1]);
-    reaches_on = !is_zero(row.upper);
+    boundaries.add(evidence, row, x[i], x[i + 1]);
   }
   return evidence;
+}
+
+// The same, quickly, for the usual mask: every row is dominant, and strictly so beside a zero. This crate's elimination
+// of such rows is stable, and a decoupled one is only a division, so none needs a scale of its own. Returns false,
+// with nothing of use in `evidence`, for other rows.
+__device__ inline bool examine_masked(Evidence& evidence, const OwnRows& rows, const Row& last_row, Value before,
+                                      const Value (&x)[ROWS]) {
+  if (!fits_solution(evidence.largest_unknown) || !is_finite(evidence.unknowns + evidence.residuals)) return false;
+  evidence = {};
+  evidence.doubts = Evidence::CUT | Evidence::ANCHORED;
+  BoundaryValues boundaries(rows);
+  bool is_strict = true;
+  auto add_couplings = [&](const Row& row, Value here) {
+    is_strict &= is_zero(row.lower) | is_zero(row.upper) ? is_strictly_dominant(row) : is_dominant(row);
+    // With a proof, the loads are not needed.
+    if constexpr (!Evidence::CAN_PROVE) boundaries.add(evidence, row, before, here);
+  };
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (rows.place.stops_before(i + 1)) break;
+    Row row = rows.inner_row(i);
+    Residual residual = Residual::of(row, before, x[i], x[i + 1]);
+    if (!is_decoupled(row)) evidence.add_coupled(residual);
+    add_couplings(row, x[i]);
+    before = x[i];
+  }
+  add_couplings(last_row, x[ROWS - 1]);
+  // Bounds on a modulus prove no dominance.
+  if (IS_COMPLEX<Matrix>) evidence.compare_locally(evidence.worst_residual, evidence.largest_unknown);
+  return is_strict;
 }
 
 // The usual rows are coupled and dominant, and take the fewest instructions. They share one local scale, and only the
@@ -61,11 +101,14 @@ __device__ inline Findings examine(const OwnRows& rows, Value before, const Valu
 
   bool is_plain = dominant & (first_is_strict | !place.starts_system()) &
                   (place.ends_system() ? last_is_strict : is_dominant(last_row));
-  if (!coupled) {
-    Value all[ROWS + 1] = {before};
+  if (!coupled && in_range) {
+    __threadfence_block();  // Makes the compiler load the rows again, instead of keeping them all in registers.
+    if (Config::GIVEN || !examine_masked(evidence, rows, last_row, before, x)) {
+      Value all[ROWS + 1] = {before};
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
-    evidence = examine_cut(rows, all);
+      for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
+      evidence = examine_cut(rows, all);
+    }
   } else if (!is_plain || Evidence::DISTRUSTS) {
     if (!dominant) evidence.doubts |= Evidence::NO_PROOF;
     // The second row too, as both end rows of a spline may be balanced.

@@ -66,9 +66,8 @@ __device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
       phases.phase(Tile::groups(level, listed) * level.tiles,
                    [&](u32 item) { Visit(docket, round, stage, listed, item).run(); });
     }
-    if (Config::VERIFIED && round == SURVEY && p.top > 0)
+    if (Config::VERIFIED && round == SURVEY)
       for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { docket.classify(entry); });
-    round = Visit::last_round(p, round);
   }
 }
 

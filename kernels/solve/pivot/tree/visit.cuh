@@ -29,8 +29,8 @@ struct Visit {
   Round round;
   Stage stage;
   Tile tile;
-  Entry entry;
-  bool takes_part;
+  Entry entry{};
+  bool takes_part = false;
 
   __device__ Visit(Docket& docket, Round round, Stage stage, u32 listed, u32 item)
       : docket(docket),
@@ -38,30 +38,10 @@ struct Visit {
         round(round),
         stage(stage),
         tile(p.levels[stage.level], p.systems_first && stage.level == 0, listed, item) {
-    __syncthreads();
-    if (tile.lane == 0) shared_entry() = tile.listing < listed ? p.list[tile.listing] : Entry{{}, 0, ROUNDS};
+    if (tile.listing >= listed) return;
+    entry = p.list[tile.listing];
+    takes_part = entry.round == round && entry.traits.has(Traits::SETTLED) == (stage.pass == STORE);
   }
-
-  // A tile that holds its systems whole takes them through every attempt while their rows are in the cache.
-  __device__ static Round last_round(const Parameters& p, Round round) {
-    return p.top == 0 && round < WALK ? PLAIN_AGAIN : round;
-  }
-
-  __device__ void run() {
-#pragma unroll 1
-    for (Round last = last_round(p, round); round <= last; round = Round(round + 1)) {
-      __syncthreads();
-      entry = shared_entry();
-      takes_part = entry.round == round && entry.traits.has(Traits::SETTLED) == (stage.pass == STORE);
-      if (__syncthreads_or(takes_part)) run_round();
-    }
-  }
-
-  __device__ Entry& shared_entry() const {
-    __shared__ Entry entries[THREADS];
-    return entries[tile.member];
-  }
-  __device__ void save_entry() const { p.list[tile.listing] = shared_entry() = entry; }
 
   __device__ bool has_child() const { return takes_part && tile.lane < tile.count; }
   __device__ bool leads() const { return takes_part && tile.lane == 0; }
@@ -73,8 +53,9 @@ struct Visit {
   __device__ Node& child() const { return node(stage.level - 1, tile.child()); }
   __device__ Node& parent() const { return node(stage.level, tile.position); }
 
-  __device__ void run_round() {
-    bool has_leaf = has_child() && stage.level == 0;
+  __device__ void run() {
+    bool is_attempt = round != SURVEY && round != FILL, has_leaf = has_child() && stage.level == 0;
+    if (is_attempt && !__syncthreads_or(takes_part)) return;
     Leaf leaf(p.systems, docket.number_of(entry), has_leaf ? tile.child() : 0);
     if (has_leaf && round != FILL) leaf.load();
     if (Config::VERIFIED && round == SURVEY) return survey(has_leaf ? leaf.traits() : Traits{});
@@ -102,13 +83,10 @@ struct Visit {
     if (stores) leaf.store();
   }
 
-  __device__ void survey(Traits traits) {
+  __device__ void survey(Traits traits) const {
     tile.across_warp([&](int distance) { traits.bits |= __shfl_xor_sync(WHOLE_WARP, traits.bits, distance); });
     if (takes_part && tile.leads_in_warp() && (traits.bits & ~entry.traits.bits))
-      atomicOr(p.top > 0 ? &p.list[tile.listing].traits.bits : &shared_entry().traits.bits, traits.bits);
-    if (p.top > 0) return;
-    __syncthreads();
-    if (leads()) entry = shared_entry(), docket.classify(entry), save_entry();
+      atomicOr(&p.list[tile.listing].traits.bits, traits.bits);
   }
 
   template <class Rows> __device__ void solve(Leaf& leaf) {
@@ -131,20 +109,22 @@ struct Visit {
     Interface ends = rows.close();
     if (entry.traits.floats()) ends.before = {};
     entry.traits.set(Traits::MET_ZERO_PIVOT, rows.met_zero_pivot);
-    if (p.top > 0) save_entry();
+    if (p.top > 0) p.list[tile.listing] = entry;
     return {ends, ends};
   }
 
   __device__ void hand_on(Report& report) {
     tile.sum(report);
     if (!leads()) return;
-    if (is_top()) docket.judge(entry, report), save_entry();
+    if (is_top()) docket.judge(entry, report), p.list[tile.listing] = entry;
     else parent().solved.report = report;
   }
 
   // The whole block must call it.
   __device__ bool is_settled() const {
+    __shared__ bool settled[THREADS];
+    if (leads()) settled[tile.member] = entry.traits.has(Traits::SETTLED);
     __syncthreads();
-    return shared_entry().traits.has(Traits::SETTLED);
+    return takes_part && settled[tile.member];
   }
 };

@@ -105,13 +105,6 @@ pub(super) trait Lanes:
     );
 }
 
-/// A value that is positive in the lanes for which `holds` is true.
-#[inline(always)]
-pub(super) fn lanes_where<V: Lanes>(mut zero: V, holds: impl Fn(usize) -> bool) -> V {
-    (0..V::COUNT).for_each(|lane| zero.set_lane(lane, V::Real::of(if holds(lane) { 1.0 } else { 0.0 })));
-    zero
-}
-
 /// A cache line of reals. It spans several vectors, whose divisions overlap in time.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]

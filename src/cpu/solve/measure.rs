@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::lanes::{Lanes, Real};
+
 /// Sums are made in blocks of at least this many rows, to keep their rounding error far below the margin.
 pub(super) const BLOCK_ROWS: usize = 1024;
 
@@ -65,7 +67,6 @@ macro_rules! measure {
         impl<V: Lanes> $name<V> {
             /// One lane's, in any precision. Long systems add theirs up in `f64`.
             #[inline(always)]
-            #[allow(dead_code, reason = "not every measure is read lane by lane")]
             pub fn lane<R: Real>(&self, lane: usize) -> $name<R> {
                 $name {
                     $($part: self.$part.lane(lane),)*
@@ -87,4 +88,11 @@ pub(super) fn around<T: Copy>(x: &[T], beyond: &[T; 2], i: usize) -> [T; 3] {
 #[inline(always)]
 pub(super) fn wrapped<T: Copy>(x: &[T]) -> [T; 2] {
     [x[x.len() - 1], x[0]]
+}
+
+/// A value that is positive in the lanes for which `holds` is true.
+#[inline(always)]
+pub(super) fn lanes_where<V: Lanes>(mut zero: V, holds: impl Fn(usize) -> bool) -> V {
+    (0..V::COUNT).for_each(|lane| zero.set_lane(lane, Real::of(f64::from(holds(lane)))));
+    zero
 }

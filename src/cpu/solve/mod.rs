@@ -14,6 +14,7 @@ mod number;
 mod panels;
 mod pipeline;
 mod pivot;
+mod plain;
 pub(super) mod prefetch;
 mod remedy;
 mod settle;

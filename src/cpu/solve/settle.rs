@@ -2,16 +2,18 @@
 
 use super::check::Screen;
 use super::evidence::Evidence;
-use super::glance::Glance;
+use super::glance::{Glance, Sight};
 use super::job::{Job, Tally};
-use super::lanes::{Lanes, MOST_LANES, lanes_where};
+use super::lanes::{Lanes, MOST_LANES};
+use super::measure::lanes_where;
 use super::number::{Number, Row};
 use super::panels::Panel;
+use super::plain::Plain;
 use super::prefetch::Stream;
 use super::remedy::Amendment;
 use super::thomas;
 use super::tiles::Tile;
-use super::verdict::{Plain, Source, Verdict};
+use super::verdict::{Source, Verdict};
 use super::worker::Worker;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Status};
@@ -41,16 +43,25 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         let slots = job.factors.map(|factors| factors.of_tile(spec, panel.status(spec, first)));
         let has_slot = |lane| slots.is_some_and(|slots| slots.needs_pivoting(lane));
         let is_unfactored = slots.is_none() || !(0..lanes).any(has_slot);
-        if is_unfactored && spec.accuracy == Accuracy::Verified && !self.is_careful {
-            if let Some(plain) = self.eliminate::<Glance<V>, _>(
+        if is_unfactored
+            && spec.accuracy == Accuracy::Verified
+            && !self.is_careful
+            && let Some(plain) = self.eliminate::<Glance<V>, _>(
                 spec,
                 tile,
                 ahead,
                 #[inline(always)]
-                |screen| Plain::if_easy::<V, X>(&screen, lanes, spec),
-            ) {
-                return self.conclude_plainly(job, part, &plain, tally);
-            }
+                |glance| {
+                    Plain::if_easy::<V, X>(
+                        #[inline(always)]
+                        |lane| glance.lane(lane).screen(),
+                        lanes,
+                        spec,
+                    )
+                },
+            )
+        {
+            return self.conclude_plainly(job, part, &plain, tally);
         }
 
         let source = if spec.accuracy == Accuracy::Pivoted { Source::Pivoting } else { Source::Fast };
@@ -63,8 +74,14 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             let plain = zero.vectorize(
                 #[inline(always)]
                 || {
-                    self.is_careful =
-                        source == Source::Fast && Plain::if_easy::<V, X>(screen, lanes, spec).is_none();
+                    self.is_careful = source == Source::Fast
+                        && Plain::if_easy::<V, X>(
+                            #[inline(always)]
+                            |lane| screen.lane(lane),
+                            lanes,
+                            spec,
+                        )
+                        .is_none();
                     Plain::of::<V, X>(screen, lanes, spec, source)
                 },
             );

@@ -1,16 +1,11 @@
 //! What becomes of a system once its answer is measured. docs/accuracy.md gives the rules and their reasons.
 
-use std::sync::atomic::Ordering;
-
 use super::check::Screen;
 use super::evidence::Evidence;
-use super::job::{Job, Tally};
-use super::lanes::{Lanes, MOST_LANES, Real, lanes_where};
-use super::panels::Panel;
+use super::lanes::Real;
 use super::remedy::Remedy;
-use super::transfer::fits;
+use crate::Status;
 use crate::problem::Spec;
-use crate::{Operand, Status};
 
 /// The method that gave an answer.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,12 +29,12 @@ pub(super) enum Verdict<R> {
 }
 
 /// The code of a lane to which the screen gives no status.
-const UNSETTLED: u32 = u32::MAX;
+pub(super) const UNSETTLED: u32 = u32::MAX;
 
 impl<R: Real> Screen<R> {
     /// The code of a status, if it is plain. This has no branches, so a loop over lanes is vectorised.
     #[inline(always)]
-    fn code<const X: usize>(&self, spec: &Spec, source: Source) -> u32 {
+    pub fn code<const X: usize>(&self, spec: &Spec, source: Source) -> u32 {
         let Self { norms, traits } = self;
         let is_whole = !traits.is_cut(spec);
         // A fill value may blind these norms. That is harmless where elimination is known to be stable.
@@ -51,7 +46,7 @@ impl<R: Real> Screen<R> {
     }
 
     #[inline(always)]
-    fn code_unless_faulty(&self, is_solved: bool) -> u32 {
+    pub fn code_unless_faulty(&self, is_solved: bool) -> u32 {
         let mut code = if is_solved { Status::Solved as u32 } else { UNSETTLED };
         code = if self.has_zero_row() { Status::Singular as u32 } else { code };
         if self.traits.inputs.is_nan() { Status::NonFinite as u32 } else { code }
@@ -78,85 +73,6 @@ impl<R: Real> Screen<R> {
             }
             None => Verdict::Unclear,
         }
-    }
-}
-
-/// The statuses of a tile's systems, if the screen settles them all. Short systems cannot afford to find them out
-/// lane by lane.
-pub(super) struct Plain {
-    codes: [u32; MOST_LANES],
-    pub unsolved: usize,
-}
-
-impl Plain {
-    /// Only the first `lanes` hold systems.
-    #[inline(always)]
-    pub fn of<V: Lanes, const X: usize>(
-        screen: &Screen<V>,
-        lanes: usize,
-        spec: &Spec,
-        source: Source,
-    ) -> Option<Self> {
-        Self::from_codes(
-            screen,
-            lanes,
-            spec,
-            #[inline(always)]
-            |own| own.code::<X>(spec, source),
-        )
-    }
-
-    /// The same, but only if every system is easy.
-    #[inline(always)]
-    pub fn if_easy<V: Lanes, const X: usize>(screen: &Screen<V>, lanes: usize, spec: &Spec) -> Option<Self> {
-        Self::from_codes(
-            screen,
-            lanes,
-            spec,
-            #[inline(always)]
-            |own| own.code_unless_faulty(own.is_easy::<X>(spec.n)),
-        )
-    }
-
-    #[inline(always)]
-    fn from_codes<V: Lanes>(
-        screen: &Screen<V>,
-        lanes: usize,
-        spec: &Spec,
-        code: impl Fn(Screen<V::Real>) -> u32,
-    ) -> Option<Self> {
-        let (mut codes, mut any) = ([0; MOST_LANES], 0);
-        for lane in 0..V::COUNT {
-            codes[lane] = code(screen.lane(lane)) & u32::from((lane as u32) < lanes as u32).wrapping_neg();
-            any |= codes[lane];
-        }
-        let stored = spec.arrays[Operand::Solution as usize].element;
-        if any == UNSETTLED {
-            return None;
-        } else if any == 0 && stored == spec.arithmetic {
-            return Some(Self { codes, unsolved: 0 });
-        }
-        for (lane, code) in codes.iter_mut().enumerate().take(lanes) {
-            if stored != spec.arithmetic && *code == 0 && !fits(screen.norms.largest_x.lane(lane), stored) {
-                *code = Status::NonFinite as u32;
-            }
-        }
-        Some(Self { codes, unsolved: codes.iter().filter(|&&code| code != 0).count() })
-    }
-
-    /// Sets and counts the statuses of the systems, which are those of `tile`.
-    #[inline(always)]
-    pub fn record(&self, job: &Job, tile: &Panel, tally: &mut Tally) {
-        tally.unsolved += self.unsolved;
-        let (first, stride) = (tile.first_status, job.spec.batch_axes[0].status_stride);
-        for (lane, &code) in self.codes[..tile.systems].iter().enumerate() {
-            job.statuses[first + lane * stride].store(code as u8, Ordering::Relaxed);
-        }
-    }
-
-    #[inline(always)]
-    pub fn unsolved_lanes<V: Lanes>(&self, zero: V) -> V {
-        lanes_where(zero, |lane| self.codes[lane] != 0)
     }
 }
 

@@ -51,14 +51,14 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         })
     }
 
-    /// Solves one tile by the fast method, and gives what `judge` makes of its screen. Meanwhile it fetches `ahead`,
+    /// Solves one tile by the fast method, and gives what `judge` makes of its measures. Meanwhile it fetches `ahead`,
     /// which is indexed by `Operand`. The compiler drops the work for whatever `judge` does not use.
     pub fn eliminate<S: Sight<V>, T>(
         &mut self,
         spec: &Spec,
         tile: usize,
         ahead: &[Stream; 5],
-        judge: impl FnOnce(Screen<V>) -> T,
+        judge: impl FnOnce(S) -> T,
     ) -> T {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (ratios, links) = (&mut self.upper_factor[..], &mut self.links[..]);
@@ -69,7 +69,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             );
             return zero.vectorize(
                 #[inline(always)]
-                move || judge(S::of_tile(rows, x, wrapped(x)).screen()),
+                move || judge(S::of_tile(rows, x, wrapped(x))),
             );
         }
         // As one function the two sweeps would share their registers badly.
@@ -81,16 +81,13 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
         zero.vectorize(
             #[inline(always)]
             move || {
-                judge(
-                    thomas::substitute_open::<S, V, M, X>(
-                        rows.reader(x.len()),
-                        ratios,
-                        x,
-                        last,
-                        [rhs, solution],
-                    )
-                    .screen(),
-                )
+                judge(thomas::substitute_open::<S, V, M, X>(
+                    rows.reader(x.len()),
+                    ratios,
+                    x,
+                    last,
+                    [rhs, solution],
+                ))
             },
         )
     }

@@ -103,7 +103,7 @@ pub fn floating_systems_of_any_signs_are_pinned<D: Device>(target: &Target<D>, r
     for ends in [Ends::Insulated, Ends::Periodic] {
         let k = Conductances((0..=SHORT).map(|i| [1.0, 2.0, -2.0, 4.0][i % 4]).collect()).with_ends(ends);
         let system = |index: usize| {
-            let sink = if index % 2 == 0 { -1.0 } else { -0.5 };
+            let sink = [-1.0, -0.5][index % 2];
             k.system(0.0, Precision::DOUBLE).with_sources(&[(index, 1.0), (index + 50, sink)])
         };
         for case in with_and_without_factors(target, &case_with(ends, real, Layout::strided(SHORT, 37))) {

@@ -4,6 +4,7 @@
 //! The lanes hold several systems, or else consecutive pieces of one. Either way the answers have the bits that
 //! whole systems would get.
 
+mod measures;
 mod pivoted;
 pub(super) mod stretch;
 mod sweeps;
@@ -14,7 +15,8 @@ use self::pivoted::Pivoted;
 use self::sweeps::{Gather, Sweeps};
 use super::glance::is_weak;
 use super::job::{Job, Take, Tally, Work};
-use super::lanes::{Lanes, MOST_LANES, lanes_where};
+use super::lanes::{Lanes, MOST_LANES};
+use super::measure::lanes_where;
 use super::number::Number;
 use super::panels::Panel;
 use super::pivot::{Pivoter, pivoter};

@@ -3,14 +3,13 @@
 use super::stretch::{PIECE_ROWS, Stretch};
 use crate::cpu::solve::check::Screen;
 use crate::cpu::solve::evidence::Evidence;
-use crate::cpu::solve::glance::{AfterPivoting, Glance, Sight, screen_tile};
+use crate::cpu::solve::glance::Glance;
 use crate::cpu::solve::job::Job;
 use crate::cpu::solve::lanes::Lanes;
 use crate::cpu::solve::measure::Measure;
 use crate::cpu::solve::number::Number;
 use crate::cpu::solve::panels::Panel;
 use crate::cpu::solve::remedy::Amendment;
-use crate::cpu::solve::system::System;
 use crate::cpu::solve::thomas::{Link, sweep_down, sweep_up};
 use crate::cpu::solve::tiles::Tiles;
 use crate::error::try_vec;
@@ -34,7 +33,7 @@ pub(super) struct Sweeps<V: Lanes, const M: usize, const X: usize> {
     /// For each stretch: the link above each lane, and the resolved one below it.
     ends: Vec<[Link<V, M, X>; 2]>,
     /// The last unknown, of periodic systems.
-    last: Number<V, X>,
+    pub last: Number<V, X>,
     pub tiles: Tiles<V, M, X>,
     links: Vec<Link<V, M, X>>,
     /// It is applied to each stretch as that is loaded.
@@ -122,7 +121,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
     }
 
     /// Fills `x` for an eliminated stretch whose ends are known, and gives the unknowns before it and after it.
-    fn substitute(&mut self, index: usize) -> [Number<V, X>; 2] {
+    pub fn substitute(&mut self, index: usize) -> [Number<V, X>; 2] {
         let (stretch, [above, below], last) = (self.stretches[index], self.ends[index], self.last);
         let (x, links) = (self.tiles.get(0, stretch.rows).1, &self.links[..]);
         last.re().vectorize(
@@ -137,41 +136,6 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
                 [above.resolved(first).unknown(last), below.unknown(last)]
             },
         )
-    }
-
-    /// Adds a substituted stretch to the screens.
-    pub fn screen<S: Sight<V>>(&mut self, index: usize, beyond: [Number<V, X>; 2]) {
-        let (stretch, systems) = (self.stretches[index], self.screens.len());
-        let (rows, x) = self.tiles.get(0, stretch.rows);
-        let screen = screen_tile::<S, V, M, X>(rows, x, beyond);
-        (0..stretch.pieces * systems)
-            .for_each(|lane| self.screens[lane % systems].include(screen.lane(lane)));
-    }
-
-    /// Adds a substituted stretch to the evidence.
-    ///
-    /// # Safety
-    /// As for `load`.
-    unsafe fn witness(&mut self, job: &Job, panel: &Panel, index: usize, beyond: [Number<V, X>; 2]) {
-        let (stretch, systems, n) = (self.stretches[index], self.evidence.len(), job.spec.n);
-        let (lanes, mut pulls) = (0..stretch.pieces * panel.systems, [self.tiles.zero; 2]);
-        for lane in lanes.clone() {
-            // SAFETY: the caller's promise, for a system of this panel.
-            let system = unsafe { System::new(job, panel, lane % systems) };
-            let (first, row) =
-                (stretch.first_row + lane / systems * stretch.rows, |i| system.row::<V::Real, M, X>(i % n));
-            pulls[0].set_lane(lane, row(first + n - 1).upper.largest_part());
-            pulls[1].set_lane(lane, row(first + stretch.rows).lower.largest_part());
-        }
-        let (rows, x) = self.tiles.get(0, stretch.rows);
-        let evidence = pulls[0].vectorize(
-            #[inline(always)]
-            move || Evidence::of_part(x, beyond, pulls, rows.reader(x.len())),
-        );
-        lanes.for_each(|lane| self.evidence[lane % systems].include(evidence.lane(lane)));
-        if index + 1 == self.stretches.len() {
-            self.beside_last = beyond;
-        }
     }
 
     /// Runs the fast method, measures its answers and gives their last unknowns. It stores them too, unless that
@@ -250,39 +214,12 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
     ///
     /// # Safety
     /// As for `load`.
-    unsafe fn replay(&mut self, job: &Job, panel: &Panel, finish: &dyn Fn(&mut Self, usize)) {
+    pub unsafe fn replay(&mut self, job: &Job, panel: &Panel, finish: &dyn Fn(&mut Self, usize)) {
         for index in 0..self.stretches.len() {
             // SAFETY: the caller's promise.
             unsafe { self.load(job, panel, index) };
             self.eliminate(job, panel, index, index + 1);
             finish(self, index);
-        }
-    }
-
-    /// Gathers the evidence on the answers that `solve` only screened.
-    ///
-    /// # Safety
-    /// As for `load`.
-    pub unsafe fn examine(&mut self, job: &Job, panel: &Panel) {
-        let witness = |sweeps: &mut Self, index| {
-            let beyond = sweeps.substitute(index);
-            // SAFETY: the caller's promise.
-            unsafe { sweeps.witness(job, panel, index, beyond) };
-        };
-        // SAFETY: the caller's promise.
-        unsafe { self.replay(job, panel, &witness) };
-    }
-
-    /// Fills the screens without solving, so that only what they say of the input holds.
-    ///
-    /// # Safety
-    /// As for `load`.
-    pub unsafe fn screen_input(&mut self, job: &Job, panel: &Panel) {
-        self.screens.fill(Screen::none(0.0));
-        for index in 0..self.stretches.len() {
-            // SAFETY: the caller's promise.
-            unsafe { self.load(job, panel, index) };
-            self.screen::<AfterPivoting<V>>(index, [self.last; 2]);
         }
     }
 

@@ -30,8 +30,16 @@ pub(super) fn outcome<T: Scalar>(
     (x.into_iter().map(|x| Some(x).filter(|&x| !convert::<T, C64>(x).is_nan())).collect(), plan.status().ok())
 }
 
+fn conductance(i: usize) -> f64 {
+    1.0 + (i as f64).sin() / 2.0
+}
+
+fn diffusion_row(i: usize, k: impl Fn(usize) -> f64) -> [f64; 3] {
+    [-k(i), k(i) + k(i + 1), -k(i + 1)]
+}
+
 /// In turn: one that needs pivoting, a dominant one, one whose influence hardly decays, one that needs its rows
-/// scaled, a singular one, and one that holds NaN.
+/// scaled, a singular one, one that holds NaN, a floating one, and one whose row sums are noise.
 pub(super) fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
     let (&[batch, n], &[across, along]) = (layout.shape(), layout.strides()) else { unreachable!() };
     let mut arrays = random::<T>(n * batch, 4.0);
@@ -40,13 +48,20 @@ pub(super) fn mixed<T: Scalar>(layout: Layout) -> [Vec<T>; 4] {
             let place = system * across as usize + i * along as usize;
             arrays.iter_mut().zip(row).for_each(|(array, entry)| array[place] = convert(entry));
         };
-        match system % 6 {
+        match system % 8 {
             0 => (0..n).step_by(997).for_each(|i| set(i, [if i == 0 { 0.5 } else { 0.0 }, 0.0, 1.0])),
             2 => (0..n).for_each(|i| set(i, [-1.0, 2.0 + 1e-4 / (1 + i % 3) as f64, -1.0])),
             3 => (0..n).for_each(|i| set(i, if i == n / 2 { [1.0, 1e20, 1.0] } else { [1.0, 1e-6, 1.0] })),
             4 => set(n - 7, [0.0; 3]),
             5 => set(n / 3, [1.0, f64::NAN, 1.0]),
+            6 => (0..n)
+                .for_each(|i| set(i, diffusion_row(i, |i| if i % n == 0 { 0.0 } else { conductance(i) }))),
+            7 => (0..n).for_each(|i| set(i, diffusion_row(i, |i| if i == n { 0.0 } else { conductance(i) }))),
             _ => {}
+        }
+        for i in (0..n).filter(|_| system % 8 == 6) {
+            let source = f64::from(i == 1) - f64::from(i == n / 2);
+            arrays[3][system * across as usize + i * along as usize] = convert(source);
         }
     }
     arrays
@@ -73,6 +88,7 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
         let Some(statuses) = long.1 else { continue };
         assert_eq!(statuses.as_slice()[..4], [Status::Solved; 4]);
         assert_eq!(statuses.as_slice()[5], Status::NonFinite);
+        assert!(other_accuracy || statuses.as_slice()[6] == Status::Solved);
         assert!(in_place || statuses.as_slice()[4] == Status::Singular);
         assert_eq!(statuses.repaired() > 0, !other_accuracy);
     }
@@ -82,16 +98,33 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
 fn systems_in_pieces_get_the_bits_and_statuses_of_whole_ones() {
     // Whole stretches alone, then a shorter one too, then also rows that are fewer than the lanes.
     let whole = 2 + 32 * PIECE_ROWS;
-    assert_matches_whole_systems::<f32>(Layout::strided(whole, 6));
-    assert_matches_whole_systems::<f64>(Layout::interleaved(whole + 48, 6));
-    assert_matches_whole_systems::<f32>(Layout::strided(whole + 1001, 6));
-    assert_matches_whole_systems::<Complex<f32>>(Layout::strided(whole + 5, 6));
+    assert_matches_whole_systems::<f32>(Layout::strided(whole, 8));
+    assert_matches_whole_systems::<f64>(Layout::interleaved(whole + 48, 8));
+    assert_matches_whole_systems::<f32>(Layout::strided(whole + 1001, 8));
+    assert_matches_whole_systems::<Complex<f32>>(Layout::strided(whole + 5, 8));
 }
 
 #[test]
 fn long_systems_side_by_side_get_the_bits_and_statuses_of_whole_ones() {
     assert_matches_whole_systems::<f32>(Layout::interleaved(3001, 21));
     assert_matches_whole_systems::<f64>(Layout::strided(3001, 21));
+}
+
+#[test]
+fn long_systems_that_pivot_in_the_lanes_get_the_bits_of_whole_ones() {
+    for layout in [Layout::strided(2 + 16 * PIECE_ROWS + 333, 2), Layout::interleaved(3001, 21)] {
+        let mut arrays = random::<f32>(layout.buffer_len(), 0.0);
+        arrays[1].iter_mut().step_by(5).for_each(|diag| *diag *= 1e-9);
+        for accuracy in [Accuracy::Verified, Accuracy::Pivoted] {
+            let problem = Problem::<f32>::new(layout).with_accuracy(accuracy);
+            for problem in [problem.clone().in_place(), problem] {
+                let [long, whole] = [false, true]
+                    .map(|whole| pool(2).install(|| outcome(&problem, &arrays, Method::Long, whole)));
+                assert!(long == whole, "{problem:?}");
+                assert_eq!(long.1.unwrap().all_solved(), Ok(()));
+            }
+        }
+    }
 }
 
 #[test]

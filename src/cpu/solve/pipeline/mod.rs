@@ -6,6 +6,9 @@
 //!
 //! A tile whose statuses are not plain is solved again by a `Worker`, as is a ragged one.
 
+mod steps;
+
+use self::steps::{Kept, Lines, Rising};
 use super::check::Screen;
 use super::glance::{Glance, Sight};
 use super::job::{Job, Take, Tally, Work};
@@ -13,9 +16,10 @@ use super::lanes::Lanes;
 use super::measure::{BLOCK_ROWS, Measure};
 use super::number::{Number, Row};
 use super::panels::Panel;
+use super::plain::Plain;
 use super::prefetch::prefetch;
 use super::thomas::Link;
-use super::verdict::{Plain, Source};
+use super::verdict::Source;
 use super::worker::Worker;
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
@@ -27,65 +31,6 @@ const LINES_AHEAD: usize = 32;
 /// Beyond this, a panel either leaves the cache or has rows too short to stream, and copying it is about as fast.
 const MOST_ROWS: usize = 512;
 const _: () = assert!(MOST_ROWS <= BLOCK_ROWS, "a pipeline sums its measures in one block");
-
-/// A row of a tile, and the link above it.
-#[derive(Clone, Copy)]
-struct Kept<V> {
-    row: Row<V, 1, 1>,
-    ratio: Number<V, 1>,
-    y: Number<V, 1>,
-}
-
-impl<V: Lanes> Kept<V> {
-    /// Keeps `row`, and moves `link` down past it. Assigning field by field spares copies through the call stack.
-    #[inline(always)]
-    fn eliminate(&mut self, row: Row<V, 1, 1>, link: &mut Link<V, 1, 1>, careful: bool) {
-        self.row = row;
-        self.ratio = link.ratio;
-        self.y = link.y;
-        if careful {
-            Link { ratio: link.ratio, sum: link.sum, y: link.y, .. } = link.followed_by(&row, false, true);
-        } else {
-            Link { ratio: link.ratio, y: link.y, .. } = link.followed_by(&row, false, false);
-        }
-    }
-}
-
-/// A tile on its way up: the unknowns of its next row and of the row after, and the measures of the rows it has left.
-#[derive(Clone, Copy)]
-struct Rising<V> {
-    own: Number<V, 1>,
-    after: Number<V, 1>,
-    glance: Glance<V>,
-    screen: Screen<V>,
-}
-
-impl<V: Lanes> Rising<V> {
-    /// Starts a tile that has come down to its `last` link.
-    #[inline(always)]
-    fn start(&mut self, last: &Link<V, 1, 1>, careful: bool) {
-        (self.own, self.after) = (last.y, last.y.zeroed());
-        match careful {
-            true => self.screen = Screen::none(last.y.re()),
-            false => self.glance = Glance::none(last.y.re()),
-        }
-    }
-
-    /// Moves up past a row, measures it if it `checks`, and gives its unknown.
-    #[inline(always)]
-    fn pass(&mut self, kept: &Kept<V>, checks: bool, careful: bool) -> Number<V, 1> {
-        let before = kept.y - self.own * kept.ratio;
-        let unknowns = [before, self.own, self.after];
-        if !careful {
-            self.glance.include(Glance::of_row(kept.row, unknowns));
-        } else if checks {
-            self.screen.include(Screen::of_row(kept.row, unknowns));
-        }
-        self.after = self.own;
-        self.own = before;
-        self.after
-    }
-}
 
 pub(super) struct Pipeline<V: Lanes> {
     /// Filled from one end by a panel and from the other by the next.
@@ -225,8 +170,18 @@ impl<V: Lanes> Pipeline<V> {
                 }
                 let (rising, x) = (&self.rising[tile], Lines::<V>::of(job, &part, Operand::Solution));
                 let mut plain = match careful {
-                    true => Plain::if_easy::<V, 1>(&rising.screen, V::COUNT, spec),
-                    false => Plain::if_easy::<V, 1>(&rising.glance.screen(), V::COUNT, spec),
+                    true => Plain::if_easy::<V, 1>(
+                        #[inline(always)]
+                        |lane| rising.screen.lane(lane),
+                        V::COUNT,
+                        spec,
+                    ),
+                    false => Plain::if_easy::<V, 1>(
+                        #[inline(always)]
+                        |lane| rising.glance.lane(lane).screen(),
+                        V::COUNT,
+                        spec,
+                    ),
                 };
                 if plain.is_none() {
                     (self.is_careful, self.worker.is_careful) = (true, true);
@@ -302,28 +257,5 @@ impl<V: Lanes> Work for Pipeline<V> {
             + size_of_val(&self.zeros[..])
             + size_of_val(&self.overwritten[..])
             + self.worker.scratch_bytes()
-    }
-}
-
-/// Where the rows of a panel lie in one of the caller's arrays. They need not be aligned.
-#[derive(Clone, Copy)]
-struct Lines<V> {
-    first: *mut V,
-    pitch_bytes: isize,
-}
-
-impl<V: Lanes> Lines<V> {
-    #[inline(always)]
-    fn of(job: &Job, panel: &Panel, operand: Operand) -> Self {
-        let (index, array) = (operand as usize, &job.spec.arrays[operand as usize]);
-        Self {
-            first: job.address(index, panel.offsets[index] + array.row_zero).cast(),
-            pitch_bytes: array.row_stride.wrapping_mul(size_of::<V::Real>() as isize),
-        }
-    }
-
-    #[inline(always)]
-    fn row(self, i: usize) -> *mut V {
-        self.first.wrapping_byte_offset(self.pitch_bytes.wrapping_mul(i as isize))
     }
 }

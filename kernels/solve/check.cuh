@@ -158,7 +158,8 @@ struct Evidence {
   // Noise in the sums bends x by about n^1.5 eps, which may reach 2^-8. Without row sums the error is n^2 eps.
   __device__ bool may_be_bent(i64 n) const {
     constexpr i64 MOST_NOISY_ROWS = IS_SINGLE ? 1625 : 1 << 30, MOST_BALANCED_ROWS = IS_SINGLE ? 181 : 1 << 22;
-    return (has_all(NOISY_SUM) & (n > MOST_NOISY_ROWS)) | (DISTRUSTS & has_all(NEARLY_BALANCED) & (n > MOST_BALANCED_ROWS));
+    return (has_all(NOISY_SUM) & (n > MOST_NOISY_ROWS)) |
+           (DISTRUSTS & has_all(NEARLY_BALANCED) & (n > MOST_BALANCED_ROWS));
   }
 
   __device__ bool is_accepted(i64 n) const {

@@ -29,6 +29,8 @@ pub enum Scenario {
     ZeroModeSource,
     /// A scattered 30% of the systems are all zero.
     Land,
+    /// Healthy down to a random depth, and identity rows below it, as under a sea floor.
+    Masked,
     /// A scattered 30% of the systems are all NaN.
     NanLand,
     /// Everything is NaN.
@@ -49,6 +51,7 @@ impl Scenario {
         Self::ZeroMode,
         Self::ZeroModeSource,
         Self::Land,
+        Self::Masked,
         Self::NanLand,
         Self::AllNan,
         Self::Helmholtz,
@@ -87,6 +90,10 @@ impl Scenario {
             }
             Self::LaplacianSource => diffusion(faces(&|_| 1.0), 0.0, 1.0),
             Self::Land => [0.0; 4],
+            Self::Masked => match ((1.0 + random(5, system, 0)) * 0.5 * n as f64) as usize {
+                depth if row > depth => [0.0, 1.0, 0.0, 0.0],
+                depth => [at(0), 3.5 + at(1), if row < depth { at(2) } else { 0.0 }, at(3)],
+            },
             Self::AllNan => [f64::NAN; 4],
             Self::Helmholtz => [-1.0, 1.15 + 0.75 * random(4, system, 0), -1.0, at(3)],
             Self::Random => [0, 1, 2, 3].map(at),
@@ -120,6 +127,7 @@ impl fmt::Display for Scenario {
             Self::ZeroMode => "zero-mode",
             Self::ZeroModeSource => "zero-mode-source",
             Self::Land => "land",
+            Self::Masked => "masked",
             Self::NanLand => "nan-land",
             Self::AllNan => "all-nan",
             Self::Helmholtz => "helmholtz",

@@ -35,6 +35,7 @@ fn shapes(scenario: Scenario) -> Vec<Shape> {
         }
         ZeroMode | ZeroModeSource => vec![strided(256), interleaved(1024), (F64, Strided, 4096, false)],
         Land => vec![strided(256), interleaved(1024), strided(16384)],
+        Masked => vec![strided(256), interleaved(64)],
         NanLand | AllNan => vec![interleaved(1024)],
         Helmholtz => vec![interleaved(1024), periodic(512)],
         Random => vec![strided(LONG), strided(256), strided(16384), interleaved(1024)],

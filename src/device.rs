@@ -1,10 +1,10 @@
 use std::fmt;
 
 use crate::factored::Diagnosis;
-use crate::problem::Spec;
+use crate::problem::{Operands, Spec};
 use crate::reorder::ReorderSpec;
 use crate::view::Bound;
-use crate::{BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Scalar, Statuses, Strategy};
+use crate::{BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Statuses, Strategy};
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
 ///
@@ -29,7 +29,7 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
     type Array<E: Element>: BufferMut<Self> + fmt::Debug + Send + Sync;
 
     /// Checks a problem, chooses a strategy by estimate, and gets everything ready to solve it.
-    fn plan<T: Scalar>(&self, problem: &Problem<T>) -> Result<Plan<Self>> {
+    fn plan<T>(&self, problem: &Problem<T>) -> Result<Plan<Self>> {
         Plan::new(self, Spec::new(problem)?)
     }
 
@@ -74,68 +74,45 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
 pub trait Backend: Sized {
     /// Leads to a borrowed buffer's memory. Views keep the lifetime.
     type Handle: Copy + Send + Sync;
-    type Solver: Solver<Self> + Send + Sync
-    where
-        Self: Device;
-    type ReorderEngine: ReorderEngine<Self> + Send + Sync
-    where
-        Self: Device;
+    type Solver: Solver<Self> + Send + Sync;
+    type ReorderEngine: ReorderEngine<Self> + Send + Sync;
+
+    /// Leads to memory that nothing keeps track of.
+    fn handle_at(start: *mut u8) -> Self::Handle;
 
     /// Whether safe code can write this buffer while it is borrowed as an input.
     fn changes_while_borrowed(handle: Self::Handle) -> bool;
 
-    fn solver(&self, spec: &Spec) -> Result<Self::Solver>
-    where
-        Self: Device;
+    fn solver(&self, spec: &Spec) -> Result<Self::Solver>;
 
-    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>
-    where
-        Self: Device;
-}
-
-/// The buffers of one solve, in the order of `Spec::arrays`.
-pub struct SolveBuffers<D: Device> {
-    pub(crate) matrix: [Bound<D>; 3],
-    /// `None` in place.
-    pub(crate) rhs: Option<Bound<D>>,
-    pub(crate) solution: Bound<D>,
+    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>;
 }
 
 /// A backend's resources for one `Spec`.
-pub trait Solver<D> {
+pub trait Solver<D: Backend> {
     type Factors: Send + Sync;
 
     /// Solves, or queues the solve.
     ///
     /// # Safety
     /// `spec` is the one that this was made for, and is not empty. The buffers were bound to it and are still
-    /// borrowed, the solution exclusively.
-    unsafe fn solve(&mut self, spec: &Spec, buffers: &SolveBuffers<D>) -> Result<()>
-    where
-        D: Device;
+    /// borrowed, the solution exclusively. Any factors were made by this solver.
+    unsafe fn solve(
+        &mut self,
+        spec: &Spec,
+        buffers: &Operands<Bound<D::Handle>>,
+        factors: Option<&Self::Factors>,
+    ) -> Result<()>;
 
     /// Finds the matrices that need pivoting, and factors them if there are any. It leaves the statuses alone.
     ///
     /// # Safety
-    /// As for `solve`. No strategy but native was demanded, and the accuracy has statuses.
+    /// As for `solve`, with the diagonals alone. No strategy but native was demanded, and the accuracy has statuses.
     unsafe fn factor(
         &mut self,
         spec: &Spec,
-        matrix: &[Bound<D>; 3],
-    ) -> Result<(Option<Self::Factors>, Diagnosis)>
-    where
-        D: Device;
-
-    /// # Safety
-    /// As for `solve`, with factors that this solver made.
-    unsafe fn solve_factored(
-        &mut self,
-        spec: &Spec,
-        buffers: &SolveBuffers<D>,
-        factors: &Self::Factors,
-    ) -> Result<()>
-    where
-        D: Device;
+        matrix: &Operands<Bound<D::Handle>>,
+    ) -> Result<(Option<Self::Factors>, Diagnosis)>;
 
     /// Those of the last solve. Called only after a solve, and only if the accuracy has them.
     fn statuses(&self) -> Result<Statuses>;
@@ -151,22 +128,20 @@ pub trait Solver<D> {
 }
 
 /// The buffers of one reorder.
-pub struct ReorderBuffers<D: Device> {
-    pub(crate) inputs: Vec<Bound<D>>,
+pub struct ReorderBuffers<D: Backend> {
+    pub(crate) inputs: Vec<Bound<D::Handle>>,
     /// One for each input, or none to find the means alone.
-    pub(crate) outputs: Vec<Bound<D>>,
+    pub(crate) outputs: Vec<Bound<D::Handle>>,
 }
 
 /// A backend's resources for one `ReorderSpec`.
-pub trait ReorderEngine<D> {
+pub trait ReorderEngine<D: Backend> {
     /// Reorders, or queues the work.
     ///
     /// # Safety
     /// `spec` is the one that this was made for, its gain aside, and is not empty. The buffers were bound to
     /// it and are still borrowed, the outputs exclusively.
-    unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>
-    where
-        D: Device;
+    unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>;
 
     /// The planned number of taps in reverse, so that output `i` sums `weights[k] * x[i + k - weights.len() / 2]`.
     fn set_weights(&mut self, weights: &[f64]) -> Result<()>;

@@ -6,7 +6,8 @@ use crate::device::{Backend, Solver};
 use crate::error::try_vec;
 use crate::problem::Matrices;
 use crate::{
-    Accuracy, Buffer, BufferMut, Device, Error, Plan, Result, Status, Statuses, Tridiagonal, View, ViewMut,
+    Accuracy, Arguments, Buffer, BufferMut, Device, Error, Operand, Plan, Result, Status, Statuses,
+    Tridiagonal,
 };
 
 pub(crate) type Factors<D> = <<D as Backend>::Solver as Solver<D>>::Factors;
@@ -156,8 +157,8 @@ impl<D: Device> Plan<D> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
-        let bound = self.spec.bind_matrix(matrix)?;
-        if let Some(diagonal) = bound.iter().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
+        let bound = matrix.bind(&self.spec)?;
+        if let Some(diagonal) = bound.values().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
             return Err(Error::UnusableBuffer {
                 array: diagonal.array,
                 reason: "a matrix in a `GraphBuffer` could change under its factors; factor a plain buffer",
@@ -178,12 +179,12 @@ impl<D: Device> Factored<'_, D> {
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.run(Some(rhs.as_input()), x.as_output())
+        self.run(Arguments::new(x).with(Operand::Rhs, rhs))
     }
 
     /// As [`Plan::solve_in_place`].
     pub fn solve_in_place(&mut self, x: &mut (impl BufferMut<D> + ?Sized)) -> Result<()> {
-        self.run(None, x.as_output())
+        self.run(Arguments::new(x))
     }
 
     /// What factoring found out about the matrix of each system, before any solve:
@@ -245,9 +246,9 @@ impl<D: Device> Factored<'_, D> {
         }
     }
 
-    fn run(&mut self, rhs: Option<View<'_, D>>, x: ViewMut<'_, D>) -> Result<()> {
+    fn run(&mut self, arguments: Arguments<'_, D>) -> Result<()> {
         let (plan, matrix) = self.parts.split();
-        plan.run(matrix, self.factors.as_ref(), rhs, x)
+        plan.run(arguments.with_matrix(matrix), self.factors.as_ref())
     }
 }
 

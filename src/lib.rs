@@ -28,6 +28,7 @@
 //! last bits of an answer; the wording of messages; and all that the feature `unstable-measure` opens, which is
 //! for this package's own command and benchmarks.
 
+mod arguments;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -56,6 +57,7 @@ mod view;
 pub use cudarc;
 pub use {half, num_complex};
 
+pub use arguments::{Arguments, Tridiagonal};
 pub use cpu::{Cpu, HostBuffer};
 #[cfg(feature = "cuda")]
 pub use cuda::Gpu;
@@ -65,7 +67,7 @@ pub use error::{Error, Result};
 pub use factored::Factored;
 pub use layout::Layout;
 pub use one_call::{solve, solve_in_place};
-pub use plan::{Plan, Tridiagonal};
+pub use plan::Plan;
 pub use problem::{Operand, Problem};
 pub use reorder::{Reorder, ReorderPlan};
 pub use status::{Status, Statuses};

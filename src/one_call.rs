@@ -34,8 +34,8 @@ pub fn solve<T: Scalar>(
         return Err(Error::invalid("the problem is in place: call `solve_in_place`"));
     }
     // Before anything is allocated for a size that the arguments do not have.
-    rhs.as_input().bind(&spec.expected[Operand::Rhs as usize])?;
-    let mut x = try_vec(T::default(), spec.expected[Operand::Solution as usize].layout.buffer_len())?;
+    rhs.as_input().bind(&spec.expected[Operand::Rhs])?;
+    let mut x = try_vec(T::default(), spec.expected[Operand::Solution].layout.buffer_len())?;
     let mut plan = Plan::new(&Cpu, spec)?;
     plan.solve(matrix, rhs, &mut x)?;
     all_solved(&plan).map(|()| x)
@@ -61,7 +61,7 @@ pub fn solve_in_place<T: Scalar>(
     problem: impl Into<Problem<T>>,
 ) -> Result<()> {
     let spec = spec_for(matrix, problem.into().in_place())?;
-    x.as_input().bind(&spec.expected[Operand::Rhs as usize])?;
+    x.as_input().bind(&spec.expected[Operand::Rhs])?;
     let mut plan = Plan::new(&Cpu, spec)?;
     plan.solve_in_place(matrix, x)?;
     all_solved(&plan)

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::error::try_vec;
 use crate::{Error, Result};
 
 /// What became of one system. Unless it is `Solved`, its `x` is all NaN.
@@ -23,6 +24,13 @@ pub enum Status {
     NonFinite = 2,
 }
 
+impl Status {
+    /// The status that has this code, as in `Plan::device_status`.
+    pub fn from_code(code: u8) -> Option<Self> {
+        [Self::Solved, Self::Singular, Self::NonFinite].get(usize::from(code)).copied()
+    }
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -44,6 +52,16 @@ pub struct Statuses {
 impl Statuses {
     pub(crate) fn new(statuses: Vec<Status>, repaired: usize) -> Self {
         Self { statuses, repaired }
+    }
+
+    /// Any other code marks a system that was rejected, and that repair never reached.
+    pub(crate) fn decode(codes: impl ExactSizeIterator<Item = u8>, repaired: usize) -> Result<Self> {
+        let mut statuses = try_vec(Status::Solved, codes.len())?;
+        for (status, code) in statuses.iter_mut().zip(codes) {
+            *status = Status::from_code(code)
+                .ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
+        }
+        Ok(Self { statuses, repaired })
     }
 
     /// One status for each system.

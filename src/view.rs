@@ -66,6 +66,24 @@ impl<'a, D: Device> View<'a, D> {
         buffer.as_input().paired()?.with_layout(layout)
     }
 
+    /// Borrows memory that another library owns, in a type that is known only at run time. `start` is the address,
+    /// on this device, from which the layout's offset counts.
+    ///
+    /// # Safety
+    /// For `'a`, and on a GPU until the work queued on it has finished, every element that the layout reaches must
+    /// be initialised, and nothing else may write it. The gaps between elements are not borrowed. On a GPU, the
+    /// caller orders all other work on the memory against the solve's stream.
+    pub unsafe fn from_raw_parts(start: *const u8, element: ElementType, layout: Layout) -> Result<Self> {
+        layout.check_input(element)?;
+        if !layout.is_empty() && (start.is_null() || !start.addr().is_multiple_of(element.real().size())) {
+            return Err(Error::invalid(format!(
+                "an array of {element} cannot start at the address {start:p}"
+            )));
+        }
+        // SAFETY: the caller's promise.
+        Ok(unsafe { Self::sparse(D::handle_at(start.cast_mut()), element, Some(layout)) })
+    }
+
     /// # Safety
     /// For `'a`, `handle` must lead to `len` initialised elements that nothing else writes.
     pub(crate) unsafe fn bare(handle: D::Handle, element: ElementType, len: usize) -> Self {
@@ -76,7 +94,6 @@ impl<'a, D: Device> View<'a, D> {
     ///
     /// # Safety
     /// As for `bare`, for just the elements that `layout` reaches from `handle`.
-    #[cfg(any(feature = "ndarray", feature = "nalgebra"))]
     pub(crate) unsafe fn sparse(handle: D::Handle, element: ElementType, layout: Option<Layout>) -> Self {
         Self { handle, element, len: None, layout, borrow: PhantomData }
     }
@@ -135,7 +152,7 @@ impl<'a, D: Device> View<'a, D> {
     }
 
     /// Checks the view against a plan.
-    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D>> {
+    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D::Handle>> {
         let Expected { array, layout: planned, element } = *expected;
         let holds_pairs = self.layout.is_none() && element.is_complex() && element.real() == self.element;
         if self.element != element && !holds_pairs {
@@ -184,6 +201,15 @@ impl<'a, D: Device> ViewMut<'a, D> {
         buffer.as_output().0.paired()?.with_layout(layout).map(Self)
     }
 
+    /// Like [`View::from_raw_parts`], for writing.
+    ///
+    /// # Safety
+    /// As there, and nothing else may read the elements either, not even as an input of the same solve.
+    pub unsafe fn from_raw_parts(start: *mut u8, element: ElementType, layout: Layout) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { View::from_raw_parts(start, element, layout).map(Self) }
+    }
+
     /// # Safety
     /// The view's handle must come from an exclusive borrow that lasts for `'a`.
     pub(crate) unsafe fn exclusive(view: View<'a, D>) -> Self {
@@ -197,7 +223,7 @@ impl<'a, D: Device> ViewMut<'a, D> {
     }
 
     /// Checks the view against a plan.
-    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D>> {
+    pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D::Handle>> {
         self.0.bind(expected)
     }
 }
@@ -272,9 +298,9 @@ impl Expected {
 /// A buffer that fits its plan. It must not outlive the view that it came from.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only device buffers can overlap"))]
-pub struct Bound<D: Device> {
+pub struct Bound<H> {
     pub(crate) array: &'static str,
-    pub(crate) handle: D::Handle,
+    pub(crate) handle: H,
     pub(crate) element: ElementType,
     /// Bytes from the start of the buffer to element `[0, 0, ...]`.
     pub(crate) origin: usize,

@@ -11,7 +11,6 @@ struct Parameters {
   Divisor tiles;  // Along the inner batch axis.
   u32 lag;        // See `Turn`.
   Tiling tiling;
-  u32 unused;
 };
 
 // Clusters meet at barriers that are split in two, so that there is work to do between arriving and waiting.
@@ -191,9 +190,7 @@ struct Block {
 
   __device__ bool record_verdict(int system, const Evidence& evidence) const {
     i64 index = first_status + system * p.systems.status_stride;
-    bool accepted = evidence.is_accepted(p.systems.n) && !p.ledger.is_vetoed(index);
-    if (SCOPE != CLUSTER || place.piece == 0) p.ledger.record_verdict(index, accepted);
-    return accepted;
+    return p.ledger.record_verdict(index, evidence.is_accepted(p.systems.n), SCOPE != CLUSTER || place.piece == 0);
   }
 
   static constexpr int LARGEST_CLUSTER = 8;

@@ -1,6 +1,6 @@
 // The residual check. docs/accuracy.md states its conditions and why each is there.
 #pragma once
-#include "solve/row.cuh"
+#include "solve/dominance.cuh"
 
 // Unless x is zero, products that underflow can hide two of the smallest subnormals from a residual.
 __device__ inline f32 with_underflow(f32 residual, f32 x) { return fma(2.0f, fminf(x, 0x1p-149f), residual); }

@@ -11,10 +11,10 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) judge(const _
   if (!run.leads()) return;
   if (level.is_top()) {
     i64 index = Offsets::of_number(p.systems, run.number()).status;
-    p.ledger.record_verdict(index, evidence.is_accepted(p.systems.n) && !p.ledger.is_vetoed(index));
+    p.ledger.record_verdict(index, evidence.is_accepted(p.systems.n));
   } else {
     // A row of the identity, whose unknown is zero, adds nothing to the evidence.
-    LastRow harmless = LastRow::of({{}, {}, convert<Matrix>(1.0f), {}}, {}, {});
+    LastRow harmless = LastRow::of(Row::identity(), {}, {});
     level.above.reports.box(run.number(), level.run_number()).post({harmless, evidence, {}});
   }
 }

@@ -16,10 +16,11 @@ struct Ledger {
   Counts* counts;
   const bool* vetoes;  // Null, or for each system whether it is to be rejected whatever its answer.
 
-  __device__ bool is_vetoed(i64 index) const { return vetoes && vetoes[index]; }
-
-  __device__ void record_verdict(i64 index, bool accepted) const {
-    statuses[index] = accepted ? SOLVED : REJECTED;
-    if (!accepted) counts->any_rejected = 1;
+  // Gives the verdict, and stores it if `records`.
+  __device__ bool record_verdict(i64 index, bool passes_check, bool records = true) const {
+    bool accepted = passes_check && !(vetoes && vetoes[index]);
+    if (records) statuses[index] = accepted ? SOLVED : REJECTED;
+    if (records && !accepted) counts->any_rejected = 1;
+    return accepted;
   }
 };

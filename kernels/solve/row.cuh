@@ -1,26 +1,42 @@
-// What one row says about its matrix. docs/accuracy.md defines these words.
+// The one place where a row of a system is made from the operands. The fast method, the check and repair all read
+// rows through it.
 #pragma once
 #include "solve/systems.cuh"
 
-__device__ inline bool is_zero(Matrix entry) { return modulus_at_most(entry) == 0; }
+struct Row {
+  Value rhs;
+  Matrix lower, diag, upper;
 
-__device__ inline Real off_diagonal(const Row& row) {
-  return modulus_at_least(row.lower) + modulus_at_least(row.upper);
-}
-__device__ inline Real weight_of(const Row& row) { return off_diagonal(row) + modulus_at_least(row.diag); }
+  __device__ static Row identity() { return {{}, {}, convert<Matrix>(1.0f), {}}; }
 
-// In this order it is exactly zero where the diagonal was made by adding two conductances.
-__device__ inline Matrix row_sum(const Row& row) { return (row.lower + row.upper) + row.diag; }
+  // So that a row of entries that are already loaded can be given to `make_row`.
+  template <Operand K> __device__ Loaded<K> entry(i64) const {
+    if constexpr (K == RHS) return rhs;
+    else return K == LOWER ? lower : K == DIAG ? diag : upper;
+  }
+};
 
-__device__ inline bool is_dominant(const Row& row) { return modulus_at_least(row.diag) >= off_diagonal(row); }
-// By more than rounding, and so not balanced.
-__device__ inline bool is_strictly_dominant(const Row& row) {
-  return modulus_at_least(row.diag) > off_diagonal(row) * (1 + 8 * EPS);
-}
-__device__ inline bool is_decoupled(const Row& row) { return off_diagonal(row) == 0; }
+// What stands for lower[0] and upper[n-1]. Those two places are never read.
+struct Corners {
+  Matrix lower{}, upper{};
 
-// Whether the row sums to zero within `roundings` of its weight. One whose weight overflows does not.
-__device__ inline bool is_balanced(const Row& row, Real roundings = 2) {
-  Real weight = weight_of(row);
-  return modulus_at_least(row_sum(row)) <= fma(roundings * EPS, weight, weight - weight);
+  __device__ void load(const Systems& systems, i64 lower_offset, i64 upper_offset) {
+    if constexpr (ENDS != OPEN) {
+      lower = loaded<LOWER>(*address_of<LOWER>(systems, lower_offset + systems.arrays[LOWER].corner));
+      upper = loaded<UPPER>(*address_of<UPPER>(systems, upper_offset + systems.arrays[UPPER].corner));
+    }
+  }
+};
+
+// The row that `source.entry<K>(i)` holds. The flags say whether it is the first or the last of its system.
+template <class Source, class Index>
+__device__ Row make_row(const Source& source, Index i, const Corners& corners, bool is_first, bool is_last,
+                        bool with_rhs = true) {
+  Row row{with_rhs ? source.template entry<RHS>(i) : Value{},
+          is_first ? corners.lower : source.template entry<LOWER>(i), source.template entry<DIAG>(i),
+          is_last ? corners.upper : source.template entry<UPPER>(i)};
+  if constexpr (ENDS != FOLDED) return row;
+  Matrix both = row.lower + row.upper;
+  if (is_first && is_last) return {row.rhs, {}, row.diag + both, {}};
+  return {row.rhs, is_first ? Matrix{} : both, row.diag, is_first ? both : Matrix{}};
 }

@@ -1,7 +1,7 @@
 // Gaussian elimination without pivoting, as an operation that joins neighbouring runs of rows.
 // Threads, blocks and clusters all use it, each on the results of the level below.
 #pragma once
-#include "solve/row.cuh"
+#include "solve/dominance.cuh"
 
 // A share of one row: sum * x + other * (y - x) = rhs, where x is the row's own unknown.
 //

@@ -33,10 +33,16 @@ struct OwnRows {
     else if (ENDS == PERIODIC) upper_before_tile = corners.upper;
   }
 
+  template <Operand K> __device__ Loaded<K> entry(int i) const {
+    if constexpr (K == LOWER) return lower.at(i);
+    else if constexpr (K == DIAG) return diag.at(i);
+    else if constexpr (K == UPPER) return upper.at(i);
+    else return rhs.at(i);
+  }
+
+  // The flags say whether it is the first or the last of this thread's rows.
   __device__ Row row(int i, bool is_first, bool is_last) const {
-    Row row{rhs.at(i), is_first && place.starts_system() ? corners.lower : lower.at(i), diag.at(i),
-            is_last && place.ends_system() ? corners.upper : upper.at(i)};
-    return ENDS == FOLDED ? Corners::folded(row, i, ROWS) : row;
+    return make_row(*this, i, corners, is_first && place.starts_system(), is_last && place.ends_system());
   }
 
   // For an `i` that the compiler knows.

@@ -5,10 +5,10 @@
 
 // Runs are contiguous in global memory, and go through shared memory in whole chunks.
 enum Route { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
-template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES >> 2 * K & 3);
+template <Operand K> constexpr Route ROUTE = Route(Config::ROUTES[K]);
 
 // The first operand that has the same strides. Taking them from there lets the compiler share their arithmetic.
-template <Operand K> constexpr Operand ALIKE = Operand(Config::ALIKE >> 3 * K & 7);
+template <Operand K> constexpr Operand ALIKE = Operand(Config::ALIKE[K]);
 
 // An array's runs in this tile, in bytes. Runs that are packed count as one.
 struct Runs {

@@ -2,7 +2,7 @@
 #include "solve/block.cuh"
 
 constexpr bool CHECKS = Config::CHECKS;
-constexpr bool GIVEN = Config::GIVEN && SCOPE != FIRST_PASS;  // The answers are another solver's, in `SPARE`.
+constexpr bool GIVEN = Config::GIVEN && SCOPE != FIRST_PASS;  // The answers are another solver's, in `CANDIDATE`.
 
 // Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
 // Staging reuses the tile, which must be finished with.
@@ -30,21 +30,21 @@ template <Operand K> __device__ void copy_rows(Value (&x)[ROWS], const Column<K>
 
 // In place, the second pass overwrites the right-hand side before its verdict is known, and may begin as soon as the
 // first has posted its segments. So this comes before that.
-__device__ inline void back_up(const Block& block, const OwnRows& rows, const Column<SPARE>& spare) {
+__device__ inline void back_up(const Block& block, const OwnRows& rows, const Column<BACKUP>& backup) {
   if (!Config::BACKS_UP || !block.place.is_first_pass) return;
   Value rhs[ROWS];
   if (block.place.has_rows()) copy_rows(rhs, rows.rhs);
   __syncthreads();
-  store(block, spare, rhs, false, false);
+  store(block, backup, rhs, false, false);
 }
 
 // Finds the thread's unknowns, and returns the one before them.
-__device__ inline Value solve(const Block& block, const OwnRows& rows, const Column<SPARE>& spare, Value (&x)[ROWS]) {
+__device__ inline Value solve(const Block& block, const OwnRows& rows, const Column<BACKUP>& backup, Value (&x)[ROWS]) {
   const Place& place = block.place;
   Elimination elimination(block.tiling, place);
   Segment segment;
   if (place.has_rows()) segment = elimination.eliminate(rows);
-  back_up(block, rows, spare);
+  back_up(block, rows, backup);
   if constexpr (!ALONE) block.couple(segment);
   if (place.is_first_pass || !place.has_rows()) return {};
   Value last = ALONE ? segment.last_unknown() : block.own_slot()[1].boundary.x;
@@ -71,19 +71,20 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) tile_solve(co
   Place place(p.systems, tiling, p.tiles, Turn::of_block(p.lag));
   Offsets offsets(p.systems, place.first_system, place.outer);
   Block block(p, tiling, place, offsets);
-  Column<SPARE> spare(p.systems, tiling, place, offsets);
+  Column<BACKUP> backup(p.systems, tiling, place, offsets);
+  Column<CANDIDATE> candidate(p.systems, tiling, place, offsets);
   wait_for_previous_kernel();
 
-  if constexpr (GIVEN) spare.fetch(spare.is_plainly_inside());
+  if constexpr (GIVEN) candidate.fetch(candidate.is_plainly_inside());
   OwnRows rows(p.systems, tiling, place, offsets);
   if constexpr (Config::STAGES_INPUT) wait_for_copies(), __syncthreads();
 
   Value x[ROWS], before{};
   if constexpr (!GIVEN) {
-    before = solve(block, rows, spare, x);
+    before = solve(block, rows, backup, x);
   } else if (place.has_rows()) {
-    copy_rows(x, spare);
-    if (!place.starts_system()) before = place.part > 0 ? spare.at(-1) : spare.before_tile();
+    copy_rows(x, candidate);
+    if (!place.starts_system()) before = place.part > 0 ? candidate.at(-1) : candidate.before_tile();
   }
 
   bool finishes_systems = SCOPE == BOTH_PASSES && place.is_last_piece;

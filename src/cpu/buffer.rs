@@ -15,7 +15,7 @@ unsafe impl Send for HostPointer {}
 // SAFETY: as above.
 unsafe impl Sync for HostPointer {}
 
-impl Bound<Cpu> {
+impl Bound<HostPointer> {
     /// The address of element `[0, 0, ...]`.
     pub(crate) fn origin_pointer(&self) -> HostPointer {
         HostPointer(self.handle.0.wrapping_add(self.origin))

@@ -15,6 +15,7 @@ use crate::problem::Spec;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
 pub use buffer::HostBuffer;
+pub(crate) use buffer::HostPointer;
 
 /// The host's processor, using the current rayon thread pool. Its calls return when the work is done.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +39,10 @@ impl Backend for Cpu {
     type Handle = buffer::HostPointer;
     type Solver = solve::CpuSolver;
     type ReorderEngine = reorder::CpuReorder;
+
+    fn handle_at(start: *mut u8) -> Self::Handle {
+        buffer::HostPointer(start)
+    }
 
     fn changes_while_borrowed(_: Self::Handle) -> bool {
         false

@@ -1,26 +1,19 @@
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
-use super::buffer::{DeviceHandle, Memory};
-use super::card::Card;
-use super::compile::{self, Source, Target};
-use super::cusparse::SharedHandle;
-use super::error::OrError;
-use super::kernel::Kernel;
-use super::reorder::GpuReorder;
-use super::solve::GpuSolver;
-use super::{DeviceArray, Library, Limits, clusters};
-use crate::device::Backend;
-use crate::error::try_vec;
-use crate::problem::Spec;
-use crate::reorder::ReorderSpec;
-use crate::{Device, Element, Error, Result};
+use super::driver::compile::Source;
+use super::driver::context::Context;
+use super::driver::error::OrError;
+use super::driver::kernel::Kernel;
+use super::driver::release::release;
+use super::{Library, Limits};
+use crate::{Error, Result};
 
-/// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream and the loaded kernels.
+/// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream. Loaded kernels belong to the
+/// device, so a `Gpu` on another stream finds them ready.
 ///
 /// ```no_run
 /// use tribatch::{Device, Gpu, Layout, Problem, Tridiagonal};
@@ -37,16 +30,25 @@ use crate::{Device, Element, Error, Result};
 /// # Ok::<(), tribatch::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Gpu(Arc<Shared>);
+pub struct Gpu(Arc<Queue>);
 
-struct Shared {
+struct Queue {
     stream: Arc<CudaStream>,
-    name: String,
-    limits: Limits,
-    target: Target,
-    largest_cluster: OnceLock<usize>,
-    kernels: Mutex<HashMap<Source, Kernel>>,
-    cusparse: SharedHandle,
+    context: Arc<Context>,
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // The kernels go with the last user of the context, and must outlast the work that is queued here.
+        let mut is_idle = !self.context.has_code();
+        release(self.stream.context(), || {
+            is_idle =
+                is_idle || (check_not_capturing(&self.stream).is_ok() && self.stream.synchronize().is_ok());
+        });
+        if !is_idle {
+            std::mem::forget(self.context.clone());
+        }
+    }
 }
 
 impl Gpu {
@@ -79,29 +81,7 @@ impl Gpu {
                 "the per-thread stream differs from thread to thread; use `new_stream` or `default_stream`",
             ));
         }
-        Library::Driver.find()?;
-        let context = stream.context();
-        let (mut name, mut limits) = (context.name().or_error()?, Limits::of(context)?);
-        if limits.architecture < Limits::OLDEST_ARCHITECTURE {
-            let (found, oldest) = (limits.architecture, Limits::OLDEST_ARCHITECTURE);
-            let reason = format!("{name} is sm_{found}, and sm_{oldest} or later is needed");
-            return Err(Error::NoDevice { ordinal: context.ordinal(), reason });
-        }
-        let mut target = Target::native(limits.architecture);
-        if let Some(card) = Card::chosen()? {
-            // The name keeps tuning results apart from those of the real card.
-            (name, limits, target) =
-                (format!("{name} as {}", card.name), card.cap(limits), card.cap_target(target));
-        }
-        Ok(Self(Arc::new(Shared {
-            stream,
-            name,
-            limits,
-            target,
-            largest_cluster: OnceLock::new(),
-            kernels: Mutex::default(),
-            cusparse: SharedHandle::default(),
-        })))
+        Ok(Self(Arc::new(Queue { context: Context::of(stream.context())?, stream })))
     }
 
     /// How many GPUs the driver sees.
@@ -120,27 +100,15 @@ impl Gpu {
 
     /// The device's name, such as `NVIDIA H100 80GB HBM3`.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.0.context.name
     }
 
     pub(crate) fn limits(&self) -> &Limits {
-        &self.0.limits
+        &self.0.context.limits
     }
 
-    /// The limits for choosing a kernel shape. Finding the largest cluster takes a kernel, and so NVRTC.
-    pub(crate) fn limits_with_clusters(&self) -> Result<Limits> {
-        let largest_cluster = match self.0.largest_cluster.get() {
-            Some(&known) => known,
-            None => {
-                let found = clusters::largest(self)?;
-                *self.0.largest_cluster.get_or_init(|| found)
-            }
-        };
-        Ok(Limits { largest_cluster, ..self.0.limits })
-    }
-
-    pub(super) fn cusparse(&self) -> &SharedHandle {
-        &self.0.cusparse
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0.context
     }
 
     /// Makes the context current and gives the stream, unless it is being captured. Every safe call that
@@ -158,17 +126,10 @@ impl Gpu {
         unsafe { result::stream::synchronize(self.stream().cu_stream()) }
     }
 
-    /// Loads kernels, compiling those that no cache holds side by side.
+    /// Loading a module could fail the caller's capture, so this is refused during one.
     pub(crate) fn kernels(&self, sources: &[Source]) -> Result<Vec<Kernel>> {
-        // Loading a module could fail the caller's capture.
         self.enter()?;
-        let loaded = || self.0.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        let missing: Vec<&Source> = sources.iter().filter(|source| !loaded().contains_key(source)).collect();
-        for (source, image) in missing.iter().zip(compile::images(&missing, self.0.target)?) {
-            let kernel = Kernel::load(self.stream(), self.limits(), source.entry(), &image)?;
-            loaded().entry((*source).clone()).or_insert(kernel);
-        }
-        Ok(sources.iter().map(|source| loaded()[source].clone()).collect())
+        self.0.context.kernels(sources)
     }
 
     pub(crate) fn kernel(&self, source: Source) -> Result<Kernel> {
@@ -197,57 +158,6 @@ impl fmt::Display for Gpu {
 impl fmt::Debug for Gpu {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Gpu({self})")
-    }
-}
-
-impl Backend for Gpu {
-    type Handle = DeviceHandle;
-    type Solver = GpuSolver;
-    type ReorderEngine = GpuReorder;
-
-    fn changes_while_borrowed(handle: DeviceHandle) -> bool {
-        matches!(handle.0, Memory::Locked(_))
-    }
-
-    fn solver(&self, spec: &Spec) -> Result<GpuSolver> {
-        GpuSolver::new(self, spec)
-    }
-
-    fn reorder_engine(&self, spec: &ReorderSpec) -> Result<GpuReorder> {
-        GpuReorder::new(self, spec)
-    }
-}
-
-impl Device for Gpu {
-    type Array<E: Element> = DeviceArray<E>;
-
-    fn upload<E: Element>(&self, values: &[E]) -> Result<DeviceArray<E>> {
-        let mut array = self.zeros(values.len())?;
-        self.upload_into(values, &mut array)?;
-        Ok(array)
-    }
-
-    fn upload_into<E: Element>(&self, values: &[E], array: &mut DeviceArray<E>) -> Result<()> {
-        array.copy_from(self, values)
-    }
-
-    fn zeros<E: Element>(&self, len: usize) -> Result<DeviceArray<E>> {
-        DeviceArray::zeros(self, len)
-    }
-
-    fn download<E: Element>(&self, array: &DeviceArray<E>) -> Result<Vec<E>> {
-        let mut values = try_vec(E::default(), array.len())?;
-        self.download_into(array, &mut values)?;
-        Ok(values)
-    }
-
-    fn download_into<E: Element>(&self, array: &DeviceArray<E>, values: &mut [E]) -> Result<()> {
-        array.copy_to(self, values)
-    }
-
-    fn synchronize(&self) -> Result<()> {
-        self.enter()?;
-        self.stream().synchronize().or_error()
     }
 }
 

@@ -1,30 +1,21 @@
 //! The GPU backend. [`Gpu`] is the way in.
 
-mod access;
-mod array;
-mod buffer;
-mod card;
-mod clusters;
-pub(crate) mod compile;
+mod backend;
 pub mod cusparse;
-pub(crate) mod error;
+pub(crate) mod driver;
 mod gpu;
 mod graph;
 mod host;
-pub(crate) mod kernel;
-mod launch;
-mod library;
-mod limits;
-mod loan;
-mod release;
+pub(crate) mod memory;
 mod reorder;
-pub(crate) mod scratch;
 pub(crate) mod solve;
 
-pub use array::DeviceArray;
-pub use buffer::ForeignBuffer;
+pub use driver::library::{Library, Version};
+pub(crate) use driver::limits::Limits;
 pub use gpu::Gpu;
-pub use graph::{Graph, GraphBuffer, GraphBuilder};
+pub use graph::{Graph, GraphBuilder};
 pub use host::{HostPlan, PinnedArray};
-pub use library::{Library, Version};
-pub(crate) use limits::Limits;
+pub use memory::array::DeviceArray;
+pub use memory::buffer::ForeignBuffer;
+pub use memory::graph_buffer::GraphBuffer;
+pub use solve::{CompiledPlan, Workspace};

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 
 #[cfg(feature = "cuda")]
-use crate::cuda::compile::mirror::mirror;
+use crate::cuda::driver::compile::mirror::mirror;
 use crate::problem::{Ends, Spec};
 use crate::{ElementType, Layout, Operand};
 
@@ -59,7 +59,7 @@ impl CheckJob {
             tiny: computed.1.max(stored.1),
             ..Self::zeroed()
         };
-        for (index, (checked, array)) in job.arrays.iter_mut().zip(&spec.arrays).enumerate() {
+        for (index, (checked, array)) in job.arrays.iter_mut().zip(spec.arrays.values()).enumerate() {
             (checked.origin, checked.element) = (origins[index], array.element as u64);
             (checked.row_zero, checked.row_stride) = (array.row_zero as i64, array.row_stride as i64);
             checked.corner = array.corner as i64;

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use num_complex::Complex;
 
 #[cfg(feature = "cuda")]
-use crate::cuda::compile::mirror::mirror;
+use crate::cuda::driver::compile::mirror::mirror;
 use crate::problem::{Ends, Spec};
 use crate::{ElementType, Layout, Operand};
 
@@ -131,7 +131,7 @@ impl FillJob {
 
 /// The centre, spread and arch of an operand.
 fn coefficients(spec: &Spec, operand: Operand, data: Data) -> (f64, f64, f64) {
-    let is_integer = |operand: &Operand| spec.arrays[*operand as usize].element.is_integer();
+    let is_integer = |operand: &Operand| spec.arrays[*operand].element.is_integer();
     let scale = match operand {
         Operand::Rhs if is_integer(&operand) => 100.0,
         // This keeps the answer within the range of an f16.

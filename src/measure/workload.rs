@@ -73,7 +73,7 @@ impl<D: Measurable> Workload<D> {
     pub(crate) fn load_spec(&mut self, spec: &Spec, data: Data, seed: u64) -> Result<()> {
         // If memory runs out, the workload is left empty rather than too small for its problem.
         self.spec = empty_spec()?;
-        for (slab, expected) in self.slabs.iter_mut().zip(&spec.expected) {
+        for (slab, expected) in self.slabs.iter_mut().zip(spec.expected.values()) {
             slab.reserve(&self.device, buffer_bytes(expected))?;
         }
         (self.spec, self.data, self.seed, self.inputs_are_intact) = (spec.clone(), data, seed, false);
@@ -85,7 +85,7 @@ impl<D: Measurable> Workload<D> {
     pub fn reset(&mut self) -> Result<()> {
         self.restore_inputs()?;
         let [.., rhs, x] = &mut self.slabs;
-        let bytes = buffer_bytes(&self.spec.expected[Operand::Solution as usize]);
+        let bytes = buffer_bytes(&self.spec.expected[Operand::Solution]);
         // SAFETY: `x` has room, and in place so has `rhs`.
         unsafe {
             match self.spec.in_place {
@@ -98,7 +98,7 @@ impl<D: Measurable> Workload<D> {
     /// Lends the buffers. All may be overwritten: the inputs are made again when they are next needed.
     pub fn arrays(&mut self) -> Arrays<'_, D> {
         self.inputs_are_intact = false;
-        let mut expected = self.spec.expected.iter();
+        let mut expected = self.spec.expected.values();
         let [lower, diag, upper, rhs, x] = self.slabs.each_mut().map(|slab| {
             let Expected { element, layout, .. } = expected.next().expect("each slab has its operand");
             slab.view_mut(*element, layout.buffer_len())
@@ -166,12 +166,13 @@ impl<D: Measurable> Workload<D> {
 
     /// The bytes that any solve must move. Padding is left out, and shared entries count once.
     pub fn traffic(&self) -> Traffic {
-        let [inputs @ .., written] = self.spec.expected.map(|Expected { layout, element, .. }| {
-            let axes = layout.shape().iter().zip(layout.strides());
-            let count: usize =
-                axes.map(|(&extent, &stride)| if stride == 0 { extent.min(1) } else { extent }).product();
-            count.min(layout.buffer_len()) * element.size()
-        });
+        let [inputs @ .., written] =
+            self.spec.expected.to_array().map(|Expected { layout, element, .. }| {
+                let axes = layout.shape().iter().zip(layout.strides());
+                let count: usize =
+                    axes.map(|(&extent, &stride)| if stride == 0 { extent.min(1) } else { extent }).product();
+                count.min(layout.buffer_len()) * element.size()
+            });
         Traffic { read: inputs.iter().sum(), written }
     }
 
@@ -179,7 +180,9 @@ impl<D: Measurable> Workload<D> {
         if self.inputs_are_intact || self.spec.is_empty() {
             return Ok(());
         }
-        for (slab, expected) in self.slabs.iter_mut().zip(&self.spec.expected).take(Operand::INPUTS.len()) {
+        for (slab, expected) in
+            self.slabs.iter_mut().zip(self.spec.expected.values()).take(Operand::INPUTS.len())
+        {
             // SAFETY: the slab has room.
             unsafe { self.instruments.set_bytes(slab.address(), 0, buffer_bytes(expected))? };
         }

@@ -1,4 +1,4 @@
-use super::{BatchAxis, Spec};
+use super::{BatchAxis, Operand, Spec};
 
 /// A numbering of a problem's distinct matrices: systems share one along any batch axis where no diagonal moves.
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ impl Matrices {
     pub fn of(spec: &Spec) -> Self {
         let (mut count, mut strides) = (1, Vec::new());
         for axis in &spec.batch_axes {
-            let is_shared = axis.strides[..3] == [0; 3];
+            let is_shared = Operand::MATRIX.iter().all(|&operand| axis.strides[operand] == 0);
             strides.push(if is_shared { 0 } else { count });
             count *= if is_shared { 1 } else { axis.extent };
         }
@@ -31,7 +31,7 @@ impl Matrices {
         let mut batch_axes: Vec<_> =
             axes.map(|(axis, &status_stride)| BatchAxis { status_stride, ..*axis }).collect();
         if batch_axes.is_empty() {
-            batch_axes.push(BatchAxis { extent: 1, strides: [0; 5], status_stride: 1 });
+            batch_axes.push(BatchAxis::single(&spec.arrays));
         }
         Spec { batch: self.count, batch_axes, ..spec.clone() }
     }

@@ -1,54 +1,23 @@
 //! What is to be solved: the caller's description, and the checked form that backends work from.
 
 mod matrices;
+mod operand;
 mod spec;
 
 use std::marker::PhantomData;
 
 pub(crate) use matrices::Matrices;
+pub use operand::Operand;
+pub(crate) use operand::Operands;
 #[cfg(feature = "cuda")]
 pub(crate) use spec::ArraySpec;
 pub(crate) use spec::{BatchAxis, Ends, Spec};
 
 use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
 
-/// One of the five arrays of a solve.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Operand {
-    /// The entries left of the diagonal.
-    Lower,
-    /// The diagonal.
-    Diag,
-    /// The entries right of the diagonal.
-    Upper,
-    /// The right-hand side.
-    Rhs,
-    /// The answer, `x`.
-    Solution,
-}
-
-impl Operand {
-    /// The three diagonals.
-    pub const MATRIX: &[Self] = &[Self::Lower, Self::Diag, Self::Upper];
-    /// The three diagonals and the right-hand side.
-    pub const INPUTS: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs];
-    /// The inputs and the solution.
-    pub const ALL: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs, Self::Solution];
-
-    pub(crate) fn name(self) -> &'static str {
-        ["lower", "diag", "upper", "rhs", "x"][self as usize]
-    }
-}
-
-impl AsRef<[Operand]> for Operand {
-    fn as_ref(&self) -> &[Operand] {
-        std::slice::from_ref(self)
-    }
-}
-
 /// A batch of tridiagonal systems: their shape, where each array lies, and how they are to be solved.
-/// `T` is the type of the arithmetic. A problem holds no data, and is checked when it is planned.
+/// `T` is the type of the arithmetic, or [`ElementType`] if that is [chosen at run time](Self::of_type). A problem
+/// holds no data, and is checked when it is planned.
 ///
 /// Row `i` of a system reads `lower[i] * x[i-1] + diag[i] * x[i] + upper[i] * x[i+1] = rhs[i]`.
 /// `lower[0]` and `upper[n-1]` are ignored, whatever they hold, unless the problem is
@@ -69,8 +38,9 @@ impl AsRef<[Operand]> for Operand {
 pub struct Problem<T> {
     layout: Layout,
     axis: Option<usize>,
-    layouts: [Option<Layout>; 5],
-    types: [Option<ElementType>; 5],
+    arithmetic: ElementType,
+    layouts: Operands<Layout>,
+    types: Operands<ElementType>,
     in_place: bool,
     periodic: bool,
     transposed: bool,
@@ -78,18 +48,33 @@ pub struct Problem<T> {
     short_off_diagonals: bool,
     accuracy: Accuracy,
     strategy: Option<Strategy>,
-    arithmetic: PhantomData<T>,
+    tag: PhantomData<T>,
 }
 
 impl<T: Scalar> Problem<T> {
-    /// Systems along the last axis of `layout`, with all five arrays in that layout and of type `T`,
+    /// Systems along the last axis of `layout`, with every array in that layout and of type `T`,
     /// solved out of place and [`Verified`](Accuracy::Verified).
     pub fn new(layout: Layout) -> Self {
+        Self::plain(T::TYPE, layout)
+    }
+}
+
+impl Problem<ElementType> {
+    /// Like [`new`](Self::new), with the type of the arithmetic as a value. Planning fails unless it is that of a
+    /// [`Scalar`].
+    pub fn of_type(arithmetic: ElementType, layout: Layout) -> Self {
+        Self::plain(arithmetic, layout)
+    }
+}
+
+impl<T> Problem<T> {
+    fn plain(arithmetic: ElementType, layout: Layout) -> Self {
         Self {
             layout,
             axis: None,
-            layouts: [None; 5],
-            types: [None; 5],
+            arithmetic,
+            layouts: Operands::NONE,
+            types: Operands::NONE,
             in_place: false,
             periodic: false,
             transposed: false,
@@ -97,7 +82,7 @@ impl<T: Scalar> Problem<T> {
             short_off_diagonals: false,
             accuracy: Accuracy::default(),
             strategy: None,
-            arithmetic: PhantomData,
+            tag: PhantomData,
         }
     }
 
@@ -140,7 +125,7 @@ impl<T: Scalar> Problem<T> {
     /// along the systems. So `Layout::c_order(&[n])` is one diagonal for all, and [`Layout::scalar`] one value.
     pub fn with_layout(mut self, operands: impl AsRef<[Operand]>, layout: Layout) -> Self {
         for &operand in operands.as_ref() {
-            self.layouts[operand as usize] = Some(layout);
+            self.layouts.insert(operand, layout);
         }
         self
     }
@@ -149,7 +134,7 @@ impl<T: Scalar> Problem<T> {
     /// and stored. The solution must be of a floating-point type, and complex exactly if `T` is.
     pub fn with_type(mut self, operands: impl AsRef<[Operand]>, element: ElementType) -> Self {
         for &operand in operands.as_ref() {
-            self.types[operand as usize] = Some(element);
+            self.types.insert(operand, element);
         }
         self
     }

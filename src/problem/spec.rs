@@ -1,21 +1,22 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Operand, Problem};
+use super::{Operand, Operands, Problem};
+use crate::error::try_vec;
 use crate::view::Expected;
-use crate::{Accuracy, ElementType, Error, Layout, Result, Scalar, Strategy};
+use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
 
 /// A checked problem, reduced to the systems that a backend must solve.
 ///
 /// Broadcasting, short off-diagonals and transposition have all become strides and offsets. With
-/// `transposed`, `arrays[0]` describes the caller's `upper` buffer and `arrays[2]` the caller's `lower`.
+/// `transposed`, `arrays[Lower]` describes the caller's `upper` buffer, and the other way round.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
     pub(crate) arithmetic: ElementType,
     pub(crate) n: usize,
     pub(crate) batch: usize,
-    /// Indexed by `Operand`. In place, the last two are equal.
-    pub(crate) arrays: [ArraySpec; 5],
+    /// In place, the right-hand side and the solution are equal.
+    pub(crate) arrays: Operands<ArraySpec>,
     /// Never empty. Axes are merged where they can be, and the first is the one to vectorise along.
     pub(crate) batch_axes: Vec<BatchAxis>,
     pub(crate) ends: Ends,
@@ -26,8 +27,8 @@ pub struct Spec {
     pub(crate) strategy: Option<Strategy>,
     pub(crate) transposed: bool,
     pub(crate) short_off_diagonals: bool,
-    /// What each of the caller's buffers must be, indexed by `Operand`.
-    pub(crate) expected: [Expected; 5],
+    /// What each of the caller's buffers must be.
+    pub(crate) expected: Operands<Expected>,
 }
 
 /// Where one system's entries lie, in elements from that system's origin.
@@ -47,9 +48,15 @@ pub(crate) struct ArraySpec {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct BatchAxis {
     pub extent: usize,
-    /// Indexed by `Operand`.
-    pub strides: [isize; 5],
+    pub strides: Operands<isize>,
     pub status_stride: usize,
+}
+
+impl BatchAxis {
+    /// The axis of a batch that has one system.
+    pub fn single<T>(operands: &Operands<T>) -> Self {
+        Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1 }
+    }
 }
 
 /// What the corner entries mean.
@@ -64,7 +71,7 @@ pub(crate) enum Ends {
 }
 
 impl Spec {
-    pub(crate) fn new<T: Scalar>(problem: &Problem<T>) -> Result<Self> {
+    pub(crate) fn new<T>(problem: &Problem<T>) -> Result<Self> {
         problem.layout.check()?;
         let shape = problem.layout.shape();
         let axis = problem.axis.unwrap_or(shape.len().saturating_sub(1));
@@ -72,35 +79,28 @@ impl Spec {
         check_options(problem)?;
 
         let expected = expected_buffers(problem, axis)?;
-        let mut strides = Vec::new();
-        for &operand in Operand::ALL {
-            let (layout, full_shape) = (&expected[operand as usize].layout, shape_of(problem, operand, axis));
-            let must_match = operand == Operand::Solution && layout.shape() != shape;
-            strides.push(broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| {
-                Error::ShapeMismatch {
-                    array: operand.name(),
-                    found: layout.shape().to_vec(),
-                    expected: full_shape,
-                }
-            })?);
-        }
-        expected[Operand::Solution as usize].check_output()?;
+        let strides =
+            expected.try_map(|operand, Expected { layout, array, .. }| {
+                let full_shape = shape_of(problem, operand, axis);
+                let must_match = operand == Operand::Solution && layout.shape() != shape;
+                broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| {
+                    Error::ShapeMismatch { array, found: layout.shape().to_vec(), expected: full_shape }
+                })
+            })?;
+        expected[Operand::Solution].check_output()?;
 
-        let mut arrays = [0, 1, 2, 3, 4].map(|index| {
-            let Expected { layout, element, .. } = expected[index];
+        let arrays = expected.map(|operand, &Expected { layout, element, .. }| {
             let reach = layout.reach().expect("every layout was checked");
-            ArraySpec { element, row_zero: 0, row_stride: strides[index][axis], corner: 0, reach }
+            ArraySpec { element, row_zero: 0, row_stride: strides[operand][axis], corner: 0, reach }
         });
-        place_off_diagonals(problem, n, &mut arrays);
-        if problem.transposed {
-            strides.swap(0, 2);
-        }
+        let arrays = with_off_diagonals_placed(problem, n, arrays);
+        let strides = strides.transposed_if(problem.transposed);
         let batch_axes = batch_axes(shape, axis, &strides);
         Ok(Self {
-            arithmetic: T::TYPE,
+            arithmetic: problem.arithmetic,
             n,
             batch: batch_axes.iter().map(|axis| axis.extent).product(),
-            conjugated: problem.conjugated && arrays[..3].iter().any(|array| array.element.is_complex()),
+            conjugated: problem.conjugated && has_complex_matrix(&arrays),
             arrays,
             batch_axes,
             ends: match (problem.periodic, n) {
@@ -117,26 +117,13 @@ impl Spec {
         })
     }
 
-    /// The same kind of problem in other buffers, with systems along their last axis. `layouts` are in the order
-    /// of `arrays`, and the solution's has the problem's shape.
+    /// The same kind of problem in other buffers, with systems along their last axis. `layouts` are keyed as
+    /// `arrays` is, and the solution's has the problem's shape.
     #[cfg(feature = "cuda")]
-    pub(crate) fn with_layouts(&self, mut layouts: [Layout; 5]) -> Result<Self> {
-        if self.transposed {
-            layouts.swap(0, 2);
-        }
-        match self.arithmetic {
-            ElementType::F32 => Self::new(&self.problem::<f32>(layouts)),
-            ElementType::F64 => Self::new(&self.problem::<f64>(layouts)),
-            ElementType::C32 => Self::new(&self.problem::<num_complex::Complex32>(layouts)),
-            _ => Self::new(&self.problem::<num_complex::Complex64>(layouts)),
-        }
-    }
-
-    #[cfg(feature = "cuda")]
-    fn problem<T: Scalar>(&self, layouts: [Layout; 5]) -> Problem<T> {
-        Problem {
-            layouts: layouts.map(Some),
-            types: self.expected.map(|expected| Some(expected.element)),
+    pub(crate) fn with_layouts(&self, layouts: Operands<Layout>) -> Result<Self> {
+        Self::new(&Problem {
+            layouts: layouts.transposed_if(self.transposed),
+            types: self.expected.map(|_, expected| expected.element),
             in_place: self.in_place,
             periodic: self.ends != Ends::Open,
             transposed: self.transposed,
@@ -144,8 +131,8 @@ impl Spec {
             short_off_diagonals: self.short_off_diagonals,
             accuracy: self.accuracy,
             strategy: self.strategy,
-            ..Problem::new(layouts[Operand::Solution as usize])
-        }
+            ..Problem::of_type(self.arithmetic, layouts[Operand::Solution])
+        })
     }
 
     /// Whether there are no unknowns. Backends are never asked to run such a problem.
@@ -153,11 +140,41 @@ impl Spec {
         self.n == 0 || self.batch == 0
     }
 
+    /// The size of one dense array of the arithmetic type.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn dense_bytes(&self) -> usize {
+        (self.n * self.batch).saturating_mul(self.arithmetic.size())
+    }
+
     /// The type that the matrix is computed in: real if it is stored so, even beside a complex rhs.
     pub(crate) fn matrix_arithmetic(&self) -> ElementType {
-        let is_complex = self.arrays[..3].iter().any(|array| array.element.is_complex());
-        if is_complex { self.arithmetic } else { self.arithmetic.real() }
+        if has_complex_matrix(&self.arrays) { self.arithmetic } else { self.arithmetic.real() }
     }
+
+    pub(crate) fn check_has_status(&self) -> Result<()> {
+        match self.accuracy {
+            Accuracy::Unchecked => Err(Error::NoStatus { reason: "the plan is unchecked" }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The statuses of a plan's last solve. `read` is called only if there are some to read.
+    pub(crate) fn statuses(
+        &self,
+        has_solved: bool,
+        read: impl FnOnce() -> Result<Statuses>,
+    ) -> Result<Statuses> {
+        self.check_has_status()?;
+        match (has_solved, self.is_empty()) {
+            (false, _) => Err(Error::NoStatus { reason: "the plan has not solved anything yet" }),
+            (true, true) => Ok(Statuses::new(try_vec(Status::Solved, self.batch)?, 0)),
+            (true, false) => read(),
+        }
+    }
+}
+
+fn has_complex_matrix(arrays: &Operands<ArraySpec>) -> bool {
+    Operand::MATRIX.iter().any(|&operand| arrays[operand].element.is_complex())
 }
 
 impl fmt::Display for Spec {
@@ -168,6 +185,12 @@ impl fmt::Display for Spec {
 }
 
 fn check_options<T>(problem: &Problem<T>) -> Result<()> {
+    let arithmetic = problem.arithmetic;
+    if !matches!(arithmetic.real(), ElementType::F32 | ElementType::F64) {
+        return Err(Error::invalid(format!(
+            "systems are solved in f32, f64, c32 or c64, not in {arithmetic}; `Problem::with_type` stores arrays in it"
+        )));
+    }
     if problem.periodic && problem.short_off_diagonals {
         return Err(Error::invalid(
             "a periodic system needs n entries in each off-diagonal, for its corners",
@@ -179,36 +202,38 @@ fn check_options<T>(problem: &Problem<T>) -> Result<()> {
 /// The shape that an operand has once it is broadcast.
 fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> Vec<usize> {
     let mut shape = problem.layout.shape().to_vec();
-    if problem.short_off_diagonals && matches!(operand, Operand::Lower | Operand::Upper) {
+    if problem.short_off_diagonals && operand.is_off_diagonal() {
         shape[axis] = shape[axis].saturating_sub(1);
     }
     shape
 }
 
-fn expected_buffers<T: Scalar>(problem: &Problem<T>, axis: usize) -> Result<[Expected; 5]> {
-    let mut all = [Expected { array: "", layout: problem.layout, element: T::TYPE }; 5];
+fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Expected>> {
+    let (mut all, arithmetic) = (Operands::<Expected>::NONE, problem.arithmetic);
     for &operand in Operand::ALL {
-        let (index, array) = (operand as usize, operand.name());
-        let is_solution = operand == Operand::Solution;
-        let default = if is_solution && problem.in_place { all[Operand::Rhs as usize] } else { all[index] };
-        let shape = shape_of(problem, operand, axis);
-        let layout = match problem.layouts[index] {
-            Some(layout) => layout,
-            None if shape != problem.layout.shape() => problem.layout.dense_like(&shape)?,
-            None => default.layout,
+        let (array, is_solution) = (operand.name(), operand == Operand::Solution);
+        let default = match is_solution && problem.in_place {
+            true => (all[Operand::Rhs].layout, all[Operand::Rhs].element),
+            false => (problem.layout, arithmetic),
         };
-        let element = problem.types[index].unwrap_or(default.element);
-        if is_solution && problem.in_place && (layout, element) != (default.layout, default.element) {
+        let shape = shape_of(problem, operand, axis);
+        let layout = match problem.layouts.get(operand) {
+            Some(&layout) => layout,
+            None if shape != problem.layout.shape() => problem.layout.dense_like(&shape)?,
+            None => default.0,
+        };
+        let element = problem.types.get(operand).copied().unwrap_or(default.1);
+        if is_solution && problem.in_place && (layout, element) != default {
             return Err(Error::invalid(
                 "in place, the solution has the layout and type of the right-hand side",
             ));
         }
-        let (from, to) = if is_solution { (T::TYPE, element) } else { (element, T::TYPE) };
+        let (from, to) = if is_solution { (arithmetic, element) } else { (element, arithmetic) };
         if !from.converts_to(to) || (is_solution && to.is_complex() != from.is_complex()) {
             return Err(Error::NoConversion { array, from, to });
         }
         layout.check_input(element)?;
-        all[index] = Expected { array, layout, element };
+        all.insert(operand, Expected { array, layout, element });
     }
     Ok(all)
 }
@@ -232,47 +257,48 @@ fn broadcast(layout: &Layout, shape: &[usize], solve_axis: usize) -> Option<Vec<
     Some(strides)
 }
 
-fn place_off_diagonals<T>(problem: &Problem<T>, n: usize, arrays: &mut [ArraySpec; 5]) {
-    let [lower, _, upper, ..] = arrays;
-    upper.corner = upper.row_stride * n.saturating_sub(1) as isize;
-    if problem.short_off_diagonals {
-        lower.row_zero -= lower.row_stride;
-    }
-    if problem.transposed {
-        // Row i of the transpose holds upper[i-1] and lower[i+1], and the corners trade places with them.
-        std::mem::swap(lower, upper);
-        lower.row_zero -= lower.row_stride;
-        upper.row_zero += upper.row_stride;
-    }
+fn with_off_diagonals_placed<T>(
+    problem: &Problem<T>,
+    n: usize,
+    mut arrays: Operands<ArraySpec>,
+) -> Operands<ArraySpec> {
+    let shift = |array: &mut ArraySpec, rows: isize| array.row_zero += rows * array.row_stride;
+    arrays[Operand::Upper].corner = arrays[Operand::Upper].row_stride * n.saturating_sub(1) as isize;
+    shift(&mut arrays[Operand::Lower], -isize::from(problem.short_off_diagonals));
+    // Row i of the transpose holds upper[i-1] and lower[i+1], and the corners trade places with them.
+    let mut arrays = arrays.transposed_if(problem.transposed);
+    shift(&mut arrays[Operand::Lower], -isize::from(problem.transposed));
+    shift(&mut arrays[Operand::Upper], isize::from(problem.transposed));
+    arrays
 }
 
 /// Below this extent, the axis with the smallest stride leaves too many lanes idle to vectorise along.
 const SHORT_AXIS: usize = 8;
 
-fn batch_axes(shape: &[usize], solve_axis: usize, strides: &[Vec<isize>]) -> Vec<BatchAxis> {
+fn batch_axes(shape: &[usize], solve_axis: usize, strides: &Operands<Vec<isize>>) -> Vec<BatchAxis> {
     let mut axes: Vec<BatchAxis> = Vec::new();
     let mut status_stride = 1;
+    let continues = |inner: &BatchAxis, outer: &BatchAxis| {
+        let mut strides = inner.strides.iter();
+        strides.all(|(operand, stride)| {
+            stride.checked_mul(inner.extent as isize) == Some(outer.strides[operand])
+        })
+    };
     for axis in (0..shape.len()).rev().filter(|&axis| axis != solve_axis && shape[axis] != 1) {
         let next = BatchAxis {
             extent: shape[axis],
-            strides: [0, 1, 2, 3, 4].map(|i| strides[i][axis]),
+            strides: strides.map(|_, strides| strides[axis]),
             status_stride,
         };
         status_stride *= next.extent;
         match axes.last_mut() {
-            Some(inner)
-                if inner.strides.map(|s| s.checked_mul(inner.extent as isize)) == next.strides.map(Some) =>
-            {
-                inner.extent *= next.extent;
-            }
+            Some(inner) if continues(inner, &next) => inner.extent *= next.extent,
             _ => axes.push(next),
         }
     }
     if axes.is_empty() {
-        axes.push(BatchAxis { extent: 1, strides: [0; 5], status_stride: 1 });
+        axes.push(BatchAxis::single(strides));
     }
-    axes.sort_by_key(|axis| {
-        (axis.extent < SHORT_AXIS, axis.strides[Operand::Solution as usize].unsigned_abs())
-    });
+    axes.sort_by_key(|axis| (axis.extent < SHORT_AXIS, axis.strides[Operand::Solution].unsigned_abs()));
     axes
 }

@@ -14,10 +14,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::cuda::compile::cache_folder;
+use crate::cuda::driver::compile::cache_folder;
 use crate::cuda::solve::estimate::{self, Estimate};
 use crate::problem::Spec;
-use crate::{Error, Gpu, Plan, Problem, Result, Scalar, Strategy};
+use crate::{Error, Gpu, Plan, Problem, Result, Strategy};
 use key::{Key, Platform};
 use record::Record;
 pub use report::{Candidate, Measurement, Outcome, Report};
@@ -93,29 +93,29 @@ impl Tuner {
 
     /// Plans by the stored result, after measuring if there is none. Where the GPU has no room for the tuner's
     /// data, it warns and plans by estimate.
-    pub fn plan<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
+    pub fn plan<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
         self.plan_spec(gpu, &Spec::new(problem)?)
     }
 
     /// Plans by the stored result if there is one, and never measures.
-    pub fn plan_stored<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Option<Plan<Gpu>>> {
+    pub fn plan_stored<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Option<Plan<Gpu>>> {
         let spec = Spec::new(problem)?;
         Ok(self.recall(gpu, &spec)?.and_then(|record| self.follow(gpu, &spec, &record)))
     }
 
     /// Plans by estimate within the tuner's limits. It neither measures nor reads stored results.
-    pub fn plan_by_estimate<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
+    pub fn plan_by_estimate<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
         self.estimate_spec(gpu, &Spec::new(problem)?)
     }
 
     /// Measures whether or not a result is stored, and stores the new one. It fails if no candidate works.
-    pub fn tune<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Report> {
+    pub fn tune<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Report> {
         self.tune_spec(gpu, &Spec::new(problem)?)
     }
 
     /// The strategies that [`tune`](Self::tune) would consider, each with its estimated microseconds,
     /// cheapest first.
-    pub fn candidates<T: Scalar>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Vec<(Strategy, f64)>> {
+    pub fn candidates<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Vec<(Strategy, f64)>> {
         let estimates = self.estimates(gpu, &Spec::new(problem)?)?;
         Ok(estimates
             .into_iter()
@@ -191,7 +191,7 @@ impl Tuner {
         if spec.is_empty() {
             return Err(Error::invalid("a problem with no unknowns has nothing to tune"));
         }
-        Ok(self.rules.apply(spec, estimate::all(spec, &gpu.limits_with_clusters()?)))
+        Ok(self.rules.apply(spec, estimate::all(spec, &gpu.context().limits_with_clusters()?)))
     }
 
     fn recall(&self, gpu: &Gpu, spec: &Spec) -> Result<Option<Record>> {

@@ -1,6 +1,6 @@
 // One system, for a thread that loads and stores a few consecutive rows of it at a time.
 #pragma once
-#include "solve/row.cuh"
+#include "solve/dominance.cuh"
 
 template <class Entry, int N> struct alignas(N * sizeof(Entry) < CHUNK ? N * sizeof(Entry) : CHUNK) Packed {
   Entry entries[N];
@@ -18,14 +18,11 @@ struct System {
     corners.load(systems, offsets.of[LOWER], offsets.of[UPPER]);
   }
 
+  template <Operand K> __device__ Loaded<K> entry(i64 i) const { return loaded<K>(*address<K>(i)); }
+
   // Row `i`, with the corners in their places, or else one of the identity.
   __device__ Row row(i64 i, bool exists, bool with_rhs = true) const {
-    Row row{{}, {}, convert<Matrix>(1.0f), {}};
-    if (exists) row = {{}, corners.lower, loaded<DIAG>(*address<DIAG>(i)), corners.upper};
-    if (exists && with_rhs) row.rhs = loaded<RHS>(*address<RHS>(i));
-    if (exists && i > 0) row.lower = loaded<LOWER>(*address<LOWER>(i));
-    if (exists && i < systems.n - 1) row.upper = loaded<UPPER>(*address<UPPER>(i));
-    return ENDS == FOLDED && exists ? Corners::folded(row, i, systems.n) : row;
+    return exists ? make_row(*this, i, corners, i == 0, i == systems.n - 1, with_rhs) : Row::identity();
   }
 
   // As `row` would give them, from row `first` on, which must be in the system.
@@ -37,13 +34,13 @@ struct System {
     load<LOWER, N>(first, first == 0, left, [&](int k, Matrix entry) { rows[k].lower = entry; });
     load<DIAG, N>(first, 0, left, [&](int k, Matrix entry) { rows[k].diag = entry; });
     load<UPPER, N>(first, 0, left - 1, [&](int k, Matrix entry) { rows[k].upper = entry; });
-    if (first == 0) rows[0].lower = corners.lower;
-    if (left > N) return;
+    auto make = [&](int k, bool is_last) { return make_row(rows[k], k, corners, k == 0 && first == 0, is_last); };
+    if (left > N) {
 #pragma unroll
-    for (int k = 0; k < N; k++) {
-      rows[k].upper = k == left - 1 ? corners.upper : Matrix(rows[k].upper);
-      rows[k].diag = k >= left ? convert<Matrix>(1.0f) : Matrix(rows[k].diag);
-      if (ENDS == FOLDED && k < 2 && k < left) rows[k] = Corners::folded(rows[k], k, left);
+      for (int k = 0; k < N; k++) rows[k] = make(k, false);
+    } else {
+#pragma unroll
+      for (int k = 0; k < N; k++) rows[k] = k < left ? make(k, k == left - 1) : Row::identity();
     }
   }
 

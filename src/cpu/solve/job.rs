@@ -92,7 +92,7 @@ impl Tally {
             }
         };
         let status = match largest {
-            Ok(largest) if fits(largest, spec.arrays[Operand::Solution as usize].element) => Status::Solved,
+            Ok(largest) if fits(largest, spec.arrays[Operand::Solution].element) => Status::Solved,
             Ok(_) => Status::NonFinite,
             Err(status) => status,
         };

@@ -34,9 +34,11 @@ use self::factors::{CpuFactors, Kept, Slot};
 use self::job::{Job, Tally};
 use self::team::{Method, Purpose, Team};
 use super::Cpu;
-use crate::device::{SolveBuffers, Solver};
+use crate::cpu::HostPointer;
+use crate::device::Solver;
 use crate::error::try_vec;
 use crate::factored::Diagnosis;
+use crate::problem::Operands;
 use crate::problem::{Matrices, Spec};
 use crate::view::Bound;
 use crate::{Accuracy, Error, Operand, Result, Status, Statuses, Strategy};
@@ -74,11 +76,14 @@ impl CpuSolver {
 
     /// # Safety
     /// As for `Solver::solve_factored`.
-    unsafe fn run(&mut self, spec: &Spec, buffers: &SolveBuffers<Cpu>, factors: Option<&CpuFactors>) {
+    unsafe fn run(
+        &mut self,
+        spec: &Spec,
+        buffers: &Operands<Bound<HostPointer>>,
+        factors: Option<&CpuFactors>,
+    ) {
         let Some(team) = factors.and(self.team_for_factors.as_mut()).or(self.team.as_mut()) else { return };
-        let SolveBuffers { matrix: [lower, diag, upper], rhs, solution } = buffers;
-        let origins =
-            [lower, diag, upper, rhs.as_ref().unwrap_or(solution), solution].map(Bound::origin_pointer);
+        let origins = buffers.map(|_, buffer| buffer.origin_pointer()).with_rhs().to_array();
         let panels = team.panels.aligned(spec, origins[Operand::Rhs as usize].0.addr());
         let job = Job { spec, panels, origins, statuses: &self.statuses, factors };
         let tally = team.share_out(
@@ -114,16 +119,21 @@ fn defaults<T: Default>(len: usize) -> Result<Vec<T>> {
 impl Solver<Cpu> for CpuSolver {
     type Factors = CpuFactors;
 
-    unsafe fn solve(&mut self, spec: &Spec, buffers: &SolveBuffers<Cpu>) -> Result<()> {
+    unsafe fn solve(
+        &mut self,
+        spec: &Spec,
+        buffers: &Operands<Bound<HostPointer>>,
+        factors: Option<&CpuFactors>,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.run(spec, buffers, None) };
+        unsafe { self.run(spec, buffers, factors) };
         Ok(())
     }
 
     unsafe fn factor(
         &mut self,
         spec: &Spec,
-        matrix: &[Bound<Cpu>; 3],
+        matrix: &Operands<Bound<HostPointer>>,
     ) -> Result<(Option<CpuFactors>, Diagnosis)> {
         let matrices = Matrices::of(spec);
         let (planned, spec) = (spec, &matrices.one_system_each(spec));
@@ -158,17 +168,6 @@ impl Solver<Cpu> for CpuSolver {
         let factored = slots.iter().filter(|slot| matches!(slot.get(), Some(Kept::Factors(_)))).count();
         let diagnosis = Diagnosis { statuses, factored, bytes: bytes + size_of_val(&slots[..]) };
         Ok((Some(CpuFactors { matrices, slots }), diagnosis))
-    }
-
-    unsafe fn solve_factored(
-        &mut self,
-        spec: &Spec,
-        buffers: &SolveBuffers<Cpu>,
-        factors: &CpuFactors,
-    ) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.run(spec, buffers, Some(factors)) };
-        Ok(())
     }
 
     fn statuses(&self) -> Result<Statuses> {

@@ -71,7 +71,13 @@ impl Panel {
     /// All its rows.
     pub fn region(&self, spec: &Spec) -> Region {
         let strides = spec.batch_axes[0].strides;
-        Region { first_row: 0, rows: spec.n, lanes: self.systems, offsets: self.offsets, strides }
+        Region {
+            first_row: 0,
+            rows: spec.n,
+            lanes: self.systems,
+            offsets: self.offsets,
+            strides: strides.to_array(),
+        }
     }
 }
 
@@ -124,11 +130,11 @@ impl Panels {
     /// Shifts interleaved panels so that their rows start on cache lines of the right-hand side, at `address`.
     /// Arrays from one allocator mostly have the same offset, so the others gain too.
     pub fn aligned(self, spec: &Spec, address: usize) -> Self {
-        let (axis, rhs) = (&spec.batch_axes[0], &spec.arrays[Operand::Rhs as usize]);
+        let (axis, rhs) = (&spec.batch_axes[0], &spec.arrays[Operand::Rhs]);
         let per_line = LINE / rhs.element.size();
         let keeps_offset =
             [rhs.row_stride.unsigned_abs(), self.width].iter().all(|step| step.is_multiple_of(per_line));
-        if axis.strides[Operand::Rhs as usize] != 1 || !keeps_offset || self.per_run < PANELS_WORTH_ALIGNING {
+        if axis.strides[Operand::Rhs] != 1 || !keeps_offset || self.per_run < PANELS_WORTH_ALIGNING {
             return self;
         }
         let skew = address % LINE / rhs.element.size();
@@ -146,7 +152,7 @@ impl Panels {
             let position = rest % axis.extent;
             rest /= axis.extent;
             panel.first_status += position * axis.status_stride;
-            for (offset, stride) in panel.offsets.iter_mut().zip(axis.strides) {
+            for (offset, stride) in panel.offsets.iter_mut().zip(axis.strides.to_array()) {
                 *offset += position as isize * stride;
             }
         }
@@ -180,7 +186,7 @@ pub(super) fn pivoted_rows(spec: &Spec, threads: usize) -> usize {
 
 /// The scratch that a thread may take: its share of a quarter of the operands' bytes.
 fn allowance(spec: &Spec, threads: usize) -> usize {
-    let quarters = spec.arrays.iter().map(|array| array.reach.len() / 4 * array.element.size());
+    let quarters = spec.arrays.values().map(|array| array.reach.len() / 4 * array.element.size());
     LEAST_ALLOWANCE.max(quarters.fold(0, usize::saturating_add) / threads)
 }
 
@@ -190,8 +196,8 @@ fn interleaved_tiles(spec: &Spec, lanes: usize) -> usize {
 
 fn is_interleaved(spec: &Spec) -> bool {
     Operand::ALL.iter().any(|&operand| {
-        let system = spec.batch_axes[0].strides[operand as usize];
-        system != 0 && system.unsigned_abs() < spec.arrays[operand as usize].row_stride.unsigned_abs()
+        let system = spec.batch_axes[0].strides[operand];
+        system != 0 && system.unsigned_abs() < spec.arrays[operand].row_stride.unsigned_abs()
     })
 }
 

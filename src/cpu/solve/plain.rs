@@ -65,7 +65,7 @@ impl Plain {
             *kept = code(screen(lane)) & u32::from((lane as u32) < lanes as u32).wrapping_neg();
             any |= *kept;
         }
-        let stored = spec.arrays[Operand::Solution as usize].element;
+        let stored = spec.arrays[Operand::Solution].element;
         if any == UNSETTLED {
             return None;
         } else if stored != spec.arithmetic {

@@ -43,7 +43,7 @@ impl<'a> System<'a> {
     pub fn put<R: Real, const X: usize>(&self, i: usize, value: Number<R, X>) {
         assert!(i < self.spec.n);
         let (array, origin) =
-            (&self.spec.arrays[Operand::Solution as usize], self.origins[Operand::Solution as usize]);
+            (&self.spec.arrays[Operand::Solution], self.origins[Operand::Solution as usize]);
         // SAFETY: the system has this row, and is this thread's to write.
         with_element!(array.element, E => unsafe {
             write_element(origin.cast::<E>().offset(i as isize * array.row_stride), |part| value.0[part]);
@@ -59,7 +59,7 @@ impl<'a> System<'a> {
         i: usize,
         is_corner: bool,
     ) -> Number<R, PARTS> {
-        let (array, origin) = (&self.spec.arrays[operand as usize], self.origins[operand as usize]);
+        let (array, origin) = (&self.spec.arrays[operand], self.origins[operand as usize]);
         let position = match (is_corner, self.spec.ends) {
             (false, _) => array.row_zero + i as isize * array.row_stride,
             (true, Ends::Open) => return Number::all(R::zero()),

@@ -95,7 +95,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// # Safety
     /// The region must be readable in the operand's buffer, and fit the tiles.
     pub unsafe fn load(&mut self, job: &Job, region: &Region, operand: Operand) {
-        let (array, len) = (&job.spec.arrays[operand as usize], region.rows);
+        let (array, len) = (&job.spec.arrays[operand], region.rows);
         let (rows, corner) = match operand {
             Operand::Lower if region.first_row == 0 => (1..len, Some(0)),
             Operand::Upper if region.first_row + len == job.spec.n => (0..len - 1, Some(len - 1)),
@@ -121,7 +121,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// # Safety
     /// The region must be this thread's to write in the solution's buffer, and fit the tiles.
     pub unsafe fn store(&mut self, job: &Job, region: &Region) {
-        let position = region.first_row as isize * job.spec.arrays[Operand::Solution as usize].row_stride;
+        let position = region.first_row as isize * job.spec.arrays[Operand::Solution].row_stride;
         // SAFETY: the caller's promise.
         unsafe { self.block(job, region, Operand::Solution, 0..region.rows, position).store(self.zero) };
     }

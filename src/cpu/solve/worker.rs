@@ -165,7 +165,7 @@ impl<V: Lanes, const M: usize, const X: usize> Work for Worker<V, M, X> {
             spec.ends != Ends::Folded
                 && (**operand != Operand::Rhs || job.panels.tiles == 1)
                 && spec.batch > 1
-                && spec.batch_axes.iter().all(|axis| axis.strides[**operand as usize] == 0)
+                && spec.batch_axes.iter().all(|axis| axis.strides[**operand] == 0)
         };
         let every_lane = Panel { systems: width, ..Panel::EMPTY }.region(spec);
         for &operand in Operand::INPUTS.iter().filter(is_shared) {

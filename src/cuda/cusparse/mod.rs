@@ -27,14 +27,12 @@
 //! ```
 
 mod call;
-mod handle;
+pub(crate) mod raw;
 mod routine;
 
 use std::marker::PhantomData;
 
-pub(crate) use call::Call;
-use call::Diagonal;
-pub(crate) use handle::SharedHandle;
+use call::{Call, Diagonal};
 pub use routine::Algorithm;
 pub(crate) use routine::{Routine, Shape};
 
@@ -50,7 +48,7 @@ impl<T: Scalar> StridedBatch<T> {
     /// [`Layout::padded(n, batch, batch_stride)`](crate::Layout::padded).
     pub fn new(gpu: &Gpu, n: usize, batch: usize, batch_stride: usize) -> Result<Self> {
         let shape = Shape::new(Routine::Strided, n, batch, batch_stride)?;
-        Ok(Self(Call::new(gpu, T::TYPE, vec![shape])?, PhantomData))
+        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
     /// Queues the solve. `x` holds the right-hand sides, and then the answers.
@@ -80,7 +78,7 @@ impl<T: Scalar> InterleavedBatch<T> {
     /// writes past the end of `x`.
     pub fn new(gpu: &Gpu, algorithm: Algorithm, n: usize, batch: usize) -> Result<Self> {
         let shape = Shape::new(Routine::Interleaved(algorithm), n, batch, n)?;
-        Ok(Self(Call::new(gpu, T::TYPE, vec![shape])?, PhantomData))
+        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
     /// Queues the solve. `x` holds the right-hand sides, and then the answers. Any of the diagonals may hold
@@ -119,7 +117,7 @@ impl<T: Scalar> Gtsv2<T> {
     }
 
     fn of(gpu: &Gpu, shape: Shape) -> Result<Self> {
-        Ok(Self(Call::new(gpu, T::TYPE, vec![shape])?, PhantomData))
+        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
     /// Queues the solve. `x` holds the right-hand sides, and then the answers.

@@ -8,8 +8,8 @@ use cudarc::driver::{CudaStream, result};
 
 use crate::Result;
 use crate::cuda::Gpu;
-use crate::cuda::error::OrError;
-use crate::cuda::release::release;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::release::release;
 
 /// An instantiated graph.
 pub(super) struct Executable {

@@ -1,6 +1,5 @@
 //! CUDA graphs that borrow what they use.
 
-mod buffer;
 mod capture;
 
 use std::fmt;
@@ -9,15 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::{CudaStream, DriverError};
 
-use super::Gpu;
-use super::access::{Access, Located};
-use super::error::OrError;
 use super::reorder::ReorderOrigins;
-use super::scratch::Scratch;
+use super::{Gpu, GraphBuffer};
+use crate::cuda::driver::error::OrError;
+use crate::cuda::memory::access::{Access, Located};
+use crate::cuda::memory::handle::{Memory, replaced};
+use crate::cuda::memory::scratch::Scratch;
 use crate::factored::Factors;
-use crate::{Buffer, BufferMut, Error, Factored, Plan, ReorderPlan, Result, Tridiagonal, View, ViewMut};
-pub(super) use buffer::AnyBuffer;
-pub use buffer::GraphBuffer;
+use crate::{Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal};
 use capture::Executable;
 
 /// Records solves, reorders and the caller's own kernels as a [`Graph`], which queues them all in one call.
@@ -85,7 +83,7 @@ impl<'a> GraphBuilder<'a> {
         rhs: &'a (impl Buffer<Gpu> + ?Sized),
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        self.add_solve(plan, matrix, None, Some(rhs.as_input()), x.as_shared_output())
+        self.solve_with(plan, x.arguments().with_matrix(matrix).with(Operand::Rhs, rhs))
     }
 
     /// Adds a [`Plan::solve_in_place`].
@@ -95,7 +93,12 @@ impl<'a> GraphBuilder<'a> {
         matrix: Tridiagonal<'a, Gpu>,
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        self.add_solve(plan, matrix, None, None, x.as_shared_output())
+        self.solve_with(plan, x.arguments().with_matrix(matrix))
+    }
+
+    /// Adds a [`Plan::solve_with`]. The arguments must start with [`GraphBuffer::arguments`].
+    pub fn solve_with(&mut self, plan: &'a Plan<Gpu>, arguments: Arguments<'a, Gpu>) -> Result<()> {
+        self.add_solve(plan, arguments, None)
     }
 
     /// Adds a [`Factored::solve`].
@@ -105,8 +108,8 @@ impl<'a> GraphBuilder<'a> {
         rhs: &'a (impl Buffer<Gpu> + ?Sized),
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        let (plan, matrix, factors) = (factored.plan(), factored.matrix(), factored.factors.as_ref());
-        self.add_solve(plan, matrix, factors, Some(rhs.as_input()), x.as_shared_output())
+        let arguments = x.arguments().with_matrix(factored.matrix()).with(Operand::Rhs, rhs);
+        self.add_solve(factored.plan(), arguments, factored.factors.as_ref())
     }
 
     /// Adds a [`Factored::solve_in_place`].
@@ -115,8 +118,11 @@ impl<'a> GraphBuilder<'a> {
         factored: &'a Factored<'_, Gpu>,
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
-        let (plan, matrix, factors) = (factored.plan(), factored.matrix(), factored.factors.as_ref());
-        self.add_solve(plan, matrix, factors, None, x.as_shared_output())
+        self.add_solve(
+            factored.plan(),
+            x.arguments().with_matrix(factored.matrix()),
+            factored.factors.as_ref(),
+        )
     }
 
     /// Adds a [`ReorderPlan::run`].
@@ -204,25 +210,23 @@ impl<'a> GraphBuilder<'a> {
     fn add_solve(
         &mut self,
         plan: &'a Plan<Gpu>,
-        matrix: Tridiagonal<'a, Gpu>,
+        arguments: Arguments<'a, Gpu>,
         factors: Option<&'a Factors<Gpu>>,
-        rhs: Option<View<'a, Gpu>>,
-        x: ViewMut<'a, Gpu>,
     ) -> Result<()> {
-        self.check_stream(plan.solver.gpu())?;
-        let buffers = plan.spec.bind(matrix, rhs, x)?;
+        self.check_stream(&plan.solver.gpu)?;
+        let buffers = arguments.bind(&plan.spec)?;
+        if !matches!(buffers[Operand::Solution].handle.0, Memory::Locked(_)) {
+            return Err(Error::UnusableBuffer { array: "x", reason: "a graph writes only a `GraphBuffer`" });
+        }
         if !plan.spec.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
-            let origins = self.resolve(|access| unsafe { super::solve::origins(access, &buffers) })?;
+            let origins = self.resolve(|access| unsafe { access.origins(&buffers) })?;
             // SAFETY: the buffers were bound to this plan, which made any factors. The rest is promised to `enqueue`.
             self.steps.push(Box::new(move |stream| unsafe {
-                match factors {
-                    Some(factors) => plan.solver.enqueue_factored(stream.cu_stream(), &origins, factors),
-                    None => plan.solver.enqueue(stream.cu_stream(), &origins),
-                }
+                plan.solver.enqueue(stream.cu_stream(), origins, factors)
             }));
         }
-        self.results.push(plan.solver.ledger().status_codes());
+        self.results.push(&plan.solver.statuses.codes);
         self.has_run.push(&plan.has_run);
         Ok(())
     }
@@ -274,7 +278,7 @@ impl Graph<'_> {
         for &Located { handle, array, start } in buffers {
             // SAFETY: the graph borrows its buffers.
             if unsafe { access.start_of(array, handle)? } != start {
-                return Err(buffer::replaced(array));
+                return Err(replaced(array));
             }
         }
         // SAFETY: the plans are borrowed and of this stream. The buffers lie where they did, and cudarc frees

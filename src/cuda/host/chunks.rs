@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::cut::Cut;
 use super::transfer::Transfer;
-use crate::problem::{BatchAxis, Spec};
+use crate::problem::{BatchAxis, Operands, Spec};
 use crate::reorder::Axis;
 use crate::{ElementType, Layout, Operand, Result};
 
@@ -15,8 +15,6 @@ const FEWEST_SYSTEMS: usize = 1024;
 /// A chunk of interleaved systems takes a little of every row, and short rows are copied more slowly.
 const FEWEST_INTERLEAVED_SYSTEMS: usize = 4096;
 const MOST_CHUNK_UNKNOWNS: usize = 1 << 24;
-
-pub(super) const SOLUTION: usize = Operand::Solution as usize;
 
 pub(super) struct Chunks {
     /// By rising stride in the solution, so that a chunk's systems lie together on the host.
@@ -29,8 +27,7 @@ pub(super) struct Chunks {
 /// What chunks of one shape have in common.
 pub(super) struct Form {
     pub spec: Spec,
-    /// In the order of `Spec::arrays`.
-    pub arrays: Vec<Transfer>,
+    pub arrays: Operands<Transfer>,
     pub statuses: Transfer,
 }
 
@@ -38,14 +35,14 @@ pub(super) struct Chunk {
     /// An index into `Chunks::forms`.
     pub form: usize,
     /// The bytes from the origin of each host array to that of the chunk.
-    pub offsets: [isize; 5],
+    pub offsets: Operands<isize>,
     pub first_status: usize,
 }
 
 impl Chunks {
     /// The systems in a chunk where memory is no object.
     pub fn best_size(spec: &Spec) -> usize {
-        let is_interleaved = spec.arrays[SOLUTION].row_stride.abs() > 1;
+        let is_interleaved = spec.arrays[Operand::Solution].row_stride.abs() > 1;
         let fewest = if is_interleaved { FEWEST_INTERLEAVED_SYSTEMS } else { FEWEST_SYSTEMS }
             .min(MOST_CHUNK_UNKNOWNS / spec.n);
         (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch)
@@ -54,7 +51,7 @@ impl Chunks {
     /// The spec must not be empty.
     pub fn new(spec: &Spec, most_systems: usize) -> Result<Self> {
         let mut axes = spec.batch_axes.clone();
-        axes.sort_by_key(|axis| axis.strides[SOLUTION].unsigned_abs());
+        axes.sort_by_key(|axis| axis.strides[Operand::Solution].unsigned_abs());
         let cut = Cut::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
         let form = |shape: Vec<usize>| {
             Form::new(
@@ -73,9 +70,9 @@ impl Chunks {
     pub fn iter(&self) -> impl Iterator<Item = Chunk> {
         self.cut.parts().map(|part| Chunk {
             form: part.shape,
-            offsets: std::array::from_fn(|array| {
-                let size = self.forms[0].spec.arrays[array].element.size();
-                part.offset(self.axes.iter().map(|axis| axis.strides[array])) * size as isize
+            offsets: self.forms[0].spec.arrays.map(|operand, array| {
+                part.offset(self.axes.iter().map(|axis| axis.strides[operand]))
+                    * array.element.size() as isize
             }),
             first_status: part.offset(self.axes.iter().map(|axis| axis.status_stride as isize)) as usize,
         })
@@ -86,14 +83,13 @@ impl Form {
     fn new(whole: &Spec, mut axes: Vec<BatchAxis>) -> Result<Self> {
         // The chunk's statuses are then in the order that they have on the host.
         axes.sort_by_key(|axis| Reverse(axis.status_stride));
-        let (mut layouts, mut arrays) = ([Layout::scalar(); 5], Vec::new());
-        for (index, array) in whole.arrays.iter().enumerate() {
-            let is_off_diagonal = [Operand::Lower, Operand::Upper].contains(&Operand::ALL[index]);
-            let rows = whole.n - usize::from(whole.short_off_diagonals && is_off_diagonal);
-            let batch = axes.iter().map(|axis| (axis.extent, axis.strides[index]));
+        let (mut layouts, mut arrays) = (Operands::NONE, Operands::NONE);
+        for (operand, array) in whole.arrays.iter() {
+            let rows = whole.n - usize::from(whole.short_off_diagonals && operand.is_off_diagonal());
+            let batch = axes.iter().map(|axis| (axis.extent, axis.strides[operand]));
             let (layout, transfer) = packed(array.element, batch.chain([(rows, array.row_stride)]))?;
-            layouts[index] = layout;
-            arrays.push(transfer);
+            layouts.insert(operand, layout);
+            arrays.insert(operand, transfer);
         }
         let statuses = axes.iter().map(|axis| (axis.extent, axis.status_stride as isize));
         Ok(Self {
@@ -131,7 +127,7 @@ mod tests {
         let problem = Problem::new(Layout::padded(100, 7, 128))
             .with_layout(Operand::Diag, Layout::c_order(&[100]).unwrap())
             .with_layout(Operand::Upper, Layout::scalar());
-        let bytes: Vec<_> = chunks_of(&problem).forms[0].arrays.iter().map(Transfer::bytes).collect();
+        let bytes: Vec<_> = chunks_of(&problem).forms[0].arrays.values().map(Transfer::bytes).collect();
         assert_eq!(bytes, [2800, 400, 4, 2800, 2800]);
     }
 
@@ -144,7 +140,7 @@ mod tests {
         for problem in batches.map(Problem::new).into_iter().chain(along) {
             let chunks = chunks_of(&problem);
             assert!(chunks.count() >= 3, "{problem:?}");
-            for array in chunks.forms.iter().flat_map(|form| &form.arrays) {
+            for array in chunks.forms.iter().flat_map(|form| form.arrays.values()) {
                 assert_eq!(array.rectangles().map(Iterator::count), Some(1), "{problem:?}");
             }
         }

@@ -9,7 +9,7 @@ use super::events::record;
 use super::transfer::{Piece, Rectangle, Transfer};
 use crate::cpu::reorder::copy_along;
 use crate::cuda::Gpu;
-use crate::cuda::error::OrError;
+use crate::cuda::driver::error::OrError;
 use crate::reorder::Walk;
 use crate::{ElementType, Result};
 

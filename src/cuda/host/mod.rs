@@ -11,12 +11,8 @@ mod transfer;
 use std::fmt;
 
 use super::Gpu;
-use crate::error::try_vec;
 use crate::problem::Spec;
-use crate::{
-    Buffer, BufferMut, Cpu, Error, Problem, Result, Scalar, Status, Statuses, Strategy, Tridiagonal, View,
-    ViewMut,
-};
+use crate::{Arguments, Buffer, BufferMut, Cpu, Operand, Problem, Result, Statuses, Strategy, Tridiagonal};
 pub use pinned::PinnedArray;
 use pipeline::Pipeline;
 
@@ -53,13 +49,13 @@ pub struct HostPlan {
 impl Gpu {
     /// Like [`plan`](crate::Device::plan), for data that starts and ends in host memory. It takes smaller chunks
     /// if device memory is short.
-    pub fn plan_host<T: Scalar>(&self, problem: &Problem<T>) -> Result<HostPlan> {
+    pub fn plan_host<T>(&self, problem: &Problem<T>) -> Result<HostPlan> {
         self.plan_host_within(problem, usize::MAX)
     }
 
     /// Like [`plan_host`](Self::plan_host), for a plan that holds at most this much device memory. If that is too
-    /// little for one system, the error is [`OutOfMemory`](Error::OutOfMemory).
-    pub fn plan_host_within<T: Scalar>(&self, problem: &Problem<T>, device_bytes: usize) -> Result<HostPlan> {
+    /// little for one system, the error is [`OutOfMemory`](crate::Error::OutOfMemory).
+    pub fn plan_host_within<T>(&self, problem: &Problem<T>, device_bytes: usize) -> Result<HostPlan> {
         HostPlan::new(self, Spec::new(problem)?, device_bytes)
     }
 }
@@ -73,14 +69,14 @@ impl HostPlan {
     /// Solves into `x`, after the work that is queued on the GPU's stream, and waits. Success means that the call
     /// was well formed: [`status`](Self::status) says which systems have an answer.
     ///
-    /// Misuse is refused before anything is written. After [`Error::Cuda`], some systems may have been stored.
+    /// Misuse is refused before anything is written. After [`Error::Cuda`](crate::Error::Cuda), some systems may have been stored.
     pub fn solve(
         &mut self,
         matrix: Tridiagonal<'_, Cpu>,
         rhs: &(impl Buffer<Cpu> + ?Sized),
         x: &mut (impl BufferMut<Cpu> + ?Sized),
     ) -> Result<()> {
-        self.run(matrix, Some(rhs.as_input()), x.as_output())
+        self.solve_with(Arguments::new(x).with_matrix(matrix).with(Operand::Rhs, rhs))
     }
 
     /// Like [`solve`](Self::solve), for a problem that is [`in_place`](Problem::in_place): `x` holds the
@@ -90,17 +86,24 @@ impl HostPlan {
         matrix: Tridiagonal<'_, Cpu>,
         x: &mut (impl BufferMut<Cpu> + ?Sized),
     ) -> Result<()> {
-        self.run(matrix, None, x.as_output())
+        self.solve_with(Arguments::new(x).with_matrix(matrix))
+    }
+
+    /// Like [`solve`](Self::solve), with the arrays given by role.
+    pub fn solve_with(&mut self, arguments: Arguments<'_, Cpu>) -> Result<()> {
+        let buffers = arguments.bind(&self.spec)?;
+        if let Some(pipeline) = &mut self.pipeline {
+            self.has_solved = false;
+            // SAFETY: the buffers were just bound to the pipeline's spec, from views that outlive this call.
+            unsafe { pipeline.solve(&buffers)? };
+        }
+        self.has_solved = true;
+        Ok(())
     }
 
     /// The status of each system of the last solve.
     pub fn status(&self) -> Result<Statuses> {
-        self.spec.check_has_status()?;
-        match &self.pipeline {
-            _ if !self.has_solved => Err(Error::NoStatus { reason: "the plan has not finished a solve" }),
-            Some(pipeline) => pipeline.statuses(),
-            None => Ok(Statuses::new(try_vec(Status::Solved, self.spec.batch)?, 0)),
-        }
+        self.spec.statuses(self.has_solved, || self.pipeline.as_ref().expect("there are unknowns").statuses())
     }
 
     /// The strategy that was chosen for a full chunk.
@@ -111,22 +114,6 @@ impl HostPlan {
     /// The device memory that the plan holds, chunks included. It also holds up to 32 MiB of pinned host memory.
     pub fn scratch_bytes(&self) -> usize {
         self.pipeline.as_ref().map_or(0, Pipeline::device_bytes)
-    }
-
-    fn run(
-        &mut self,
-        matrix: Tridiagonal<'_, Cpu>,
-        rhs: Option<View<'_, Cpu>>,
-        x: ViewMut<'_, Cpu>,
-    ) -> Result<()> {
-        let buffers = self.spec.bind(matrix, rhs, x)?;
-        if let Some(pipeline) = &mut self.pipeline {
-            self.has_solved = false;
-            // SAFETY: the buffers were just bound to the pipeline's spec, from views that outlive this call.
-            unsafe { pipeline.solve(&buffers)? };
-        }
-        self.has_solved = true;
-        Ok(())
     }
 }
 

@@ -9,8 +9,8 @@ use cudarc::driver::sys::{self, CUmemorytype, CUpointer_attribute as Attribute, 
 use cudarc::driver::{CudaContext, result};
 
 use crate::cuda::Gpu;
-use crate::cuda::error::OrError;
-use crate::cuda::release::release;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::release::release;
 use crate::view::Bound;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Cpu, Element, Error, HostBuffer, Result, View, ViewMut};
@@ -64,7 +64,7 @@ impl<E: Element> PinnedArray<E> {
 }
 
 /// Whether all that a buffer reaches lies in one pinned allocation, whoever made it. A context must be current.
-pub(super) fn is_pinned(buffer: &Bound<Cpu>) -> bool {
+pub(super) fn is_pinned(buffer: &Bound<crate::cpu::HostPointer>) -> bool {
     let allocation = |byte: usize| {
         let (mut kind, mut id) = (0u32, 0u64);
         let mut asked =

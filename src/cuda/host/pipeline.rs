@@ -8,28 +8,31 @@ use cudarc::driver::sys::CUstream;
 use cudarc::driver::{CudaContext, CudaEvent, result};
 use rayon::prelude::*;
 
-use super::chunks::{Chunks, Form, SOLUTION};
+use super::chunks::{Chunks, Form};
 use super::copier::Direction::{ToDevice, ToHost};
 use super::copier::{Copier, HostPlace, Stages};
 use super::events::{record, wait};
 use super::pinned::is_pinned;
 use super::transfer::Transfer;
+use crate::Operand::{Rhs, Solution};
+use crate::cpu::HostPointer;
 use crate::cuda::Gpu;
-use crate::cuda::error::OrError;
-use crate::cuda::release::release;
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::{GpuSolver, Ledger, Origins};
-use crate::device::{SolveBuffers, Solver};
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::release::release;
+use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::solve::{GpuSolver, Origins};
+use crate::device::Solver;
 use crate::error::try_vec;
-use crate::problem::Spec;
-use crate::{Accuracy, Cpu, Device, Error, Operand, Result, Statuses, Strategy};
+use crate::problem::{Operands, Spec};
+use crate::view::Bound;
+use crate::{Accuracy, Device, Error, Operand, Result, Statuses, Strategy};
 
 const SLOTS: usize = 2;
 
 pub(super) struct Pipeline {
     gpu: Gpu,
-    inlet: Inlet,
-    room: Room,
+    upload: UploadStream,
+    device: ChunkBuffers,
     stages: Stages,
     /// The status of each system, and the repairs in each chunk. Both are empty if the plan is unchecked.
     codes: Vec<u8>,
@@ -37,7 +40,7 @@ pub(super) struct Pipeline {
 }
 
 /// What chunks of one size need on the device.
-struct Room {
+struct ChunkBuffers {
     chunks: Chunks,
     /// One for each form.
     solvers: Vec<GpuSolver>,
@@ -46,8 +49,8 @@ struct Room {
 
 /// The arrays of one chunk.
 struct Slot {
-    /// In the order of `Spec::arrays`. In place, the right-hand side is the last.
-    arrays: Vec<Scratch>,
+    /// In place, there is none for the right-hand side.
+    arrays: Operands<Scratch>,
     filled: CudaEvent,
     emptied: CudaEvent,
 }
@@ -55,44 +58,44 @@ struct Slot {
 impl Pipeline {
     /// The spec must not be empty.
     pub fn new(gpu: &Gpu, spec: &Spec, device_bytes: usize) -> Result<Self> {
-        let inlet = Inlet::new(gpu)?;
+        let upload = UploadStream::new(gpu)?;
         let (mut systems, mut slots) = (Chunks::best_size(spec), SLOTS);
-        let room = loop {
-            match Room::new(gpu, Chunks::new(spec, systems)?, slots, device_bytes) {
+        let device = loop {
+            match ChunkBuffers::new(gpu, Chunks::new(spec, systems)?, slots, device_bytes) {
                 Err(Error::OutOfMemory { .. }) if systems > 1 => systems /= 2,
                 Err(Error::OutOfMemory { .. }) if slots > 1 => slots = 1,
-                room => break room?,
+                device => break device?,
             }
         };
         let is_checked = usize::from(spec.accuracy != Accuracy::Unchecked);
-        let largest_transfer = room.slots[0].arrays.iter().map(Scratch::len).max().unwrap_or(0);
+        let largest_transfer = device.slots[0].arrays.values().map(Scratch::len).max().unwrap_or(0);
         Ok(Self {
             gpu: gpu.clone(),
-            inlet,
+            upload,
             stages: Stages::new(gpu, largest_transfer)?,
             codes: try_vec(0, is_checked * spec.batch)?,
-            repairs: try_vec(0, is_checked * room.chunks.count())?,
-            room,
+            repairs: try_vec(0, is_checked * device.chunks.count())?,
+            device,
         })
     }
 
     /// # Safety
     /// The buffers were bound to the spec that this was made for and are still borrowed, the solution exclusively.
-    pub unsafe fn solve(&mut self, buffers: &SolveBuffers<Cpu>) -> Result<()> {
-        // The slots were allocated in the order of this stream, and the inlet knows nothing of that.
+    pub unsafe fn solve(&mut self, buffers: &Operands<Bound<HostPointer>>) -> Result<()> {
+        // The slots were allocated in the order of this stream, and the upload stream knows nothing of that.
         self.gpu.synchronize()?;
-        let (main, inlet) = (self.gpu.stream().cu_stream(), self.inlet.stream);
-        let ([lower, diag, upper], solution) = (&buffers.matrix, &buffers.solution);
-        let places = [lower, diag, upper, buffers.rhs.as_ref().unwrap_or(solution), solution]
-            .map(|buffer| HostPlace { address: buffer.origin_pointer().0, is_pinned: is_pinned(buffer) });
+        let (main, upload) = (self.gpu.stream().cu_stream(), self.upload.stream);
+        let places = buffers
+            .map(|_, buffer| HostPlace { address: buffer.origin_pointer().0, is_pinned: is_pinned(buffer) })
+            .with_rhs();
         let [codes, repairs] = [self.codes.as_mut_ptr(), self.repairs.as_mut_ptr().cast()]
             .map(|address| HostPlace { address, is_pinned: false });
-        let (Room { chunks, solvers, slots }, one_count) =
-            (&self.room, Transfer::contiguous(size_of::<u64>()));
+        let (ChunkBuffers { chunks, solvers, slots }, one_count) =
+            (&self.device, Transfer::contiguous(size_of::<u64>()));
         // What each slot holds of each input, so that a shared one is not sent again.
-        let mut held = [[None; Operand::INPUTS.len()]; SLOTS];
+        let mut held = [places.map(|_, _| None); SLOTS];
 
-        let _in_flight = InFlight([inlet, main]);
+        let _in_flight = InFlight([upload, main]);
         let mut copier = Copier::new(&mut self.stages);
         // SAFETY: the context is current. The chunks lie in the buffers and in `codes`, which outlive the copies,
         // and no two share a solution. Slots hold any form, and their events keep the two streams apart.
@@ -101,32 +104,32 @@ impl Pipeline {
                 let (slot, held) = (&slots[index % slots.len()], &mut held[index % slots.len()]);
                 let (form, solver, origins) =
                     (&chunks.forms[chunk.form], &solvers[chunk.form], slot.origins());
-                let host = |array: usize| places[array].offset(chunk.offsets[array]);
+                let host = |operand: Operand| places[operand].offset(chunk.offsets[operand]);
 
-                wait(inlet, &slot.emptied)?;
-                for (array, held) in held.iter_mut().enumerate() {
-                    let wanted = (chunk.form, chunk.offsets[array]);
-                    if held.replace(wanted) != Some(wanted) {
-                        copier.copy(ToDevice, &form.arrays[array], host(array), origins[array], inlet)?;
+                wait(upload, &slot.emptied)?;
+                for (operand, transfer) in form.arrays.iter().filter(|&(operand, _)| operand != Solution) {
+                    let wanted = (chunk.form, chunk.offsets[operand]);
+                    if held[operand].replace(wanted) != Some(wanted) {
+                        copier.copy(ToDevice, transfer, host(operand), origins[operand], upload)?;
                     }
                 }
-                record(&slot.filled, inlet)?;
+                record(&slot.filled, upload)?;
 
                 wait(main, &slot.filled)?;
-                solver.enqueue(main, &origins)?;
-                copier.copy(ToHost, &form.arrays[SOLUTION], host(SOLUTION), origins[SOLUTION], main)?;
+                solver.enqueue(main, origins, None)?;
+                copier.copy(ToHost, &form.arrays[Solution], host(Solution), origins[Solution], main)?;
                 record(&slot.emptied, main)?;
                 if form.spec.accuracy != Accuracy::Unchecked {
-                    let [statuses, repaired] = solver.ledger().addresses();
+                    let buffers = solver.statuses.buffers();
                     copier.copy(
                         ToHost,
                         &form.statuses,
                         codes.offset(chunk.first_status as isize),
-                        statuses,
+                        buffers.statuses,
                         main,
                     )?;
                     let count = repairs.offset((index * one_count.bytes()) as isize);
-                    copier.copy(ToHost, &one_count, count, repaired, main)?;
+                    copier.copy(ToHost, &one_count, count, buffers.repaired(), main)?;
                 }
             }
             copier.deliver()?;
@@ -135,68 +138,69 @@ impl Pipeline {
     }
 
     pub fn statuses(&self) -> Result<Statuses> {
-        Ledger::decode(&self.codes, self.repairs.iter().sum())
+        Statuses::decode(self.codes.iter().copied(), self.repairs.iter().sum::<u64>() as usize)
     }
 
     pub fn strategy(&self) -> Strategy {
-        self.room.solvers[0].strategy()
+        self.device.solvers[0].strategy()
     }
 
     pub fn device_bytes(&self) -> usize {
-        self.room.bytes()
+        self.device.bytes()
     }
 
     pub fn chunk_count(&self) -> usize {
-        self.room.chunks.count()
+        self.device.chunks.count()
     }
 }
 
-impl Room {
+impl ChunkBuffers {
     fn new(gpu: &Gpu, chunks: Chunks, most_slots: usize, most_bytes: usize) -> Result<Self> {
         let check = |bytes| if bytes <= most_bytes { Ok(()) } else { Err(Error::OutOfMemory { bytes }) };
         let (full, slots) = (&chunks.forms[0], most_slots.min(chunks.count()));
-        let arrays = &full.arrays[..Operand::ALL.len() - usize::from(full.spec.in_place)];
+        let arrays = full.arrays.iter().filter(|&(operand, _)| !(full.spec.in_place && operand == Rhs));
+        let sizes: Operands<_> = arrays.map(|(operand, transfer)| (operand, transfer.bytes())).collect();
         // Before anything is compiled for a size that cannot fit.
-        check(arrays.iter().map(Transfer::bytes).fold(0, usize::saturating_add).saturating_mul(slots))?;
+        check(sizes.values().copied().fold(0, usize::saturating_add).saturating_mul(slots))?;
         // Kernels are loaded first, since that too needs memory and smaller chunks would not be tried for it.
         let solvers = chunks.forms.par_iter().map(|Form { spec, .. }| GpuSolver::new(gpu, spec));
         let solvers = solvers.collect::<Result<_>>()?;
-        let slots = (0..slots).map(|_| Slot::new(gpu, arrays)).collect::<Result<_>>()?;
-        let room = Self { chunks, solvers, slots };
-        check(room.bytes()).map(|()| room)
+        let slots = (0..slots).map(|_| Slot::new(gpu, &sizes)).collect::<Result<_>>()?;
+        let device = Self { chunks, solvers, slots };
+        check(device.bytes()).map(|()| device)
     }
 
     fn bytes(&self) -> usize {
-        let arrays = self.slots.iter().flat_map(|slot| &slot.arrays).map(Scratch::len);
+        let arrays = self.slots.iter().flat_map(|slot| slot.arrays.values()).map(Scratch::len);
         arrays.chain(self.solvers.iter().map(Solver::scratch_bytes)).sum()
     }
 }
 
 impl Slot {
-    fn new(gpu: &Gpu, arrays: &[Transfer]) -> Result<Self> {
+    fn new(gpu: &Gpu, sizes: &Operands<usize>) -> Result<Self> {
         let event = || gpu.stream().context().new_event(None).or_error();
-        let arrays = arrays.iter().map(|array| Scratch::new(gpu, array.bytes())).collect::<Result<_>>()?;
+        let arrays = sizes.try_map(|_, &bytes| Scratch::new(gpu, bytes))?;
         Ok(Self { arrays, filled: event()?, emptied: event()? })
     }
 
     fn origins(&self) -> Origins {
-        std::array::from_fn(|array| self.arrays[array.min(self.arrays.len() - 1)].address())
+        self.arrays.map(|_, array| array.address()).with_rhs()
     }
 }
 
 /// The stream that inputs arrive on. One made through cudarc would turn on its event tracking for the caller's
 /// whole context, which slows every launch.
-struct Inlet {
+struct UploadStream {
     context: Arc<CudaContext>,
     stream: CUstream,
 }
 
 // SAFETY: the driver's handles may be used from any thread once their context is current.
-unsafe impl Send for Inlet {}
+unsafe impl Send for UploadStream {}
 // SAFETY: as above.
-unsafe impl Sync for Inlet {}
+unsafe impl Sync for UploadStream {}
 
-impl Inlet {
+impl UploadStream {
     fn new(gpu: &Gpu) -> Result<Self> {
         gpu.enter()?;
         let stream = result::stream::create(StreamKind::NonBlocking).or_error()?;
@@ -204,7 +208,7 @@ impl Inlet {
     }
 }
 
-impl Drop for Inlet {
+impl Drop for UploadStream {
     fn drop(&mut self) {
         release(&self.context, || {
             // SAFETY: the stream is alive, and is not used again.

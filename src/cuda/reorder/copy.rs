@@ -6,9 +6,10 @@ use super::parameters::{Arrays, Finish, MOST_ARRAYS};
 use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
-use crate::cuda::compile::Source;
-use crate::cuda::kernel::{Divisor, Kernel, Launch, SECTOR};
-use crate::cuda::{Gpu, Limits};
+use crate::cuda::Limits;
+use crate::cuda::driver::compile::Source;
+use crate::cuda::driver::context::Context;
+use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, SECTOR};
 use crate::reorder::Job;
 
 /// Kernels for a list of jobs. Equal jobs share a launch.
@@ -95,11 +96,11 @@ impl Recipe {
 
 impl Reorderer {
     /// Checks the jobs and compiles for them. Empty ones are allowed.
-    pub fn new(gpu: &Gpu, jobs: &[Job]) -> Result<Self> {
-        Self::with_extras(gpu, jobs, Extras::default())
+    pub fn new(context: &Context, jobs: &[Job]) -> Result<Self> {
+        Self::with_extras(context, jobs, Extras::default())
     }
 
-    pub(super) fn with_extras(gpu: &Gpu, jobs: &[Job], extras: Extras) -> Result<Self> {
+    pub(super) fn with_extras(context: &Context, jobs: &[Job], extras: Extras) -> Result<Self> {
         let mut groups: Vec<Group> = Vec::new();
         for (index, &job) in jobs.iter().enumerate() {
             job.check()?;
@@ -109,12 +110,13 @@ impl Reorderer {
                 let walk = job.walk();
                 let starts = [(walk.input_start, job.from), (walk.output_start, job.to)];
                 let starts = starts.map(|(start, element)| start as i64 * element.size() as i64);
-                let recipes = [false, true].map(|aligned| Recipe::new(&job, extras, aligned, gpu.limits()));
+                let recipes =
+                    [false, true].map(|aligned| Recipe::new(&job, extras, aligned, &context.limits));
                 groups.push(Group { job, members: vec![index], starts, recipes });
             }
         }
         let recipes = groups.iter().flat_map(|group| &group.recipes);
-        let kernels = gpu.kernels(&recipes.map(|recipe| recipe.source.clone()).collect::<Vec<_>>())?;
+        let kernels = context.kernels(&recipes.map(|recipe| recipe.source.clone()).collect::<Vec<_>>())?;
         Ok(Self { groups, kernels })
     }
 

@@ -4,17 +4,16 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::{Axes, AxisParameters, Finish};
-use crate::cuda::compile::mirror::{holds, mirror, same_layout};
-use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
-use crate::cuda::scratch::Scratch;
+use crate::cuda::driver::compile::mirror::{holds, mirror, same_layout};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{CHUNK, Divisor, Kernel, Launch};
+use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::{Job, Preprocessing};
 use crate::{ElementType, Result};
 
 static FAMILY: Family = Family {
-    entry: "reorder_filter",
-    files: kernel_files!["reorder/filter.cu", "reorder/common.cuh"],
+    file: "reorder/filter.cu",
     mirrors: || same_layout::<Parameters>("Parameters") + &holds(&format!("sizeof(Row) <= {ROW_BYTES}")),
 };
 

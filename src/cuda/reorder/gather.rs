@@ -4,15 +4,12 @@ use bytemuck::{Pod, Zeroable};
 
 use super::parameters::{Arrays, Axes};
 use crate::cuda::Limits;
-use crate::cuda::compile::mirror::{mirror, same_layout};
-use crate::cuda::compile::{Family, kernel_files};
+use crate::cuda::driver::compile::Family;
+use crate::cuda::driver::compile::mirror::{mirror, same_layout};
 use crate::reorder::{Axis, Walk};
 
-pub(super) static FAMILY: Family = Family {
-    entry: "reorder_gather",
-    files: kernel_files!["reorder/gather.cu", "reorder/common.cuh"],
-    mirrors: || same_layout::<Parameters>("Parameters"),
-};
+pub(super) static FAMILY: Family =
+    Family { file: "reorder/gather.cu", mirrors: || same_layout::<Parameters>("Parameters") };
 
 pub(super) const THREADS: usize = 256;
 

@@ -4,19 +4,16 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::Axes;
-use crate::cuda::compile::mirror::{mirror, same_layout};
-use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
-use crate::cuda::scratch::Scratch;
+use crate::cuda::driver::compile::mirror::{mirror, same_layout};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{CHUNK, Divisor, Kernel, Launch};
+use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::Preprocessing;
 use crate::{ElementType, Result};
 
-static FAMILY: Family = Family {
-    entry: "reorder_means",
-    files: kernel_files!["reorder/means.cu", "reorder/common.cuh"],
-    mirrors: || same_layout::<Parameters>("Parameters"),
-};
+static FAMILY: Family =
+    Family { file: "reorder/means.cu", mirrors: || same_layout::<Parameters>("Parameters") };
 
 const THREADS: usize = 256;
 /// A thread reads at least this much, so that adding up the threads is a small part of the work.

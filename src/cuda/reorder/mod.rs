@@ -15,8 +15,8 @@ use cudarc::driver::CudaView;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::Gpu;
-use super::access::Access;
-use super::scratch::Scratch;
+use crate::cuda::memory::access::Access;
+use crate::cuda::memory::scratch::Scratch;
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
 use crate::reorder::ReorderSpec;
@@ -79,7 +79,7 @@ impl GpuReorder {
             }
             _ => {
                 let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
-                Passes::Copy(Reorderer::with_extras(gpu, &try_vec(*job, spec.arrays)?, extras)?)
+                Passes::Copy(Reorderer::with_extras(gpu.context(), &try_vec(*job, spec.arrays)?, extras)?)
             }
         };
         let overflows = spec.counts.then(|| Scratch::zeroed(gpu, size_of::<u64>())).transpose()?;

@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::Layout;
-use crate::cuda::compile::mirror::mirror;
-use crate::cuda::kernel::Divisor;
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::Divisor;
 use crate::reorder::Axis;
 
 pub(super) const MOST_ARRAYS: usize = 8;

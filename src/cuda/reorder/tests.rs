@@ -2,7 +2,7 @@ use super::copy::{Extras, Recipe};
 use super::{FilterShape, MeansShape};
 use crate::ElementType::{self, *};
 use crate::cuda::Limits;
-use crate::cuda::compile::{Source, assert_compiles};
+use crate::cuda::driver::compile::{Source, assert_compiles};
 use crate::reorder::ReorderSpec;
 use crate::{Layout, Reorder};
 

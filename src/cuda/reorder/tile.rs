@@ -7,14 +7,13 @@ use super::parameters::{Arrays, MOST_ARRAYS};
 use super::tiling::{Side, Tiling};
 use crate::Layout;
 use crate::cuda::Limits;
-use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::kernel::{CHUNK, Divisor, Launch};
+use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{CHUNK, Divisor, Launch};
 use crate::reorder::{Axis, Job, Walk};
 
 static FAMILY: Family = Family {
-    entry: "reorder_tile",
-    files: kernel_files!["reorder/tile.cu", "reorder/common.cuh"],
+    file: "reorder/tile.cu",
     mirrors: || same_layout::<Parameters>("Parameters") + &same_values(&[("CHUNK", CHUNK)]),
 };
 

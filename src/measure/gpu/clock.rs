@@ -7,9 +7,9 @@ use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
 
 use super::DELAY;
 use crate::Result;
-use crate::cuda::compile::Source;
-use crate::cuda::error::OrError;
-use crate::cuda::kernel::{Kernel, Launch};
+use crate::cuda::driver::compile::Source;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::kernel::{Kernel, Launch};
 use crate::cuda::{Gpu, Library};
 use crate::measure::timer::Clock;
 

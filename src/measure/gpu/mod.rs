@@ -10,35 +10,28 @@ use super::check::CheckJob;
 use super::data::FillJob;
 use super::instruments::{Chunk, Instruments};
 use super::timer::Clock;
-use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::error::OrError;
-use crate::cuda::kernel::{Kernel, Launch};
-use crate::cuda::scratch::Scratch;
+use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::kernel::{Kernel, Launch};
+use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::{DeviceArray, Gpu};
 use crate::{Operand, Result};
 
 // Element types are run-time values in these kernels, so that a whole sweep compiles each just once.
-static FILL: Family = Family {
-    entry: "fill",
-    files: kernel_files!["measure/fill.cu", "measure/any_element.cuh"],
-    mirrors: || same_layout::<FillJob>("FillJob"),
-};
+static FILL: Family = Family { file: "measure/fill.cu", mirrors: || same_layout::<FillJob>("FillJob") };
 static CHECK: Family = Family {
-    entry: "check",
-    files: kernel_files!["measure/check.cu", "measure/any_element.cuh"],
+    file: "measure/check.cu",
     mirrors: || same_layout::<CheckLaunch>("CheckLaunch") + &same_values(&[("sizeof(Sums)", SUMS_BYTES)]),
 };
 static STREAM: Family = Family {
-    entry: "stream",
-    files: kernel_files!["measure/stream.cu"],
+    file: "measure/stream.cu",
     mirrors: || {
         same_layout::<StreamJob>("StreamJob")
             + &same_values(&[("STREAMS", STREAMS), ("sizeof(Chunk)", size_of::<Chunk>())])
     },
 };
-static DELAY: Family =
-    Family { entry: "delay", files: kernel_files!["measure/delay.cu"], mirrors: String::new };
+static DELAY: Family = Family { file: "measure/delay.cu", mirrors: String::new };
 
 const THREADS: usize = 256;
 /// Mirrors `STREAMS` in kernels/measure/stream.cu.
@@ -164,6 +157,8 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn kernels_compile() {
-        crate::cuda::compile::assert_compiles(|_| [&FILL, &CHECK, &STREAM, &DELAY].map(Source::new).to_vec());
+        crate::cuda::driver::compile::assert_compiles(|_| {
+            [&FILL, &CHECK, &STREAM, &DELAY].map(Source::new).to_vec()
+        });
     }
 }

@@ -10,7 +10,7 @@ use super::bare::{Bare, Memory};
 use super::host::HostArrays;
 use super::planned::{plan, side_by_side};
 use super::{Case, Measured, PlannedRoutes, Route, Routes, SLOW_US, Situation, paced};
-use crate::cuda::error::OrError;
+use crate::cuda::driver::error::OrError;
 use crate::cuda::{HostPlan, Library};
 use crate::measure::instruments::Slab;
 use crate::measure::{Budget, Cache, Checked, Data, Run, Timer, Timing, Workload};

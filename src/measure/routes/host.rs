@@ -4,7 +4,7 @@ use cudarc::driver::result;
 
 use super::Case;
 use crate::cuda::PinnedArray;
-use crate::cuda::error::OrError;
+use crate::cuda::driver::error::OrError;
 use crate::measure::instruments::Slab;
 use crate::{Buffer, BufferMut, Cpu, Device, Gpu, Operand, Result, Tridiagonal, View, ViewMut};
 

@@ -18,7 +18,7 @@ struct Store {
   u16* swaps;
   i64 slots;
 
-  __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.of[SPARE]]; }
+  __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.matrix]; }
   __device__ Plane& plane(i64 slot, int stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
   __device__ u16& swaps_in(i64 slot, int stretch) const { return swaps[stretch * slots + slot]; }
 };

@@ -44,7 +44,7 @@ struct Leaf {
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++) {
       report.sources += i < count ? modulus_at_least(rows[i].rhs) : 0;
-      rows[i] = i == dropped ? Row{{}, {}, convert<Matrix>(1.0f), {}} : Row(rows[i]);
+      rows[i] = i == dropped ? Row::identity() : Row(rows[i]);
     }
   }
 

@@ -3,7 +3,7 @@
 #pragma once
 #include "solve/pivot/quotient.cuh"
 #include "solve/pivot/tree/interface.cuh"
-#include "solve/row.cuh"
+#include "solve/dominance.cuh"
 
 // A rounded product finds more of the zero pivots that LAPACK finds. But among millions of rows of single precision
 // it also makes one by chance.

@@ -49,7 +49,7 @@ impl Stretch {
         let mut region = Region { first_row: self.first_row, rows: self.rows, ..panel.region(spec) };
         if self.is_cut {
             region.lanes = self.pieces;
-            region.strides = spec.arrays.each_ref().map(|array| array.row_stride * self.rows as isize);
+            region.strides = spec.arrays.to_array().map(|array| array.row_stride * self.rows as isize);
         }
         region
     }

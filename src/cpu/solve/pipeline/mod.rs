@@ -49,8 +49,8 @@ pub(super) struct Pipeline<V: Lanes> {
 
 /// Whether a pipeline can solve the problem. It converts nothing, and moves neighbouring systems as vectors.
 pub(super) fn suits(spec: &Spec) -> bool {
-    spec.batch_axes[0].strides == [1; 5]
-        && spec.arrays.iter().all(|array| array.element == spec.arithmetic)
+    spec.batch_axes[0].strides.to_array() == [1; 5]
+        && spec.arrays.values().all(|array| array.element == spec.arithmetic)
         && !spec.arithmetic.is_complex()
         && spec.ends == Ends::Open
         && spec.accuracy != Accuracy::Pivoted

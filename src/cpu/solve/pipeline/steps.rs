@@ -79,7 +79,7 @@ pub(super) struct Lines<V> {
 impl<V: Lanes> Lines<V> {
     #[inline(always)]
     pub fn of(job: &Job, panel: &Panel, operand: Operand) -> Self {
-        let (index, array) = (operand as usize, &job.spec.arrays[operand as usize]);
+        let (index, array) = (operand as usize, &job.spec.arrays[operand]);
         Self {
             first: job.address(index, panel.offsets[index] + array.row_zero).cast(),
             pitch_bytes: array.row_stride.wrapping_mul(size_of::<V::Real>() as isize),

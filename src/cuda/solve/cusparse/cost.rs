@@ -65,16 +65,16 @@ pub(crate) fn estimated_us(spec: &Spec, packing: &Packing, limits: &Limits) -> f
 /// What is moved before and after the routine.
 fn bytes_around(spec: &Spec, packing: &Packing) -> f64 {
     let dense = packing.array_bytes() as f64;
-    let given = |array: usize| {
-        let array = &spec.arrays[array];
+    let given = |operand: Operand| {
+        let array = &spec.arrays[operand];
         array.reach.len().min(spec.n * spec.batch) as f64 * array.element.size() as f64
     };
-    let packed: f64 = packing.packs.iter().map(|pack| given(pack.array) + dense).sum();
-    let stored = if packing.in_scratch[3] { given(Operand::Solution as usize) } else { 0.0 };
+    let packed: f64 = packing.packs.iter().map(|pack| given(pack.operand) + dense).sum();
+    let stored = if packing.copied.contains(&Operand::Rhs) { given(Operand::Solution) } else { 0.0 };
     let read = match spec.accuracy {
         Accuracy::Unchecked if packing.unpack.is_none() => 0.0,
         Accuracy::Unchecked => dense,
-        _ => dense + (0..Operand::INPUTS.len()).map(given).sum::<f64>(),
+        _ => dense + Operand::INPUTS.iter().copied().map(given).sum::<f64>(),
     };
     packed + read + stored
 }

@@ -6,27 +6,24 @@ mod packing;
 mod tests;
 
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::sys::{CUdeviceptr, CUstream};
+use cudarc::driver::sys::CUdeviceptr;
 
-use super::native::{Candidate, Verifier};
-use super::{Engine, Ledger, Origins};
-use crate::cuda::compile::mirror::{mirror, same_layout};
-use crate::cuda::compile::{Family, Source, kernel_files};
-use crate::cuda::cusparse::{Call, Shape};
-use crate::cuda::kernel::{Kernel, Launch};
+use super::call::Call;
+use super::native::{Dense, Native};
+use crate::cuda::Library;
+use crate::cuda::cusparse::{Shape, raw};
+use crate::cuda::driver::compile::mirror::{mirror, same_layout};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::context::Context;
+use crate::cuda::driver::kernel::{Kernel, Launch};
+use crate::cuda::memory::regions::{Region, Regions};
 use crate::cuda::reorder::Reorderer;
-use crate::cuda::scratch::Scratch;
-use crate::cuda::{Gpu, Library};
-use crate::problem::Spec;
-use crate::{Accuracy, Error, Operand, Result, Strategy};
+use crate::problem::{Operands, Spec};
+use crate::{Accuracy, Operand, Result, Strategy};
 pub(super) use cost::estimated_us;
 pub(crate) use packing::Packing;
 
-static TIDY: Family = Family {
-    entry: "tidy",
-    files: kernel_files!["cusparse/tidy.cu"],
-    mirrors: || same_layout::<Matrices>("Matrices"),
-};
+static TIDY: Family = Family { file: "cusparse/tidy.cu", mirrors: || same_layout::<Matrices>("Matrices") };
 const TIDY_THREADS: usize = 256;
 
 /// Mirrors `Matrices` in kernels/cusparse/tidy.cu.
@@ -43,88 +40,81 @@ struct Matrices {
 mirror!(Matrices: arrays, n, rows, batch, row_stride, system_stride);
 
 pub(super) struct Cusparse {
-    strategy: Strategy,
     spec: Spec,
     packing: Packing,
-    /// `dl`, `d`, `du` and `x`, where the caller's own will not do.
-    copies: [Option<Scratch>; 4],
+    /// For the inputs that cuSPARSE cannot be given as they are. It solves in that of the right-hand side.
+    copies: Operands<Region>,
     packer: Reorderer,
     tidy: (Kernel, Launch),
     /// For a whole chunk, and for the last.
-    call: Call,
+    shapes: [Shape; 2],
+    library_scratch: Region,
     finish: Finish,
 }
 
 enum Finish {
-    Verify(Box<Verifier>),
+    Verify(Box<Native>),
     Unpack(Reorderer),
     /// The answers are where they belong, and go unchecked.
     Nothing,
 }
 
 impl Cusparse {
-    pub fn new(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Self> {
+    pub fn new(context: &Context, spec: &Spec, strategy: Strategy, regions: &mut Regions) -> Result<Self> {
         // The verifier looks at the strategy, which the caller may have left to the estimate.
-        let spec = &Spec { strategy: Some(strategy), ..spec.clone() };
-        let packing = Packing::new(spec, strategy)?;
+        let spec = Spec { strategy: Some(strategy), ..spec.clone() };
+        let packing = Packing::new(&spec, strategy)?;
         Library::Cusparse.find()?;
-        let in_all = packing.estimated_scratch_bytes();
-        Self::build(gpu, spec, strategy, packing).map_err(|error| match error {
-            // The one allocation that failed says little about how much is needed.
-            Error::OutOfMemory { bytes } => Error::OutOfMemory { bytes: bytes.max(in_all) },
-            other => other,
-        })
+        Self::build(context, spec, packing, regions)
     }
 
-    fn build(gpu: &Gpu, spec: &Spec, strategy: Strategy, packing: Packing) -> Result<Self> {
-        let mut copies = [const { None }; 4];
-        for (copy, _) in copies.iter_mut().zip(packing.in_scratch).filter(|&(_, is_needed)| is_needed) {
-            *copy = Some(Scratch::new(gpu, packing.array_bytes())?);
-        }
+    fn build(context: &Context, spec: Spec, packing: Packing, regions: &mut Regions) -> Result<Self> {
+        let copies =
+            packing.copied.iter().map(|&operand| (operand, regions.reserve(packing.array_bytes(), None)));
+        let copies: Operands<_> = copies.collect();
         let (whole, last) = (packing.systems_per_call, (spec.batch - 1) % packing.systems_per_call + 1);
         let shape = |systems| Shape::new(packing.routine, packing.rows, systems, packing.rows);
-        let call = Call::new(gpu, spec.arithmetic, vec![shape(whole)?, shape(last)?])?;
+        let shapes = [shape(whole)?, shape(last)?];
+        let [whole, last] = shapes.map(|shape| raw::scratch_bytes(context, spec.arithmetic, shape));
+        let library_scratch = regions.reserve(whole?.max(last?), None);
 
         let jobs: Vec<_> = packing.packs.iter().map(|pack| pack.job).collect();
         let tidied = if spec.conjugated { spec.n * spec.batch } else { spec.batch };
-        let tidy =
-            (gpu.kernel(tidy_source(spec))?, Launch::new(tidied.div_ceil(TIDY_THREADS), TIDY_THREADS, 0)?);
+        let tidy = (
+            context.kernel(tidy_source(&spec))?,
+            Launch::new(tidied.div_ceil(TIDY_THREADS), TIDY_THREADS, 0)?,
+        );
         let finish = match packing.unpack {
-            Some(job) => Finish::Unpack(Reorderer::new(gpu, &[job])?),
+            Some(job) => Finish::Unpack(Reorderer::new(context, &[job])?),
             None if spec.accuracy == Accuracy::Unchecked => Finish::Nothing,
             None => {
-                let (row_stride, system_stride) =
-                    (packing.row_stride as isize, packing.system_stride as isize);
-                let candidate = packing.in_scratch[3].then_some(Candidate { row_stride, system_stride });
-                Finish::Verify(Box::new(Verifier::new(gpu, spec, candidate)?))
+                let dense = Dense {
+                    row_stride: packing.row_stride as isize,
+                    system_stride: packing.system_stride as isize,
+                };
+                let candidate = copies.get(Operand::Rhs).map(|_| dense);
+                Finish::Verify(Native::verifier(context, &spec, candidate, regions)?.into())
             }
         };
-        Ok(Self {
-            strategy,
-            spec: spec.clone(),
-            packing,
-            copies,
-            packer: Reorderer::new(gpu, &jobs)?,
-            tidy,
-            call,
-            finish,
-        })
+        let packer = Reorderer::new(context, &jobs)?;
+        Ok(Self { spec, packing, copies, packer, tidy, shapes, library_scratch, finish })
     }
-}
 
-fn tidy_source(spec: &Spec) -> Source {
-    Source::new(&TIDY).element("Value", spec.arithmetic).constant("CONJUGATES", spec.conjugated)
-}
-
-impl Engine for Cusparse {
-    unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
-        let Self { spec, packing, .. } = self;
-        let solution = origins[Operand::Solution as usize];
-        let own = [origins[0], origins[1], origins[2], solution];
-        let arrays =
-            [0, 1, 2, 3].map(|index| self.copies[index].as_ref().map_or(own[index], Scratch::address));
+    /// # Safety
+    /// The call must be valid.
+    pub unsafe fn enqueue(&self, context: &Context, call: &Call<'_>) -> Result<()> {
+        let (Self { spec, packing, .. }, &Call { stream, ref origins, regions, .. }) = (self, call);
+        let solution = origins[Operand::Solution];
+        let packed = |operand| match self.copies.get(operand) {
+            Some(&copy) => regions[copy],
+            None if operand == Operand::Rhs => solution,
+            None => origins[operand],
+        };
+        let arrays = [Operand::Lower, Operand::Diag, Operand::Upper, Operand::Rhs].map(packed);
         let (inputs, outputs): (Vec<_>, Vec<_>) = (packing.packs.iter())
-            .map(|pack| (origins[pack.array].wrapping_add_signed(pack.from), arrays[pack.array] + pack.to))
+            .map(|pack| {
+                (origins[pack.operand].wrapping_add_signed(pack.from), packed(pack.operand) + pack.to)
+            })
             .unzip();
         let matrices = Matrices {
             arrays,
@@ -143,24 +133,19 @@ impl Engine for Cusparse {
             self.packer.enqueue(stream, &inputs, &outputs)?;
             self.tidy.0.launch(stream, self.tidy.1, &matrices)?;
             for first in (0..batch).step_by(chunk) {
-                let is_last = first + chunk >= batch;
+                let shape = self.shapes[usize::from(first + chunk >= batch)];
                 let arrays = arrays.map(|array| array + (first * system_bytes) as u64);
-                self.call.enqueue(stream, usize::from(is_last), arrays)?;
+                raw::enqueue(context, stream, spec.arithmetic, shape, arrays, regions[self.library_scratch])?;
             }
             match &self.finish {
-                Finish::Verify(verifier) => verifier.enqueue(stream, origins, arrays[3], ledger),
-                Finish::Unpack(unpacker) => unpacker.enqueue(stream, &[arrays[3]], &[solution]),
+                Finish::Verify(verifier) => verifier.enqueue(call, packed(Operand::Rhs)),
+                Finish::Unpack(unpacker) => unpacker.enqueue(stream, &[packed(Operand::Rhs)], &[solution]),
                 Finish::Nothing => Ok(()),
             }
         }
     }
+}
 
-    fn strategy(&self) -> Strategy {
-        self.strategy
-    }
-
-    fn scratch_bytes(&self) -> usize {
-        let verifier = if let Finish::Verify(verifier) = &self.finish { verifier.scratch_bytes() } else { 0 };
-        self.copies.iter().flatten().map(Scratch::len).sum::<usize>() + self.call.scratch_bytes() + verifier
-    }
+fn tidy_source(spec: &Spec) -> Source {
+    Source::new(&TIDY).element("Value", spec.arithmetic).constant("CONJUGATES", spec.conjugated)
 }

@@ -18,8 +18,8 @@ pub(crate) struct Packing {
     pub row_stride: usize,
     pub system_stride: usize,
     pub systems_per_call: usize,
-    /// Which of `dl`, `d`, `du` and `x` are scratch, and not the caller's diagonal or solution.
-    pub in_scratch: [bool; 4],
+    /// The inputs whose dense arrays are scratch, and not the caller's diagonal or solution.
+    pub copied: Vec<Operand>,
     pub packs: Vec<Pack>,
     /// From the scratch to the solution, where no verifier does that.
     pub unpack: Option<Job>,
@@ -30,8 +30,7 @@ pub(crate) struct Packing {
 /// The copy of one input into the array that cuSPARSE sees.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Pack {
-    /// Indexes both `Spec::arrays` and cuSPARSE's four.
-    pub array: usize,
+    pub operand: Operand,
     pub job: Job,
     /// Bytes from the two arrays' origins to the first row that is copied.
     pub from: i64,
@@ -57,14 +56,13 @@ impl Packing {
             let step = |axis: &BatchAxis| (axis.status_stride * system_stride) as isize;
             layout(spec, rows, row_stride as isize, step)
         };
-        let given = |array: usize, rows| {
-            layout(spec, rows, spec.arrays[array].row_stride, |axis| axis.strides[array])
+        let given = |operand: Operand, rows| {
+            layout(spec, rows, spec.arrays[operand].row_stride, |axis| axis.strides[operand])
         };
         let whole = dense(n)?;
         whole.check_input(spec.arithmetic)?;
         let is_ready = |operand: Operand| -> Result<bool> {
-            let array = operand as usize;
-            Ok(spec.arrays[array].element == spec.arithmetic && given(array, n)?.steps_like(&whole))
+            Ok(spec.arrays[operand].element == spec.arithmetic && given(operand, n)?.steps_like(&whole))
         };
 
         // The off-diagonals need their corners zeroed, and the interleaved routine may overwrite all three.
@@ -76,33 +74,34 @@ impl Packing {
         let skips_corners = usize::from(spec.short_off_diagonals || spec.transposed);
 
         let mut packs = Vec::new();
-        for (array, rows, is_needed) in [
-            (0, skips_corners..n, true),
-            (1, 0..n, !lends_diag),
-            (2, 0..n - skips_corners, true),
-            (3, 0..n, !(lends_solution && spec.in_place)),
+        for (operand, rows, is_needed) in [
+            (Operand::Lower, skips_corners..n, true),
+            (Operand::Diag, 0..n, !lends_diag),
+            (Operand::Upper, 0..n - skips_corners, true),
+            (Operand::Rhs, 0..n, !(lends_solution && spec.in_place)),
         ] {
             if is_needed && !rows.is_empty() {
-                let source = &spec.arrays[array];
-                let (input, output) = (given(array, rows.len())?, dense(rows.len())?);
+                let source = &spec.arrays[operand];
+                let (input, output) = (given(operand, rows.len())?, dense(rows.len())?);
                 let first = source.row_zero + rows.start as isize * source.row_stride;
                 packs.push(Pack {
-                    array,
+                    operand,
                     job: Job { input, from: source.element, output, to: spec.arithmetic },
                     from: first as i64 * source.element.size() as i64,
                     to: (rows.start * row_stride * size) as u64,
                 });
             }
         }
-        let solution = Operand::Solution as usize;
-        let (output, to) = (given(solution, n)?, spec.arrays[solution].element);
+        let is_lent =
+            |operand| (operand == Operand::Diag && lends_diag) || (operand == Operand::Rhs && lends_solution);
+        let (output, to) = (given(Operand::Solution, n)?, spec.arrays[Operand::Solution].element);
         Ok(Self {
             routine,
             rows,
             row_stride,
             system_stride,
             systems_per_call,
-            in_scratch: [true, !lends_diag, true, !lends_solution],
+            copied: Operand::INPUTS.iter().copied().filter(|&operand| !is_lent(operand)).collect(),
             packs,
             unpack: (is_unchecked && !lends_solution).then_some(Job {
                 input: whole,
@@ -122,8 +121,7 @@ impl Packing {
 
     /// The copies, and about what cuSPARSE will ask for. The verifier's scratch comes on top.
     pub fn estimated_scratch_bytes(&self) -> usize {
-        let copies = self.in_scratch.iter().filter(|&&is_copy| is_copy).count();
-        self.array_bytes.saturating_mul(copies).saturating_add(self.library_bytes)
+        self.array_bytes.saturating_mul(self.copied.len()).saturating_add(self.library_bytes)
     }
 }
 

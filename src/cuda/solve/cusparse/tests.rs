@@ -2,8 +2,9 @@ use num_complex::Complex;
 
 use super::*;
 use crate::cuda::cusparse::{Algorithm, Routine};
+use crate::cuda::solve::engine::Kernels;
 use crate::measure::{Data, WORST_PASSING_RATIO, Workload};
-use crate::{Device, ElementType, Layout, Plan, Problem};
+use crate::{Device, ElementType, Error, Gpu, Layout, Plan, Problem};
 
 const STRIDED: Strategy = Strategy::CUSPARSE_STRIDED;
 const THOMAS: Strategy = Strategy::CUSPARSE_INTERLEAVED;
@@ -18,21 +19,19 @@ fn unchecked(layout: Layout) -> Problem<f32> {
 
 #[test]
 fn only_what_the_contract_needs_is_copied() {
+    use Operand::{Lower, Rhs, Upper};
     let (strided, interleaved) = (Layout::strided(8, 5), Layout::interleaved(8, 5));
-    for (problem, strategy, packed, in_scratch, unpacks) in [
-        (unchecked(strided).in_place(), STRIDED, &[0, 2][..], [true, false, true, false], false),
-        (Problem::new(strided), STRIDED, &[0, 2, 3], [true, false, true, false], false),
-        (Problem::new(strided).in_place(), STRIDED, &[0, 2, 3], [true, false, true, true], false),
-        (unchecked(interleaved).in_place(), THOMAS, &[0, 1, 2], [true, true, true, false], false),
-        (unchecked(Layout::padded(8, 5, 9)), STRIDED, &[0, 1, 2, 3], [true; 4], true),
-        (unchecked(strided), THOMAS, &[0, 1, 2, 3], [true; 4], true),
+    for (problem, strategy, packed, copied, unpacks) in [
+        (unchecked(strided).in_place(), STRIDED, &[Lower, Upper][..], &[Lower, Upper][..], false),
+        (Problem::new(strided), STRIDED, &[Lower, Upper, Rhs], &[Lower, Upper], false),
+        (Problem::new(strided).in_place(), STRIDED, &[Lower, Upper, Rhs], &[Lower, Upper, Rhs], false),
+        (unchecked(interleaved).in_place(), THOMAS, Operand::MATRIX, Operand::MATRIX, false),
+        (unchecked(Layout::padded(8, 5, 9)), STRIDED, Operand::INPUTS, Operand::INPUTS, true),
+        (unchecked(strided), THOMAS, Operand::INPUTS, Operand::INPUTS, true),
     ] {
         let packing = packing(&problem, strategy).unwrap();
-        let arrays: Vec<_> = packing.packs.iter().map(|pack| pack.array).collect();
-        assert_eq!(
-            (&arrays[..], packing.in_scratch, packing.unpack.is_some()),
-            (packed, in_scratch, unpacks)
-        );
+        let arrays: Vec<_> = packing.packs.iter().map(|pack| pack.operand).collect();
+        assert_eq!((&arrays[..], &packing.copied[..], packing.unpack.is_some()), (packed, copied, unpacks));
         assert!(
             packing.packs.iter().all(|pack| pack.job == packing.packs[0].job),
             "one launch does them all"
@@ -86,7 +85,10 @@ fn chunks_cover_every_system() {
     let mut plan = gpu.plan(&unchecked(Layout::strided(5, 11)).with_strategy(STRIDED)).unwrap();
     let mut packing = Packing::new(&plan.spec, STRIDED).unwrap();
     packing.systems_per_call = 4;
-    plan.solver.engine = Some(Box::new(Cusparse::build(&gpu, &plan.spec, STRIDED, packing).unwrap()));
+    let mut regions = Regions::default();
+    let chunked = Cusparse::build(gpu.context(), plan.spec.clone(), packing, &mut regions).unwrap();
+    plan.solver.engine.kernels = Kernels::Cusparse(chunked.into());
+    plan.solver.scratch = regions.allocate(&gpu).unwrap();
     assert_solves(&gpu, &mut plan);
 }
 
@@ -121,5 +123,5 @@ fn kernels_compile() {
     let real = Spec::new(&Problem::<f32>::new(Layout::strided(5, 3))).unwrap();
     let adjoint =
         Spec::new(&Problem::<Complex<f64>>::new(Layout::strided(5, 3)).conjugate_transposed()).unwrap();
-    crate::cuda::compile::assert_compiles(|_| vec![tidy_source(&real), tidy_source(&adjoint)]);
+    crate::cuda::driver::compile::assert_compiles(|_| vec![tidy_source(&real), tidy_source(&adjoint)]);
 }

@@ -4,11 +4,11 @@
 use super::pivot::prefers_serial;
 use super::recipe::is_worth_fixing;
 use super::staging::{Route, bank_conflicts};
-use super::systems::RHS;
 use super::tiling::{Cut, Tiling, WARP};
 use crate::Accuracy;
+use crate::Operand;
 use crate::cuda::Limits;
-use crate::cuda::kernel::{CHUNK, LINE};
+use crate::cuda::driver::kernel::{CHUNK, LINE};
 use crate::problem::Spec;
 use crate::strategy::Split;
 
@@ -22,7 +22,7 @@ const OPERATIONS_OF_CHECK: f64 = 20.0;
 /// The bytes that any solve must move.
 pub(super) fn traffic(spec: &Spec) -> usize {
     spec.arrays
-        .iter()
+        .values()
         .map(|array| array.reach.len().min(spec.n * spec.batch).saturating_mul(array.element.size()))
         .fold(0, usize::saturating_add)
 }
@@ -38,7 +38,7 @@ pub(super) fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {
 /// A tree is bound by its instructions, whatever is stored, unless the rows of a system lie far apart.
 pub(super) fn tree_us(spec: &Spec, limits: &Limits) -> f64 {
     let words = spec.arithmetic.size() as f64 / 4.0;
-    let per_row = match spec.arrays[RHS].row_stride.unsigned_abs() {
+    let per_row = match spec.arrays[Operand::Rhs].row_stride.unsigned_abs() {
         ..=1 => 0.0044 * words,
         stride => 0.0094 * width_factor(spec) * (stride as f64 / 2048.0).clamp(1.0, 4.25),
     };
@@ -117,8 +117,9 @@ struct Block {
 
 impl Block {
     fn new(spec: &Spec, cut: &Cut, tiling: &Tiling, limits: &Limits) -> Self {
-        let (route, staging) = (tiling.routes[RHS], &tiling.parameters.staging[RHS]);
-        let (size, is_general) = (spec.arrays[RHS].element.size(), !is_worth_fixing(spec));
+        let (route, staging) =
+            (tiling.routes[Operand::Rhs as usize], &tiling.parameters.staging[Operand::Rhs as usize]);
+        let (size, is_general) = (spec.arrays[Operand::Rhs].element.size(), !is_worth_fixing(spec));
         let is_unaligned = route.is_staged() && staging.is_aligned == 0;
         let conflicts = match route.is_staged() {
             true => bank_conflicts(cut, route, staging.pitch as usize, size, !is_unaligned) - 1,

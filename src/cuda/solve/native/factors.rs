@@ -1,13 +1,14 @@
 //! Pivoted LU factors that are kept between solves. Mirrors kernels/solve/pivot/serial/factors.cuh.
 
 use bytemuck::Pod;
-use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::pivot::{KINDS, Pivot, SerialJob, SerialLu, Store, factor_bytes};
 use super::{Native, probe};
 use crate::cuda::Gpu;
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::{Ledger, Origins};
+use crate::cuda::memory::regions::{Allocation, Regions};
+use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::solve::call::Call;
+use crate::cuda::solve::statuses::StatusBuffers;
 use crate::error::try_vec;
 use crate::factored::Diagnosis;
 use crate::problem::{Matrices, Spec};
@@ -15,6 +16,8 @@ use crate::{Result, Status};
 
 pub struct GpuFactors {
     substitution: SerialLu,
+    /// The substitution's regions.
+    scratch: Allocation,
     /// The systems whose matrices need pivoting, unless all do. They never keep an answer of the fast method,
     /// so that their bits do not depend on whether it runs.
     vetoes: Option<Scratch>,
@@ -24,17 +27,18 @@ pub struct GpuFactors {
 
 impl GpuFactors {
     /// # Safety
-    /// `native` must have been made for `spec`, which has statuses, and `matrix` hold the origins of diagonals
-    /// that fit it.
+    /// `native` must have been made for `spec`, which has statuses. The call must be valid for it, though only
+    /// the diagonals have origins. Its statuses are `codes`.
     pub(crate) unsafe fn new(
         gpu: &Gpu,
         spec: &Spec,
         native: &Native,
-        matrix: [CUdeviceptr; 3],
+        call: Call<'_>,
+        codes: &Scratch,
     ) -> Result<(Option<Self>, Diagnosis)> {
         let matrices = Matrices::of(spec);
         // SAFETY: the caller's promise.
-        let found = unsafe { probe::diagnose(gpu, spec, native, matrix)? };
+        let found = unsafe { probe::diagnose(gpu, spec, native, call, codes)? };
         let mut statuses = try_vec(Status::Solved, matrices.count)?;
         let (mut slot_of_matrix, mut slots) = (try_vec(-1i64, matrices.count)?, 0);
         for (index, found) in found.into_iter().enumerate() {
@@ -65,52 +69,50 @@ impl GpuFactors {
         };
         let jobs = [SerialJob::factoring(spec), substituting];
         let kernels = gpu.kernels(&jobs.each_ref().map(SerialJob::source))?;
-        let pivot = |index: usize| SerialLu::new(gpu, &jobs[index], kernels[index].clone(), store, 0);
+        let serial_lu = |index: usize| -> Result<_> {
+            let mut regions = Regions::default();
+            let serial =
+                SerialLu::new(gpu.limits(), &jobs[index], kernels[index].clone(), store, 0, &mut regions)?;
+            Ok((serial, regions.allocate(gpu)?))
+        };
+        let (factoring, scratch) = serial_lu(0)?;
 
         // SAFETY: the caller vouches for the matrix, which is the only operand that factoring touches, and the
         // store has room for every slot. Scratch is freed in the order of the stream.
-        unsafe {
-            pivot(0)?.enqueue(
-                gpu.enter()?,
-                &[matrix[0], matrix[1], matrix[2], 0, 0],
-                &Ledger::new(gpu, spec)?,
-            )?
-        };
+        unsafe { factoring.enqueue(&Call { regions: &scratch.addresses, ..call })? };
         let kinds: Vec<u8> = arrays[1].read(gpu)?;
         let mut factored = 0;
         for (status, &slot) in statuses.iter_mut().zip(&slot_of_matrix).filter(|&(_, &slot)| slot >= 0) {
             let (_, found, has_factors) = KINDS[usize::from(kinds[slot as usize])];
             (*status, factored) = (found, factored + usize::from(has_factors));
         }
-        let factors = Self { substitution: pivot(1)?, vetoes, arrays };
+        drop(scratch);
+        let (substitution, scratch) = serial_lu(1)?;
+        let factors = Self { substitution, scratch, vetoes, arrays };
         let bytes = factors.bytes();
         Ok((Some(factors), Diagnosis { statuses, factored, bytes }))
     }
 
     /// # Safety
-    /// As for `Engine::enqueue`, with the `native` that these were made with.
-    pub(crate) unsafe fn enqueue(
-        &self,
-        native: &Native,
-        stream: CUstream,
-        origins: &Origins,
-        ledger: &Ledger,
-    ) -> Result<()> {
+    /// The call must be valid for the `native` that these were made with.
+    pub(crate) unsafe fn enqueue(&self, native: &Native, call: &Call<'_>) -> Result<()> {
+        let regions = &self.scratch.addresses;
         // SAFETY: the caller's promise. There is a veto for each system, and where the fast method runs, both jobs
         // were told of any backup.
         unsafe {
             let Some(vetoes) = &self.vetoes else {
-                return self.substitution.enqueue(stream, origins, ledger);
+                return self.substitution.enqueue(&Call { regions, ..*call });
             };
-            let intact = native.run_fast(stream, origins, 0, ledger.parameters().with_vetoes(vetoes))?;
-            self.substitution.enqueue(stream, &intact, ledger)?;
-            native.pivot.iter().try_for_each(|repair| repair.enqueue(stream, &intact, ledger))
+            let statuses = StatusBuffers { vetoes: vetoes.address(), ..call.statuses };
+            let intact =
+                Call { statuses: call.statuses, ..native.enqueue_fast(&Call { statuses, ..*call }, 0)? };
+            self.substitution.enqueue(&Call { regions, ..intact })?;
+            native.pivot.iter().try_for_each(|repair| repair.enqueue(&intact))
         }
     }
 
     fn bytes(&self) -> usize {
-        self.arrays.iter().chain(&self.vetoes).map(Scratch::len).sum::<usize>()
-            + self.substitution.scratch_bytes()
+        self.arrays.iter().chain(&self.vetoes).chain(&self.scratch.parts).map(Scratch::len).sum()
     }
 }
 

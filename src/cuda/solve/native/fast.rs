@@ -1,20 +1,19 @@
 //! Runs a recipe.
 
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::sys::{CUdeviceptr, CUstream};
+use cudarc::driver::sys::CUdeviceptr;
 
 use super::levels::LevelParameters;
 use super::mail::{self, Post};
 use super::recipe::{Recipe, Step};
 use super::systems::{Strided, Systems};
-use super::tiling::{Spare, Tiling, TilingParameters};
+use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
-use crate::cuda::Gpu;
-use crate::cuda::compile::mirror::mirror;
-use crate::cuda::kernel::{CHUNK, Divisor, Kernel, Launch};
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::Origins;
-use crate::cuda::solve::ledger::LedgerParameters;
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{CHUNK, Divisor, Kernel, Launch};
+use crate::cuda::memory::regions::{Region, Regions};
+use crate::cuda::solve::call::Call;
+use crate::cuda::solve::statuses::StatusBuffers;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 
@@ -23,7 +22,7 @@ use crate::strategy::KernelShape;
 #[repr(C)]
 pub(super) struct PieceParameters {
     systems: Systems,
-    ledger: LedgerParameters,
+    ledger: StatusBuffers,
     level: LevelParameters,
 }
 mirror!(PieceParameters: systems, ledger, level);
@@ -33,14 +32,13 @@ mirror!(PieceParameters: systems, ledger, level);
 #[repr(C)]
 pub(super) struct TileParameters {
     systems: Systems,
-    ledger: LedgerParameters,
+    ledger: StatusBuffers,
     post: Post,
     tiles: Divisor,
     lag: u32,
     tiling: TilingParameters,
-    unused: u32,
 }
-mirror!(TileParameters: systems, ledger, post, tiles, lag, tiling, unused);
+mirror!(TileParameters: systems, ledger, post, tiles, lag, tiling);
 
 /// A recipe with its kernels and scratch.
 pub(super) struct Fast {
@@ -48,16 +46,17 @@ pub(super) struct Fast {
     kernels: Vec<Kernel>,
     /// For the kernels that touch no array.
     systems: Systems,
-    mail: Scratch,
-    backup: Scratch,
+    mail: Region,
+    /// Where the right-hand side is kept for repair, if it is.
+    pub backup: Option<Region>,
 }
 
 impl Fast {
     /// `kernels` are those of `recipe.sources`.
-    pub fn new(gpu: &Gpu, spec: &Spec, recipe: Recipe, kernels: Vec<Kernel>) -> Result<Self> {
-        let mail = Scratch::repeating(gpu, mail::EMPTY, recipe.mail_bytes)?;
-        let backup = Scratch::new(gpu, recipe.backup_bytes(spec))?;
-        let systems = Systems::new(spec, &Strided::all(spec, None))?;
+    pub fn new(spec: &Spec, recipe: Recipe, kernels: Vec<Kernel>, regions: &mut Regions) -> Result<Self> {
+        let mail = regions.reserve(recipe.mail_bytes, Some(mail::EMPTY));
+        let backup = recipe.backup.map(|_| regions.reserve(recipe.backup_bytes(spec), None));
+        let systems = Systems::new(spec, &Strided::operands(spec))?;
         Ok(Self { recipe, kernels, systems, mail, backup })
     }
 
@@ -65,43 +64,28 @@ impl Fast {
         self.recipe.cut.shape
     }
 
-    /// Where the right-hand side is kept for repair, if it is.
-    pub fn backup(&self) -> Option<CUdeviceptr> {
-        self.recipe.backup.map(|_| self.backup.address())
-    }
-
-    pub fn scratch_bytes(&self) -> usize {
-        self.mail.len() + self.backup.len()
-    }
-
     /// # Safety
-    /// As for `Engine::enqueue`. Answers that are given are at `given`.
-    pub unsafe fn enqueue(
-        &self,
-        stream: CUstream,
-        origins: &Origins,
-        given: CUdeviceptr,
-        ledger: LedgerParameters,
-    ) -> Result<()> {
-        let Recipe { cut, steps, post, lag, cluster, .. } = &self.recipe;
+    /// As for `Native::enqueue`.
+    pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
+        let &Call { stream, ref origins, statuses: ledger, regions } = call;
+        let Recipe { cut, steps, post, lag, .. } = &self.recipe;
         let mut kernels = &self.kernels[..];
         for step in steps {
             match step {
                 Step::Tiles(sweep) => {
-                    let spare = if sweep.spare == Spare::Given { given } else { self.backup.address() };
-                    let systems = sweep.systems.at(origins, spare);
+                    let backup = self.backup.map_or(0, |backup| regions[backup]);
+                    let systems = sweep.systems.at(origins, backup, candidate);
                     let choice = usize::from(!is_as_aligned_as(&sweep.tilings[0], &systems));
                     let tiling = &sweep.tilings[choice];
                     let launch = Launch::new(cut.blocks(), cut.threads, tiling.shared_bytes)?.overlapping();
-                    let launch = Launch { cluster: *cluster as u32, ..launch };
+                    let launch = Launch { cluster: cut.cluster() as u32, ..launch };
                     let parameters = TileParameters {
                         systems,
                         ledger,
-                        post: post.at(self.mail.address()),
+                        post: post.at(regions[self.mail]),
                         tiles: Divisor::new(cut.inner_extent.div_ceil(cut.systems)),
                         lag: *lag as u32,
                         tiling: tiling.parameters,
-                        unused: 0,
                     };
                     // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
                     unsafe { kernels[choice].launch(stream, launch, &parameters)? };
@@ -112,7 +96,7 @@ impl Fast {
                         let parameters = PieceParameters {
                             systems: self.systems,
                             ledger,
-                            level: level.parameters(self.mail.address()),
+                            level: level.parameters(regions[self.mail]),
                         };
                         // SAFETY: these kernels touch only the mail and the ledger, which are sized for the batch.
                         unsafe { kernels[0].launch(stream, level.launch, &parameters)? };

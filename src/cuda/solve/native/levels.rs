@@ -6,8 +6,8 @@ use cudarc::driver::sys::CUdeviceptr;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{Run, Sizes, WARP};
 use crate::Result;
-use crate::cuda::compile::mirror::mirror;
-use crate::cuda::kernel::{Divisor, Launch};
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{Divisor, Launch};
 use crate::problem::Spec;
 
 pub(super) const MOST_THREADS: usize = 256;

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::tiling::Sizes;
-use crate::cuda::compile::mirror::{holds, mirror, same_values};
+use crate::cuda::driver::compile::mirror::{holds, mirror, same_values};
 use crate::problem::Spec;
 
 /// What every byte of a mailbox holds while it is empty.

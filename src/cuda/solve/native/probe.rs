@@ -1,16 +1,13 @@
 //! Finds what each matrix needs, by trying a plan's own kernels on a made-up right-hand side.
 
-use cudarc::driver::sys::CUdeviceptr;
-
 use super::Native;
 use super::pivot::{Pivot, Purpose, stores_factors};
-use super::systems::{RHS, SOLUTION};
 use crate::cuda::Gpu;
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::Ledger;
+use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::solve::call::Call;
 use crate::error::try_vec;
 use crate::problem::{ArraySpec, Matrices, Spec};
-use crate::{ElementType, Result, Status};
+use crate::{ElementType, Operand, Result, Status};
 
 /// A prime, so that no usual stride meets the same few entries again and again.
 const PATTERN_ENTRIES: usize = 8191;
@@ -21,12 +18,13 @@ const RAREST_REJECTION: usize = 32;
 /// For each distinct matrix, its status, or `None` if it is for factoring to find that.
 ///
 /// # Safety
-/// `native` must have been made for `spec`, and `matrix` hold the origins of diagonals that fit it.
+/// As for `GpuFactors::new`.
 pub(super) unsafe fn diagnose(
     gpu: &Gpu,
     spec: &Spec,
     native: &Native,
-    matrix: [CUdeviceptr; 3],
+    mut call: Call<'_>,
+    codes: &Scratch,
 ) -> Result<Vec<Option<Status>>> {
     let (matrices, stores_factors) = (Matrices::of(spec), stores_factors(spec, gpu.limits()));
     let repair = match &native.pivot {
@@ -38,25 +36,21 @@ pub(super) unsafe fn diagnose(
         let scratch = Scratch::new(gpu, array.reach.len() * size)?;
         Ok((scratch.address().wrapping_add_signed(-array.reach.start as i64 * size as i64), scratch))
     };
-    let (rhs, mut made_up) = allocate(&spec.arrays[RHS])?;
-    made_up.fill(gpu, &pattern(spec.arrays[RHS].element))?;
-    let answers = (!spec.in_place).then(|| allocate(&spec.arrays[SOLUTION])).transpose()?;
-    let origins = [matrix[0], matrix[1], matrix[2], rhs, answers.as_ref().map_or(rhs, |answers| answers.0)];
-    let ledger = Ledger::new(gpu, spec)?;
+    let (rhs, mut made_up) = allocate(&spec.arrays[Operand::Rhs])?;
+    made_up.fill(gpu, &pattern(spec.arrays[Operand::Rhs].element))?;
+    let answers = (!spec.in_place).then(|| allocate(&spec.arrays[Operand::Solution])).transpose()?;
+    call.origins.insert(Operand::Rhs, rhs);
+    call.origins.insert(Operand::Solution, answers.as_ref().map_or(rhs, |answers| answers.0));
     let purpose = if stores_factors { Purpose::DiagnoseWithoutPivoting } else { Purpose::Diagnose };
-    let stream = gpu.enter()?;
     // SAFETY: the caller vouches for the matrix, and the other two arrays span what their specs reach.
-    unsafe {
-        let intact = native.run_fast(stream, &origins, 0, ledger.parameters())?;
-        repair.enqueue(stream, &intact, &ledger, purpose)?;
-    }
+    unsafe { repair.enqueue(&native.enqueue_fast(&call, 0)?, purpose)? };
 
     let mut statuses = try_vec(Some(Status::Solved), matrices.count)?;
     let mut rejections = try_vec(0, matrices.count)?;
     let enough = (spec.batch / matrices.count).div_ceil(RAREST_REJECTION);
-    for (system, code) in ledger.codes(gpu)?.into_iter().enumerate() {
+    for (system, code) in codes.read(gpu)?.into_iter().enumerate() {
         let index = matrices.of_system(spec, system);
-        match Ledger::status_of(code) {
+        match Status::from_code(code) {
             Some(Status::Solved) => {}
             Some(failure) => statuses[index] = Some(failure),
             None => rejections[index] += 1,

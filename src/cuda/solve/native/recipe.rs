@@ -4,13 +4,12 @@
 use super::estimate::traffic;
 use super::levels::Level;
 use super::mail::{Post, SYSTEMS_TO_A_SECTOR};
-use super::systems::{Dense, OPERANDS, RHS, Strided, Systems};
-use super::tiling::{Alignment, Cut, Spare, Tiling};
+use super::systems::{Arrays, BACKUP, CANDIDATE, Dense, OPERANDS, Strided, Systems};
+use super::tiling::{Alignment, Cut, Tiling};
 use crate::cuda::Limits;
-use crate::cuda::kernel::LINE;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
-use crate::{Accuracy, Error, Result, Strategy};
+use crate::{Accuracy, Error, Operand, Result, Strategy};
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
 const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
@@ -31,13 +30,15 @@ pub(super) enum Answers {
 }
 
 impl Answers {
-    /// What they make of the spare operand, and its layout if it is an array of its own.
-    pub fn spare(self) -> (Spare, Option<Dense>) {
-        match self {
-            Self::Own => (Spare::Unused, None),
-            Self::Elsewhere(dense) => (Spare::Given, Some(dense)),
-            Self::InSolution => (Spare::Given, None),
-        }
+    /// The arrays of the launch that checks them.
+    pub fn arrays(self, spec: &Spec) -> Arrays {
+        let mut arrays = Strided::operands(spec);
+        arrays[CANDIDATE] = match self {
+            Self::Own => None,
+            Self::Elsewhere(dense) => Some(Strided::dense(spec, dense)),
+            Self::InSolution => Some(Strided::operand(spec, Operand::Solution)),
+        };
+        arrays
     }
 }
 
@@ -55,7 +56,7 @@ pub(super) enum Scope {
 #[derive(Clone, Debug)]
 pub(super) struct Sweep {
     pub scope: Scope,
-    pub spare: Spare,
+    pub backs_up: bool,
     pub systems: Systems,
     /// For each operand, the first with the same strides.
     pub alike: [usize; OPERANDS],
@@ -82,8 +83,6 @@ pub(super) struct Recipe {
     pub mail_bytes: usize,
     /// Tiles by which an overlapped second pass follows the first.
     pub lag: usize,
-    /// Blocks that are launched as a cluster.
-    pub cluster: usize,
     pub answers: Answers,
 }
 
@@ -97,26 +96,11 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
     is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
 }
 
-/// Two tiles that each take half of a cache line are about 2% faster as a cluster, which starts them together.
-/// Narrower ones are slower.
-fn starts_in_pairs(spec: &Spec, cut: &Cut, limits: &Limits) -> bool {
-    let shares_lines = cut.has_gaps() && 2 * cut.systems * spec.arrays[RHS].element.size() == LINE;
-    let can_pair =
-        limits.has_clusters() && cut.shape.split == Split::Blocks(1) && cut.tiles.is_multiple_of(2);
-    shares_lines && can_pair && is_large(spec)
-}
-
 /// Those of a [`Sweep`], if they fit. Buffers that start inside a chunk are rare, so they do not rule a cut out:
 /// their tiling stages only as many arrays as there is room for.
-fn tilings(
-    spec: &Spec,
-    cut: &Cut,
-    arrays: &[Strided; OPERANDS],
-    spare: Spare,
-    limits: &Limits,
-) -> Option<Vec<Tiling>> {
+fn tilings(spec: &Spec, cut: &Cut, arrays: &Arrays, limits: &Limits) -> Option<Vec<Tiling>> {
     let fitting = |alignment| {
-        let tiling = Tiling::new(spec, cut, arrays, spare, alignment, limits);
+        let tiling = Tiling::new(spec, cut, arrays, alignment, limits);
         (tiling.shared_bytes <= limits.shared_bytes_per_block).then_some(tiling)
     };
     let mut tilings = vec![fitting(Alignment::Chunk)?];
@@ -138,42 +122,43 @@ impl Recipe {
             true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
             false => Dense { row_stride: 1, system_stride: spec.n as isize },
         });
-        let tiles = |scope, (spare, dense)| -> Result<Step> {
-            let arrays = Strided::all(spec, dense);
-            let tilings = tilings(spec, &cut, &arrays, spare, limits)
+        let tiles = |scope, arrays: &Arrays| -> Result<Step> {
+            let tilings = tilings(spec, &cut, arrays, limits)
                 .ok_or_else(|| unfit("a block would need too much shared memory"))?;
-            let alike = arrays
-                .each_ref()
-                .map(|array| arrays.iter().take_while(|other| !other.has_strides_of(array)).count());
-            Ok(Step::Tiles(
-                Sweep { scope, spare, systems: Systems::new(spec, &arrays)?, alike, tilings }.into(),
-            ))
+            let is_alike = |one: &Option<Strided>, other: &Option<Strided>| {
+                one.as_ref().zip(other.as_ref()).is_some_and(|(one, other)| one.has_strides_of(other))
+            };
+            let alike = std::array::from_fn(|index| {
+                arrays.iter().position(|other| is_alike(other, &arrays[index])).unwrap_or(index)
+            });
+            let (systems, backs_up) = (Systems::new(spec, arrays)?, arrays[BACKUP].is_some());
+            Ok(Step::Tiles(Sweep { scope, backs_up, systems, alike, tilings }.into()))
         };
 
-        let backing_up = (backup.map_or(Spare::Unused, |_| Spare::Backup), backup);
+        let (checking, mut backing_up) = (answers.arrays(spec), Strided::operands(spec));
+        backing_up[BACKUP] = backup.map(|dense| Strided::dense(spec, dense));
         let (across, mut mail_bytes) = (cut.systems_first && spec.batch >= SYSTEMS_TO_A_SECTOR, 0);
         let post = Post::new(spec, if cut.has_passes() { cut.pieces } else { 0 }, across, &mut mail_bytes);
 
         let mut steps = Vec::new();
         match shape.split {
-            Split::Blocks(1) => steps.push(tiles(Scope::Whole, answers.spare())?),
-            Split::Blocks(_) => steps.push(tiles(Scope::Cluster, answers.spare())?),
-            Split::Overlapped(_) => steps.push(tiles(Scope::BothPasses, backing_up)?),
+            Split::Blocks(1) => steps.push(tiles(Scope::Whole, &checking)?),
+            Split::Blocks(_) => steps.push(tiles(Scope::Cluster, &checking)?),
+            Split::Overlapped(_) => steps.push(tiles(Scope::BothPasses, &backing_up)?),
             Split::Passes(_) => {
                 let levels = Level::all(spec, post, cut.pieces, across, &mut mail_bytes)?;
                 if is_own || backup.is_some() {
-                    steps.push(tiles(Scope::FirstPass, backing_up)?);
+                    steps.push(tiles(Scope::FirstPass, &backing_up)?);
                 }
                 let descent = levels.iter().rev().skip(1).map(|level| level.descending());
                 steps.extend(is_own.then(|| Step::Couple(levels.iter().copied().chain(descent).collect())));
-                steps.push(tiles(Scope::SecondPass, answers.spare())?);
+                steps.push(tiles(Scope::SecondPass, &checking)?);
                 steps.extend(checks.then_some(Step::Judge(levels)));
             }
         }
         let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(cut.tiles);
         let lag = cut.tiles.min(cut.pieces + delay);
-        let cluster = if starts_in_pairs(spec, &cut, limits) { 2 } else { cut.cluster() };
-        Ok(Self { cut, steps, backup, post, mail_bytes, lag, cluster, answers })
+        Ok(Self { cut, steps, backup, post, mail_bytes, lag, answers })
     }
 
     /// Whether buffers that start inside a chunk have fewer of their arrays staged than others.
@@ -185,6 +170,6 @@ impl Recipe {
     }
 
     pub fn backup_bytes(&self, spec: &Spec) -> usize {
-        self.backup.map_or(0, |_| (spec.n * spec.batch).saturating_mul(spec.arithmetic.size()))
+        self.backup.map_or(0, |_| spec.dense_bytes())
     }
 }

@@ -5,10 +5,10 @@ mod tests;
 
 use super::estimate::{pivoting_us, tiles_us, traffic};
 use super::recipe::{Answers, Recipe, is_large};
-use super::systems::{RHS, Strided};
 use super::tiling::{Alignment, Cut, Tiling, shares_matrix, systems_first};
+use crate::Operand;
 use crate::cuda::Limits;
-use crate::cuda::kernel::LINE;
+use crate::cuda::driver::kernel::LINE;
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Result, Strategy};
@@ -49,12 +49,10 @@ fn likely_recipe(spec: &Spec, shape: KernelShape, answers: Answers, limits: &Lim
 }
 
 fn by_estimate(spec: &Spec, answers: Answers, limits: &Limits) -> Vec<(KernelShape, f64)> {
-    let (spare, dense) = answers.spare();
-    let arrays = Strided::all(spec, dense);
+    let arrays = answers.arrays(spec);
     let cuts = candidates(spec).into_iter().filter_map(|shape| Cut::new(spec, shape, limits).ok());
-    let time = |cut: &Cut| {
-        tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, spare, Alignment::Chunk, limits), limits)
-    };
+    let time =
+        |cut: &Cut| tiles_us(spec, cut, &Tiling::new(spec, cut, &arrays, Alignment::Chunk, limits), limits);
     let mut shapes: Vec<_> = cuts.map(|cut| (cut.shape, time(&cut))).collect();
     shapes.sort_by(|a, b| a.1.total_cmp(&b.1));
     shapes
@@ -98,7 +96,7 @@ impl Menu {
         } else if is_large && !systems_first && size == 4 && spec.n > 4096 {
             rows_per_thread.push(33);
         }
-        let stored = spec.arrays[RHS].element.size();
+        let stored = spec.arrays[Operand::Rhs].element.size();
         let run_bytes = if is_large && stored >= 4 { [64, 128, 256] } else { [32, 64, 128] };
         let widths = if systems_first { run_bytes.map(|bytes| bytes / stored).to_vec() } else { vec![1] };
         Self { longest_alone, rows_per_thread, widths }
@@ -138,7 +136,7 @@ fn candidates(spec: &Spec) -> Vec<KernelShape> {
                 let rows = if is_large && systems_first { n.div_ceil(parts * blocks) } else { most_rows };
                 // An odd count keeps a warp's reads of short runs in different banks.
                 let has_short_runs =
-                    is_large && systems_first && width * spec.arrays[RHS].element.size() < LINE;
+                    is_large && systems_first && width * spec.arrays[Operand::Rhs].element.size() < LINE;
                 for rows in [rows, rows | usize::from(has_short_runs && width < inner_extent)] {
                     for threads in [64, 128] {
                         add(rows, (threads / parts / width).max(1) * width, Split::Blocks(blocks as u16));

@@ -3,46 +3,18 @@
 use super::fast::{PieceParameters, TileParameters};
 use super::recipe::{Answers, Recipe, Scope, Step, Sweep, is_worth_fixing};
 use super::staging::Route;
-use super::systems::{self, OPERANDS, Role, family};
-use super::tiling::{Sizes, Spare, Tiling};
+use super::systems::{self, Method, OPERANDS};
+use super::tiling::{Sizes, Tiling};
 use super::{levels, mail};
 use crate::Accuracy;
-use crate::cuda::clusters::LARGEST_CLUSTER;
-use crate::cuda::compile::mirror::{holds, same_layout, same_values};
-use crate::cuda::compile::{Family, Source};
+use crate::cuda::Limits;
+use crate::cuda::driver::compile::mirror::{holds, same_layout, same_values};
+use crate::cuda::driver::compile::{Family, Source};
 use crate::problem::Spec;
 
-static TILE_SOLVE: Family = Family {
-    mirrors: tile_mirrors,
-    ..family!(
-        "tile_solve",
-        "solve/tile_solve.cu",
-        "solve/block.cuh",
-        "solve/examine.cuh",
-        "solve/thread.cuh",
-        "solve/tile.cuh",
-        "solve/place.cuh",
-        "solve/pieces.cuh",
-        "solve/mail.cuh",
-        "solve/team.cuh",
-        "solve/segment.cuh"
-    )
-};
-macro_rules! level_family {
-    ($entry:literal, $file:literal) => {
-        family!(
-            $entry,
-            $file,
-            "solve/level.cuh",
-            "solve/pieces.cuh",
-            "solve/mail.cuh",
-            "solve/team.cuh",
-            "solve/segment.cuh"
-        )
-    };
-}
-static COUPLE: Family = Family { mirrors: level_mirrors, ..level_family!("couple", "solve/couple.cu") };
-static JUDGE: Family = Family { mirrors: level_mirrors, ..level_family!("judge", "solve/judge.cu") };
+static TILE_SOLVE: Family = Family { file: "solve/tile_solve.cu", mirrors: tile_mirrors };
+static COUPLE: Family = Family { file: "solve/couple.cu", mirrors: level_mirrors };
+static JUDGE: Family = Family { file: "solve/judge.cu", mirrors: level_mirrors };
 
 fn tile_mirrors() -> String {
     let constants = same_values(&[
@@ -55,7 +27,7 @@ fn tile_mirrors() -> String {
         ("CONSTANT", Route::Constant as usize),
         ("RUNS_OF_ROWS", Route::RunsOfRows as usize),
         ("RUNS_OF_SYSTEMS", Route::RunsOfSystems as usize),
-        ("Block::LARGEST_CLUSTER", LARGEST_CLUSTER),
+        ("Block::LARGEST_CLUSTER", Limits::LARGEST_CLUSTER),
     ]);
     let links = holds("sizeof(Elimination::Factors) == 2 * sizeof(Matrix)");
     piece_mirrors() + &same_layout::<TileParameters>("Parameters") + &constants + &links
@@ -93,8 +65,8 @@ impl Recipe {
 
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
         let sizes = Sizes::of(spec);
-        let role = if matches!(self.answers, Answers::Own) { Role::Fast } else { Role::Given };
-        systems::source(family, spec, is_fixed, role)
+        let method = if matches!(self.answers, Answers::Own) { Method::Fast } else { Method::Given };
+        systems::source(family, spec, is_fixed, method)
             .constant("SEGMENT_BYTES", sizes.segment)
             .constant("EVIDENCE_BYTES", sizes.evidence)
             .constant("SLOT_BYTES", sizes.slot)
@@ -109,10 +81,8 @@ impl Recipe {
         let resident_threads = if is_fixed { tiling.resident_blocks * self.cut.threads } else { usize::MAX };
         let most_threads = self.cut.most_threads().min(resident_threads);
         let is_first_pass = sweep.scope == Scope::FirstPass;
-        let routes: u32 = (0..OPERANDS).map(|index| (tiling.routes[index] as u32) << (2 * index)).sum();
-        let alike: usize = (0..OPERANDS).map(|index| sweep.alike[index] << (3 * index)).sum();
         let stages_input =
-            (0..OPERANDS).any(|index| tiling.routes[index].is_staged() && !sweep.spare.is_output(index));
+            (0..OPERANDS).any(|index| tiling.routes[index].is_staged() && !systems::is_output(index));
         self.source(&TILE_SOLVE, spec, is_fixed)
             .aggregate("tiling", words)
             .constant("SCOPE", sweep.scope as u32)
@@ -120,11 +90,11 @@ impl Recipe {
             .constant("ALONE", self.cut.alone)
             .constant("SHARES_LINKS", self.cut.shares_links)
             .constant("SYSTEMS_FIRST", self.cut.systems_first)
-            .constant("ROUTES", routes)
-            .constant("ALIKE", alike)
+            .constants("ROUTES", tiling.routes.map(|route| route as usize))
+            .constants("ALIKE", sweep.alike)
             .constant("STAGES_INPUT", stages_input)
             .constant("CHECKS", spec.accuracy != Accuracy::Unchecked && !is_first_pass)
-            .constant("BACKS_UP", sweep.spare == Spare::Backup)
+            .constant("BACKS_UP", sweep.backs_up)
             .constant("STORES", !is_first_pass && !matches!(self.answers, Answers::InSolution))
             .constant("MOST_THREADS", most_threads)
     }

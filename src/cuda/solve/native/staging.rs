@@ -4,8 +4,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::systems::Strided;
 use super::tiling::{Cut, WARP};
-use crate::cuda::compile::mirror::mirror;
-use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{CHUNK, Divisor, SECTOR};
 
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
 const LONGEST_UNSTAGED: usize = 3;

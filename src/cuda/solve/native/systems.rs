@@ -3,47 +3,32 @@
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
-use crate::cuda::compile::mirror::{mirror, same_values};
-use crate::cuda::compile::{Family, Source};
-use crate::cuda::kernel::{CHUNK, Divisor, SECTOR};
+use crate::cuda::driver::compile::mirror::{mirror, same_value, same_values};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{CHUNK, Divisor, SECTOR};
 use crate::cuda::solve::Origins;
-use crate::problem::{ArraySpec, Ends, Spec};
+use crate::problem::{ArraySpec, Ends, Matrices, Spec};
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
 
-pub(super) const RHS: usize = Operand::Rhs as usize;
-pub(super) const SOLUTION: usize = Operand::Solution as usize;
-pub(super) const SPARE: usize = 5;
-pub(super) const OPERANDS: usize = 6;
+/// The kernels number the operands in their order, and then two arrays of their own. This one is where a first
+/// pass keeps the right-hand side for repair.
+pub(super) const BACKUP: usize = Operand::COUNT;
+/// Another solver's answers.
+pub(super) const CANDIDATE: usize = Operand::COUNT + 1;
+pub(super) const OPERANDS: usize = Operand::COUNT + 2;
 const MOST_OUTER_AXES: usize = Layout::MAX_AXES - 2;
 
-/// A family of these files, and of the headers that every solving kernel includes.
-macro_rules! family {
-    ($entry:literal, $($file:literal),*) => {
-        Family {
-            entry: $entry,
-            files: crate::cuda::compile::kernel_files![
-                $($file,)* "solve/arithmetic.cuh", "solve/systems.cuh", "solve/row.cuh", "solve/check.cuh",
-                "solve/ledger.cuh"
-            ],
-            mirrors: crate::cuda::solve::native::systems::mirrors,
-        }
-    };
+pub(super) fn is_output(number: usize) -> bool {
+    number == Operand::Solution as usize || number == BACKUP
 }
-pub(super) use family;
 
-/// What those headers share with Rust, beyond the kernels' parameters.
+/// What the headers in kernels/solve/common share with Rust, beyond the kernels' parameters.
 pub(super) fn mirrors() -> String {
-    crate::cuda::solve::ledger::mirrors()
+    crate::cuda::solve::statuses::mirrors()
         + &same_values(&[
             ("WARP", super::tiling::WARP),
             ("CHUNK", CHUNK),
             ("SECTOR", SECTOR),
-            ("LOWER", Operand::Lower as usize),
-            ("DIAG", Operand::Diag as usize),
-            ("UPPER", Operand::Upper as usize),
-            ("RHS", RHS),
-            ("SOLUTION", SOLUTION),
-            ("SPARE", SPARE),
             ("OPEN", Ends::Open as usize),
             ("PERIODIC", Ends::Periodic as usize),
             ("FOLDED", Ends::Folded as usize),
@@ -52,7 +37,7 @@ pub(super) fn mirrors() -> String {
 
 /// Whose answers a kernel checks.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum Method {
     Fast,
     /// Another solver's.
     Given,
@@ -61,19 +46,40 @@ pub(super) enum Role {
 
 /// A family's source with the types and ends of `spec`, which every solving kernel needs. `is_fixed` says
 /// that its tiling is constant.
-pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, role: Role) -> Source {
-    let is_qr = role == Role::Given && spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR);
-    let stored = ["Lower", "Diag", "Upper", "Rhs", "Solution"].into_iter().zip(&spec.arrays);
-    stored
-        .fold(Source::new(family).unfused(), |source, (name, array)| source.element(name, array.element))
-        .element("Value", spec.arithmetic)
+pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, method: Method) -> Source {
+    let is_qr = method == Method::Given && spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR);
+    let source = Source::new(family).unfused().element("Value", spec.arithmetic);
+    source
         .element("Matrix", spec.matrix_arithmetic())
+        .after(operand_table(spec))
         .constant("ENDS", spec.ends as u32)
         .constant("CONJUGATED", spec.conjugated)
         .constant("FIXED", is_fixed)
-        .constant("GIVEN", role == Role::Given)
+        .constant("GIVEN", method == Method::Given)
         .constant("VERIFIED", spec.accuracy == Accuracy::Verified)
-        .constant("BLURS_DIAGONAL", role == Role::Fast || is_qr)
+        .constant("BLURS_DIAGONAL", method == Method::Fast || is_qr)
+}
+
+/// The kernels' side of the table of operands: their numbers, and the types that each is stored and computed in.
+fn operand_table(spec: &Spec) -> String {
+    let name = |operand| format!("{operand:?}").to_uppercase();
+    let names: String = Operand::every().map(|operand| name(operand) + ", ").collect();
+    let given = spec
+        .arrays
+        .iter()
+        .map(|(operand, array)| (name(operand), array.element, Operand::MATRIX.contains(&operand)));
+    let own = ["BACKUP", "CANDIDATE"].map(|name| (name.to_owned(), spec.arithmetic, false));
+    let mut text =
+        format!("enum Operand {{ {names}BACKUP, CANDIDATE, OPERANDS }};\ntemplate <Operand> struct Role;\n");
+    for (name, stored, is_matrix) in given.chain(own) {
+        let loaded = if is_matrix { spec.matrix_arithmetic() } else { spec.arithmetic };
+        text += &format!(
+            "template <> struct Role<{name}> {{ using Stored = {stored}; using Loaded = {loaded}; \
+             static constexpr bool IS_MATRIX = {is_matrix}; }};\n"
+        );
+        text += &same_value(&format!("sizeof({stored})"), stored.size());
+    }
+    text
 }
 
 /// A dense array of the arithmetic type, with systems numbered as their statuses are.
@@ -94,16 +100,16 @@ pub(super) struct Strided {
     pub is_shifted: bool,
 }
 
+/// The arrays of a launch, by the kernels' numbers.
+pub(super) type Arrays = [Option<Strided>; OPERANDS];
+
 impl Strided {
-    pub fn operand(spec: &Spec, index: usize) -> Self {
-        let batch_strides = spec.batch_axes.iter().map(|axis| axis.strides[index]).collect();
-        let is_off_diagonal = index == Operand::Lower as usize || index == Operand::Upper as usize;
-        let buffer = if is_off_diagonal && spec.transposed { Operand::Upper as usize - index } else { index };
+    pub fn operand(spec: &Spec, operand: Operand) -> Self {
         Self {
-            array: spec.arrays[index].clone(),
-            batch_strides,
-            origin: spec.expected[buffer].layout.offset(),
-            is_shifted: is_off_diagonal && (spec.transposed || spec.short_off_diagonals),
+            array: spec.arrays[operand].clone(),
+            batch_strides: spec.batch_axes.iter().map(|axis| axis.strides[operand]).collect(),
+            origin: spec.expected.transposed_if(spec.transposed)[operand].layout.offset(),
+            is_shifted: operand.is_off_diagonal() && (spec.transposed || spec.short_off_diagonals),
         }
     }
 
@@ -125,12 +131,12 @@ impl Strided {
         self.array.row_stride == other.array.row_stride && self.batch_strides == other.batch_strides
     }
 
-    /// The five operands, then `spare`.
-    pub fn all(spec: &Spec, spare: Option<Dense>) -> [Self; OPERANDS] {
-        std::array::from_fn(|index| match (index, spare) {
-            (SPARE, Some(dense)) => Self::dense(spec, dense),
-            _ => Self::operand(spec, index.min(SOLUTION)),
-        })
+    pub fn operands(spec: &Spec) -> Arrays {
+        let mut arrays = [const { None }; OPERANDS];
+        spec.arrays
+            .iter()
+            .for_each(|(operand, _)| arrays[operand as usize] = Some(Self::operand(spec, operand)));
+        arrays
     }
 }
 
@@ -151,10 +157,11 @@ mirror!(Array: row_zero, begin, end, row_stride, system_stride, corner);
 struct OuterAxis {
     strides: [i64; OPERANDS],
     status_stride: i64,
+    matrix_stride: i64,
     extent: Divisor,
     unused: u32,
 }
-mirror!(OuterAxis: strides, status_stride, extent, unused);
+mirror!(OuterAxis: strides, status_stride, matrix_stride, extent, unused);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -164,14 +171,15 @@ pub(super) struct Systems {
     n: i64,
     inner_extent: i64,
     status_stride: i64,
+    matrix_stride: i64,
     outer_axes: u32,
     in_place: u32,
 }
-mirror!(Systems: arrays, outer, n, inner_extent, status_stride, outer_axes, in_place);
+mirror!(Systems: arrays, outer, n, inner_extent, status_stride, matrix_stride, outer_axes, in_place);
 
 impl Systems {
     /// The systems as if every array's origin were at address 0.
-    pub fn new(spec: &Spec, arrays: &[Strided; OPERANDS]) -> Result<Self> {
+    pub fn new(spec: &Spec, arrays: &Arrays) -> Result<Self> {
         let (inner, outer_axes) = spec.batch_axes.split_first().expect("a spec has a batch axis");
         if spec.batch / inner.extent >= 1 << 31 {
             return Err(Error::unsupported(
@@ -179,16 +187,21 @@ impl Systems {
                 "the batch axes that do not merge hold 2^31 systems",
             ));
         }
+        let matrix_strides = Matrices::of(spec).strides;
         let mut outer = [OuterAxis::zeroed(); MOST_OUTER_AXES];
         for (index, axis) in outer_axes.iter().enumerate() {
             outer[index] = OuterAxis {
-                strides: arrays.each_ref().map(|array| array.batch_strides[index + 1] as i64),
+                strides: arrays
+                    .each_ref()
+                    .map(|array| array.as_ref().map_or(0, |array| array.batch_strides[index + 1] as i64)),
                 status_stride: axis.status_stride as i64,
+                matrix_stride: matrix_strides[index + 1] as i64,
                 extent: Divisor::new(axis.extent),
                 unused: 0,
             };
         }
-        let arrays = arrays.each_ref().map(|Strided { array, batch_strides, .. }| {
+        let arrays = arrays.each_ref().map(|strided| {
+            let Some(Strided { array, batch_strides, .. }) = strided else { return Array::zeroed() };
             let bytes = |elements: isize| (elements * array.element.size() as isize) as u64;
             Array {
                 row_zero: bytes(array.row_zero),
@@ -205,16 +218,18 @@ impl Systems {
             n: spec.n as i64,
             inner_extent: inner.extent as i64,
             status_stride: inner.status_stride as i64,
+            matrix_stride: matrix_strides[0] as i64,
             outer_axes: outer_axes.len() as u32,
             in_place: spec.in_place.into(),
         })
     }
 
     /// The systems in the buffers of one call.
-    pub fn at(mut self, origins: &Origins, spare: CUdeviceptr) -> Self {
-        for (array, origin) in self.arrays.iter_mut().zip(origins.iter().chain([&spare])) {
+    pub fn at(mut self, origins: &Origins, backup: CUdeviceptr, candidate: CUdeviceptr) -> Self {
+        let origins = Operand::every().map(|operand| origins.get(operand).copied().unwrap_or(0));
+        for (array, origin) in self.arrays.iter_mut().zip(origins.chain([backup, candidate])) {
             for address in [&mut array.row_zero, &mut array.begin, &mut array.end] {
-                *address = address.wrapping_add(*origin);
+                *address = address.wrapping_add(origin);
             }
         }
         self

@@ -2,7 +2,7 @@ use num_complex::Complex;
 
 use super::pivot::SerialJob;
 use super::*;
-use crate::cuda::compile::assert_compiles;
+use crate::cuda::driver::compile::assert_compiles;
 use crate::{ElementType, Layout, Operand, Problem, Scalar};
 
 fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
@@ -33,7 +33,7 @@ fn kernels_compile() {
                 .with_type(Operand::MATRIX, ElementType::I16),
         ),
     ];
-    let given = Answers::Elsewhere(Candidate { row_stride: 1000, system_stride: 1 });
+    let given = Answers::Elsewhere(Dense { row_stride: 1000, system_stride: 1 });
     assert_compiles(|limits| {
         let own = specs.iter().map(|spec| (spec, Answers::Own));
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
@@ -75,12 +75,12 @@ fn every_size_has_a_shape_on_every_device() {
         std::iter::successors(Some(1usize), |n| Some(n + n.div_ceil(3))).take_while(|&n| n < 1 << 32);
     for (n, limits) in ladder.flat_map(|n| Limits::CARDS.map(|limits| (n, limits))) {
         for spec in [1, 7, (1usize << 26).div_ceil(n)].into_iter().flat_map(|batch| every_kind(n, batch)) {
-            let given = Answers::Elsewhere(Candidate { row_stride: spec.batch as isize, system_stride: 1 });
+            let given = Answers::Elsewhere(Dense { row_stride: spec.batch as isize, system_stride: 1 });
             for answers in [Answers::Own, given] {
                 let recipe =
                     shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
-                assert!(recipe.cluster == 1 || limits.has_clusters(), "{spec:?}");
-                assert!(recipe.cut.blocks().is_multiple_of(recipe.cluster), "{spec:?}");
+                assert!(recipe.cut.cluster() == 1 || limits.has_clusters(), "{spec:?}");
+                assert!(recipe.cut.blocks().is_multiple_of(recipe.cut.cluster()), "{spec:?}");
                 // Otherwise a block could wait for one that has not started.
                 assert!((recipe.cut.pieces..=recipe.cut.tiles).contains(&recipe.lag), "{spec:?}");
             }

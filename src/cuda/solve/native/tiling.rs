@@ -3,10 +3,11 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::staging::{Route, Staging};
-use super::systems::{OPERANDS, RHS, SOLUTION, SPARE, Strided};
+use super::systems::{Arrays, OPERANDS, is_output};
+use crate::Operand;
 use crate::cuda::Limits;
-use crate::cuda::compile::mirror::mirror;
-use crate::cuda::kernel::{CHUNK, Divisor, Launch};
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{CHUNK, Divisor, Launch};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
 
@@ -17,22 +18,6 @@ const RESERVED_SHARED_BYTES: usize = 1024;
 const LARGEST_BLOCK: usize = 1024;
 const MOST_RESIDENT_BLOCKS: usize = 32;
 const MOST_REGISTERS_PER_THREAD: usize = 255;
-
-/// What `SPARE` is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Spare {
-    Unused,
-    /// The first pass writes the right-hand side there.
-    Backup,
-    /// It holds answers to check.
-    Given,
-}
-
-impl Spare {
-    pub fn is_output(self, index: usize) -> bool {
-        index == SOLUTION || (index == SPARE && self == Self::Backup)
-    }
-}
 
 /// Sizes of the kernels' structs, which the kernels assert.
 pub(super) struct Sizes {
@@ -68,8 +53,9 @@ impl Run {
 
 /// Whether, in most arrays, neighbouring systems lie closer together than neighbouring rows.
 pub(super) fn systems_first(spec: &Spec) -> bool {
-    let strides = spec.batch_axes[0].strides.iter().zip(&spec.arrays);
-    let distances = strides.map(|(stride, array)| (stride.unsigned_abs(), array.row_stride.unsigned_abs()));
+    let distances = spec.arrays.iter().map(|(operand, array)| {
+        (spec.batch_axes[0].strides[operand].unsigned_abs(), array.row_stride.unsigned_abs())
+    });
     let votes =
         distances.filter(|&(system, row)| system > 0 && row > 0).map(|(system, row)| row.cmp(&system) as i32);
     votes.sum::<i32>() > 0
@@ -77,7 +63,7 @@ pub(super) fn systems_first(spec: &Spec) -> bool {
 
 /// Whether the systems of a tile have one matrix.
 pub(super) fn shares_matrix(spec: &Spec) -> bool {
-    spec.batch_axes[0].strides[..RHS] == [0; RHS]
+    Operand::MATRIX.iter().all(|&operand| spec.batch_axes[0].strides[operand] == 0)
 }
 
 /// How a problem is cut into tiles, a block to each.
@@ -246,29 +232,21 @@ pub(super) struct Tiling {
 
 impl Tiling {
     /// Inputs lie side by side, and an output reuses their room. Slots, findings and links follow.
-    pub fn new(
-        spec: &Spec,
-        cut: &Cut,
-        arrays: &[Strided; OPERANDS],
-        spare: Spare,
-        origins: Alignment,
-        limits: &Limits,
-    ) -> Self {
+    pub fn new(spec: &Spec, cut: &Cut, arrays: &Arrays, origins: Alignment, limits: &Limits) -> Self {
         let (trusts_origins, unstaged) = match origins {
             Alignment::Chunk => (true, 0),
             Alignment::Any { unstaged } => (false, unstaged),
         };
         let (mut routes, mut staging) = ([Route::Direct; OPERANDS], [Staging::default(); OPERANDS]);
         let (mut inputs_end, mut end) = (0, 0);
-        for index in 0..if spare == Spare::Unused { SPARE } else { OPERANDS } {
-            let is_output = spare.is_output(index);
-            routes[index] = match Route::of(&arrays[index], cut, is_output) {
+        for (index, array) in arrays.iter().enumerate() {
+            let (Some(array), is_output) = (array, is_output(index)) else { continue };
+            routes[index] = match Route::of(array, cut, is_output) {
                 route if route.is_staged() && index < unstaged => Route::Direct,
                 route => route,
             };
             if routes[index].is_staged() {
-                let (placed, bytes) =
-                    Staging::new(&arrays[index], routes[index], cut, is_output, trusts_origins);
+                let (placed, bytes) = Staging::new(array, routes[index], cut, is_output, trusts_origins);
                 staging[index] = placed;
                 if !is_output {
                     staging[index].offset = inputs_end as u32;

@@ -1,7 +1,7 @@
 //! The band that a serial elimination works on. Mirrors kernels/solve/pivot/serial/band.cuh.
 
-use crate::cuda::compile::Source;
-use crate::cuda::compile::mirror::same_values;
+use crate::cuda::driver::compile::Source;
+use crate::cuda::driver::compile::mirror::same_values;
 use crate::problem::{Ends, Spec};
 
 /// Mirrors `Task` there.

@@ -7,16 +7,15 @@ mod serial;
 mod tests;
 mod tree;
 
-use cudarc::driver::sys::CUstream;
-
 use super::estimate::{serial_us, tree_us};
-use super::systems::{Dense, RHS, Strided};
-use crate::Result;
-use crate::cuda::compile::Source;
-use crate::cuda::kernel::Kernel;
-use crate::cuda::solve::{Ledger, Origins};
-use crate::cuda::{Gpu, Limits};
+use super::systems::{Dense, Strided};
+use crate::cuda::Limits;
+use crate::cuda::driver::compile::Source;
+use crate::cuda::driver::kernel::Kernel;
+use crate::cuda::memory::regions::Regions;
+use crate::cuda::solve::call::Call;
 use crate::problem::Spec;
+use crate::{Operand, Result};
 pub(super) use band::factor_bytes;
 pub(super) use serial::{KINDS, SerialJob, SerialLu, Store};
 pub(super) use tree::{Purpose, Repair, RepairJob};
@@ -30,9 +29,11 @@ const MOST_SERIAL_ROWS: usize = 4096;
 
 /// What a plan's scratch may take: a tenth of the input, or 64 MiB if that is more.
 fn scratch_allowance(spec: &Spec) -> usize {
-    let input_bytes = spec.arrays[..=RHS]
+    let input_bytes = spec
+        .arrays
         .iter()
-        .map(|array| array.reach.len() * array.element.size())
+        .filter(|&(operand, _)| operand != Operand::Solution)
+        .map(|(_, array)| array.reach.len() * array.element.size())
         .fold(0, usize::saturating_add);
     (input_bytes / 10).max(64 << 20)
 }
@@ -53,8 +54,11 @@ fn with_backup(spec: &Spec, backup: Option<Dense>) -> Spec {
     let mut spec = spec.clone();
     if let Some(dense) = backup {
         let Strided { array, batch_strides, .. } = Strided::dense(&spec, dense);
-        spec.batch_axes.iter_mut().zip(batch_strides).for_each(|(axis, stride)| axis.strides[RHS] = stride);
-        (spec.arrays[RHS], spec.in_place) = (array, false);
+        spec.batch_axes
+            .iter_mut()
+            .zip(batch_strides)
+            .for_each(|(axis, stride)| axis.strides[Operand::Rhs] = stride);
+        (spec.arrays[Operand::Rhs], spec.in_place) = (array, false);
     }
     spec
 }
@@ -94,30 +98,29 @@ pub(super) enum Pivot {
 
 impl Pivot {
     /// `kernel` is that of `job.source`.
-    pub fn new(gpu: &Gpu, job: Job, kernel: Kernel, other_scratch: usize) -> Result<Self> {
-        match job {
-            Job::Serial(job) => SerialLu::new(gpu, &job, kernel, Store::default(), other_scratch)
-                .map(Box::new)
-                .map(Self::Serial),
-            Job::Tree(job) => Repair::new(gpu, job, kernel, other_scratch).map(Box::new).map(Self::Tree),
-        }
-    }
-
-    pub fn scratch_bytes(&self) -> usize {
-        match self {
-            Self::Serial(serial) => serial.scratch_bytes(),
-            Self::Tree(repair) => repair.scratch_bytes(),
-        }
+    pub fn new(
+        limits: &Limits,
+        job: Job,
+        kernel: Kernel,
+        other_scratch: usize,
+        regions: &mut Regions,
+    ) -> Result<Self> {
+        Ok(match job {
+            Job::Serial(job) => Self::Serial(
+                SerialLu::new(limits, &job, kernel, Store::default(), other_scratch, regions)?.into(),
+            ),
+            Job::Tree(job) => Self::Tree(Repair::new(limits, job, kernel, other_scratch, regions)?.into()),
+        })
     }
 
     /// # Safety
-    /// As for `Engine::enqueue`, with the backup's address for the right-hand side if the job has one.
-    pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
+    /// The call must be valid, with the backup's address for the right-hand side if the job has one.
+    pub unsafe fn enqueue(&self, call: &Call<'_>) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
             match self {
-                Self::Serial(serial) => serial.enqueue(stream, origins, ledger),
-                Self::Tree(repair) => repair.enqueue(stream, origins, ledger, Purpose::Solve),
+                Self::Serial(serial) => serial.enqueue(call),
+                Self::Tree(repair) => repair.enqueue(call, Purpose::Solve),
             }
         }
     }

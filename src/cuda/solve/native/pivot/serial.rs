@@ -1,37 +1,22 @@
 //! The kernel that gives each system one thread. Mirrors kernels/solve/pivot/serial/serial_lu.cu.
 
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::sys::CUstream;
 
-use super::super::systems::{self, Role, SPARE, Strided, Systems, family};
+use super::super::systems::{self, Method, Strided, Systems};
 use super::super::tiling::WARP;
 use super::band::{self, Band, Task};
 use super::scratch_allowance;
-use crate::cuda::Gpu;
-use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::compile::{Family, Source};
-use crate::cuda::kernel::{Kernel, Launch};
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::ledger::LedgerParameters;
-use crate::cuda::solve::{Ledger, Origins};
+use crate::cuda::Limits;
+use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{Kernel, Launch};
+use crate::cuda::memory::regions::{Region, Regions};
+use crate::cuda::solve::call::Call;
+use crate::cuda::solve::statuses::StatusBuffers;
 use crate::problem::{Matrices, Spec};
 use crate::{Result, Status};
 
-static SERIAL_LU: Family = Family {
-    mirrors,
-    ..family!(
-        "serial_lu",
-        "solve/pivot/serial/serial_lu.cu",
-        "solve/pivot/serial/factors.cuh",
-        "solve/pivot/serial/elimination.cuh",
-        "solve/pivot/serial/band.cuh",
-        "solve/pivot/serial/tour.cuh",
-        "solve/pivot/quotient.cuh",
-        "solve/pivot/system.cuh",
-        "solve/pivot/tally.cuh",
-        "solve/pivot/trial.cuh"
-    )
-};
+static SERIAL_LU: Family = Family { file: "solve/pivot/serial/serial_lu.cu", mirrors };
 
 const THREADS: usize = 128;
 
@@ -39,7 +24,7 @@ const THREADS: usize = 128;
 #[repr(C)]
 struct Parameters {
     systems: Systems,
-    ledger: LedgerParameters,
+    ledger: StatusBuffers,
     store: Store,
     checkpoints: u64,
     batch: i64,
@@ -99,7 +84,7 @@ impl SerialJob {
     }
 
     pub fn source(&self) -> Source {
-        let source = systems::source(&SERIAL_LU, &self.spec, false, Role::Pivoting);
+        let source = systems::source(&SERIAL_LU, &self.spec, false, Method::Pivoting);
         Band::of(&self.spec).specialise(source, self.task, true).constant("THREADS", THREADS)
     }
 
@@ -118,33 +103,30 @@ pub struct SerialLu {
     kernel: Kernel,
     launch: Launch,
     parameters: Parameters,
-    checkpoints: Scratch,
+    checkpoints: Region,
 }
 
 impl SerialLu {
     /// `kernel` is that of `job.source`. A job that only solves has no use for `store`.
     pub fn new(
-        gpu: &Gpu,
+        limits: &Limits,
         job: &SerialJob,
         kernel: Kernel,
         store: Store,
         other_scratch: usize,
+        regions: &mut Regions,
     ) -> Result<Self> {
-        let (spec, multiprocessors) = (&job.spec, gpu.limits().multiprocessors);
+        let (spec, multiprocessors) = (&job.spec, limits.multiprocessors);
         let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
         let (warps, lanes) = job.workers(resident_threads, other_scratch);
         // Full warps spread over the device.
         let blocks = warps.div_ceil(THREADS / WARP).max((warps * lanes).div_ceil(WARP).min(multiprocessors));
-        let checkpoints = Scratch::new(gpu, Band::of(spec).bytes_per_walk() * warps * lanes)?;
-        // The spare operand's offset numbers the matrices.
-        let mut arrays = Strided::all(spec, None);
-        arrays[SPARE].batch_strides =
-            Matrices::of(spec).strides.iter().map(|&stride| stride as isize).collect();
+        let checkpoints = regions.reserve(Band::of(spec).bytes_per_walk() * warps * lanes, None);
         let parameters = Parameters {
-            systems: Systems::new(spec, &arrays)?,
-            ledger: LedgerParameters::default(),
+            systems: Systems::new(spec, &Strided::operands(spec))?,
+            ledger: StatusBuffers::default(),
             store,
-            checkpoints: checkpoints.address(),
+            checkpoints: 0,
             batch: spec.batch as i64,
             warps: warps as u32,
             lanes: lanes as u32,
@@ -154,16 +136,17 @@ impl SerialLu {
         Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
     }
 
-    pub fn scratch_bytes(&self) -> usize {
-        self.checkpoints.len()
-    }
-
     /// # Safety
     /// As for `Pivot::enqueue`. The store must still exist, with room for every slot.
-    pub unsafe fn enqueue(&self, stream: CUstream, origins: &Origins, ledger: &Ledger) -> Result<()> {
-        let systems = self.parameters.systems.at(origins, 0);
-        let parameters = Parameters { systems, ledger: ledger.parameters(), ..self.parameters };
+    pub unsafe fn enqueue(&self, call: &Call<'_>) -> Result<()> {
+        let systems = self.parameters.systems.at(&call.origins, 0, 0);
+        let parameters = Parameters {
+            systems,
+            ledger: call.statuses,
+            checkpoints: call.regions[self.checkpoints],
+            ..self.parameters
+        };
         // SAFETY: the caller vouches for the buffers, and there are checkpoints for every worker.
-        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+        unsafe { self.kernel.launch(call.stream, self.launch, &parameters) }
     }
 }

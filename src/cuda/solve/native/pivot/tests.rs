@@ -5,9 +5,10 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::*;
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::Engine;
+use crate::cuda::Gpu;
+use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::solve::native::{Answers, Design, Native};
+use crate::cuda::solve::statuses::OwnedStatuses;
 use crate::{Accuracy, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses};
 
 const UNTOUCHED: u8 = 0xa5;
@@ -48,23 +49,32 @@ fn solve_random_by(
         .unwrap();
         array
     });
-    let solution = if spec.in_place { RHS } else { RHS + 1 };
-    let origins = [0, 1, 2, RHS, solution].map(|index| arrays[index].address());
-    let mut design = Design::new(spec, None, Answers::Own, &gpu.limits_with_clusters().unwrap()).unwrap();
+    let slot =
+        |operand| if spec.in_place && operand == Operand::Solution { Operand::Rhs } else { operand } as usize;
+    let origins = spec.arrays.map(|operand, _| arrays[slot(operand)].address());
+    let limits = gpu.context().limits_with_clusters().unwrap();
+    let mut design = Design::new(spec, None, Answers::Own, &limits).unwrap();
     let Some(Job::Tree(job)) = &mut design.pivot else { panic!("no tree for {spec:?}") };
     change(job);
     let node_bytes = spec.batch.min(job.largest_window) * job.nodes_per_system() * job.node_bytes();
-    let (mut native, ledger) = (Native::build(&gpu, spec, design).unwrap(), Ledger::new(&gpu, spec).unwrap());
-    let Some(Pivot::Tree(repair)) = &mut native.pivot else { unreachable!() };
-    repair.workspace.fill(&gpu, &[UNTOUCHED]).unwrap();
-    // SAFETY: the arrays are dense and of the spec's size and type, and the ledger was made for it.
-    unsafe { native.enqueue(gpu.enter().unwrap(), &origins, &ledger).unwrap() };
+    let mut regions = Regions::default();
+    let native = Native::build(gpu.context(), spec, design, &mut regions).unwrap();
+    let (mut scratch, statuses) = (regions.allocate(&gpu).unwrap(), OwnedStatuses::new(&gpu, spec).unwrap());
     let Some(Pivot::Tree(repair)) = &native.pivot else { unreachable!() };
-    let workspace: Vec<u8> = repair.workspace.read(&gpu).unwrap();
+    scratch.parts[repair.workspace].fill(&gpu, &[UNTOUCHED]).unwrap();
+    let call = Call {
+        stream: gpu.enter().unwrap(),
+        origins,
+        statuses: statuses.buffers(),
+        regions: &scratch.addresses,
+    };
+    // SAFETY: the arrays are dense and of the spec's size and type, and the rest was made for it.
+    unsafe { native.enqueue(&call, 0).unwrap() };
+    let workspace: Vec<u8> = scratch.parts[repair.workspace].read(&gpu).unwrap();
     Solved {
-        statuses: ledger.statuses(&gpu).unwrap(),
+        statuses: statuses.read(&gpu).unwrap(),
         was_walked: workspace[node_bytes..].iter().any(|&byte| byte != UNTOUCHED),
-        answers: arrays[solution].read(&gpu).unwrap(),
+        answers: arrays[slot(Operand::Solution)].read(&gpu).unwrap(),
     }
 }
 

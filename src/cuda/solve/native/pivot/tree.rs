@@ -1,47 +1,22 @@
 //! The repair kernel, and the tree that it solves each system as. Mirrors kernels/solve/pivot/tree/state.cuh.
 
 use bytemuck::{Pod, Zeroable};
-use cudarc::driver::sys::CUstream;
 
-use super::super::systems::{self, Role, Strided, Systems, family};
+use super::super::systems::{self, Method, Strided, Systems};
 use super::super::tiling::systems_first;
 use super::band::{self, Band, Task};
 use super::{MOST_ROWS_TO_WALK_FIRST, scratch_allowance};
-use crate::cuda::Gpu;
-use crate::cuda::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::compile::{Family, Source};
-use crate::cuda::kernel::{Kernel, LINE, Launch, SECTOR};
-use crate::cuda::scratch::Scratch;
-use crate::cuda::solve::ledger::LedgerParameters;
-use crate::cuda::solve::{Ledger, Origins};
+use crate::cuda::Limits;
+use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
+use crate::cuda::driver::compile::{Family, Source};
+use crate::cuda::driver::kernel::{Kernel, LINE, Launch, SECTOR};
+use crate::cuda::memory::regions::{Region, Regions};
+use crate::cuda::solve::call::Call;
+use crate::cuda::solve::statuses::StatusBuffers;
 use crate::problem::Spec;
 use crate::{Error, Result, Strategy};
 
-static REPAIR: Family = Family {
-    mirrors,
-    ..family!(
-        "repair",
-        "solve/pivot/tree/repair.cu",
-        "solve/pivot/tree/visit.cuh",
-        "solve/pivot/tree/verdict.cuh",
-        "solve/pivot/tree/leaf.cuh",
-        "solve/pivot/tree/tile.cuh",
-        "solve/pivot/tree/state.cuh",
-        "solve/pivot/tree/traits.cuh",
-        "solve/pivot/tree/phases.cuh",
-        "solve/pivot/tree/summed_rows.cuh",
-        "solve/pivot/tree/pivoted_rows.cuh",
-        "solve/pivot/tree/interface.cuh",
-        "solve/pivot/serial/elimination.cuh",
-        "solve/pivot/serial/band.cuh",
-        "solve/pivot/serial/tour.cuh",
-        "solve/pivot/quotient.cuh",
-        "solve/pivot/system.cuh",
-        "solve/pivot/tally.cuh",
-        "solve/pivot/trial.cuh",
-        "solve/segment.cuh"
-    )
-};
+static REPAIR: Family = Family { file: "solve/pivot/tree/repair.cu", mirrors };
 
 /// Up to here, one thread's serial LU has the last word on a system that a tree leaves in doubt.
 const MOST_ROWS_TO_WALK: usize = 512;
@@ -67,7 +42,7 @@ mirror!(Level: width, tiles, first_node, lanes);
 #[repr(C)]
 struct Parameters {
     systems: Systems,
-    ledger: LedgerParameters,
+    ledger: StatusBuffers,
     tickets: u64,
     windows: u64,
     list: u64,
@@ -163,7 +138,7 @@ impl RepairJob {
     }
 
     pub fn source(&self) -> Source {
-        let source = systems::source(&REPAIR, &self.spec, false, Role::Pivoting);
+        let source = systems::source(&REPAIR, &self.spec, false, Method::Pivoting);
         Band::of(&self.spec)
             .specialise(source, Task::Solve, self.spec.n <= MOST_ROWS_TO_WALK_FIRST)
             .constant("WALKS", self.walks())
@@ -180,14 +155,20 @@ pub struct Repair {
     launch: Launch,
     parameters: Parameters,
     /// The tickets, and then the windows.
-    counters: Scratch,
-    list: Scratch,
-    pub(super) workspace: Scratch,
+    counters: Region,
+    list: Region,
+    pub(super) workspace: Region,
 }
 
 impl Repair {
     /// `kernel` is that of `job.source`.
-    pub fn new(gpu: &Gpu, job: RepairJob, kernel: Kernel, other_scratch: usize) -> Result<Self> {
+    pub fn new(
+        limits: &Limits,
+        job: RepairJob,
+        kernel: Kernel,
+        other_scratch: usize,
+        regions: &mut Regions,
+    ) -> Result<Self> {
         let (spec, threads) = (&job.spec, job.threads);
         let allowance =
             scratch_allowance(spec).saturating_sub(other_scratch).max(scratch_allowance(spec) / 8);
@@ -196,25 +177,21 @@ impl Repair {
         // Repair asks for fewer blocks, as it is launched even when it has no work.
         let Level { tiles, lanes, .. } = job.levels[0];
         let tiles = window_size.div_ceil(threads / lanes as usize) * tiles as usize;
-        let resident = kernel.resident_blocks(threads, 0)?.max(1) * gpu.limits().multiprocessors;
+        let resident = kernel.resident_blocks(threads, 0)?.max(1) * limits.multiprocessors;
         let blocks = tiles.div_ceil(if job.solves_all { 1 } else { 4 }).min(resident);
 
         let walk_bytes = if job.walks() { blocks * Band::of(spec).bytes_per_walk() } else { 0 };
         let walkers = (allowance / 4 / walk_bytes.max(1)).clamp(1, threads.min(window_size.div_ceil(blocks)));
         let node_bytes = window_size * job.nodes_per_system() * job.node_bytes();
-        let workspace = Scratch::new(gpu, node_bytes.max(walkers * walk_bytes))?;
-        let counters = Scratch::zeroed(gpu, TICKETS_BYTES + spec.batch.div_ceil(window_size) * WINDOW_BYTES)?;
-        let list = Scratch::new(gpu, window_size * ENTRY_BYTES)?;
+        let workspace = regions.reserve(node_bytes.max(walkers * walk_bytes), None);
+        let counters =
+            regions.reserve(TICKETS_BYTES + spec.batch.div_ceil(window_size) * WINDOW_BYTES, Some(0));
+        let list = regions.reserve(window_size * ENTRY_BYTES, None);
 
         let mut levels = [Level::zeroed(); MOST_LEVELS];
         levels[..job.levels.len()].copy_from_slice(&job.levels);
         let parameters = Parameters {
-            systems: Systems::new(spec, &Strided::all(spec, None))?,
-            ledger: LedgerParameters::default(),
-            tickets: counters.address(),
-            windows: counters.address() + TICKETS_BYTES as u64,
-            list: list.address(),
-            workspace: workspace.address(),
+            systems: Systems::new(spec, &Strided::operands(spec))?,
             batch: spec.batch as i64,
             levels,
             top: job.levels.len() as u32 - 1,
@@ -223,34 +200,27 @@ impl Repair {
             systems_first: systems_first(spec).into(),
             walkers: walkers as u32,
             solves_all: job.solves_all.into(),
-            diagnoses: 0,
-            leaves_pivoting: 0,
+            ..Zeroable::zeroed()
         };
         let launch = Launch::new(blocks, threads, 0)?.overlapping();
         Ok(Self { job, kernel, launch, parameters, counters, list, workspace })
     }
 
-    pub fn scratch_bytes(&self) -> usize {
-        self.counters.len() + self.list.len() + self.workspace.len()
-    }
-
     /// # Safety
     /// As for `Pivot::enqueue`.
-    pub unsafe fn enqueue(
-        &self,
-        stream: CUstream,
-        origins: &Origins,
-        ledger: &Ledger,
-        purpose: Purpose,
-    ) -> Result<()> {
+    pub unsafe fn enqueue(&self, call: &Call<'_>, purpose: Purpose) -> Result<()> {
         let parameters = Parameters {
-            systems: self.parameters.systems.at(origins, 0),
-            ledger: ledger.parameters(),
+            systems: self.parameters.systems.at(&call.origins, 0, 0),
+            ledger: call.statuses,
+            tickets: call.regions[self.counters],
+            windows: call.regions[self.counters] + TICKETS_BYTES as u64,
+            list: call.regions[self.list],
+            workspace: call.regions[self.workspace],
             diagnoses: (purpose != Purpose::Solve).into(),
             leaves_pivoting: (purpose == Purpose::DiagnoseWithoutPivoting).into(),
             ..self.parameters
         };
         // SAFETY: the caller vouches for the buffers, and the scratch holds a whole window.
-        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+        unsafe { self.kernel.launch(call.stream, self.launch, &parameters) }
     }
 }

@@ -65,7 +65,7 @@ fn with_config<T>(launch: Launch, stream: CUstream, call: impl FnOnce(&Config) -
 ///
 /// # Safety
 /// As for `Kernel::launch`, and the function must be loaded.
-pub(super) unsafe fn enqueue(
+pub(crate) unsafe fn enqueue(
     function: CUfunction,
     stream: CUstream,
     launch: Launch,
@@ -85,7 +85,7 @@ pub(super) unsafe fn enqueue(
 ///
 /// # Safety
 /// The function must be loaded, and its context current.
-pub(super) unsafe fn has_room_for_cluster(function: CUfunction, launch: Launch) -> Result<bool> {
+pub(crate) unsafe fn has_room_for_cluster(function: CUfunction, launch: Launch) -> Result<bool> {
     let mut clusters = 0;
     // SAFETY: that is its signature, and it writes one integer.
     let code = unsafe {

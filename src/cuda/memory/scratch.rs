@@ -2,10 +2,10 @@ use bytemuck::Pod;
 use cudarc::driver::sys::{CUdeviceptr, CUresult};
 use cudarc::driver::{CudaSlice, CudaView, DevicePtr, result};
 
-use super::Gpu;
-use super::error::OrError;
 use super::loan::Loan;
-use super::release::OwnedSlice;
+use crate::cuda::Gpu;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::release::OwnedSlice;
 use crate::error::try_vec;
 use crate::{Error, Result};
 
@@ -111,7 +111,7 @@ impl Scratch {
         Ok(view.expect("the view is no longer than the scratch"))
     }
 
-    pub(super) fn loan(&self) -> &Loan {
+    pub(crate) fn loan(&self) -> &Loan {
         &self.loan
     }
 

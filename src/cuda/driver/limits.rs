@@ -23,6 +23,8 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
+    /// The most blocks that a cluster may have without opting in.
+    pub const LARGEST_CLUSTER: usize = 8;
     pub const OLDEST_ARCHITECTURE: u32 = 75;
 
     /// The card that the estimates were fitted on.
@@ -139,7 +141,7 @@ mod tests {
     #[ignore = "needs a GPU"]
     fn the_driver_reports_what_the_estimates_assume() {
         let gpu = crate::Gpu::new(0).unwrap();
-        let limits = gpu.limits_with_clusters().unwrap();
+        let limits = gpu.context().limits_with_clusters().unwrap();
         assert!((10_000..50_000_000).contains(&limits.bytes_per_us), "{limits:?}");
         assert!(limits.is_hopper_or_later() || !limits.has_clusters(), "{limits:?}");
         if ["NVIDIA H100 80GB HBM3", "Emulated H100"].contains(&gpu.name()) {

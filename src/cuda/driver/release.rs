@@ -5,22 +5,30 @@ use std::ops::{Deref, DerefMut};
 
 use cudarc::driver::{CudaContext, CudaSlice, result};
 
+use super::error::OrError;
+use crate::Result;
+
+/// Unlike cudarc's `bind_to_thread`, this leaves an error that is waiting in the context for its owner to find.
+pub(crate) fn make_current(context: &CudaContext) -> Result<()> {
+    // SAFETY: the context is alive.
+    unsafe { result::ctx::set_current(context.cu_ctx()) }.or_error()
+}
+
 /// Runs `free` with the context current, as every `Drop` that calls the driver must: its thread may have no
 /// context, or another GPU's. If the context is lost, leaking is the safe course.
 ///
 /// cudarc's calls do nothing but report an error that is waiting in the context. Such an error is held back
 /// meanwhile, and left for the next call that can return it.
-pub(super) fn release(context: &CudaContext, free: impl FnOnce()) {
+pub(crate) fn release(context: &CudaContext, free: impl FnOnce()) {
     let waiting = context.check_err();
-    // SAFETY: the context is alive.
-    if unsafe { result::ctx::set_current(context.cu_ctx()) }.is_ok() {
+    if make_current(context).is_ok() {
         free();
     }
     context.record_err(waiting);
 }
 
 /// A slice that any thread may drop. cudarc's own is freed in whichever context is current.
-pub(super) struct OwnedSlice<T>(ManuallyDrop<CudaSlice<T>>);
+pub(crate) struct OwnedSlice<T>(ManuallyDrop<CudaSlice<T>>);
 
 impl<T> OwnedSlice<T> {
     pub fn new(slice: CudaSlice<T>) -> Self {

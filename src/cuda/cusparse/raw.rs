@@ -1,75 +1,17 @@
-//! The cuSPARSE handle, and the raw calls through it.
+//! The raw calls of cuSPARSE's routines.
 
-use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::ffi::c_int;
+use std::ptr::null_mut;
 
-use cudarc::driver::CudaStream;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::routine::{Routine, Shape};
-use crate::cuda::Gpu;
+use super::routine::{MOST_ELEMENTS, Routine, Shape};
 use crate::cuda::Library::Cusparse;
-use crate::cuda::library::call;
-use crate::cuda::release::release;
+use crate::cuda::driver::context::Context;
+use crate::cuda::driver::cusparse::Code;
+use crate::cuda::driver::library::call;
+use crate::cuda::driver::release::make_current;
 use crate::{ElementType, Error, Result};
-
-/// `cusparseHandle_t`.
-type RawHandle = *mut c_void;
-/// `cusparseStatus_t`, which is zero for success.
-type Code = c_uint;
-
-/// A [`Gpu`]'s one handle, made on first use because making one is slow. The lock is held only while work is
-/// queued.
-#[derive(Default)]
-pub(crate) struct SharedHandle(Mutex<Option<Handle>>);
-
-struct Handle {
-    raw: RawHandle,
-    stream: Arc<CudaStream>,
-}
-
-// SAFETY: cuSPARSE lets any thread use a handle, one at a time.
-unsafe impl Send for Handle {}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        release(self.stream.context(), || {
-            // Work may still be queued. If the wait fails, leaking the handle is the safe course.
-            if self.stream.synchronize().is_ok() {
-                type Destroy = unsafe extern "C" fn(RawHandle) -> Code;
-                // SAFETY: nothing uses the handle any more.
-                let _ = unsafe {
-                    Cusparse.function::<Destroy>("cusparseDestroy").map(|destroy| destroy(self.raw))
-                };
-            }
-        });
-    }
-}
-
-/// Runs `work` with the handle to itself. The context must be current.
-fn with_handle(gpu: &Gpu, work: impl FnOnce(RawHandle) -> Result<()>) -> Result<()> {
-    let mut shared = gpu.cusparse().0.lock().unwrap_or_else(PoisonError::into_inner);
-    let handle = match &mut *shared {
-        Some(handle) => handle,
-        empty => {
-            let mut raw: RawHandle = std::ptr::null_mut();
-            // SAFETY: it writes one handle.
-            check("cusparseCreate", unsafe { call!(Cusparse, cusparseCreate(&raw mut raw) -> Code) })?;
-            empty.insert(Handle { raw, stream: gpu.stream().clone() })
-        }
-    };
-    work(handle.raw)
-}
-
-fn check(function: &str, status: Code) -> Result<()> {
-    if status == 0 {
-        return Ok(());
-    }
-    // SAFETY: it returns a static string for any status.
-    let text = unsafe { CStr::from_ptr(call!(Cusparse, cusparseGetErrorString(status) -> *const c_char)) }
-        .to_string_lossy();
-    Err(Error::Cuda { library: "cuSPARSE", code: status, message: format!("{function}: {text}") })
-}
 
 /// Calls the S, D, C or Z function. Their arguments differ only in what the pointers point to.
 macro_rules! typed {
@@ -84,15 +26,18 @@ macro_rules! typed {
     };
 }
 
-/// Asks how much scratch a call needs. `anywhere` is a device address that stands in for the arrays.
+/// Stands in for the arrays in a query, which refuses null pointers but follows none.
+const ANYWHERE: CUdeviceptr = 256;
+
+/// Asks how much scratch a call needs.
 #[rustfmt::skip]
-pub(super) fn scratch_bytes(gpu: &Gpu, element: ElementType, shape: Shape, anywhere: CUdeviceptr) -> Result<usize> {
-    gpu.enter()?;
-    let ([n, systems, pitch], p, mut bytes) = (shape.ints(), anywhere, 0usize);
+pub(crate) fn scratch_bytes(context: &Context, element: ElementType, shape: Shape) -> Result<usize> {
+    make_current(&context.cuda)?;
+    let ([n, systems, pitch], p, mut bytes) = (shape.ints(), ANYWHERE, 0usize);
     let out = &raw mut bytes;
     // SAFETY: the queries write one size and read no array.
-    with_handle(gpu, |handle| check(shape.routine().name(), unsafe {
-        match shape.routine() {
+    unsafe { context.cusparse.call(null_mut(), shape.routine().name(), |handle| {
+        Ok(match shape.routine() {
             Routine::Strided => typed!(element, [
                 cusparseSgtsv2StridedBatch_bufferSizeExt, cusparseDgtsv2StridedBatch_bufferSizeExt,
                 cusparseCgtsv2StridedBatch_bufferSizeExt, cusparseZgtsv2StridedBatch_bufferSizeExt
@@ -109,8 +54,12 @@ pub(super) fn scratch_bytes(gpu: &Gpu, element: ElementType, shape: Shape, anywh
                 cusparseSgtsv2_nopivot_bufferSizeExt, cusparseDgtsv2_nopivot_bufferSizeExt,
                 cusparseCgtsv2_nopivot_bufferSizeExt, cusparseZgtsv2_nopivot_bufferSizeExt
             ](handle, n, systems, p, p, p, p, pitch, out)),
-        }
-    }))?;
+        })
+    })? };
+    // `Shape` rules this out for the releases that are known, but another may pad more.
+    if bytes / element.size() > MOST_ELEMENTS + (1 << 20) {
+        return Err(Error::invalid(format!("cuSPARSE asks for {bytes} bytes, more than it can index")));
+    }
     Ok(bytes)
 }
 
@@ -120,8 +69,8 @@ pub(super) fn scratch_bytes(gpu: &Gpu, element: ElementType, shape: Shape, anywh
 /// The context must be current. The arrays must fit `shape` and `element`, `scratch` must be as large as the
 /// query said, and all must be free for the routine's use when the stream gets to it.
 #[rustfmt::skip]
-pub(super) unsafe fn enqueue(
-    gpu: &Gpu,
+pub(crate) unsafe fn enqueue(
+    context: &Context,
     stream: CUstream,
     element: ElementType,
     shape: Shape,
@@ -130,9 +79,8 @@ pub(super) unsafe fn enqueue(
 ) -> Result<()> {
     let [n, systems, pitch] = shape.ints();
     // SAFETY: the caller's promise.
-    with_handle(gpu, |handle| unsafe {
-        check("cusparseSetStream", call!(Cusparse, cusparseSetStream(handle, stream) -> Code))?;
-        let status = match shape.routine() {
+    unsafe { context.cusparse.call(stream, shape.routine().name(), |handle| {
+        Ok(match shape.routine() {
             Routine::Strided => typed!(element, [
                 cusparseSgtsv2StridedBatch, cusparseDgtsv2StridedBatch,
                 cusparseCgtsv2StridedBatch, cusparseZgtsv2StridedBatch
@@ -147,34 +95,27 @@ pub(super) unsafe fn enqueue(
             Routine::Gtsv2NoPivot => typed!(element, [
                 cusparseSgtsv2_nopivot, cusparseDgtsv2_nopivot, cusparseCgtsv2_nopivot, cusparseZgtsv2_nopivot
             ](handle, n, systems, dl, d, du, x, pitch, scratch)),
-        };
-        // A stream that a graph is captured on does not live as long as the handle.
-        if stream != gpu.stream().cu_stream() {
-            let own = gpu.stream().cu_stream();
-            check("cusparseSetStream", call!(Cusparse, cusparseSetStream(handle, own) -> Code))?;
-        }
-        check(shape.routine().name(), status)
-    })
+        })
+    }) }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::cuda::Gpu;
     use crate::cuda::cusparse::Algorithm;
-    use crate::cuda::scratch::Scratch;
 
     /// `most_systems` rests on these figures, so the largest batch that it allows is among those tried.
     #[test]
     #[ignore = "needs a GPU"]
     fn scratch_is_what_cusparse_reports() {
         let gpu = Gpu::new(0).unwrap();
-        let anywhere = Scratch::new(&gpu, 0).unwrap();
         let interleaved = [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr].map(Routine::Interleaved);
         for routine in interleaved.into_iter().chain([Routine::Strided]) {
             for n in [8, 300, 1025] {
                 for systems in [(1 << 25) / n, routine.most_systems(n, n)] {
                     let shape = Shape::new(routine, n, systems, n).unwrap();
-                    let reported = scratch_bytes(&gpu, ElementType::F32, shape, anywhere.address()).unwrap();
+                    let reported = scratch_bytes(gpu.context(), ElementType::F32, shape).unwrap();
                     let expected = routine.scratch_per_system(n) * systems * size_of::<f32>();
                     // cuSPARSE aligns each of its arrays.
                     assert!(reported.abs_diff(expected) <= 4096, "{shape:?}: {reported}, not {expected}");

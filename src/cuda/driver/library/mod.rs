@@ -27,7 +27,7 @@ macro_rules! call {
     };
     (@type $argument:expr) => { _ };
 }
-pub(super) use call;
+pub(crate) use call;
 
 /// One of the NVIDIA libraries that are loaded at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,8 +9,8 @@ use cudarc::driver::{
     CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
 };
 
-use super::graph::AnyBuffer;
-use super::{DeviceArray, Gpu, GraphBuffer};
+use super::handle::{DeviceHandle, Memory, Tracked, tracked_view};
+use crate::cuda::Gpu;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Element, View, ViewMut};
 
@@ -45,62 +45,6 @@ impl<E: Element> ForeignBuffer<'_, E> {
     pub unsafe fn new(address: u64, len: usize) -> Self {
         Self { address, len, borrow: PhantomData }
     }
-}
-
-/// cudarc's slices and views, without their element type. cudarc's own traits would not do as the public
-/// bound, because anyone can implement them with any address.
-pub(super) trait Tracked: Send + Sync {
-    fn owner(&self) -> &Arc<CudaStream>;
-    fn for_reading<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
-    /// `None` for a read-only view.
-    fn for_writing<'a>(&'a mut self, stream: &'a CudaStream) -> Option<(CUdeviceptr, SyncOnDrop<'a>)>;
-}
-
-/// Leads to a borrowed device buffer.
-#[derive(Clone, Copy, PartialEq)]
-pub struct DeviceHandle(pub(super) Memory);
-
-#[derive(Clone, Copy)]
-pub(super) enum Memory {
-    Tracked(NonNull<dyn Tracked>),
-    Untracked(CUdeviceptr),
-    /// Every use takes its lock.
-    Locked(NonNull<GraphBuffer<AnyBuffer<'static>>>),
-}
-
-impl PartialEq for Memory {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Tracked(a), Self::Tracked(b)) => std::ptr::addr_eq(a.as_ptr(), b.as_ptr()),
-            (Self::Untracked(a), Self::Untracked(b)) => a == b,
-            (Self::Locked(a), Self::Locked(b)) => std::ptr::addr_eq(a.as_ptr(), b.as_ptr()),
-            _ => false,
-        }
-    }
-}
-
-impl DeviceHandle {
-    pub(super) const NOWHERE: Self = Self(Memory::Untracked(0));
-
-    pub(super) fn locking<'a>(buffer: &GraphBuffer<AnyBuffer<'a>>) -> Self {
-        type Pointer<'a> = NonNull<GraphBuffer<AnyBuffer<'a>>>;
-        // SAFETY: only the lifetime changes, and a handle is followed only while its view lives.
-        Self(Memory::Locked(unsafe { std::mem::transmute::<Pointer<'a>, Pointer<'static>>(buffer.into()) }))
-    }
-}
-
-// SAFETY: it stands for a borrow of a `Tracked` or a `GraphBuffer`, which are `Send` and `Sync`.
-unsafe impl Send for DeviceHandle {}
-// SAFETY: as above.
-unsafe impl Sync for DeviceHandle {}
-
-/// # Safety
-/// `buffer` must hold `len` `E`s, and stay borrowed for `'a`.
-unsafe fn tracked_view<'a, E: Element>(buffer: NonNull<dyn Tracked + 'a>, len: usize) -> View<'a, Gpu> {
-    // SAFETY: only the lifetime changes, and the view carries it from here on.
-    let erased = unsafe { std::mem::transmute::<NonNull<dyn Tracked + 'a>, NonNull<dyn Tracked>>(buffer) };
-    // SAFETY: the caller's promise.
-    unsafe { View::bare(DeviceHandle(Memory::Tracked(erased)), E::TYPE, len) }
 }
 
 macro_rules! tracked {
@@ -153,21 +97,6 @@ macro_rules! writable {
 
 readable!(CudaSlice<E>, CudaViewMut<'_, E>, CudaView<'_, E>);
 writable!(CudaSlice<E>, CudaViewMut<'_, E>);
-
-impl<E: Element> Sealed for DeviceArray<E> {}
-impl<E: Element> Buffer<Gpu> for DeviceArray<E> {
-    fn as_input(&self) -> View<'_, Gpu> {
-        // SAFETY: the view borrows the slice, whose bytes hold this many `E`s.
-        unsafe { tracked_view::<E>(NonNull::from(&**self), self.len()) }
-    }
-}
-impl<E: Element> BufferMut<Gpu> for DeviceArray<E> {
-    fn as_output(&mut self) -> ViewMut<'_, Gpu> {
-        let len = self.len();
-        // SAFETY: as above, exclusively.
-        unsafe { ViewMut::exclusive(tracked_view::<E>(NonNull::from(&mut **self), len)) }
-    }
-}
 
 impl<E: Element> Sealed for ForeignBuffer<'_, E> {}
 impl<E: Element> Buffer<Gpu> for ForeignBuffer<'_, E> {

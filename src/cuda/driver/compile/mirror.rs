@@ -30,9 +30,9 @@ impl<T: Mirror, const LEN: usize> Mirror for [T; LEN] {
 /// Implements [`Mirror`] for a struct, given all of its fields. The kernel's must have the same names.
 macro_rules! mirror {
     ($type:ident: $($field:ident),+) => {
-        impl $crate::cuda::compile::mirror::Mirror for $type {
+        impl $crate::cuda::driver::compile::mirror::Mirror for $type {
             fn parts(name: &str) -> String {
-                use $crate::cuda::compile::mirror::field;
+                use $crate::cuda::driver::compile::mirror::field;
                 let Self { $($field: _),+ } = bytemuck::Zeroable::zeroed();
                 [$(field(name, stringify!($field), std::mem::offset_of!(Self, $field), |it: &Self| &it.$field)),+].concat()
             }
@@ -66,7 +66,7 @@ pub(crate) fn holds(condition: &str) -> String {
     format!("static_assert({condition}, \"Rust relies on this\");\n")
 }
 
-pub(super) fn same_value(expression: &str, value: usize) -> String {
+pub(crate) fn same_value(expression: &str, value: usize) -> String {
     format!("static_assert({expression} == {value}, \"in Rust, {expression} is {value}\");\n")
 }
 

@@ -1,15 +1,18 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
 
 use cudarc::driver::{CudaSlice, DevicePtrMut, result};
 
-use super::Gpu;
 use super::access::Access;
-use super::error::OrError;
-use super::release::OwnedSlice;
+use super::handle::tracked_view;
 use super::scratch::Scratch;
+use crate::cuda::Gpu;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::release::OwnedSlice;
 use crate::error::check_copy_len;
-use crate::{Buffer, BufferMut, Element, Error, Result};
+use crate::view::sealed::Sealed;
+use crate::{Buffer, BufferMut, Element, Error, Result, View, ViewMut};
 
 /// An array on a GPU, as [`upload`](crate::Device::upload) and [`zeros`](crate::Device::zeros) make it.
 ///
@@ -36,7 +39,7 @@ impl<E: Element> DeviceArray<E> {
         self.0.into_inner()
     }
 
-    pub(super) fn zeros(gpu: &Gpu, len: usize) -> Result<Self> {
+    pub(crate) fn zeros(gpu: &Gpu, len: usize) -> Result<Self> {
         let bytes =
             len.checked_mul(size_of::<E>()).ok_or_else(|| Error::SizeOverflow { shape: vec![len] })?;
         let address = Scratch::new(gpu, bytes)?.into_slice().leak();
@@ -50,7 +53,7 @@ impl<E: Element> DeviceArray<E> {
         Ok(Self(slice))
     }
 
-    pub(super) fn copy_from(&mut self, gpu: &Gpu, values: &[E]) -> Result<()> {
+    pub(crate) fn copy_from(&mut self, gpu: &Gpu, values: &[E]) -> Result<()> {
         check_copy_len(values, self.len())?;
         let (stream, output) = (gpu.enter()?, self.as_output());
         let mut access = Access::new(gpu);
@@ -64,7 +67,7 @@ impl<E: Element> DeviceArray<E> {
         gpu.wait().or_error()
     }
 
-    pub(super) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
+    pub(crate) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
         check_copy_len(values, self.len())?;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
@@ -102,5 +105,20 @@ impl<E: Element> DerefMut for DeviceArray<E> {
 impl<E: Element> fmt::Debug for DeviceArray<E> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "DeviceArray([{}; {}])", E::TYPE, self.len())
+    }
+}
+
+impl<E: Element> Sealed for DeviceArray<E> {}
+impl<E: Element> Buffer<Gpu> for DeviceArray<E> {
+    fn as_input(&self) -> View<'_, Gpu> {
+        // SAFETY: the view borrows the slice, whose bytes hold this many `E`s.
+        unsafe { tracked_view::<E>(NonNull::from(&**self), self.len()) }
+    }
+}
+impl<E: Element> BufferMut<Gpu> for DeviceArray<E> {
+    fn as_output(&mut self) -> ViewMut<'_, Gpu> {
+        let len = self.len();
+        // SAFETY: as above, exclusively.
+        unsafe { ViewMut::exclusive(tracked_view::<E>(NonNull::from(&mut **self), len)) }
     }
 }

@@ -9,7 +9,7 @@ use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DriverError
 /// of plans that it shares.
 ///
 /// Until the slice has been lent, and while the context has one stream, nothing is waited for or recorded.
-pub(super) struct Loan {
+pub(crate) struct Loan {
     /// `None` where cudarc is not tracking events.
     events: Option<Events>,
     has_begun: AtomicBool,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use bytemuck::{NoUninit, Pod, Zeroable};
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
-use cudarc::driver::{CudaStream, result};
+use cudarc::driver::{CudaContext, result};
 
 use super::compile::mirror::mirror;
 use super::error::OrError;
-use super::release::release;
+use super::release::{make_current, release};
 use super::{Library, Limits, Version, launch};
 use crate::{Error, Result};
 
@@ -25,7 +25,7 @@ pub(crate) const LINE: usize = 128;
 pub(crate) struct Kernel(Arc<Module>);
 
 struct Module {
-    stream: Arc<CudaStream>,
+    context: Arc<CudaContext>,
     module: sys::CUmodule,
     function: sys::CUfunction,
     can_overlap: bool,
@@ -65,13 +65,13 @@ impl Launch {
 }
 
 impl Kernel {
-    pub fn load(stream: &Arc<CudaStream>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {
-        stream.context().bind_to_thread().or_error()?;
+    pub fn load(context: &Arc<CudaContext>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {
+        make_current(context)?;
         let driver = Library::Driver.find()?;
         // SAFETY: the image is NVRTC's output, checksummed if it came from the disk.
         let module = unsafe { result::module::load_data(image.as_ptr().cast()) }.or_error()?;
         let mut module = Module {
-            stream: stream.clone(),
+            context: context.clone(),
             module,
             function: std::ptr::null_mut(),
             // Graphs can capture an overlapping launch from CUDA 12.3 on.
@@ -98,7 +98,7 @@ impl Kernel {
 
     /// How many blocks of this shape fit on one multiprocessor at once.
     pub fn resident_blocks(&self, threads: usize, shared_bytes: usize) -> Result<usize> {
-        self.0.stream.context().bind_to_thread().or_error()?;
+        make_current(&self.0.context)?;
         // SAFETY: the function is loaded.
         let blocks = unsafe {
             result::occupancy::max_active_block_per_multiprocessor(
@@ -112,7 +112,7 @@ impl Kernel {
 
     /// Whether the device has room for one of the launch's clusters.
     pub fn can_schedule(&self, launch: Launch) -> Result<bool> {
-        self.0.stream.context().bind_to_thread().or_error()?;
+        make_current(&self.0.context)?;
         // SAFETY: the function is loaded, and its context is current.
         unsafe { launch::has_room_for_cluster(self.0.function, launch) }
     }
@@ -136,12 +136,9 @@ impl Kernel {
 
 impl Drop for Module {
     fn drop(&mut self) {
-        release(self.stream.context(), || {
-            // Launches may still be queued. If the wait fails, leaking the module is the safe course.
-            if self.stream.synchronize().is_ok() {
-                // SAFETY: nothing holds or runs the module any more.
-                let _ = unsafe { result::module::unload(self.module) };
-            }
+        release(&self.context, || {
+            // SAFETY: its `Context` outlives all work, so nothing runs the module any more.
+            let _ = unsafe { result::module::unload(self.module) };
         });
     }
 }

@@ -14,7 +14,7 @@ const CARDS: [Card; 4] = [
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Card {
+pub(crate) struct Card {
     pub name: &'static str,
     limits: Limits,
     /// See [`Target`].

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use super::{Source, Target};
 use crate::cuda::Library::Nvrtc;
 use crate::cuda::Version;
-use crate::cuda::library::call;
+use crate::cuda::driver::library::call;
 use crate::{Error, Result};
 
 /// `nvrtcResult`, which is zero for success.
@@ -133,11 +133,8 @@ impl Strings {
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile_as_an_older_card_to_the_real_ones_code() {
-    static OLD: super::Family = super::Family {
-        entry: "old",
-        files: &[("old.cu", r#"extern "C" __global__ void old() { static_assert(__CUDA_ARCH__ == 750); }"#)],
-        mirrors: String::new,
-    };
+    static OLD: super::Family =
+        super::Family { file: "empty.cu", mirrors: || super::mirror::holds("__CUDA_ARCH__ == 750") };
     let cubin = compile(&Source::new(&OLD), Target { features: 75, machine: 90 }).unwrap();
     // The ELF header's flags name the machine: in their first byte, or from CUDA 13 on in their second.
     assert!(cubin.starts_with(b"\x7fELF") && cubin[48..50].contains(&90), "{:x?}", &cubin[..52]);

@@ -6,15 +6,15 @@ use std::sync::{Arc, MutexGuard};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, SyncOnDrop};
 
-use super::Gpu;
-use super::buffer::{DeviceHandle, Memory};
-use super::error::OrError;
-use super::gpu::{check_not_capturing, is_per_thread};
-use super::graph::AnyBuffer;
+use super::handle::{AnyBuffer, DeviceHandle, Memory};
 use super::loan::Loan;
 use super::scratch::Scratch;
+use crate::cuda::Gpu;
+use crate::cuda::driver::error::OrError;
+use crate::cuda::gpu::{check_not_capturing, is_per_thread};
+use crate::problem::Operands;
 use crate::view::Bound;
-use crate::{Buffer, Error, Result};
+use crate::{Buffer, Error, Operand, Result};
 
 /// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
 /// queued, records that work on them.
@@ -31,22 +31,15 @@ pub(crate) struct Access<'a> {
     /// Released after the records, which borrow from what these lock.
     locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
     buffers: Vec<Located>,
-    spans: Vec<Span>,
+    overlaps: Overlaps,
 }
 
 /// A buffer, the first argument that it came as, and where it starts.
 #[derive(Clone, Copy)]
-pub(super) struct Located {
+pub(crate) struct Located {
     pub handle: DeviceHandle,
     pub array: &'static str,
     pub start: CUdeviceptr,
-}
-
-/// The bytes of one argument.
-struct Span {
-    array: &'static str,
-    bytes: Range<u64>,
-    written: bool,
 }
 
 impl<'a> Access<'a> {
@@ -58,7 +51,7 @@ impl<'a> Access<'a> {
             loans: Vec::new(),
             locks: Vec::new(),
             buffers: Vec::new(),
-            spans: Vec::new(),
+            overlaps: Overlaps::default(),
         }
     }
 
@@ -66,20 +59,34 @@ impl<'a> Access<'a> {
     ///
     /// # Safety
     /// The buffer must stay borrowed while `self` lives.
-    pub unsafe fn read(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
+    pub unsafe fn read(&mut self, buffer: &Bound<DeviceHandle>) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
         let start = unsafe { self.start_of(buffer.array, buffer.handle)? };
-        self.admit(start, buffer, false)
+        self.overlaps.admit(start, buffer, false)
     }
 
     /// As `read`, for an output.
     ///
     /// # Safety
     /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
-    pub unsafe fn write(&mut self, buffer: &Bound<Gpu>) -> Result<CUdeviceptr> {
+    pub unsafe fn write(&mut self, buffer: &Bound<DeviceHandle>) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
         let start = unsafe { self.start_of_output(buffer.array, buffer.handle)? };
-        self.admit(start, buffer, true)
+        self.overlaps.admit(start, buffer, true)
+    }
+
+    /// Adds the buffers of a solve.
+    ///
+    /// # Safety
+    /// As for `read`, and as for `write` for the solution.
+    pub unsafe fn origins(
+        &mut self,
+        buffers: &Operands<Bound<DeviceHandle>>,
+    ) -> Result<Operands<CUdeviceptr>> {
+        // SAFETY: the caller's promise.
+        buffers.try_map(|operand, buffer| unsafe {
+            if operand == Operand::Solution { self.write(buffer) } else { self.read(buffer) }
+        })
     }
 
     /// Where a buffer starts, with no check for overlap. A `GraphBuffer` may then be written; others only read.
@@ -114,7 +121,7 @@ impl<'a> Access<'a> {
         Ok(())
     }
 
-    pub(super) fn buffers(&self) -> &[Located] {
+    pub(crate) fn buffers(&self) -> &[Located] {
         &self.buffers
     }
 
@@ -197,24 +204,6 @@ impl<'a> Access<'a> {
         }
         Ok(())
     }
-
-    fn admit(&mut self, start: CUdeviceptr, buffer: &Bound<Gpu>, written: bool) -> Result<CUdeviceptr> {
-        let array = buffer.array;
-        if !start.is_multiple_of(buffer.element.size() as u64) {
-            return Err(Error::UnusableBuffer {
-                array,
-                reason: "it is not aligned to the size of its elements",
-            });
-        }
-        let bytes = start + buffer.reach.start as u64..start + buffer.reach.end as u64;
-        let meets = |other: &Span| bytes.start.max(other.bytes.start) < bytes.end.min(other.bytes.end);
-        if let Some(other) = self.spans.iter().find(|other| (written || other.written) && meets(other)) {
-            let (array, other) = if written { (array, other.array) } else { (other.array, array) };
-            return Err(Error::OverlappingBuffers { array, other });
-        }
-        self.spans.push(Span { array, bytes, written });
-        Ok(start + buffer.origin as u64)
-    }
 }
 
 impl Drop for Access<'_> {
@@ -227,5 +216,41 @@ impl Drop for Access<'_> {
             // The host waits in the other streams' stead, and the next call reports the failure.
             stream.context().record_err(self.gpu.wait().and(Err::<(), _>(error)));
         }
+    }
+}
+
+/// The bytes of each argument so far, and whether they are written.
+#[derive(Default)]
+pub(crate) struct Overlaps(Vec<(&'static str, Range<u64>, bool)>);
+
+impl Overlaps {
+    /// Adds a buffer that starts at `start`, and gives the address of its element `[0, 0, ...]`.
+    pub fn admit(
+        &mut self,
+        start: CUdeviceptr,
+        buffer: &Bound<DeviceHandle>,
+        written: bool,
+    ) -> Result<CUdeviceptr> {
+        let array = buffer.array;
+        if !start.is_multiple_of(buffer.element.size() as u64) {
+            return Err(Error::UnusableBuffer {
+                array,
+                reason: "it is not aligned to the size of its elements",
+            });
+        }
+        self.add(array, start + buffer.reach.start as u64..start + buffer.reach.end as u64, written)?;
+        Ok(start + buffer.origin as u64)
+    }
+
+    /// Fails if the bytes meet others and either are written.
+    pub fn add(&mut self, array: &'static str, bytes: Range<u64>, written: bool) -> Result<()> {
+        for &(other, ref known, is_written) in &self.0 {
+            if (written || is_written) && bytes.start.max(known.start) < bytes.end.min(known.end) {
+                let (array, other) = if written { (array, other) } else { (other, array) };
+                return Err(Error::OverlappingBuffers { array, other });
+            }
+        }
+        self.0.push((array, bytes, written));
+        Ok(())
     }
 }

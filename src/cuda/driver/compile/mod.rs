@@ -4,33 +4,18 @@ mod cache;
 pub(crate) mod mirror;
 mod nvrtc;
 
+use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
-use std::time::Duration;
 
+use include_dir::{Dir, File, include_dir};
 use rayon::prelude::*;
 
 use crate::{ElementType, Result};
 pub(crate) use cache::cache_folder;
 
-/// A file under kernels/: its path there, and its text.
-pub(crate) type KernelFile = (&'static str, &'static str);
-
-/// Embeds files of kernels/ as an array of [`KernelFile`]s.
-macro_rules! kernel_files {
-    ($($path:literal),* $(,)?) => {
-        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $path)))),*]
-    };
-}
-pub(crate) use kernel_files;
-
-/// Headers that any family may include.
-const COMMON_FILES: &[KernelFile] = kernel_files!["ptx.cuh", "integer.cuh", "element.cuh"];
-
-/// NVRTC parses one program at a time, and only then works side by side. So each source gets this long to take its
-/// place in the queue, ahead of the quicker ones.
-const HEAD_START: Duration = Duration::from_millis(3);
+static KERNELS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/kernels");
 
 /// What kernels are compiled for. The two architectures differ only where a GPU stands in for an older card.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,17 +35,26 @@ impl Target {
 /// One `.cu` entry point.
 #[derive(Debug)]
 pub(crate) struct Family {
-    /// The name of its `extern "C"` kernel.
-    pub entry: &'static str,
-    /// The `.cu` file, then the headers it needs beyond the common ones.
-    pub files: &'static [KernelFile],
+    /// Its path under kernels/. The `extern "C"` kernel is named after the file.
+    pub file: &'static str,
     /// Assertions about all that it shares with Rust. See [`mirror`].
     pub mirrors: fn() -> String,
 }
 
 impl Family {
-    pub fn all_files(&self) -> impl Iterator<Item = KernelFile> {
-        self.files.iter().chain(COMMON_FILES).copied()
+    /// The path and the text of each file that it includes, at any depth.
+    pub fn all_files(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let (mut files, mut wanted) = (BTreeMap::new(), vec!["element.cuh", self.file]);
+        while let Some(path) = wanted.pop() {
+            let text =
+                KERNELS.get_file(path).and_then(File::contents_utf8).expect("includes name kernel files");
+            if files.insert(path, text).is_none() {
+                wanted.extend(
+                    text.lines().filter_map(|line| line.strip_prefix("#include \"")?.split('"').next()),
+                );
+            }
+        }
+        files.into_iter()
     }
 }
 
@@ -68,13 +62,15 @@ impl Family {
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
     family: &'static Family,
+    /// Generated declarations that come before `Config`.
+    preamble: String,
     config: String,
     fuses: bool,
 }
 
 impl Source {
     pub fn new(family: &'static Family) -> Self {
-        Self { family, config: String::new(), fuses: true }
+        Self { family, preamble: String::new(), config: String::new(), fuses: true }
     }
 
     /// Adds `using name = the C++ type of element`.
@@ -85,19 +81,29 @@ impl Source {
     }
 
     /// Adds a constant integer or boolean.
-    pub fn constant(mut self, name: &str, value: impl Display) -> Self {
-        let _ = writeln!(self.config, "  static constexpr auto {name} = {value};");
+    pub fn constant(self, name: &str, value: impl Display) -> Self {
+        self.declare(&format!("static constexpr auto {name} = {value};"))
+    }
+
+    /// Adds a constant array of integers.
+    pub fn constants(self, name: &str, values: impl IntoIterator<Item = usize>) -> Self {
+        let values: String = values.into_iter().map(|value| format!("{value}, ")).collect();
+        self.declare(&format!("static constexpr int {name}[] = {{{values}}};"))
+    }
+
+    fn declare(mut self, member: &str) -> Self {
+        let _ = writeln!(self.config, "  {member}");
         self
     }
 
     /// Adds `name<T>()`, which gives a struct `T` whose members, however nested, are these words.
-    pub fn aggregate(mut self, name: &str, words: &[u32]) -> Self {
+    pub fn aggregate(self, name: &str, words: &[u32]) -> Self {
         let words: String = words.iter().map(|word| format!("{word}u, ")).collect();
-        let _ = writeln!(
-            self.config,
-            "  template <class T> static constexpr T {name}() {{ return {{{words}}}; }}"
-        );
-        self
+        self.declare(&format!("template <class T> static constexpr T {name}() {{ return {{{words}}}; }}"))
+    }
+
+    pub fn after(self, preamble: String) -> Self {
+        Self { preamble, ..self }
     }
 
     /// Keeps the compiler from fusing a multiplication with an addition of its own accord.
@@ -106,20 +112,22 @@ impl Source {
     }
 
     pub fn entry(&self) -> &'static str {
-        self.family.entry
+        self.family.file.rsplit(['/', '.']).nth(1).expect("a kernel's file has an extension")
     }
 
     fn text(&self) -> String {
-        let (config, (file, _)) = (&self.config, self.family.files[0]);
-        let kernel =
-            format!("#include \"element.cuh\"\nstruct Config {{\n{config}}};\n#include \"{file}\"\n");
+        let (preamble, config, file) = (&self.preamble, &self.config, self.family.file);
+        let kernel = format!(
+            "#include \"element.cuh\"\n{preamble}struct Config {{\n{config}}};\n#include \"{file}\"\n"
+        );
         kernel + mirror::PRELUDE + &(self.family.mirrors)()
     }
 }
 
 impl PartialEq for Source {
     fn eq(&self, other: &Self) -> bool {
-        (self.entry(), &self.config, self.fuses) == (other.entry(), &other.config, other.fuses)
+        (self.family.file, &self.preamble, &self.config, self.fuses)
+            == (other.family.file, &other.preamble, &other.config, other.fuses)
     }
 }
 
@@ -127,19 +135,14 @@ impl Eq for Source {}
 
 impl Hash for Source {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.entry(), &self.config).hash(state);
+        (self.family.file, &self.config).hash(state);
     }
 }
 
-/// The loadable image of each source, from a cache or from NVRTC. The slowest to compile should come last.
+/// The loadable image of each source, from a cache or from NVRTC.
 pub(super) fn images(sources: &[&Source], target: Target) -> Result<Vec<Arc<[u8]>>> {
-    let image = |(index, source): (usize, &&Source)| {
-        cache::get_or_insert(source, target, || {
-            std::thread::sleep(HEAD_START * (sources.len() - 1 - index) as u32);
-            nvrtc::compile(source, target)
-        })
-    };
-    sources.par_iter().enumerate().map(image).collect()
+    let image = |source: &&Source| cache::get_or_insert(source, target, || nvrtc::compile(source, target));
+    sources.par_iter().map(image).collect()
 }
 
 /// Compiles each source for the oldest architecture and for Hopper, past every cache. Needs NVRTC but no GPU.

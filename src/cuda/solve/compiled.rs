@@ -1,0 +1,148 @@
+//! Solving with the caller's own stream, addresses and scratch.
+
+use std::fmt;
+
+use cudarc::driver::sys::CUstream;
+
+use super::call::Call;
+use super::engine::Engine;
+use super::statuses::StatusBuffers;
+use crate::cuda::Gpu;
+use crate::cuda::driver::release::make_current;
+use crate::cuda::memory::access::Overlaps;
+use crate::cuda::memory::handle::Memory;
+use crate::cuda::memory::regions::{ALIGNMENT, Block};
+use crate::problem::Spec;
+use crate::{Arguments, Error, Operand, Problem, Result, Strategy};
+
+/// The kernels for one [`Problem`], with no stream and no memory. Made by [`Gpu::compile`].
+///
+/// It is for callers, such as bindings to a framework, who bring a stream, addresses and scratch with each call.
+/// It never changes, so any number of threads and streams can use it at once, each with a [`Workspace`] of its own.
+/// It runs what a [`Plan`](crate::Plan) runs, and gives the same bits.
+///
+/// ```no_run
+/// use tribatch::cuda::Workspace;
+/// use tribatch::cudarc::driver::sys::CUstream;
+/// use tribatch::{Arguments, ElementType::F32, Gpu, Layout, Operand, Problem, View, ViewMut};
+/// # fn from_a_framework() -> (CUstream, [*mut u8; 3]) { unimplemented!() }
+/// # fn allocate(_: usize) -> u64 { unimplemented!() }
+///
+/// let layout = Layout::strided(256, 4096);
+/// let compiled = Gpu::new(0)?.compile(&Problem::of_type(F32, layout).in_place())?;
+/// let (stream, [off, diag, x]) = from_a_framework();
+/// let bytes = compiled.workspace_bytes();
+/// // SAFETY: the framework keeps the arrays, the workspace and `compiled` until the stream has run the solve.
+/// unsafe {
+///     let (off, diag) = (View::from_raw_parts(off, F32, layout)?, View::from_raw_parts(diag, F32, layout)?);
+///     let mut x = ViewMut::from_raw_parts(x, F32, layout)?;
+///     let arguments = Arguments::new(&mut x).with([Operand::Lower, Operand::Upper], &off).with(Operand::Diag, &diag);
+///     compiled.enqueue(stream, arguments, Workspace::fresh(allocate(bytes), bytes))?;
+/// }
+/// # Ok::<(), tribatch::Error>(())
+/// ```
+pub struct CompiledPlan {
+    spec: Spec,
+    engine: Engine,
+    workspace: Block,
+}
+
+/// Device memory that is lent to one [`CompiledPlan::enqueue`]. Its address must be a multiple of 256.
+///
+/// Unless the problem is [`Unchecked`](crate::Accuracy::Unchecked), the solve leaves one byte for each system at its
+/// start, which is the [code](crate::Status::from_code) of that system's status.
+#[derive(Clone, Copy, Debug)]
+pub struct Workspace {
+    address: u64,
+    bytes: usize,
+    is_fresh: bool,
+}
+
+impl Workspace {
+    /// Memory that may hold anything. The solve first clears its counters there, which takes a few microseconds.
+    pub fn fresh(address: u64, bytes: usize) -> Self {
+        Self { address, bytes, is_fresh: true }
+    }
+
+    /// Memory that is just as a successful `enqueue` of the same plan left it, and so needs no clearing.
+    pub fn reused(address: u64, bytes: usize) -> Self {
+        Self { address, bytes, is_fresh: false }
+    }
+}
+
+impl Gpu {
+    /// Like [`plan`](crate::Device::plan), but allocates nothing. The result serves every stream of this device's
+    /// context. Compiling loads kernels, so do it before a capture begins.
+    pub fn compile<T>(&self, problem: &Problem<T>) -> Result<CompiledPlan> {
+        let spec = Spec::new(problem)?;
+        self.enter()?;
+        let engine = Engine::choose(self.context(), &spec, Ok)?;
+        let workspace = StatusBuffers::regions(&spec).followed_by(&engine.regions).packed();
+        Ok(CompiledPlan { spec, engine, workspace })
+    }
+}
+
+impl CompiledPlan {
+    /// The size of the [`Workspace`] that a solve needs.
+    pub fn workspace_bytes(&self) -> usize {
+        self.workspace.bytes
+    }
+
+    /// The strategy that was chosen.
+    pub fn strategy(&self) -> Strategy {
+        self.engine.strategy
+    }
+
+    /// Queues a solve on `stream`, which may be capturing. It neither allocates on the device nor waits, and leaves
+    /// the plan's context current on this thread.
+    ///
+    /// The arguments are checked as for a `Plan`. They must be [raw views](crate::View::from_raw_parts) or
+    /// [`ForeignBuffer`](crate::cuda::ForeignBuffer)s, since nothing here tracks cudarc's events.
+    ///
+    /// # Safety
+    /// `stream` must be of the plan's context. The workspace must be device memory of its stated size that holds what
+    /// its constructor says, and that nothing else uses while the solve runs. The arrays, the workspace and this plan
+    /// must last until the solve has finished, or until the last launch of a graph that captured it has.
+    pub unsafe fn enqueue(
+        &self,
+        stream: CUstream,
+        arguments: Arguments<'_, Gpu>,
+        workspace: Workspace,
+    ) -> Result<()> {
+        let (buffers, Workspace { address, bytes, is_fresh }) = (arguments.bind(&self.spec)?, workspace);
+        let (array, expected) = ("workspace", self.workspace_bytes());
+        if bytes < expected {
+            return Err(Error::LengthMismatch { array, found: bytes, expected });
+        }
+        if address == 0 || !address.is_multiple_of(ALIGNMENT as u64) {
+            return Err(Error::UnusableBuffer { array, reason: "it is null, or not aligned to 256 bytes" });
+        }
+        let mut overlaps = Overlaps::default();
+        overlaps.add(array, address..address.saturating_add(expected as u64), true)?;
+        let origins = buffers.try_map(|operand, buffer| match buffer.handle.0 {
+            Memory::Untracked(start) => overlaps.admit(start, buffer, operand == Operand::Solution),
+            _ => Err(Error::UnusableBuffer {
+                array: buffer.array,
+                reason: "a compiled plan takes only raw views and `ForeignBuffer`s",
+            }),
+        })?;
+
+        make_current(&self.engine.context.cuda)?;
+        let addresses = self.workspace.addresses(address);
+        let (&[statuses, counts], regions) = addresses.split_first_chunk().expect("the statuses come first");
+        let statuses = StatusBuffers { statuses, counts, vetoes: 0 };
+        // SAFETY: the caller's promise, and the checks above.
+        unsafe {
+            if is_fresh {
+                self.workspace.initialise(address, stream)?;
+            }
+            self.engine.enqueue(&Call { stream, origins: origins.with_rhs(), statuses, regions })
+        }
+    }
+}
+
+impl fmt::Debug for CompiledPlan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CompiledPlan({}, by {})", self.spec, self.strategy())
+    }
+}

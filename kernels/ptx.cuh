@@ -40,7 +40,7 @@ __device__ inline unsigned short round_to_half_bits(double x) {
 
 // Starts copying 16 aligned bytes from global to shared memory. See `wait_for_copies`.
 // `WHOLE_LINE` brings the rest of the 128-byte line to the L2 cache, for a neighbouring block that wants it.
-template <bool WHOLE_LINE = false> __device__ inline void copy_chunk_async(void* shared, const void* global) {
+template <bool WHOLE_LINE = false> __device__ inline void copy_vector_async(void* shared, const void* global) {
 #if __CUDA_ARCH__ >= 800
   unsigned to = (unsigned)__cvta_generic_to_shared(shared);
   if constexpr (WHOLE_LINE)
@@ -62,7 +62,7 @@ __device__ inline unsigned long long cache_policy(bool is_last_use) {
 }
 
 template <bool WHOLE_LINE>
-__device__ inline void copy_chunk_async(void* shared, const void* global, unsigned long long policy) {
+__device__ inline void copy_vector_async(void* shared, const void* global, unsigned long long policy) {
 #if __CUDA_ARCH__ >= 800
   // Given a policy and an address with a uniform part, ptxas 13.0 emits a copy that names registers it never set.
   // `threadIdx.y` is zero, and hides that part.
@@ -75,7 +75,7 @@ __device__ inline void copy_chunk_async(void* shared, const void* global, unsign
     asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2;" ::"r"(to), "l"(global), "l"(policy)
                  : "memory");
 #else
-  copy_chunk_async(shared, global);
+  copy_vector_async(shared, global);
 #endif
 }
 

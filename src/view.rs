@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::sync::Arc;
 
+pub(crate) use crate::problem::{Bound, Expected};
 use crate::{Device, ElementType, Error, Layout, Result};
 
 pub(crate) mod sealed {
@@ -279,31 +279,4 @@ impl<D: Device, B: BufferMut<D> + ?Sized> BufferMut<D> for &mut B {
     fn as_output(&mut self) -> ViewMut<'_, D> {
         B::as_output(self)
     }
-}
-
-/// What a plan demands of one buffer.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Expected {
-    pub array: &'static str,
-    pub layout: Layout,
-    pub element: ElementType,
-}
-
-impl Expected {
-    pub fn check_output(&self) -> Result<()> {
-        self.layout.check_output(self.array, self.element)
-    }
-}
-
-/// A buffer that fits its plan. It must not outlive the view that it came from.
-#[derive(Clone)]
-#[cfg_attr(not(feature = "cuda"), expect(dead_code, reason = "only device buffers can overlap"))]
-pub struct Bound<H> {
-    pub(crate) array: &'static str,
-    pub(crate) handle: H,
-    pub(crate) element: ElementType,
-    /// Bytes from the start of the buffer to element `[0, 0, ...]`.
-    pub(crate) origin: usize,
-    /// The bytes of the buffer that the layout spans.
-    pub(crate) reach: Range<usize>,
 }

@@ -4,7 +4,7 @@
 use std::fmt::Debug;
 
 use tribatch::{
-    Cpu, Device, Error, Factored, Layout, Plan, Problem, Reorder, ReorderPlan, Statuses, Strategy,
+    Arguments, Cpu, Device, Error, Factored, Layout, Plan, Problem, Reorder, ReorderPlan, Statuses, Strategy,
     Tridiagonal, View, ViewMut,
 };
 
@@ -13,7 +13,13 @@ fn is_shareable<T: Debug + Send + Sync + Unpin>() {}
 macro_rules! assert_shareable_on {
     ($device:ty) => {
         is_shareable::<($device, <$device as Device>::Array<f32>, Plan<$device>, ReorderPlan<$device>)>();
-        is_shareable::<(Factored<$device>, Tridiagonal<$device>, View<$device>, ViewMut<$device>)>();
+        is_shareable::<(
+            Factored<$device>,
+            Tridiagonal<$device>,
+            View<$device>,
+            ViewMut<$device>,
+            Arguments<$device>,
+        )>();
     };
 }
 
@@ -28,7 +34,8 @@ fn descriptions_and_the_cpus_plans_are_send_and_sync() {
 fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     use tribatch::cuda::cusparse::{Gtsv2, InterleavedBatch, StridedBatch};
     use tribatch::cuda::{
-        DeviceArray, ForeignBuffer, Graph, GraphBuffer, GraphBuilder, HostPlan, PinnedArray,
+        CompiledPlan, DeviceArray, ForeignBuffer, Graph, GraphBuffer, GraphBuilder, HostPlan, PinnedArray,
+        Workspace,
     };
     use tribatch::tune::Report;
     use tribatch::{Gpu, Tuner};
@@ -38,6 +45,6 @@ fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     assert_shareable_on!(Gpu);
     is_shareable::<(Tuner, Report, ForeignBuffer<f32>, GraphBuffer<DeviceArray<f32>>)>();
     is_shareable::<(StridedBatch<f32>, InterleavedBatch<f32>, Gtsv2<f32>)>();
-    is_shareable::<(HostPlan, PinnedArray<f32>)>();
+    is_shareable::<(HostPlan, PinnedArray<f32>, CompiledPlan, Workspace)>();
     is_movable::<(Graph, GraphBuilder)>();
 }

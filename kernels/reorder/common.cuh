@@ -6,15 +6,15 @@ constexpr int MOST_AXES = 8;
 constexpr int MOST_ARRAYS = 8;
 
 // The most that one instruction loads or stores.
-template <class T> struct alignas(CHUNK) Chunk {
-  static constexpr int SIZE = CHUNK / sizeof(T);
+template <class T> struct alignas(VECTOR_BYTES) Vector {
+  static constexpr int SIZE = VECTOR_BYTES / sizeof(T);
   T at[SIZE];
 };
 
 // Going through `uint4` keeps the compiler from splitting the access by element.
-template <class T> __device__ void store_chunk(T* target, Chunk<T> chunk) {
+template <class T> __device__ void store_vector(T* target, Vector<T> vector) {
   uint4 bits;
-  memcpy(&bits, &chunk, CHUNK);
+  memcpy(&bits, &vector, VECTOR_BYTES);
   *(uint4*)target = bits;
 }
 

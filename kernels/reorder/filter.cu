@@ -10,7 +10,7 @@ constexpr int THREADS = Config::THREADS, TAPS = Config::TAPS;
 constexpr int ROWS = Config::ROWS, STRIP = Config::STRIP, COLUMNS = THREADS / ROWS * STRIP;
 // The samples that a row of outputs depends on start LEAD before it.
 constexpr int LEAD = TAPS / 2, WINDOW = COLUMNS + (TAPS > 0 ? TAPS - 1 : 0), PITCH = Config::PITCH;
-constexpr int VECTOR = Chunk<Work>::SIZE;
+constexpr int VECTOR = Vector<Work>::SIZE;
 
 struct Parameters {
   const In* input;
@@ -77,11 +77,11 @@ template <bool CLIPPED> __device__ void load(const Parameters& p, const Row* row
 
 // Adds COUNT taps to a strip. Each sample is read from shared memory once and used up to STRIP times.
 template <int COUNT> __device__ void accumulate(const Work* window, const Work* weights, Work (&sums)[STRIP]) {
-  Chunk<Work> x[(STRIP + COUNT - 1 + VECTOR - 1) / VECTOR], w[(COUNT + VECTOR - 1) / VECTOR];
+  Vector<Work> x[(STRIP + COUNT - 1 + VECTOR - 1) / VECTOR], w[(COUNT + VECTOR - 1) / VECTOR];
 #pragma unroll
-  for (int i = 0; i * VECTOR < STRIP + COUNT - 1; ++i) x[i] = ((const Chunk<Work>*)window)[i];
+  for (int i = 0; i * VECTOR < STRIP + COUNT - 1; ++i) x[i] = ((const Vector<Work>*)window)[i];
 #pragma unroll
-  for (int i = 0; i * VECTOR < COUNT; ++i) w[i] = ((const Chunk<Work>*)weights)[i];
+  for (int i = 0; i * VECTOR < COUNT; ++i) w[i] = ((const Vector<Work>*)weights)[i];
 #pragma unroll
   for (int k = 0; k < COUNT; ++k) {
 #pragma unroll
@@ -102,10 +102,10 @@ template <int COUNT> __device__ void convolve(const Work* weights, Work* tile) {
   __syncthreads();
 #pragma unroll
   for (int i = 0; i < STRIP; i += VECTOR) {
-    Chunk<Work> chunk;
+    Vector<Work> vector;
 #pragma unroll
-    for (int j = 0; j < VECTOR; ++j) chunk.at[j] = sums[i + j];
-    *(Chunk<Work>*)(strip + i) = chunk;
+    for (int j = 0; j < VECTOR; ++j) vector.at[j] = sums[i + j];
+    *(Vector<Work>*)(strip + i) = vector;
   }
   __syncthreads();
 }

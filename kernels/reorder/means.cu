@@ -4,7 +4,7 @@
 
 using In = Config::In;
 constexpr u32 THREADS = Config::THREADS;
-constexpr int IN_FLIGHT = Config::CHUNKS ? 4 : 64 / (sizeof(In) < 4 ? 4 : sizeof(In));
+constexpr int IN_FLIGHT = Config::VECTORS ? 4 : 64 / (sizeof(In) < 4 ? 4 : sizeof(In));
 
 // No sum of samples that were multiplied by this can overflow.
 constexpr f64 SHRINK = 0x1p-64, LARGEST = 0x1.fffffffffffffp1023;
@@ -37,10 +37,10 @@ template <class T> __device__ auto term(T x) {
   else if constexpr (IS_SAME<T, f64>) return Guarded{x, x * SHRINK};
   else return f64(widen(x));
 }
-template <class T> __device__ auto term(Chunk<T> chunk) {
-  auto sum = term(chunk.at[0]);
+template <class T> __device__ auto term(Vector<T> vector) {
+  auto sum = term(vector.at[0]);
 #pragma unroll
-  for (int i = 1; i < Chunk<T>::SIZE; ++i) sum += term(chunk.at[i]);
+  for (int i = 1; i < Vector<T>::SIZE; ++i) sum += term(vector.at[i]);
   return sum;
 }
 
@@ -85,11 +85,11 @@ template <class T> __device__ Sum sum_items(const T* items, i64 stride, u32 coun
 }
 
 __device__ Sum sum_segment(const In* first, i64 stride, u32 count, u32 lane, u32 lanes) {
-  if constexpr (Config::CHUNKS) {
-    constexpr u32 SIZE = Chunk<In>::SIZE;
-    u32 head = min(count, u32(-u64(first) % CHUNK / sizeof(In))), chunks = (count - head) / SIZE;
-    u32 tail = head + chunks * SIZE;
-    Sum sum = sum_items((const Chunk<In>*)(first + head), 1, chunks, lane, lanes);
+  if constexpr (Config::VECTORS) {
+    constexpr u32 SIZE = Vector<In>::SIZE;
+    u32 head = min(count, u32(-u64(first) % VECTOR_BYTES / sizeof(In))), vectors = (count - head) / SIZE;
+    u32 tail = head + vectors * SIZE;
+    Sum sum = sum_items((const Vector<In>*)(first + head), 1, vectors, lane, lanes);
     sum += sum_items(first, 1, head, lane, lanes);
     sum += sum_items(first + tail, 1, count - tail, lane, lanes);
     return sum;

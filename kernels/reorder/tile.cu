@@ -1,18 +1,18 @@
 // Any permutation of axes, with conversion, a tile at a time through shared memory.
 //
-// A tile is a box that each array sees as rows of contiguous elements. Both sides move aligned 16-byte chunks,
-// whatever the rows' own alignment: shared memory's strides equal the input's modulo a chunk, so that whole
-// chunks can be copied in, and each thread then gathers the elements of one chunk of the output.
+// A tile is a box that each array sees as rows of contiguous elements. Both sides move aligned 16-byte vectors,
+// whatever the rows' own alignment: shared memory's strides equal the input's modulo a vector, so that whole
+// vectors can be copied in, and each thread then gathers the elements of one vector of the output.
 // The structs mirror src/cuda/reorder/tile.rs.
 #include "reorder/common.cuh"
 
 using In = Config::In;
 using Out = Config::Out;
 constexpr u32 THREADS = Config::THREADS;
-constexpr int OUT_CHUNK = Chunk<Out>::SIZE;
+constexpr int OUT_VECTOR = Vector<Out>::SIZE;
 
 // An axis that takes several tiles. Each covers `step` of it, and reads `halo` more from the tile before.
-struct Cut {
+struct TiledAxis {
   i64 extent, input_stride, output_stride;
   Divisor tiles;
   u32 step, halo, unused;
@@ -34,18 +34,18 @@ struct Digit {
 
 // The tile as one array sees it. A row spans several axes: all of the inner ones, and part of `outer`.
 struct Side {
-  Digit chunks, outer, rows[MOST_AXES];
-  u32 inner_elements, chunk_count;
+  Digit vectors, outer, rows[MOST_AXES];
+  u32 inner_elements, vector_count;
 };
 
 struct Parameters {
   Arrays<In, Out> arrays;
-  Cut cuts[MOST_AXES];
+  TiledAxis cuts[MOST_AXES];
   Side read, written;
   // The axes of a written row. Each `shared_stride` is what a step adds beyond wrapping the axis before.
   Digit columns[MOST_AXES];
   // The bytes that the input spans start this far before the first tile. Nothing outside them is read.
-  i64 input_lead, input_bytes, whole_chunks_end;
+  i64 input_lead, input_bytes, whole_vectors_end;
   u32 cut_count, swizzle_shift;
   // Written rows pass from one tile to the next at multiples of this many elements, by way of the halo.
   u32 seam, row_step;
@@ -81,7 +81,7 @@ template <int ROW_AXES> struct Extents {
   }
 };
 
-// Shuffles the chunks of each 128 bytes, so that the rows that a warp gathers from lie in different banks.
+// Shuffles the vectors of each 128 bytes, so that the rows that a warp gathers from lie in different banks.
 __device__ char* in_tile(const Parameters& p, u32 offset) {
   return dynamic_shared() + (offset ^ (offset >> p.swizzle_shift & 0x70));
 }
@@ -91,19 +91,19 @@ __device__ void read(const Parameters& p, const Extents<Config::READ_AXES>& exte
                      u32 skew) {
   u32 row_bytes = extents.outer * p.read.inner_elements * sizeof(In);
 #pragma unroll 2
-  for (u32 index = threadIdx.x; index < p.read.chunk_count; index += THREADS) {
-    u32 row = index, chunk = p.read.chunks.split(row), shared = skew;
+  for (u32 index = threadIdx.x; index < p.read.vector_count; index += THREADS) {
+    u32 row = index, vector = p.read.vectors.split(row), shared = skew;
     i64 global = corner;
     bool present = extents.seek(p.read, row, global, shared);
-    int along = chunk * CHUNK - shared % CHUNK;
+    int along = vector * VECTOR_BYTES - shared % VECTOR_BYTES;
     if (!present || along >= int(row_bytes)) continue;
     global += along;
     char* target = in_tile(p, shared + along);
-    if (u64(global) < u64(p.whole_chunks_end)) {
-      copy_chunk_async(target, span + global);
+    if (u64(global) < u64(p.whole_vectors_end)) {
+      copy_vector_async(target, span + global);
     } else {
 #pragma unroll 1
-      for (int byte = 0; byte < CHUNK; byte += sizeof(In))
+      for (int byte = 0; byte < VECTOR_BYTES; byte += sizeof(In))
         if (u64(global + byte) < u64(p.input_bytes)) *(In*)(target + byte) = *(const In*)(span + global + byte);
     }
   }
@@ -125,23 +125,23 @@ __device__ void write(const Parameters& p, const Extents<Config::WRITTEN_AXES>& 
   int length = extents.outer * p.written.inner_elements, next_tile = lead + p.row_step;
   Finisher<Config> finisher(p.arrays.finish);
 #pragma unroll 1
-  for (u32 index = threadIdx.x; index < p.written.chunk_count; index += THREADS) {
-    u32 row = index, chunk = p.written.chunks.split(row), shared = skew;
+  for (u32 index = threadIdx.x; index < p.written.vector_count; index += THREADS) {
+    u32 row = index, vector = p.written.vectors.split(row), shared = skew;
     i64 global = 0;
     if (!extents.seek(p.written, row, global, shared)) continue;
     Out* target = (Out*)(corner + global);
     u32 position = u32(u64(target)) / u32(sizeof(Out));
     auto round_down = [&](int column, u32 multiple) { return column - int((position + column) & (multiple - 1)); };
     int begin = max(round_down(lead, p.seam), 0), end = min(round_down(next_tile, p.seam), length);
-    int first = round_down(begin, OUT_CHUNK) + chunk * OUT_CHUNK;
-    if (first >= begin && first + OUT_CHUNK <= end) {
-      Chunk<Out> values;
+    int first = round_down(begin, OUT_VECTOR) + vector * OUT_VECTOR;
+    if (first >= begin && first + OUT_VECTOR <= end) {
+      Vector<Out> values;
 #pragma unroll
-      for (int i = 0; i < OUT_CHUNK; ++i) values.at[i] = element(p, finisher, shared, first + i);
-      store_chunk(target + first, values);
+      for (int i = 0; i < OUT_VECTOR; ++i) values.at[i] = element(p, finisher, shared, first + i);
+      store_vector(target + first, values);
     } else {
 #pragma unroll 1
-      for (int column = max(first, begin); column < min(first + OUT_CHUNK, end); ++column)
+      for (int column = max(first, begin); column < min(first + OUT_VECTOR, end); ++column)
         target[column] = element(p, finisher, shared, column);
     }
   }
@@ -155,7 +155,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reorder_tile(const __grid_
   u32 halo = 0;
 #pragma unroll 1
   for (u32 axis = 0; axis < p.cut_count; ++axis) {
-    const Cut& cut = p.cuts[axis];
+    const TiledAxis& cut = p.cuts[axis];
     i64 own = u64(cut.tiles.split(tile)) * cut.step, start = max(own - cut.halo, i64(0));
     u32 extent = u32(min(own + cut.step, cut.extent) - start);
     input_corner += start * cut.input_stride;
@@ -165,7 +165,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) reorder_tile(const __grid_
     written_extents.clip(p.written, axis, extent);
   }
   const char* span = (const char*)p.arrays.inputs[array] - p.input_lead;
-  u32 skew = u32(u64(span) + input_corner) % CHUNK;
+  u32 skew = u32(u64(span) + input_corner) % VECTOR_BYTES;
 
   wait_for_previous_kernel();
   read(p, read_extents, span, input_corner, skew);

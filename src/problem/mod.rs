@@ -1,157 +1,16 @@
 //! What is to be solved: the caller's description, and the checked form that backends work from.
 
+mod binding;
+mod description;
 mod matrices;
 mod operand;
 mod spec;
 
-use std::marker::PhantomData;
-
+pub(crate) use binding::{Bound, Expected};
+pub use description::Problem;
 pub(crate) use matrices::Matrices;
 pub use operand::Operand;
 pub(crate) use operand::Operands;
 #[cfg(feature = "cuda")]
 pub(crate) use spec::ArraySpec;
 pub(crate) use spec::{BatchAxis, Ends, Spec};
-
-use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
-
-/// A batch of tridiagonal systems: their shape, where each array lies, and how they are to be solved.
-/// `T` is the type of the arithmetic, or [`ElementType`] if that is [chosen at run time](Self::of_type). A problem
-/// holds no data, and is checked when it is planned.
-///
-/// Row `i` of a system reads `lower[i] * x[i-1] + diag[i] * x[i] + upper[i] * x[i+1] = rhs[i]`.
-/// `lower[0]` and `upper[n-1]` are ignored, whatever they hold, unless the problem is
-/// [`periodic`](Self::periodic).
-///
-/// ```
-/// use tribatch::{ElementType, Layout, Operand, Problem};
-///
-/// // Along the middle axis of a grid of i16 samples, with one matrix for all.
-/// let problem = Problem::<f32>::new(Layout::c_order(&[30, 64, 50])?)
-///     .along(1)
-///     .with_layout(Operand::MATRIX, Layout::c_order(&[64])?)
-///     .with_type(Operand::Rhs, ElementType::I16);
-/// # Ok::<(), tribatch::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct Problem<T> {
-    layout: Layout,
-    axis: Option<usize>,
-    arithmetic: ElementType,
-    layouts: Operands<Layout>,
-    types: Operands<ElementType>,
-    in_place: bool,
-    periodic: bool,
-    transposed: bool,
-    conjugated: bool,
-    short_off_diagonals: bool,
-    accuracy: Accuracy,
-    strategy: Option<Strategy>,
-    tag: PhantomData<T>,
-}
-
-impl<T: Scalar> Problem<T> {
-    /// Systems along the last axis of `layout`, with every array in that layout and of type `T`,
-    /// solved out of place and [`Verified`](Accuracy::Verified).
-    pub fn new(layout: Layout) -> Self {
-        Self::plain(T::TYPE, layout)
-    }
-}
-
-impl Problem<ElementType> {
-    /// Like [`new`](Self::new), with the type of the arithmetic as a value. Planning fails unless it is that of a
-    /// [`Scalar`].
-    pub fn of_type(arithmetic: ElementType, layout: Layout) -> Self {
-        Self::plain(arithmetic, layout)
-    }
-}
-
-impl<T> Problem<T> {
-    fn plain(arithmetic: ElementType, layout: Layout) -> Self {
-        Self {
-            layout,
-            axis: None,
-            arithmetic,
-            layouts: Operands::NONE,
-            types: Operands::NONE,
-            in_place: false,
-            periodic: false,
-            transposed: false,
-            conjugated: false,
-            short_off_diagonals: false,
-            accuracy: Accuracy::default(),
-            strategy: None,
-            tag: PhantomData,
-        }
-    }
-
-    /// Systems run along `axis`. Every other axis is a batch axis.
-    pub fn along(self, axis: usize) -> Self {
-        Self { axis: Some(axis), ..self }
-    }
-
-    /// The answer overwrites the right-hand side, in its layout and type.
-    pub fn in_place(self) -> Self {
-        Self { in_place: true, ..self }
-    }
-
-    /// `lower[0]` multiplies `x[n-1]`, and `upper[n-1]` multiplies `x[0]`. For n = 1 and 2 these corners add
-    /// to the entries that they overlap.
-    pub fn periodic(self) -> Self {
-        Self { periodic: true, ..self }
-    }
-
-    /// Solves with the transpose of the matrix that the arrays describe.
-    pub fn transposed(self) -> Self {
-        Self { transposed: true, conjugated: false, ..self }
-    }
-
-    /// Solves with the conjugate transpose of the matrix that the arrays describe.
-    pub fn conjugate_transposed(self) -> Self {
-        Self { transposed: true, conjugated: true, ..self }
-    }
-
-    /// The off-diagonals have n - 1 entries, as in LAPACK, and are passed by
-    /// [`Tridiagonal::short`](crate::Tridiagonal::short). Unless they are given layouts, they are dense,
-    /// with their axes in the order of the problem's layout.
-    pub fn with_short_off_diagonals(self) -> Self {
-        Self { short_off_diagonals: true, ..self }
-    }
-
-    /// Gives one operand, or several, a layout of their own.
-    ///
-    /// Inputs broadcast to the problem's shape by NumPy's rules, except that a layout of one axis always lies
-    /// along the systems. So `Layout::c_order(&[n])` is one diagonal for all, and [`Layout::scalar`] one value.
-    pub fn with_layout(mut self, operands: impl AsRef<[Operand]>, layout: Layout) -> Self {
-        for &operand in operands.as_ref() {
-            self.layouts.insert(operand, layout);
-        }
-        self
-    }
-
-    /// Stores one operand, or several, in a type other than `T`. Values are converted as they are loaded
-    /// and stored. The solution must be of a floating-point type, and complex exactly if `T` is.
-    pub fn with_type(mut self, operands: impl AsRef<[Operand]>, element: ElementType) -> Self {
-        for &operand in operands.as_ref() {
-            self.types.insert(operand, element);
-        }
-        self
-    }
-
-    /// Sets the accuracy.
-    pub fn with_accuracy(self, accuracy: Accuracy) -> Self {
-        Self { accuracy, ..self }
-    }
-
-    /// Demands a strategy. Planning fails, and says why, if it does not apply.
-    pub fn with_strategy(self, strategy: Strategy) -> Self {
-        Self { strategy: Some(strategy), ..self }
-    }
-}
-
-impl<T: Scalar> From<Layout> for Problem<T> {
-    fn from(layout: Layout) -> Self {
-        Self::new(layout)
-    }
-}

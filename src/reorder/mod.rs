@@ -2,133 +2,15 @@
 //! that backends work from, and the plan.
 
 mod axes;
+mod conversion;
+mod description;
 mod gain;
 mod plan;
 mod spec;
 
 pub(crate) use axes::{Axis, Walk};
+pub(crate) use conversion::Job;
+pub use description::Reorder;
 pub(crate) use gain::Gain;
 pub use plan::ReorderPlan;
-pub(crate) use spec::{Job, Preprocessing, ReorderSpec};
-
-use crate::{ElementType, Layout, Result};
-
-/// A copy of an array into another layout and type, with optional preprocessing on the way. It holds no
-/// data, and is checked by [`Device::plan_reorder`](crate::Device::plan_reorder).
-///
-/// Any type converts to a floating-point type that drops no imaginary part, rounding once to nearest even
-/// and overflowing to infinity, which can be [counted](Self::count_overflows). An unchanged type keeps its bits.
-///
-/// Preprocessing treats the array as channels of samples. Its steps are optional, and always come in the
-/// order [`demean`](Self::demean), [`scale`](Self::scale), [`fir`](Self::fir). They take real data and compute
-/// in `f32`, or in `f64` if either side is `f64` or the input is `u32` or `i32`. Nothing overflows on the way to
-/// a result that the output can hold.
-///
-/// ```
-/// use tribatch::{Cpu, Device, ElementType, Reorder};
-///
-/// // Two channels of three samples become mean-free, interleaved f32.
-/// let reorder = Reorder::interleave(3, 2, ElementType::I16, ElementType::F32).demean();
-/// let mut plan = Cpu::new().plan_reorder(&reorder)?;
-/// let mut output = [0.0f32; 6];
-/// plan.run(&[1i16, 2, 3, 10, 20, 60], &mut output)?;
-/// assert_eq!(output, [-1.0, -20.0, 0.0, -10.0, 1.0, 30.0]);
-/// assert_eq!(plan.means()?, [2.0, 30.0]);
-/// # Ok::<(), tribatch::Error>(())
-/// ```
-#[derive(Clone, Debug, PartialEq)]
-#[must_use]
-pub struct Reorder {
-    job: Job,
-    arrays: usize,
-    axis: Option<usize>,
-    demean: bool,
-    scale: Option<f64>,
-    taps: Option<Vec<f64>>,
-    counts: bool,
-}
-
-impl Reorder {
-    /// The most taps that a filter can have.
-    pub const MAX_TAPS: usize = 4096;
-
-    /// Element `[i, j, ...]` of the input becomes element `[i, j, ...]` of the output, so the layouts must
-    /// have one shape. The input may have strides of 0. The output's padding is never written.
-    pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
-        let job = Job { input, from, output, to };
-        Self { job, arrays: 1, axis: None, demean: false, scale: None, taps: None, counts: false }
-    }
-
-    /// From [`Layout::strided`] to [`Layout::interleaved`]: `batch` channels of `n` samples, one after
-    /// another, are put side by side.
-    pub fn interleave(n: usize, batch: usize, from: ElementType, to: ElementType) -> Self {
-        Self::new(Layout::strided(n, batch), from, Layout::interleaved(n, batch), to)
-    }
-
-    /// The reverse of [`interleave`](Self::interleave).
-    pub fn deinterleave(n: usize, batch: usize, from: ElementType, to: ElementType) -> Self {
-        Self::new(Layout::interleaved(n, batch), from, Layout::strided(n, batch), to)
-    }
-
-    /// The output buffer holds `numpy.transpose(input, order)` in C order. Axes keep the input's numbering,
-    /// in [`along`](Self::along) too. [`Layout::permuted`] gives the same array without moving anything.
-    pub fn permute(input: Layout, order: &[usize], from: ElementType, to: ElementType) -> Result<Self> {
-        let permuted = Layout::c_order(input.permuted(order)?.shape())?;
-        let mut inverse: Vec<usize> = (0..order.len()).collect();
-        inverse.sort_by_key(|&position| order[position]);
-        Ok(Self::new(input, from, permuted.permuted(&inverse)?, to))
-    }
-
-    /// Each run takes this many arrays, all alike; see [`ReorderPlan::run_many`]. On a GPU, up to eight
-    /// share one launch unless they are demeaned or filtered.
-    pub fn arrays(self, count: usize) -> Self {
-        Self { arrays: count, ..self }
-    }
-
-    /// Samples run along `axis`, rather than the last. Every other axis counts channels.
-    pub fn along(self, axis: usize) -> Self {
-        Self { axis: Some(axis), ..self }
-    }
-
-    /// Subtracts each channel's mean, which the plan keeps; see [`ReorderPlan::means`].
-    pub fn demean(self) -> Self {
-        Self { demean: true, ..self }
-    }
-
-    /// Multiplies by a finite `factor`, which [`ReorderPlan::set_scale`] can change.
-    pub fn scale(self, factor: f64) -> Self {
-        Self { scale: Some(factor), ..self }
-    }
-
-    /// Convolves each channel with 1 to [`MAX_TAPS`](Self::MAX_TAPS) finite taps, as
-    /// `scipy.signal.convolve(x, taps, "same")` does: `y[i]` sums `taps[k] * x[i + (taps.len() - 1) / 2 - k]`,
-    /// with zeros beyond the ends. [`ReorderPlan::set_taps`] can change their values.
-    pub fn fir<T: Copy + Into<f64>>(self, taps: &[T]) -> Self {
-        Self { taps: Some(taps.iter().map(|&tap| tap.into()).collect()), ..self }
-    }
-
-    /// Counts the results that come from finite values but are too large for the output's type; see
-    /// [`ReorderPlan::overflows`].
-    ///
-    /// ```
-    /// use tribatch::{Cpu, Device, ElementType::{F32, F64}, Reorder};
-    ///
-    /// let mut plan = Cpu::new().plan_reorder(&Reorder::interleave(3, 1, F64, F32).count_overflows())?;
-    /// plan.run(&[1.0, 1e300, f64::INFINITY], &mut [0.0f32; 3])?;
-    /// assert_eq!(plan.overflows()?, 1);
-    /// # Ok::<(), tribatch::Error>(())
-    /// ```
-    pub fn count_overflows(self) -> Self {
-        Self { counts: true, ..self }
-    }
-
-    /// Where the input's elements lie.
-    pub fn input_layout(&self) -> Layout {
-        self.job.input
-    }
-
-    /// Where the output's elements lie, with its axes in the input's order.
-    pub fn output_layout(&self) -> Layout {
-        self.job.output
-    }
-}
+pub(crate) use spec::{Preprocessing, ReorderSpec};

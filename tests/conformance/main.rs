@@ -205,11 +205,11 @@ gpu_suites! {
     native: NATIVE {
         native_suite!([ignore = "needs a GPU"]);
         tests! { [ignore = "needs a GPU"]
-            shapes::a_fault_in_any_row_of_a_piece_is_caught for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            shapes::a_fault_in_any_row_of_a_partition_is_caught for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
             shapes::pieces_take_every_form_or_are_refused for { separate(0) overlapped(1) cluster(2) };
             shapes::clusters_of_every_size_solve_or_are_refused for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
-            shapes::pieces_are_coupled_over_several_levels;
-            shapes::sanitize_pieces for { separate(0) overlapped(1) cluster(2) };
+            shapes::partitions_are_coupled_over_several_levels;
+            shapes::sanitize_partitions for { separate(0) overlapped(1) cluster(2) };
             shapes::interleaved_systems_that_fit_a_block_take_one_pass;
             shapes::sanitize_unaligned_tiles_that_fill_shared_memory;
             shapes::sanitize_levels;

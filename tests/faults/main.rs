@@ -7,6 +7,7 @@
 mod cache;
 mod cards;
 mod child;
+mod compiled;
 mod copies;
 mod drops;
 mod factors;

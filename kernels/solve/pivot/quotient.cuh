@@ -1,7 +1,7 @@
 // Division for pivoting, which must find the exact quotients that a reciprocal misses. The compiler's own has a
 // branch, which keeps the work on neighbouring rows from overlapping, and takes its slow side for a numerator of 0.
 #pragma once
-#include "solve/arithmetic.cuh"
+#include "solve/common/arithmetic.cuh"
 
 // The normal power of two that brings `a` nearest to [1/2, 1).
 __device__ inline f32 normalizer(f32 a) {

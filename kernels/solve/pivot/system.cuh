@@ -1,8 +1,9 @@
 // One system, for a thread that loads and stores a few consecutive rows of it at a time.
 #pragma once
-#include "solve/dominance.cuh"
+#include "solve/common/dominance.cuh"
 
-template <class Entry, int N> struct alignas(N * sizeof(Entry) < CHUNK ? N * sizeof(Entry) : CHUNK) Packed {
+template <class Entry, int N>
+struct alignas(N * sizeof(Entry) < VECTOR_BYTES ? N * sizeof(Entry) : VECTOR_BYTES) Packed {
   Entry entries[N];
 };
 

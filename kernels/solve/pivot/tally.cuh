@@ -1,6 +1,6 @@
 // Counts a block's repairs and failures, and adds them to the plan's.
 #pragma once
-#include "solve/ledger.cuh"
+#include "solve/common/statuses.cuh"
 
 struct Tally {
   u32 repaired = 0, failed = 0;

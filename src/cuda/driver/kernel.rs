@@ -11,10 +11,12 @@ use super::compile::mirror::mirror;
 use super::error::OrError;
 use super::release::{make_current, release};
 use super::{Library, Limits, Version, launch};
-use crate::{Error, Result};
+use crate::Result;
+pub(crate) use launch::Launch;
 
+pub(crate) const WARP: usize = 32;
 /// Bytes in the widest access. Mirrors kernels/integer.cuh.
-pub(crate) const CHUNK: usize = 16;
+pub(crate) const VECTOR_BYTES: usize = 16;
 /// Bytes that the caches move at once. Mirrors kernels/integer.cuh.
 pub(crate) const SECTOR: usize = 32;
 /// Bytes in a line of the caches.
@@ -35,34 +37,6 @@ struct Module {
 unsafe impl Send for Module {}
 // SAFETY: as above; nothing changes them after loading.
 unsafe impl Sync for Module {}
-
-/// The shape of a launch. Grids and blocks have one dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Launch {
-    pub blocks: u32,
-    pub threads: u32,
-    pub shared_bytes: u32,
-    /// Blocks in a cluster; 1 for none.
-    pub cluster: u32,
-    /// The kernel calls `wait_for_previous_kernel`, so it may start before that one has finished.
-    pub overlaps: bool,
-}
-
-impl Launch {
-    pub const MOST_BLOCKS: usize = i32::MAX as usize;
-
-    pub fn new(blocks: usize, threads: usize, shared_bytes: usize) -> Result<Self> {
-        if blocks > Self::MOST_BLOCKS {
-            return Err(Error::invalid(format!("the work needs {blocks} blocks, more than a grid holds")));
-        }
-        let (blocks, threads, shared_bytes) = (blocks as u32, threads as u32, shared_bytes as u32);
-        Ok(Self { blocks, threads, shared_bytes, cluster: 1, overlaps: false })
-    }
-
-    pub fn overlapping(self) -> Self {
-        Self { overlaps: true, ..self }
-    }
-}
 
 impl Kernel {
     pub fn load(context: &Arc<CudaContext>, limits: &Limits, entry: &str, image: &[u8]) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! The driver's calls that take a launch with attributes. They are declared here because cudarc leaves them out
+//! The shape of a launch, and the driver's calls that take one. They are declared here because cudarc leaves them out
 //! when the nvcc on the PATH is older than 11.8.
 
 use std::ffi::{c_int, c_void};
@@ -8,8 +8,35 @@ use cudarc::driver::sys::{CUfunction, CUresult, CUstream};
 
 use super::Library;
 use super::error::OrError;
-use super::kernel::Launch;
-use crate::Result;
+use crate::{Error, Result};
+
+/// The shape of a launch. Grids and blocks have one dimension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Launch {
+    pub blocks: u32,
+    pub threads: u32,
+    pub shared_bytes: u32,
+    /// Blocks in a cluster; 1 for none.
+    pub cluster: u32,
+    /// The kernel calls `wait_for_previous_kernel`, so it may start before that one has finished.
+    pub overlaps: bool,
+}
+
+impl Launch {
+    pub const MOST_BLOCKS: usize = i32::MAX as usize;
+
+    pub fn new(blocks: usize, threads: usize, shared_bytes: usize) -> Result<Self> {
+        if blocks > Self::MOST_BLOCKS {
+            return Err(Error::invalid(format!("the work needs {blocks} blocks, more than a grid holds")));
+        }
+        let (blocks, threads, shared_bytes) = (blocks as u32, threads as u32, shared_bytes as u32);
+        Ok(Self { blocks, threads, shared_bytes, cluster: 1, overlaps: false })
+    }
+
+    pub fn overlapping(self) -> Self {
+        Self { overlaps: true, ..self }
+    }
+}
 
 const CLUSTER_DIMENSION: u32 = 4;
 const PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::cut::Cut;
+use super::boxes::Boxes;
 use super::transfer::Transfer;
 use crate::problem::{BatchAxis, Operands, Spec};
 use crate::reorder::Axis;
@@ -19,7 +19,7 @@ const MOST_CHUNK_UNKNOWNS: usize = 1 << 24;
 pub(super) struct Chunks {
     /// By rising stride in the solution, so that a chunk's systems lie together on the host.
     axes: Vec<BatchAxis>,
-    cut: Cut,
+    cut: Boxes,
     /// That of a full chunk, and then that of a shorter one if some are.
     pub forms: Vec<Form>,
 }
@@ -52,7 +52,7 @@ impl Chunks {
     pub fn new(spec: &Spec, most_systems: usize) -> Result<Self> {
         let mut axes = spec.batch_axes.clone();
         axes.sort_by_key(|axis| axis.strides[Operand::Solution].unsigned_abs());
-        let cut = Cut::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
+        let cut = Boxes::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
         let form = |shape: Vec<usize>| {
             Form::new(
                 spec,

@@ -1,8 +1,8 @@
 //! Host data through the GPU: the batch is cut into chunks, and one is copied while another is solved.
 
+mod boxes;
 mod chunks;
 mod copier;
-mod cut;
 mod events;
 mod pinned;
 mod pipeline;

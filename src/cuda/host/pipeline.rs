@@ -125,7 +125,7 @@ impl Pipeline {
                         ToHost,
                         &form.statuses,
                         codes.offset(chunk.first_status as isize),
-                        buffers.statuses,
+                        buffers.codes,
                         main,
                     )?;
                     let count = repairs.offset((index * one_count.bytes()) as isize);

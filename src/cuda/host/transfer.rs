@@ -1,6 +1,6 @@
 //! The shape of a copy between any host array and a dense one on the device.
 
-use super::cut::Cut;
+use super::boxes::Boxes;
 use crate::ElementType;
 use crate::reorder::{Axis, Walk};
 
@@ -80,7 +80,7 @@ impl Transfer {
     /// The whole in pieces of at most this size, which must hold an element. It must not be empty.
     pub fn pieces(&self, most_bytes: usize) -> Vec<Piece> {
         let size = self.element.size();
-        let cut = Cut::new(self.axes.iter().map(|axis| axis.extent).collect(), most_bytes / size);
+        let cut = Boxes::new(self.axes.iter().map(|axis| axis.extent).collect(), most_bytes / size);
         let shapes = cut.shapes();
         let pieces = cut.parts().map(|part| {
             let axes =

@@ -6,7 +6,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 use super::parameters::{Axes, AxisParameters, Finish};
 use crate::cuda::driver::compile::mirror::{holds, mirror, same_layout};
 use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{CHUNK, Divisor, Kernel, Launch};
+use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
 use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::{Job, Preprocessing};
@@ -55,11 +55,11 @@ pub(super) struct FilterShape {
 impl FilterShape {
     pub fn new(job: &Job, steps: &Preprocessing, counts: bool, limits: &Limits) -> Self {
         let (samples, across, size) = (steps.samples, steps.channels[0], job.arithmetic().size());
-        // An odd number of chunks, so that the strips of neighbouring threads start in different banks.
+        // An odd number of vectors, so that the strips of neighbouring threads start in different banks.
         // Long strips reuse each sample more; short ones give a small job more threads.
         let is_large =
             samples.extent * steps.channel_count() > 16 * limits.multiprocessors * RESIDENT_THREADS;
-        let vector = CHUNK / size;
+        let vector = VECTOR_BYTES / size;
         let strip = vector * if is_large { 7 } else { 3 };
         let reads_along = across.extent == 1 || samples.input.abs() <= across.input.abs();
         let writes_along = across.extent == 1 || samples.output.abs() <= across.output.abs();
@@ -72,7 +72,7 @@ impl FilterShape {
         let most = steps.channel_count().min(THREADS).next_power_of_two();
         let mut rows = wanted.max(THREADS * strip / samples.extent).min(most).next_power_of_two();
         let columns = |rows: usize| THREADS / rows * strip;
-        // A warp that reads down the columns meets each bank once, or as seldom as whole chunks allow.
+        // A warp that reads down the columns meets each bank once, or as seldom as whole vectors allow.
         let pitch = |rows: usize| {
             let (banks, window) = (128 / size, columns(rows) + steps.taps.saturating_sub(1));
             let skew = (banks / rows).max(vector);
@@ -122,7 +122,7 @@ impl FilterPass {
         let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
         let launch = Launch::new(blocks, THREADS, shape.shared_bytes)?.overlapping();
         let arithmetic = job.arithmetic();
-        let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(CHUNK))?;
+        let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(VECTOR_BYTES))?;
         let parameters = Parameters {
             weights: weights.address(),
             channels: Axes::new(&steps.channels),
@@ -156,7 +156,7 @@ impl FilterPass {
     ) -> Result<()> {
         let parameters =
             Parameters { input, output, means: means.unwrap_or(0), headroom, finish, ..self.parameters };
-        // SAFETY: the caller's promise, and the weights fill whole chunks.
+        // SAFETY: the caller's promise, and the weights fill whole vectors.
         unsafe { self.kernel.launch(stream, self.launch, &parameters) }
     }
 }

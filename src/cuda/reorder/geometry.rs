@@ -1,7 +1,7 @@
 //! Where tiles meet, and how one lies in shared memory.
 
 use super::tiling::{Side, Tiling};
-use crate::cuda::driver::kernel::{CHUNK, SECTOR};
+use crate::cuda::driver::kernel::{SECTOR, VECTOR_BYTES};
 
 /// A tiling with its halo, and its image in shared memory.
 pub(super) struct Geometry<'a> {
@@ -17,8 +17,8 @@ pub(super) struct Geometry<'a> {
     pub cuts: Vec<usize>,
     /// Elements in the multiples at which written rows pass from tile to tile.
     pub seam: usize,
-    pub read_chunks: usize,
-    pub written_chunks: usize,
+    pub read_vectors: usize,
+    pub written_vectors: usize,
 }
 
 impl<'a> Geometry<'a> {
@@ -35,7 +35,7 @@ impl<'a> Geometry<'a> {
         };
 
         let (outer, len) = (written[written.len() - 1], tiling.row_len(output));
-        let (sector, chunk) = (SECTOR / output.element_bytes, CHUNK / output.element_bytes);
+        let (sector, vector) = (SECTOR / output.element_bytes, VECTOR_BYTES / output.element_bytes);
         let halo = (sector - 1).div_ceil(len / steps[outer]);
         let on_sectors = rows_start_on(output, &written, SECTOR);
         // Two blocks that each write part of a sector cost memory a read as well. A halo lets tiles meet on sector
@@ -46,24 +46,25 @@ impl<'a> Geometry<'a> {
         let slack = match has_halo {
             true if len.is_multiple_of(sector) => 0,
             true => sector - 1,
-            false if rows_start_on(output, &written, CHUNK) => 0,
-            false => chunk - 1,
+            false if rows_start_on(output, &written, VECTOR_BYTES) => 0,
+            false => vector - 1,
         };
 
         let size = input.element_bytes;
         let extent = |axis: usize| (steps[axis] + halos[axis]).min(axes[axis].extent);
-        let on_chunks = rows_start_on(input, &read, CHUNK) && read.iter().all(|&axis| halos[axis] == 0);
+        let on_vectors =
+            rows_start_on(input, &read, VECTOR_BYTES) && read.iter().all(|&axis| halos[axis] == 0);
         let row_bytes = read.iter().map(|&axis| extent(axis)).product::<usize>() * size;
-        // With this much room after it, no row shares a chunk with the next.
-        let mut covered = row_bytes + if on_chunks { 0 } else { CHUNK - size };
-        let read_chunks = covered.div_ceil(CHUNK);
+        // With this much room after it, no row shares a vector with the next.
+        let mut covered = row_bytes + if on_vectors { 0 } else { VECTOR_BYTES - size };
+        let read_vectors = covered.div_ceil(VECTOR_BYTES);
         let mut shared_strides = vec![0; axes.len()];
         for (axis, shared_stride) in shared_strides.iter_mut().enumerate() {
             let stride = (axes[axis].input * size as isize) as usize;
             if read.contains(&axis) {
                 *shared_stride = stride;
             } else if stride != 0 && steps[axis] > 1 {
-                *shared_stride = covered + stride.wrapping_sub(covered) % CHUNK;
+                *shared_stride = covered + stride.wrapping_sub(covered) % VECTOR_BYTES;
                 covered += *shared_stride * (extent(axis) - 1);
             }
         }
@@ -76,8 +77,8 @@ impl<'a> Geometry<'a> {
             shared_bytes: covered.next_multiple_of(128),
             cuts,
             seam: if has_halo { sector } else { 1 },
-            read_chunks,
-            written_chunks: (len + slack).div_ceil(chunk),
+            read_vectors,
+            written_vectors: (len + slack).div_ceil(vector),
             tiling,
             input,
             output,

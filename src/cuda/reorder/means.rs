@@ -6,7 +6,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 use super::parameters::Axes;
 use crate::cuda::driver::compile::mirror::{mirror, same_layout};
 use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{CHUNK, Divisor, Kernel, Launch};
+use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
 use crate::cuda::memory::scratch::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::Preprocessing;
@@ -66,10 +66,10 @@ impl MeansShape {
         // Several waves of blocks, so that the last one leaves little of the device idle.
         let wanted = 4 * limits.multiprocessors * limits.threads_per_multiprocessor / THREADS;
         let segment_samples = samples.extent.div_ceil(wanted.div_ceil(groups)).min(LONGEST_SEGMENT);
-        // Chunks start where the address allows. Only exact sums are blind to that.
-        let chunks = samples.input == 1 && element.is_integer() && samples.extent >= CHUNK;
+        // Vectors start where the address allows. Only exact sums are blind to that.
+        let vectors = samples.input == 1 && element.is_integer() && samples.extent >= VECTOR_BYTES;
         let source = Source::new(&FAMILY).element("In", element).constant("THREADS", THREADS);
-        let source = source.constant("ALONG_SAMPLES", along_samples).constant("CHUNKS", chunks);
+        let source = source.constant("ALONG_SAMPLES", along_samples).constant("VECTORS", vectors);
         let segment_samples = segment_samples.next_multiple_of(lanes * per_thread);
         let total_bytes = size_of::<f64>() * if element == ElementType::F64 { 2 } else { 1 };
         let source = source.constant("TOTAL_BYTES", total_bytes);

@@ -9,12 +9,12 @@ use crate::Layout;
 use crate::cuda::Limits;
 use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{CHUNK, Divisor, Launch};
+use crate::cuda::driver::kernel::{Divisor, Launch, VECTOR_BYTES};
 use crate::reorder::{Axis, Job, Walk};
 
 static FAMILY: Family = Family {
     file: "reorder/tile.cu",
-    mirrors: || same_layout::<Parameters>("Parameters") + &same_values(&[("CHUNK", CHUNK)]),
+    mirrors: || same_layout::<Parameters>("Parameters") + &same_values(&[("VECTOR_BYTES", VECTOR_BYTES)]),
 };
 
 /// Below this many elements a launch's own cost hides any difference, so no kernel is worth compiling.
@@ -27,7 +27,7 @@ const UNCUT: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-struct Cut {
+struct TiledAxis {
     extent: i64,
     input_stride: i64,
     output_stride: i64,
@@ -36,7 +36,7 @@ struct Cut {
     halo: u32,
     unused: u32,
 }
-mirror!(Cut: extent, input_stride, output_stride, tiles, step, halo, unused);
+mirror!(TiledAxis: extent, input_stride, output_stride, tiles, step, halo, unused);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -60,32 +60,32 @@ impl Digit {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 struct SideParameters {
-    chunks: Digit,
+    vectors: Digit,
     outer: Digit,
     rows: [Digit; Layout::MAX_AXES],
     inner_elements: u32,
-    chunk_count: u32,
+    vector_count: u32,
 }
-mirror!(SideParameters: chunks, outer, rows, inner_elements, chunk_count);
+mirror!(SideParameters: vectors, outer, rows, inner_elements, vector_count);
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Parameters {
     arrays: Arrays,
-    cuts: [Cut; Layout::MAX_AXES],
+    cuts: [TiledAxis; Layout::MAX_AXES],
     read: SideParameters,
     written: SideParameters,
     columns: [Digit; Layout::MAX_AXES],
     input_lead: i64,
     input_bytes: i64,
-    whole_chunks_end: i64,
+    whole_vectors_end: i64,
     cut_count: u32,
     swizzle_shift: u32,
     seam: u32,
     row_step: u32,
 }
 mirror!(
-    Parameters: arrays, cuts, read, written, columns, input_lead, input_bytes, whole_chunks_end, cut_count,
+    Parameters: arrays, cuts, read, written, columns, input_lead, input_bytes, whole_vectors_end, cut_count,
     swizzle_shift, seam, row_step
 );
 
@@ -146,7 +146,7 @@ impl Geometry<'_> {
     }
 
     /// One array's view of the tile, and how many axes count its rows.
-    fn side(&self, side: Side, chunks: usize) -> (SideParameters, usize) {
+    fn side(&self, side: Side, vectors: usize) -> (SideParameters, usize) {
         let Tiling { axes, steps } = &self.tiling;
         let row = self.tiling.row_axes(side);
         let counts_rows =
@@ -155,20 +155,20 @@ impl Geometry<'_> {
         // A warp that spans several rows then takes neighbours in shared memory.
         rows.sort_by_key(|&axis| self.shared_strides[axis]);
         let rows: Vec<Digit> = rows.into_iter().map(|axis| self.digit(side, axis)).collect();
-        let (outer, chunks) = (row[row.len() - 1], Digit::new(chunks.max(2)));
+        let (outer, vectors) = (row[row.len() - 1], Digit::new(vectors.max(2)));
         let parameters = SideParameters {
-            chunks,
+            vectors,
             outer: self.digit(side, outer),
             rows: filled(&rows),
             inner_elements: (self.tiling.row_len(side) / steps[outer]) as u32,
-            chunk_count: rows.iter().fold(chunks.extent, |count, digit| count * digit.extent),
+            vector_count: rows.iter().fold(vectors.extent, |count, digit| count * digit.extent),
         };
         (parameters, rows.len())
     }
 
     fn tiles(&self) -> Tiles {
         let Self { input, output, tiling: Tiling { axes, steps }, .. } = self;
-        let cut = |&axis: &usize| Cut {
+        let cut = |&axis: &usize| TiledAxis {
             extent: axes[axis].extent as i64,
             input_stride: self.bytes(*input, axis),
             output_stride: self.bytes(*output, axis),
@@ -184,15 +184,15 @@ impl Geometry<'_> {
             columns[axis].shared_stride = columns[axis].shared_stride.wrapping_sub(wrapped);
         }
         // The swizzle draws on the lowest bits in which the elements of neighbouring threads differ.
-        let between_threads = columns[0].shared_stride * (CHUNK / output.element_bytes) as u32;
+        let between_threads = columns[0].shared_stride * (VECTOR_BYTES / output.element_bytes) as u32;
         let swizzle_shift = match between_threads.trailing_zeros() {
             ..=4 => 31,
             bit => bit.max(7) - 4,
         };
         let reach = (0..axes.len()).map(|axis| self.bytes(*input, axis) * (axes[axis].extent as i64 - 1));
         let input_bytes = reach.clone().map(i64::abs).sum::<i64>() + input.element_bytes as i64;
-        let (read, read_axes) = self.side(*input, self.read_chunks);
-        let (written, written_axes) = self.side(*output, self.written_chunks);
+        let (read, read_axes) = self.side(*input, self.read_vectors);
+        let (written, written_axes) = self.side(*output, self.written_vectors);
         let parameters = Parameters {
             arrays: Arrays::default(),
             cuts: filled(&self.cuts.iter().map(cut).collect::<Vec<_>>()),
@@ -201,7 +201,7 @@ impl Geometry<'_> {
             columns: filled(&columns),
             input_lead: reach.map(|bytes| (-bytes).max(0)).sum(),
             input_bytes,
-            whole_chunks_end: (input_bytes - (CHUNK as i64 - 1)).max(0),
+            whole_vectors_end: (input_bytes - (VECTOR_BYTES as i64 - 1)).max(0),
             cut_count: self.cuts.len() as u32,
             swizzle_shift,
             seam: self.seam as u32,

@@ -129,8 +129,8 @@ impl CompiledPlan {
 
         make_current(&self.engine.context.cuda)?;
         let addresses = self.workspace.addresses(address);
-        let (&[statuses, counts], regions) = addresses.split_first_chunk().expect("the statuses come first");
-        let statuses = StatusBuffers { statuses, counts, vetoes: 0 };
+        let (&[codes, counts], regions) = addresses.split_first_chunk().expect("the statuses come first");
+        let statuses = StatusBuffers { codes, counts, vetoes: 0 };
         // SAFETY: the caller's promise, and the checks above.
         unsafe {
             if is_fresh {

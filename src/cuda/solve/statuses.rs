@@ -15,12 +15,12 @@ use crate::{Accuracy, Result, Status, Statuses};
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct StatusBuffers {
-    pub statuses: CUdeviceptr,
+    pub codes: CUdeviceptr,
     pub counts: CUdeviceptr,
     /// 0, or the address of a byte for each system that says to reject it whatever its answer.
     pub vetoes: CUdeviceptr,
 }
-mirror!(StatusBuffers: statuses, counts, vetoes);
+mirror!(StatusBuffers: codes, counts, vetoes);
 
 impl StatusBuffers {
     /// The statuses, which each solve writes, and then the counts.
@@ -76,7 +76,7 @@ impl OwnedStatuses {
     }
 
     pub fn buffers(&self) -> StatusBuffers {
-        StatusBuffers { statuses: self.codes.address(), counts: self.counts.address(), vetoes: 0 }
+        StatusBuffers { codes: self.codes.address(), counts: self.counts.address(), vetoes: 0 }
     }
 
     pub fn bytes(&self) -> usize {

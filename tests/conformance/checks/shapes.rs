@@ -7,7 +7,7 @@ use super::{solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target};
 use crate::matrices::Kind;
 
-/// Pieces of 20 rows, in separate passes and in overlapped ones; and four pieces, in a cluster.
+/// Pieces of 20 rows, in separate passes and in overlapped ones; and four partitions, in a cluster.
 const SPLITS: [&str; 3] = ["native/r5-s8-p4", "native/r5-s8-o4", "native/r5-s8-b4"];
 
 /// That of the card that the GPU stands in for, if it is older.
@@ -29,7 +29,7 @@ fn shaped_or_refused(target: &Target<Gpu>, shape: &str) -> Option<Target<Gpu>> {
     None
 }
 
-pub fn a_fault_in_any_row_of_a_piece_is_caught(
+pub fn a_fault_in_any_row_of_a_partition_is_caught(
     target: &Target<Gpu>,
     real: ElementType,
     arrangement: Arrangement,
@@ -97,8 +97,8 @@ pub fn clusters_of_every_size_solve_or_are_refused(
     }
 }
 
-/// With pieces of two rows, these take two levels of coupling and three.
-pub fn pieces_are_coupled_over_several_levels(target: &Target<Gpu>) {
+/// With partitions of two rows, these take two levels of coupling and three.
+pub fn partitions_are_coupled_over_several_levels(target: &Target<Gpu>) {
     let (across, along) = (target.shaped("native/r2-s8-p1"), target.shaped("native/r2-s1-p1"));
     solve_mixed(&along, &Case::new(F32, Layout::strided(3701, 7)));
     solve_mixed(&across, &Case::new(F64, Layout::interleaved(901, 9)).periodic().in_place(true));
@@ -126,7 +126,7 @@ pub fn sanitize_unaligned_tiles_that_fill_shared_memory(target: &Target<Gpu>) {
     }
 }
 
-pub fn sanitize_pieces(target: &Target<Gpu>, split: usize) {
+pub fn sanitize_partitions(target: &Target<Gpu>, split: usize) {
     let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
     for (layout, in_place) in [(Layout::interleaved(203, 21), true), (Layout::strided(203, 21), false)] {
         let case = Case::new(F32, layout).placed(Operand::ALL, Placement::Bare).in_place(in_place);

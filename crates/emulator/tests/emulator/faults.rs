@@ -28,7 +28,7 @@ fn a_misaligned_vector() {
 
 #[test]
 fn a_misaligned_asynchronous_copy() {
-    is_caught(BLOCK, "copy_chunk_async(shared, words + 1); wait_for_copies();", 716, "misaligned");
+    is_caught(BLOCK, "copy_vector_async(shared, words + 1); wait_for_copies();", 716, "misaligned");
 }
 
 #[test]

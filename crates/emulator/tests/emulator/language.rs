@@ -103,7 +103,7 @@ fn an_asynchronous_copy_lands_at_its_wait() {
         Launch { threads: 4, ..BLOCK },
         "if (thread) return;
          words[5] = 7, shared[1] = 3;
-         copy_chunk_async(shared, words + 4);
+         copy_vector_async(shared, words + 4);
          assert(shared[1] != 7 && shared[1] != 3);
          wait_for_copies();
          assert(shared[1] == 7);",

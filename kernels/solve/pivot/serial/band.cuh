@@ -1,18 +1,18 @@
-// One system as a band matrix, for a thread that walks it alone. Taking a periodic system's unknowns in the order
+// One system as a band matrix, for a thread that solves it alone. Taking a periodic system's unknowns in the order
 // 0, n-1, 1, n-2, ... moves its corners into a band of five diagonals.
 #pragma once
 #include "solve/pivot/system.cuh"
 
 constexpr int HALF_WIDTH = ENDS == PERIODIC ? 2 : 1, WIDTH = 2 * HALF_WIDTH + 1;
-constexpr int STRETCH = Config::STRETCH;  // Rows that are loaded, and held in registers, together.
+constexpr int INTERVAL = Config::INTERVAL;  // Rows that are loaded, and held in registers, together.
 
 // Mirrors `Task` in src/cuda/solve/native/pivot/band.rs.
 enum Task { SOLVE, FACTOR, SUBSTITUTE };
 constexpr Task TASK = Task(Config::TASK);
 constexpr bool HAS_RHS = TASK != FACTOR;
 
-// A walk that is only the last resort is kept quick to compile instead.
-constexpr int WALK_UNROLL = Config::UNROLLS_WALK ? STRETCH : 1;
+// A serial LU that is only the last resort is kept quick to compile instead.
+constexpr int SERIAL_UNROLL = Config::UNROLLS_SERIAL_LU ? INTERVAL : 1;
 
 // `at[HALF_WIDTH]` is on the diagonal.
 struct BandRow {
@@ -30,30 +30,30 @@ struct Band : System {
   using System::System;
 
   __device__ int n() const { return int(systems.n); }
-  __device__ int last_stretch() const { return u32(n() - 1) / STRETCH; }
+  __device__ int last_interval() const { return u32(n() - 1) / INTERVAL; }
 
   // Rows past the end are those of the identity. Without `with_matrix`, only the right-hand side is sure to be set.
-  __device__ void load(BandRow (&rows)[STRETCH], int first, bool with_matrix = true) const {
-    if (ENDS != PERIODIC && Config::UNROLLS_WALK && first < n()) {
-      Row given[STRETCH]{};
+  __device__ void load(BandRow (&rows)[INTERVAL], int first, bool with_matrix = true) const {
+    if (ENDS != PERIODIC && Config::UNROLLS_SERIAL_LU && first < n()) {
+      Row given[INTERVAL]{};
       System::load(given, first, with_matrix, HAS_RHS);
 #pragma unroll
-      for (int k = 0; k < STRETCH; k++) rows[k] = {given[k].rhs, {given[k].lower, given[k].diag, given[k].upper}};
-    } else if (ENDS != PERIODIC && Config::UNROLLS_WALK) {
+      for (int k = 0; k < INTERVAL; k++) rows[k] = {given[k].rhs, {given[k].lower, given[k].diag, given[k].upper}};
+    } else if (ENDS != PERIODIC && Config::UNROLLS_SERIAL_LU) {
 #pragma unroll
       for (BandRow& row : rows) row = BandRow::identity();
     } else {
-#pragma unroll WALK_UNROLL
-      for (int k = 0; k < STRETCH; k++) rows[k] = row_at(first + k);
+#pragma unroll SERIAL_UNROLL
+      for (int k = 0; k < INTERVAL; k++) rows[k] = row_at(first + k);
     }
   }
 
-  __device__ void store(const Value (&x)[STRETCH], int first) const {
+  __device__ void store(const Value (&x)[INTERVAL], int first) const {
     if constexpr (ENDS != PERIODIC) {
-      System::store<STRETCH>(x, first, n() - first);
+      System::store<INTERVAL>(x, first, n() - first);
     } else {
-#pragma unroll WALK_UNROLL
-      for (int k = 0; k < STRETCH; k++)
+#pragma unroll SERIAL_UNROLL
+      for (int k = 0; k < INTERVAL; k++)
         if (first + k < n()) *address<SOLUTION>(index_at(first + k)) = convert<Stored<SOLUTION>>(x[k]);
     }
   }

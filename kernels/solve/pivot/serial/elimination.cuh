@@ -1,10 +1,10 @@
 // Elimination with partial pivoting, as in LAPACK's gtsv. It keeps no factors: the way down leaves a checkpoint
-// every `STRETCH` rows, and the way back eliminates each stretch again.
+// every `INTERVAL` rows, and the way back eliminates each interval again.
 #pragma once
-#include "solve/ledger.cuh"
+#include "solve/common/statuses.cuh"
 #include "solve/pivot/quotient.cuh"
 #include "solve/pivot/serial/band.cuh"
-#include "solve/pivot/serial/tour.cuh"
+#include "solve/pivot/serial/checkpoint_schedule.cuh"
 #include "solve/pivot/trial.cuh"
 
 __device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
@@ -23,8 +23,8 @@ __device__ inline void equilibrate(BandRow& row) {
   row.rhs = times_power_of_two(row.rhs, exponent);
 }
 
-__device__ inline void equilibrate(BandRow (&rows)[STRETCH]) {
-#pragma unroll WALK_UNROLL
+__device__ inline void equilibrate(BandRow (&rows)[INTERVAL]) {
+#pragma unroll SERIAL_UNROLL
   for (BandRow& row : rows) equilibrate(row);
 }
 
@@ -86,8 +86,8 @@ struct Checkpoints {
   Front* first;
   i64 stride;
 
-  // The first stretch has none.
-  __device__ Front& of(const Tour& tour) const { return first[(tour.stretch - 1) * stride]; }
+  // The first interval has none.
+  __device__ Front& of(const CheckpointSchedule& schedule) const { return first[(schedule.interval - 1) * stride]; }
 };
 
 struct Outcome {
@@ -95,9 +95,7 @@ struct Outcome {
   Trial trial;
 
   __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && trial.has_answer(); }
-  __device__ bool is_good(i64 n) const {
-    return has_answer() && trial.passes(n) && trial.evidence.is_good_in_each_part();
-  }
+  __device__ bool is_good(i64 n) const { return has_answer() && trial.passes(n) && trial.norms.is_good_in_each_part(); }
 
   // Only this much overrules a zero pivot that was met before the rows were equilibrated.
   __device__ bool is_convincing(i64 n) const { return has_answer() && trial.passes(n) && trial.is_modest(); }
@@ -122,10 +120,10 @@ __device__ inline void add_row(Trial& trial, const BandRow& row, int neighbours,
     couplings += k != HALF_WIDTH && magnitude != 0;
   }
   Residual residual(remainder, weight, row.rhs, unknowns[HALF_WIDTH]);
-  trial.evidence.add_residual(residual, couplings == 0, terms);
+  trial.norms.add_residual(residual, couplings == 0, terms);
   trial.add_unknown(unknowns[HALF_WIDTH], couplings == 0);
-  if (residual.inverse == 0) trial.evidence.doubts |= Evidence::OUT_OF_RANGE;
-  if (couplings < neighbours) trial.evidence.doubts |= Evidence::CUT;
+  if (residual.inverse == 0) trial.norms.doubts |= ResidualNorms::OUT_OF_RANGE;
+  if (couplings < neighbours) trial.norms.doubts |= ResidualNorms::CUT;
 }
 
 // Back substitution, with the check of what it finds. With `INVERTED`, pivots are given as their reciprocals.
@@ -144,25 +142,25 @@ template <bool INVERTED> struct Ascent {
     else window[0] = quotient(remainder, pivot.at[0]), met_zero_pivot |= modulus_at_most(pivot.at[0]) == 0;
   }
 
-  // Begins with the pivots that lie past the last stretch.
+  // Begins with the pivots that lie past the last interval.
   __device__ void start(const BandRow* tail) {
 #pragma unroll
     for (int i = HALF_WIDTH - 1; i >= 0; i--) take(tail[i]);
   }
 
-  __device__ void climb(const Band& band, int stretch, const BandRow (&rows)[STRETCH], const BandRow (&pivots)[STRETCH],
-                        bool stores) {
-    Value x[STRETCH];
-    Trial of_stretch{};
-#pragma unroll WALK_UNROLL
-    for (int i = STRETCH - 1; i >= 0; i--) {
+  __device__ void climb(const Band& band, int interval, const BandRow (&rows)[INTERVAL],
+                        const BandRow (&pivots)[INTERVAL], bool stores) {
+    Value x[INTERVAL];
+    Trial of_interval{};
+#pragma unroll SERIAL_UNROLL
+    for (int i = INTERVAL - 1; i >= 0; i--) {
       take(pivots[i]);
       x[i] = window[HALF_WIDTH];
-      add_row(of_stretch, rows[i], band.neighbours_at(stretch * STRETCH + i), window);
+      add_row(of_interval, rows[i], band.neighbours_at(interval * INTERVAL + i), window);
       if constexpr (!INVERTED) add_row(input, rows[i]);
     }
-    trial.add(of_stretch);
-    if (stores) band.store(x, stretch * STRETCH);
+    trial.add(of_interval);
+    if (stores) band.store(x, interval * INTERVAL);
   }
 
   __device__ Outcome outcome() const { return {input.is_clean(), met_zero_pivot, trial}; }
@@ -170,31 +168,31 @@ template <bool INVERTED> struct Ascent {
 
 // One solve from end to end. It gives the same bits each time, so a dry run foretells what storing would do.
 __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints, bool equilibrates, bool stores) {
-  int last_stretch = band.last_stretch();
+  int last_interval = band.last_interval();
   Front front = Front::initial();
   Ascent<false> ascent;
 
-  // Down to the last stretch and back up, in one loop so that the code of a stretch exists once.
+  // Down to the last interval and back up, in one loop so that the code of an interval exists once.
 #pragma unroll 1
-  for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
-    int stretch = tour.stretch;
-    if (tour.resumes) front = stretch ? checkpoints.of(tour) : Front::initial();
-    if (tour.leaves_checkpoint()) checkpoints.of(tour) = front;
-    BandRow rows[STRETCH], pivots[STRETCH];
-    band.load(rows, stretch * STRETCH);
+  for (CheckpointSchedule schedule{last_interval}; schedule.goes_on(); schedule.advance()) {
+    int interval = schedule.interval;
+    if (schedule.resumes) front = interval ? checkpoints.of(schedule) : Front::initial();
+    if (schedule.leaves_checkpoint()) checkpoints.of(schedule) = front;
+    BandRow rows[INTERVAL], pivots[INTERVAL];
+    band.load(rows, interval * INTERVAL);
     if (equilibrates) equilibrate(rows);
-#pragma unroll WALK_UNROLL
-    for (int i = 0; i < STRETCH; i++) pivots[i] = front.advance(rows[i]).pivot;
-    if (tour.descends()) continue;
+#pragma unroll SERIAL_UNROLL
+    for (int i = 0; i < INTERVAL; i++) pivots[i] = front.advance(rows[i]).pivot;
+    if (schedule.descends()) continue;
 
-    if (stretch == last_stretch) {
+    if (interval == last_interval) {
       // Rows of the identity push the last ones out of the front.
       BandRow tail[HALF_WIDTH];
 #pragma unroll
       for (BandRow& pivot : tail) pivot = front.advance(BandRow::identity()).pivot;
       ascent.start(tail);
     }
-    ascent.climb(band, stretch, rows, pivots, stores);
+    ascent.climb(band, interval, rows, pivots, stores);
   }
   return ascent.outcome();
 }

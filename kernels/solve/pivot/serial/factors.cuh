@@ -5,12 +5,12 @@
 // What a slot holds. All but the first two hold no factors.
 enum Kind : u8 { OF_PLAIN_ROWS, OF_EQUILIBRATED_ROWS, UNFACTORED, SINGULAR_MATRIX, NON_FINITE_MATRIX };
 
-// A stretch of steps has a plane for each entry of their pivot rows, whose first is inverted, and for each multiplier.
+// An interval of steps has a plane for each entry of their pivot rows, whose first is inverted, and for each multiplier.
 constexpr int PLANES = WIDTH + HALF_WIDTH;
-using Plane = Packed<Matrix, STRETCH>;
-static_assert(STRETCH * HALF_WIDTH <= 16, "a stretch's swaps fit 16 bits");
+using Plane = Packed<Matrix, INTERVAL>;
+static_assert(INTERVAL * HALF_WIDTH <= 16, "a interval's swaps fit 16 bits");
 
-// Slots lie side by side, as the threads that read them do. One stretch past the last empties the front.
+// Slots lie side by side, as the threads that read them do. One interval past the last empties the front.
 struct Store {
   const i64* slot_of_matrix;  // Negative for a matrix that needs no pivoting.
   Kind* kinds;
@@ -19,18 +19,20 @@ struct Store {
   i64 slots;
 
   __device__ i64 slot_of(const Offsets& offsets) const { return slot_of_matrix[offsets.matrix]; }
-  __device__ Plane& plane(i64 slot, int stretch, int k) const { return entries[(stretch * PLANES + k) * slots + slot]; }
-  __device__ u16& swaps_in(i64 slot, int stretch) const { return swaps[stretch * slots + slot]; }
+  __device__ Plane& plane(i64 slot, int interval, int k) const {
+    return entries[(interval * PLANES + k) * slots + slot];
+  }
+  __device__ u16& swaps_in(i64 slot, int interval) const { return swaps[interval * slots + slot]; }
 };
 
-// The lower factor's part of a stretch.
+// The lower factor's part of an interval.
 struct Multipliers {
   Plane planes[HALF_WIDTH];
   u32 swaps;
 
-  __device__ Multipliers(const Store& store, i64 slot, int stretch) : swaps(store.swaps_in(slot, stretch)) {
+  __device__ Multipliers(const Store& store, i64 slot, int interval) : swaps(store.swaps_in(slot, interval)) {
 #pragma unroll
-    for (int r = 0; r < HALF_WIDTH; r++) planes[r] = store.plane(slot, stretch, WIDTH + r);
+    for (int r = 0; r < HALF_WIDTH; r++) planes[r] = store.plane(slot, interval, WIDTH + r);
   }
 
   // Does to the right-hand side what `Front::advance` did in step `i`, and returns that of the pivot row.
@@ -48,23 +50,23 @@ struct Multipliers {
   }
 };
 
-__device__ inline void load_pivot_rows(BandRow (&pivots)[STRETCH], const Store& store, i64 slot, int stretch) {
+__device__ inline void load_pivot_rows(BandRow (&pivots)[INTERVAL], const Store& store, i64 slot, int interval) {
 #pragma unroll
   for (int k = 0; k < WIDTH; k++) {
-    Plane plane = store.plane(slot, stretch, k);
+    Plane plane = store.plane(slot, interval, k);
 #pragma unroll
-    for (int i = 0; i < STRETCH; i++) pivots[i].at[k] = plane.entries[i];
+    for (int i = 0; i < INTERVAL; i++) pivots[i].at[k] = plane.entries[i];
   }
 }
 
 // Factoring has no right-hand side, so it makes one up: each row's weight, with a sign that has no pattern.
-__device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, int stretch, bool with_matrix,
+__device__ inline void load_rows(BandRow (&rows)[INTERVAL], const Band& band, int interval, bool with_matrix,
                                  bool equilibrates) {
-  band.load(rows, stretch * STRETCH, with_matrix || equilibrates || !HAS_RHS);
+  band.load(rows, interval * INTERVAL, with_matrix || equilibrates || !HAS_RHS);
   if constexpr (!HAS_RHS) {
-    u32 signs = u32(stretch + 1) * 0x9e3779b9u;
+    u32 signs = u32(interval + 1) * 0x9e3779b9u;
 #pragma unroll
-    for (int i = 0; i < STRETCH; i++) {
+    for (int i = 0; i < INTERVAL; i++) {
       Real weight = 0;
 #pragma unroll
       for (Matrix entry : rows[i].at) weight += modulus_at_least(entry);
@@ -77,34 +79,34 @@ __device__ inline void load_rows(BandRow (&rows)[STRETCH], const Band& band, int
 // As `sweep`, from stored factors. The matrix is read for the check.
 __device__ inline Outcome substitute(const Band& band, const Checkpoints& checkpoints, const Store& store, i64 slot,
                                      bool equilibrates, bool stores) {
-  int last_stretch = band.last_stretch();
+  int last_interval = band.last_interval();
   Front front{};
   Ascent<true> ascent;
 #pragma unroll 1
-  for (Tour tour{last_stretch}; tour.goes_on(); tour.advance()) {
-    int stretch = tour.stretch;
+  for (CheckpointSchedule schedule{last_interval}; schedule.goes_on(); schedule.advance()) {
+    int interval = schedule.interval;
 #pragma unroll
     for (int r = 0; r < HALF_WIDTH; r++) {
-      if (tour.resumes) front.rows[r].rhs = stretch ? checkpoints.of(tour).rows[r].rhs : Value{};
-      if (tour.leaves_checkpoint()) checkpoints.of(tour).rows[r].rhs = front.rows[r].rhs;
+      if (schedule.resumes) front.rows[r].rhs = interval ? checkpoints.of(schedule).rows[r].rhs : Value{};
+      if (schedule.leaves_checkpoint()) checkpoints.of(schedule).rows[r].rhs = front.rows[r].rhs;
     }
-    BandRow rows[STRETCH], pivots[STRETCH];
-    Multipliers multipliers(store, slot, stretch);
-    if (!tour.descends()) load_pivot_rows(pivots, store, slot, stretch);
-    load_rows(rows, band, stretch, !tour.descends(), equilibrates);
+    BandRow rows[INTERVAL], pivots[INTERVAL];
+    Multipliers multipliers(store, slot, interval);
+    if (!schedule.descends()) load_pivot_rows(pivots, store, slot, interval);
+    load_rows(rows, band, interval, !schedule.descends(), equilibrates);
 #pragma unroll
-    for (int i = 0; i < STRETCH; i++) pivots[i].rhs = multipliers.replay(i, front, rows[i].rhs);
-    if (tour.descends()) continue;
+    for (int i = 0; i < INTERVAL; i++) pivots[i].rhs = multipliers.replay(i, front, rows[i].rhs);
+    if (schedule.descends()) continue;
 
-    if (stretch == last_stretch) {
-      BandRow tail[STRETCH];
-      Multipliers of_tail(store, slot, stretch + 1);
-      load_pivot_rows(tail, store, slot, stretch + 1);
+    if (interval == last_interval) {
+      BandRow tail[INTERVAL];
+      Multipliers of_tail(store, slot, interval + 1);
+      load_pivot_rows(tail, store, slot, interval + 1);
 #pragma unroll
       for (int i = 0; i < HALF_WIDTH; i++) tail[i].rhs = of_tail.replay(i, front, {});
       ascent.start(tail);
     }
-    ascent.climb(band, stretch, rows, pivots, stores);
+    ascent.climb(band, interval, rows, pivots, stores);
   }
   return ascent.outcome();
 }
@@ -115,14 +117,14 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
   Taint input;
   bool met_zero_pivot = false;
 #pragma unroll 1
-  for (int stretch = 0; stretch <= band.last_stretch() + 1; stretch++) {
-    BandRow rows[STRETCH]{};
-    band.load(rows, stretch * STRETCH);
+  for (int interval = 0; interval <= band.last_interval() + 1; interval++) {
+    BandRow rows[INTERVAL]{};
+    band.load(rows, interval * INTERVAL);
     if (equilibrates) equilibrate(rows);
     Plane planes[PLANES];
     u32 swaps = 0;
 #pragma unroll
-    for (int i = 0; i < STRETCH; i++) {
+    for (int i = 0; i < INTERVAL; i++) {
       add_row(input, rows[i]);
       Step step = front.advance(rows[i]);
       met_zero_pivot |= modulus_at_most(step.pivot.at[0]) == 0;
@@ -134,8 +136,8 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
       swaps |= step.swaps << (i * HALF_WIDTH);
     }
 #pragma unroll
-    for (int k = 0; k < PLANES; k++) store.plane(slot, stretch, k) = planes[k];
-    store.swaps_in(slot, stretch) = swaps;
+    for (int k = 0; k < PLANES; k++) store.plane(slot, interval, k) = planes[k];
+    store.swaps_in(slot, interval) = swaps;
   }
   if (!input.is_clean()) return NON_FINITE_MATRIX;
   return met_zero_pivot ? SINGULAR_MATRIX : equilibrates ? OF_EQUILIBRATED_ROWS : OF_PLAIN_ROWS;
@@ -157,9 +159,9 @@ __device__ inline Kind factor(const Band& band, const Checkpoints& checkpoints, 
     if (equilibrates && !met_zero_pivot) return kind;
     Trial trial = substitute(band, checkpoints, store, slot, equilibrates, false).trial;
     // The made-up answer is never stored, so it need not fit the solution's type.
-    bool passes = trial.evidence.has_small_residual(band.n());
+    bool passes = trial.norms.has_small_residual(band.n());
     if (equilibrates) return passes && trial.is_modest() ? kind : SINGULAR_MATRIX;
-    if (passes && trial.evidence.is_good_in_each_part()) return kind;
+    if (passes && trial.norms.is_good_in_each_part()) return kind;
   }
 }
 

@@ -5,7 +5,7 @@
 // Mirrors src/cuda/solve/native/pivot/serial.rs.
 struct Parameters {
   Systems systems;
-  Ledger ledger;
+  StatusBuffers statuses;
   Store store;  // Unless the task is `SOLVE`.
   Front* checkpoints;
   i64 batch;
@@ -26,7 +26,7 @@ __device__ inline void serve(const Parameters& p, i64 number, const Checkpoints&
     Status status = SOLVED;
     if (TASK == SOLVE || !solve_with_factors(band, checkpoints, p.store, slot))
       tally.add(status = solve_with_pivoting(band, checkpoints));
-    p.ledger.statuses[band.offsets.status] = status;
+    p.statuses.codes[band.offsets.status] = status;
 #pragma unroll 1
     for (int i = 0; status != SOLVED && i < band.n(); i++)
       *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(no_answer());
@@ -62,6 +62,6 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS, IS_SIMPLEST ? 4 : 
     if (lane < taken) serve(p, queue[waiting + lane], checkpoints, tally);
     __syncwarp();
   }
-  if (tally.hand_in(p.ledger.counts) && threadIdx.x == 0 && p.ends_solve)
-    publish_repairs(p.ledger.counts, TASK == SUBSTITUTE);
+  if (tally.hand_in(p.statuses.counts) && threadIdx.x == 0 && p.ends_solve)
+    publish_repairs(p.statuses.counts, TASK == SUBSTITUTE);
 }

@@ -1,6 +1,6 @@
 // The unknowns that a run of rows shares with its neighbours.
 #pragma once
-#include "solve/arithmetic.cuh"
+#include "solve/common/arithmetic.cuh"
 
 // The unknowns of the two rows that meet at an end of a run.
 struct Interface {

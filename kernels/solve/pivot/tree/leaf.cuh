@@ -78,11 +78,11 @@ struct Leaf {
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++) {
       if (i >= count) continue;
-      trial.evidence.add_row(rows[i], x[i], x[i + 1], x[i + 2]);
+      trial.norms.add_row(rows[i], x[i], x[i + 1], x[i + 2]);
       trial.add_unknown(x[i + 1], is_decoupled(rows[i]));
       zeros += is_zero(rows[i].lower) + is_zero(rows[i].upper);
     }
-    if (zeros > 0) trial.evidence.doubts |= Evidence::CUT;
+    if (zeros > 0) trial.norms.doubts |= ResidualNorms::CUT;
   }
 
   // For the last leaf of a floating system.
@@ -93,7 +93,7 @@ struct Leaf {
     Row row = system.row(system.systems.n - 1, true);
     Residual residual = Residual::of(equilibrated(row), before, {}, x[LEAF_ROWS + 1]);
     report.dropped_scaled = residual.scaled, report.dropped = residual.scaled * weight_of(row);
-    report.trial.evidence.loads += residual.load * residual.inverse;
+    report.trial.norms.loads += residual.load * residual.inverse;
   }
 
   __device__ void store() const { system.store<LEAF_ROWS>(x + 1, first, count); }

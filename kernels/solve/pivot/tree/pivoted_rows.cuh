@@ -3,11 +3,11 @@
 #pragma once
 #include "solve/pivot/quotient.cuh"
 #include "solve/pivot/tree/interface.cuh"
-#include "solve/dominance.cuh"
+#include "solve/common/dominance.cuh"
 
 // A rounded product finds more of the zero pivots that LAPACK finds. But among millions of rows of single precision
 // it also makes one by chance.
-constexpr bool FUSES = IS_SINGLE && !Config::WALKS;
+constexpr bool FUSES = IS_SINGLE && !Config::HAS_SERIAL_LU;
 
 template <int N> struct DenseRow {
   Value rhs;

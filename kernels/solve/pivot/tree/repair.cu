@@ -6,20 +6,20 @@
 constexpr int LISTED_BY_THREAD = 8;
 
 // Each warp lists a run of systems in their order, so that those which share sectors stay together.
-__device__ inline void list_rejected(const Docket& docket, u32 size, u32 item) {
-  const Parameters& p = docket.p;
+__device__ inline void list_rejected(const Classifier& classifier, u32 size, u32 item) {
+  const Parameters& p = classifier.p;
   u32 lane = threadIdx.x % WARP, first = (item * THREADS + threadIdx.x - lane) * LISTED_BY_THREAD + lane, wanted = 0;
 #pragma unroll 1
   for (int k = 0; k < LISTED_BY_THREAD && first + k * WARP < size; k++) {
-    i64 index = Offsets::of_number(p.systems, docket.first_number + first + k * WARP).status;
-    wanted |= u32(p.solves_all || p.ledger.statuses[index] == REJECTED) << k;
+    i64 index = Offsets::of_number(p.systems, classifier.first_number + first + k * WARP).status;
+    wanted |= u32(p.solves_all || p.statuses.codes[index] == REJECTED) << k;
   }
   u32 found[LISTED_BY_THREAD], total = 0, next = 0;
 #pragma unroll
   for (int k = 0; k < LISTED_BY_THREAD; k++) total += __popc(found[k] = __ballot_sync(WHOLE_WARP, wanted >> k & 1));
   if (total == 0) return;
-  Round round = Config::VERIFIED ? SURVEY : Docket::first_pivoting({});
-  if (lane == 0) next = atomicAdd(&docket.window->listed, total), docket.window->is_wanted[round] = true;
+  Round round = Config::VERIFIED ? SURVEY : Classifier::first_pivoting({});
+  if (lane == 0) next = atomicAdd(&classifier.window->listed, total), classifier.window->is_wanted[round] = true;
   next = __shfl_sync(WHOLE_WARP, next, 0);
 #pragma unroll
   for (int k = 0; k < LISTED_BY_THREAD; next += __popc(found[k++]))
@@ -39,24 +39,25 @@ __device__ void for_entries(PhaseScheduler& phases, const Parameters& p, u32 lis
 }
 
 // Apart from the rest, which makes both quicker to compile.
-__device__ __noinline__ Status walk(const Parameters& p, i64 number) {
-  Checkpoints checkpoints{(Front*)p.workspace + blockIdx.x * p.walkers + threadIdx.x, i64(gridDim.x) * p.walkers};
+__device__ __noinline__ Status solve_serially(const Parameters& p, i64 number) {
+  Checkpoints checkpoints{(Front*)p.workspace + blockIdx.x * p.serial_threads + threadIdx.x,
+                          i64(gridDim.x) * p.serial_threads};
   return solve_with_pivoting(Band(p.systems, Offsets::of_number(p.systems, number)), checkpoints);
 }
 
-__device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
-  const Parameters& p = docket.p;
-  u32 size = u32(min(p.batch - docket.first_number, i64(p.window_size))), per_item = THREADS * LISTED_BY_THREAD;
-  phases.phase((size + per_item - 1) / per_item, [&](u32 item) { list_rejected(docket, size, item); });
+__device__ inline void repair_window(PhaseScheduler& phases, Classifier& classifier) {
+  const Parameters& p = classifier.p;
+  u32 size = u32(min(p.batch - classifier.first_number, i64(p.window_size))), per_item = THREADS * LISTED_BY_THREAD;
+  phases.phase((size + per_item - 1) / per_item, [&](u32 item) { list_rejected(classifier, size, item); });
 #pragma unroll 1
   for (Round round = SURVEY; round < ROUNDS; round = Round(round + 1)) {
     phases.wait_for_earlier_phases();
-    if (!docket.window->is_wanted[round]) continue;
-    u32 listed = docket.window->listed;
-    if (round == WALK) {
-      if constexpr (Config::WALKS)
-        for_entries(phases, p, listed, WALK, p.walkers,
-                    [&](Entry& entry) { docket.settle(entry, walk(p, docket.number_of(entry))); });
+    if (!classifier.window->is_wanted[round]) continue;
+    u32 listed = classifier.window->listed;
+    if (round == SERIAL_LU) {
+      if constexpr (Config::HAS_SERIAL_LU)
+        for_entries(phases, p, listed, SERIAL_LU, p.serial_threads,
+                    [&](Entry& entry) { classifier.settle(entry, solve_serially(p, classifier.number_of(entry))); });
       continue;
     }
 #pragma unroll 1
@@ -64,29 +65,29 @@ __device__ inline void repair_window(PhaseScheduler& phases, Docket& docket) {
       Stage stage = Stage::of(p, index);
       const Level& level = p.levels[stage.level];
       phases.phase(Tile::groups(level, listed) * level.tiles,
-                   [&](u32 item) { Visit(docket, round, stage, listed, item).run(); });
+                   [&](u32 item) { Visit(classifier, round, stage, listed, item).run(); });
     }
     if (Config::VERIFIED && round == SURVEY)
-      for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { docket.classify(entry); });
+      for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { classifier.classify(entry); });
   }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 2) repair(const __grid_constant__ Parameters p) {
   wait_for_previous_kernel();
-  Counts* counts = p.ledger.counts;
+  Counts* counts = p.statuses.counts;
   if (!p.solves_all && !counts->any_rejected) {
     if (blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
     return;
   }
 
   PhaseScheduler phases(p.tickets);
-  Docket docket{p, p.windows, 0, {}};
+  Classifier classifier{p, p.windows, 0, {}};
 #pragma unroll 1
-  for (; docket.first_number < p.batch; docket.first_number += p.window_size, docket.window++)
-    repair_window(phases, docket);
+  for (; classifier.first_number < p.batch; classifier.first_number += p.window_size, classifier.window++)
+    repair_window(phases, classifier);
 
   // A block that starts late still has to read every window's counts, so only the last to finish may clear them.
-  if (!docket.tally.hand_in(counts)) return;
-  for (Window* window = p.windows + threadIdx.x; window < docket.window; window += THREADS) *window = {};
+  if (!classifier.tally.hand_in(counts)) return;
+  for (Window* window = p.windows + threadIdx.x; window < classifier.window; window += THREADS) *window = {};
   if (threadIdx.x == 0) *p.tickets = {}, publish_repairs(counts, !p.solves_all);
 }

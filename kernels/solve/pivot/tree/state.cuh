@@ -1,6 +1,6 @@
 // The arguments of the repair kernel, and what it keeps between phases. Mirrors src/cuda/solve/native/pivot/tree.rs.
 #pragma once
-#include "solve/ledger.cuh"
+#include "solve/common/statuses.cuh"
 #include "solve/pivot/tree/phases.cuh"
 #include "solve/pivot/tree/pivoted_rows.cuh"
 #include "solve/pivot/tree/summed_rows.cuh"
@@ -9,7 +9,7 @@
 constexpr int THREADS = Config::THREADS;
 
 // A system only ever moves on to a later round, and a round that no system wants is skipped.
-enum Round : u32 { SURVEY, ROW_SUMS, ROW_SUMS_AGAIN, PLAIN, EQUILIBRATED, PLAIN_AGAIN, WALK, FILL, ROUNDS };
+enum Round : u32 { SURVEY, ROW_SUMS, ROW_SUMS_AGAIN, PLAIN, EQUILIBRATED, PLAIN_AGAIN, SERIAL_LU, FILL, ROUNDS };
 
 // A system on the list of those to repair.
 struct Entry {
@@ -18,7 +18,7 @@ struct Entry {
   u32 round : 8;
 };
 
-__device__ inline bool uses_row_sums(Round round) { return round == ROW_SUMS || round == ROW_SUMS_AGAIN; }
+__device__ inline bool uses_row_sums(u32 round) { return round == ROW_SUMS || round == ROW_SUMS_AGAIN; }
 
 // The batch is taken in windows, so that the scratch stays small. All zero between launches.
 struct Window {
@@ -39,7 +39,7 @@ struct Report {
 
   __device__ Report of_lane_at(int distance) const {
     auto other = [&](Real mine) { return Config::VERIFIED ? __shfl_xor_sync(WHOLE_WARP, mine, distance) : 0; };
-    return {{trial.evidence.of_lane_at(distance), __shfl_xor_sync(WHOLE_WARP, trial.decoupled, distance)},
+    return {{trial.norms.of_lane_at(distance), __shfl_xor_sync(WHOLE_WARP, trial.decoupled, distance)},
             other(sources),
             other(dropped),
             other(dropped_scaled)};
@@ -71,16 +71,16 @@ struct Level {
 
 struct Parameters {
   Systems systems;
-  Ledger ledger;
+  StatusBuffers statuses;
   Tickets* tickets;
   Window* windows;
   Entry* list;
-  void* workspace;  // The nodes, and once those are done with, the checkpoints of walks.
+  void* workspace;  // The nodes, and once those are done with, the checkpoints of the serial LU.
   i64 batch;
   Level levels[Config::MOST_LEVELS];
   u32 top, nodes_per_system, window_size;
-  u32 systems_first;  // Neighbouring systems lie closer together than neighbouring rows.
-  u32 walkers;        // The threads of each block that have checkpoints.
+  u32 systems_first;   // Neighbouring systems lie closer together than neighbouring rows.
+  u32 serial_threads;  // The threads of each block that have checkpoints.
   u32 solves_all;
   u32 diagnoses;        // The right-hand side is made up, and the statuses are to be those of the matrices.
   u32 leaves_pivoting;  // While diagnosing, a system that needs pivoting stays rejected.

@@ -1,8 +1,8 @@
-// Elimination on row sums, as in segment.cuh, with the operations of `PivotedRows`. On a diffusion matrix it never
+// Elimination on row sums, as in reduced_rows.cuh, with the operations of `PivotedRows`. On a diffusion matrix it never
 // subtracts, and so is accurate at any condition number.
 #pragma once
 #include "solve/pivot/tree/interface.cuh"
-#include "solve/segment.cuh"
+#include "solve/common/reduced_rows.cuh"
 
 // A row with its sum in place of its diagonal entry.
 struct SummedRow {
@@ -16,15 +16,15 @@ struct SummedRows {
   bool met_zero_pivot;
 
   struct Step {
-    Link link;
+    BackSubstitution substitution;
 
     __device__ Value unknown(Value next, Value, const Interface& start) const {
-      return link.between(start.after, next);
+      return substitution.between(start.after, next);
     }
   };
 
   struct Joint {
-    Link of_before, of_after;
+    BackSubstitution of_before, of_after;
 
     __device__ Interface between(const Interface& start, const Interface& end) const {
       Value after = of_after.between(start.after, end.before);
@@ -41,17 +41,17 @@ struct SummedRows {
   // Eliminates the unknown that was last.
   __device__ Step append(const SummedRow& row) {
     Matrix inverse = inverse_of(last.sum - (last.lower + last.upper)), sum = inverse * last.sum;
-    Link link{inverse * last.rhs, inverse * last.lower, inverse * last.upper};
-    first = {minus_product(first.rhs, first.upper, link.constant), minus_product(first.sum, first.upper, sum),
-             first.lower, -first.upper * link.right};
-    last = {minus_product(row.rhs, row.lower, link.constant), minus_product(row.sum, row.lower, sum),
-            -row.lower * link.left, row.upper};
-    return {link};
+    BackSubstitution substitution{inverse * last.rhs, inverse * last.lower, inverse * last.upper};
+    first = {minus_product(first.rhs, first.upper, substitution.constant), minus_product(first.sum, first.upper, sum),
+             first.lower, -first.upper * substitution.right};
+    last = {minus_product(row.rhs, row.lower, substitution.constant), minus_product(row.sum, row.lower, sum),
+            -row.lower * substitution.left, row.upper};
+    return {substitution};
   }
 
   __device__ Joint join(const SummedRows& next) {
     met_zero_pivot |= next.met_zero_pivot;
-    return {append(next.first).link, append(next.last).link};
+    return {append(next.first).substitution, append(next.last).substitution};
   }
 
   // In a whole system, each of the two rows is coupled only to the other's unknown.

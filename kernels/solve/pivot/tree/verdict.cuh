@@ -4,7 +4,7 @@
 #include "solve/pivot/tree/state.cuh"
 
 // One window's systems, as one thread sees them.
-struct Docket {
+struct Classifier {
   const Parameters& p;
   Window* window;
   i64 first_number;
@@ -16,25 +16,25 @@ struct Docket {
 
   __device__ void settle(Entry& entry, Status status) {
     if (p.diagnoses && status == NON_FINITE && !entry.traits.has(Traits::NOT_FINITE)) status = SOLVED;
-    p.ledger.statuses[Offsets::of_number(p.systems, number_of(entry)).status] = status;
+    p.statuses.codes[Offsets::of_number(p.systems, number_of(entry)).status] = status;
     tally.add(status);
     if (status == SOLVED) entry.traits.set(Traits::SETTLED);
     else send(entry, FILL);
   }
 
   // A serial elimination cannot pin a system.
-  __device__ static bool can_walk(Traits traits) {
-    return Config::WALKS && !traits.floats() && !traits.has(Traits::SUMS_OVERFLOWED);
+  __device__ static bool allows_serial_lu(Traits traits) {
+    return Config::HAS_SERIAL_LU && !traits.floats() && !traits.has(Traits::SUMS_OVERFLOWED);
   }
 
   __device__ static Round first_pivoting(Traits traits) {
-    return Config::UNROLLS_WALK && can_walk(traits) ? WALK : PLAIN;
+    return Config::UNROLLS_SERIAL_LU && allows_serial_lu(traits) ? SERIAL_LU : PLAIN;
   }
 
   // Returns whether the input alone gave the status.
   __device__ bool rules_out(Entry& entry) {
     Traits traits = entry.traits;
-    bool sums_to_zero = !Config::VERIFIED && !Config::WALKS && !traits.has(Traits::NONZERO_SUM);
+    bool sums_to_zero = !Config::VERIFIED && !Config::HAS_SERIAL_LU && !traits.has(Traits::NONZERO_SUM);
     bool is_singular = traits.has(Traits::ZERO_ROW) || sums_to_zero || (p.diagnoses && traits.floats());
     if (!traits.has(Traits::NOT_FINITE) && !is_singular) return false;
     settle(entry, traits.has(Traits::NOT_FINITE) ? NON_FINITE : SINGULAR);
@@ -43,13 +43,13 @@ struct Docket {
 
   __device__ void classify(Entry& entry) {
     if (rules_out(entry)) return;
-    if (!entry.traits.has(Traits::NOT_DIFFUSION)) send(entry, p.systems.n > 1 ? ROW_SUMS : WALK);
+    if (!entry.traits.has(Traits::NOT_DIFFUSION)) send(entry, p.systems.n > 1 ? ROW_SUMS : SERIAL_LU);
     else if (!p.leaves_pivoting) send(entry, first_pivoting(entry.traits));
   }
 
-  __device__ void judge(Entry& entry, const Report& report) {
+  __device__ void decide(Entry& entry, const Report& report) {
     if constexpr (!Config::VERIFIED) {
-      entry.traits.bits |= u32(report.trial.evidence.doubts) & Traits::OF_ROWS;
+      entry.traits.bits |= u32(report.trial.norms.doubts) & Traits::OF_ROWS;
       if (rules_out(entry)) return;
     }
     Ruling ruling = uses_row_sums(entry.round)    ? after_row_sums(entry.traits, report.trial)
@@ -78,9 +78,9 @@ struct Docket {
       return {REJECTED, ROW_SUMS_AGAIN};
     }
     // The method is stable, so where only the sum of the unknowns overflows, the worst row is proof enough.
-    const Evidence& evidence = trial.evidence;
-    bool is_huge = !is_finite(evidence.unknowns) && is_finite(evidence.residuals) &&
-                   evidence.worst_residual <= 32 * EPS * evidence.largest_unknown;
+    const ResidualNorms& norms = trial.norms;
+    bool is_huge = !is_finite(norms.unknowns) && is_finite(norms.residuals) &&
+                   norms.worst_residual <= 32 * EPS * norms.largest_unknown;
     if (!met_zero_pivot && trial.has_answer() && (trial.passes(p.systems.n) || is_huge)) return {SOLVED};
     traits.set(Traits::SUMS_OVERFLOWED, !met_zero_pivot && !trial.has_answer());
     return {REJECTED, first_pivoting(traits)};
@@ -88,8 +88,8 @@ struct Docket {
 
   __device__ Ruling after_plain(Traits& traits, const Trial& trial) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
-    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.evidence.is_good_in_each_part())
-      return {can_walk(traits) && !trial.is_modest() ? REJECTED : SOLVED, WALK};
+    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.norms.is_good_in_each_part())
+      return {allows_serial_lu(traits) && !trial.is_modest() ? REJECTED : SOLVED, SERIAL_LU};
     traits.set(Traits::PLAIN_MET_ZERO_PIVOT, met_zero_pivot);
     traits.set(Traits::PLAIN_HAS_ANSWER, !met_zero_pivot && trial.has_answer());
     return {REJECTED, EQUILIBRATED};
@@ -98,7 +98,7 @@ struct Docket {
   __device__ Ruling after_equilibrated(Traits traits, const Trial& trial) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
     if (!met_zero_pivot && trial.passes(p.systems.n) && trial.is_modest()) return {SOLVED};
-    if (can_walk(traits)) return {REJECTED, WALK};
+    if (allows_serial_lu(traits)) return {REJECTED, SERIAL_LU};
     if (traits.has(Traits::PLAIN_MET_ZERO_PIVOT)) return {SINGULAR};
     if (!met_zero_pivot && !trial.has_answer()) return {NON_FINITE};
     if (!met_zero_pivot && !trial.is_refuted(p.systems.n)) return {SOLVED};
@@ -108,12 +108,10 @@ struct Docket {
   // Whether the dropped row holds too. Its residual is the net source, but the weights that add up to it are not
   // known: they are 1 where the matrix is symmetric, and nearer 1 / w where its rows were scaled afterwards.
   __device__ bool is_consistent(const Report& report) const {
-    const Evidence& evidence = report.trial.evidence;
+    const ResidualNorms& norms = report.trial.norms;
     Real n = Real(p.systems.n), rounding = 32 * EPS * sqrt(n), most = Real(0x1p-8);
-    bool is_rounding =
-        report.dropped <= rounding * report.sources || report.dropped_scaled <= rounding * evidence.loads;
-    bool is_small = report.dropped <= most * report.sources && report.dropped_scaled <= most * evidence.loads;
-    return is_rounding && is_small &&
-           evidence.residuals + report.dropped_scaled <= 8 * EPS * (evidence.unknowns + n * TINY);
+    bool is_rounding = report.dropped <= rounding * report.sources || report.dropped_scaled <= rounding * norms.loads;
+    bool is_small = report.dropped <= most * report.sources && report.dropped_scaled <= most * norms.loads;
+    return is_rounding && is_small && norms.residuals + report.dropped_scaled <= 8 * EPS * (norms.unknowns + n * TINY);
   }
 };

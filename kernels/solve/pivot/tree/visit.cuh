@@ -24,7 +24,7 @@ struct Stage {
 };
 
 struct Visit {
-  Docket& docket;
+  Classifier& classifier;
   const Parameters& p;
   Round round;
   Stage stage;
@@ -32,9 +32,9 @@ struct Visit {
   Entry entry{};
   bool takes_part = false;
 
-  __device__ Visit(Docket& docket, Round round, Stage stage, u32 listed, u32 item)
-      : docket(docket),
-        p(docket.p),
+  __device__ Visit(Classifier& classifier, Round round, Stage stage, u32 listed, u32 item)
+      : classifier(classifier),
+        p(classifier.p),
         round(round),
         stage(stage),
         tile(p.levels[stage.level], p.systems_first && stage.level == 0, listed, item) {
@@ -56,7 +56,7 @@ struct Visit {
   __device__ void run() {
     bool is_attempt = round != SURVEY && round != FILL, has_leaf = has_child() && stage.level == 0;
     if (is_attempt && !__syncthreads_or(takes_part)) return;
-    Leaf leaf(p.systems, docket.number_of(entry), has_leaf ? tile.child() : 0);
+    Leaf leaf(p.systems, classifier.number_of(entry), has_leaf ? tile.child() : 0);
     if (has_leaf && round != FILL) leaf.load();
     if (Config::VERIFIED && round == SURVEY) return survey(has_leaf ? leaf.traits() : Traits{});
 
@@ -66,7 +66,7 @@ struct Visit {
       for (Value& x : leaf.x) x = no_answer();
     } else {
       Report report{};
-      if (has_leaf && !Config::VERIFIED) report.trial.evidence.doubts = leaf.traits().bits;
+      if (has_leaf && !Config::VERIFIED) report.trial.norms.doubts = leaf.traits().bits;
       if (has_leaf && entry.traits.floats()) leaf.pin(report);
       if (has_leaf && (uses_row_sums(round) || round == EQUILIBRATED)) leaf.equilibrate();
       if (stage.pass == REPORT) report = has_child() ? child().solved.report : report;
@@ -116,7 +116,7 @@ struct Visit {
   __device__ void hand_on(Report& report) {
     tile.sum(report);
     if (!leads()) return;
-    if (is_top()) docket.judge(entry, report), p.list[tile.listing] = entry;
+    if (is_top()) classifier.decide(entry, report), p.list[tile.listing] = entry;
     else parent().solved.report = report;
   }
 

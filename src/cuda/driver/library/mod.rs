@@ -1,17 +1,18 @@
 //! Finds NVIDIA's libraries. cudarc would panic on one that is missing, and takes the first file of a name, even
 //! one that the driver cannot work with. So NVRTC and cuSPARSE are called through the file that is chosen here.
 
+mod names;
 mod search;
 
 use std::ffi::c_int;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::{Error, Result};
+use names::OLDEST_CUDA;
+pub use names::{Library, Version};
 use search::FOLDERS_VARIABLE;
 
-const OLDEST_CUDA: u32 = 12;
 /// Names are tried up to this version or the driver's, whichever is later.
 const NEWEST_KNOWN_CUDA: u32 = 13;
 /// cuSPARSE has version numbers of its own.
@@ -28,28 +29,6 @@ macro_rules! call {
     (@type $argument:expr) => { _ };
 }
 pub(crate) use call;
-
-/// One of the NVIDIA libraries that are loaded at run time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Library {
-    /// The CUDA driver, which all GPU work needs.
-    Driver,
-    /// The run-time compiler, which every plan needs.
-    Nvrtc,
-    /// Needed only by the cuSPARSE strategies.
-    Cusparse,
-}
-
-/// The version of a [`Library`]. For the driver, it is the newest CUDA that it supports.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub struct Version {
-    /// The 13 of 13.0.
-    pub major: u32,
-    /// The 0 of 13.0.
-    pub minor: u32,
-}
 
 struct Loaded {
     file: libloading::Library,
@@ -210,17 +189,5 @@ impl Library {
             }
         };
         (code == 0).then_some(Version { major: major as u32, minor: minor as u32 })
-    }
-}
-
-impl fmt::Display for Library {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name().trim_start_matches("the "))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
     }
 }

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::{Library, OLDEST_CUDA};
+use super::names::{Library, OLDEST_CUDA};
 
 /// Names folders to search for NVRTC and cuSPARSE, separated as in `PATH`.
 pub(super) const FOLDERS_VARIABLE: &str = "TRIBATCH_CUDA_LIBS";

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::pivot::{KINDS, Pivot, SerialJob, SerialLu, Store, factor_bytes};
+use super::pivot::{KINDS, Pivot, SerialLu, SerialRecipe, Store, factor_bytes};
 use super::{Native, probe};
 use crate::cuda::Gpu;
 use crate::cuda::memory::regions::{Allocation, Regions};
@@ -63,16 +63,16 @@ impl GpuFactors {
                 for (system, veto) in vetoes.iter_mut().enumerate() {
                     *veto = (slot_of_matrix[matrices.of_system(spec, system)] >= 0).into();
                 }
-                (SerialJob::substituting(&repair.job.spec, false), Some(upload(gpu, &vetoes)?))
+                (SerialRecipe::substituting(&repair.recipe.spec, false), Some(upload(gpu, &vetoes)?))
             }
-            _ => (SerialJob::substituting(spec, true), None),
+            _ => (SerialRecipe::substituting(spec, true), None),
         };
-        let jobs = [SerialJob::factoring(spec), substituting];
-        let kernels = gpu.kernels(&jobs.each_ref().map(SerialJob::source))?;
+        let recipes = [SerialRecipe::factoring(spec), substituting];
+        let kernels = gpu.kernels(&recipes.each_ref().map(SerialRecipe::source))?;
         let serial_lu = |index: usize| -> Result<_> {
             let mut regions = Regions::default();
             let serial =
-                SerialLu::new(gpu.limits(), &jobs[index], kernels[index].clone(), store, 0, &mut regions)?;
+                SerialLu::new(gpu.limits(), &recipes[index], kernels[index].clone(), store, 0, &mut regions)?;
             Ok((serial, regions.allocate(gpu)?))
         };
         let (factoring, scratch) = serial_lu(0)?;
@@ -97,7 +97,7 @@ impl GpuFactors {
     /// The call must be valid for the `native` that these were made with.
     pub(crate) unsafe fn enqueue(&self, native: &Native, call: &Call<'_>) -> Result<()> {
         let regions = &self.scratch.addresses;
-        // SAFETY: the caller's promise. There is a veto for each system, and where the fast method runs, both jobs
+        // SAFETY: the caller's promise. There is a veto for each system, and where the fast method runs, both recipes
         // were told of any backup.
         unsafe {
             let Some(vetoes) = &self.vetoes else {

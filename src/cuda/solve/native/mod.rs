@@ -1,144 +1,16 @@
-//! This crate's own kernels: a fast method with its check, and pivoting for what that rejects.
+//! This crate's own kernels, as kernels/solve has them.
 
-mod estimate;
 mod factors;
-mod fast;
-mod levels;
-mod mail;
+mod partition;
 mod pivot;
 mod probe;
-mod recipe;
-mod shapes;
-mod sources;
-mod staging;
+mod solver;
 mod systems;
 #[cfg(test)]
 mod tests;
-mod tiling;
+mod traits;
 
-use cudarc::driver::sys::CUdeviceptr;
-
-use super::call::Call;
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::Source;
-use crate::cuda::driver::context::Context;
-use crate::cuda::memory::regions::Regions;
-use crate::problem::Spec;
-use crate::strategy::KernelShape;
-use crate::{Accuracy, Error, Operand, Result, Strategy};
 pub use factors::GpuFactors;
-use fast::Fast;
-use pivot::{Job, Pivot};
-use recipe::{Answers, Recipe};
-pub(crate) use shapes::ranked;
+pub(crate) use partition::shapes::ranked;
+pub(super) use solver::Native;
 pub(super) use systems::Dense;
-
-/// What a native plan will run, before anything is compiled or allocated.
-struct Design {
-    fast: Option<Recipe>,
-    pivot: Option<Job>,
-}
-
-impl Design {
-    fn new(spec: &Spec, shape: Option<KernelShape>, answers: Answers, limits: &Limits) -> Result<Self> {
-        let pivots_all = spec.accuracy == Accuracy::Pivoted && matches!(answers, Answers::Own);
-        let recipe = match shape {
-            None if pivots_all => {
-                return Ok(Self { fast: None, pivot: Some(Job::every_system(spec, limits)?) });
-            }
-            Some(shape) if pivots_all => {
-                return Err(Error::unsupported(Strategy::native(shape), "the pivoting kernel has no shapes"));
-            }
-            Some(shape) => Recipe::new(spec, shape, answers, limits)?,
-            None => shapes::best(spec, answers, limits)?,
-        };
-        let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| Job::repair(spec, recipe.backup));
-        Ok(Self { fast: Some(recipe), pivot: pivot.transpose()? })
-    }
-
-    /// The pivoting kernel's comes last.
-    fn sources(&self, spec: &Spec) -> Vec<Source> {
-        let fast = self.fast.iter().flat_map(|recipe| recipe.sources(spec));
-        fast.chain(self.pivot.iter().map(Job::source)).collect()
-    }
-}
-
-pub(crate) struct Native {
-    fast: Option<Fast>,
-    pivot: Option<Pivot>,
-}
-
-impl Native {
-    pub fn new(
-        context: &Context,
-        spec: &Spec,
-        shape: Option<KernelShape>,
-        regions: &mut Regions,
-    ) -> Result<Self> {
-        Self::build(
-            context,
-            spec,
-            Design::new(spec, shape, Answers::Own, &context.limits_with_clusters()?)?,
-            regions,
-        )
-    }
-
-    /// Puts another solver's answers under the contract: checks each, stores those that pass as the solution,
-    /// repairs the rest, and writes the statuses. With no `candidate`, the answers are already in the solution,
-    /// which must be of the arithmetic type and out of place.
-    pub fn verifier(
-        context: &Context,
-        spec: &Spec,
-        candidate: Option<Dense>,
-        regions: &mut Regions,
-    ) -> Result<Self> {
-        let answers = candidate.map_or(Answers::InSolution, Answers::Elsewhere);
-        Self::build(
-            context,
-            spec,
-            Design::new(spec, None, answers, &context.limits_with_clusters()?)?,
-            regions,
-        )
-    }
-
-    fn build(context: &Context, spec: &Spec, design: Design, regions: &mut Regions) -> Result<Self> {
-        let mut kernels = context.kernels(&design.sources(spec))?;
-        // The statuses, and what the two passes keep of each piece, count against the same allowance.
-        let other_scratch =
-            spec.batch.saturating_add(design.fast.as_ref().map_or(0, |recipe| recipe.mail_bytes));
-        let pivot = design.pivot.map(|job| {
-            Pivot::new(&context.limits, job, kernels.pop().expect("it has a source"), other_scratch, regions)
-        });
-        let fast = design.fast.map(|recipe| Fast::new(spec, recipe, kernels, regions));
-        Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()? })
-    }
-
-    pub fn strategy(&self) -> Strategy {
-        self.fast.as_ref().map_or(Strategy::NATIVE, |fast| Strategy::native(fast.shape()))
-    }
-
-    /// # Safety
-    /// The call must be valid. A verifier's answers are at `candidate`, and the inputs are still intact.
-    pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
-        // SAFETY: the caller's promise, and the job was told of any backup.
-        unsafe {
-            let intact = self.enqueue_fast(call, candidate)?;
-            self.pivot.iter().try_for_each(|pivot| pivot.enqueue(&intact))
-        }
-    }
-
-    /// Gives the call that repair is to use.
-    ///
-    /// # Safety
-    /// As for `enqueue`.
-    unsafe fn enqueue_fast<'a>(&self, call: &Call<'a>, candidate: CUdeviceptr) -> Result<Call<'a>> {
-        let mut intact = *call;
-        if let Some(fast) = &self.fast {
-            // SAFETY: the caller's promise.
-            unsafe { fast.enqueue(call, candidate)? };
-            intact.origins[Operand::Rhs] =
-                fast.backup.map_or(call.origins[Operand::Rhs], |backup| call.regions[backup]);
-        }
-        Ok(intact)
-    }
-}

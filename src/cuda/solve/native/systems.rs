@@ -1,11 +1,11 @@
-//! A `Spec` as the kernels see it. Mirrors kernels/solve/systems.cuh.
+//! A `Spec` as the kernels see it. Mirrors kernels/solve/common/systems.cuh.
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::cuda::driver::compile::mirror::{mirror, same_value, same_values};
 use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{CHUNK, Divisor, SECTOR};
+use crate::cuda::driver::kernel::{Divisor, SECTOR, VECTOR_BYTES, WARP};
 use crate::cuda::solve::Origins;
 use crate::problem::{ArraySpec, Ends, Matrices, Spec};
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
@@ -26,8 +26,8 @@ pub(super) fn is_output(number: usize) -> bool {
 pub(super) fn mirrors() -> String {
     crate::cuda::solve::statuses::mirrors()
         + &same_values(&[
-            ("WARP", super::tiling::WARP),
-            ("CHUNK", CHUNK),
+            ("WARP", WARP),
+            ("VECTOR_BYTES", VECTOR_BYTES),
             ("SECTOR", SECTOR),
             ("OPEN", Ends::Open as usize),
             ("PERIODIC", Ends::Periodic as usize),

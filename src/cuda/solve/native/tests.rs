@@ -1,9 +1,15 @@
 use num_complex::Complex;
 
-use super::pivot::SerialJob;
+use super::partition::recipe::{Answers, Recipe};
+use super::partition::shapes;
+use super::pivot::SerialRecipe;
+use super::solver::Design;
 use super::*;
+use crate::cuda::Limits;
 use crate::cuda::driver::compile::assert_compiles;
-use crate::{ElementType, Layout, Operand, Problem, Scalar};
+use crate::problem::Spec;
+use crate::strategy::KernelShape;
+use crate::{Accuracy, ElementType, Error, Layout, Operand, Problem, Scalar, Strategy};
 
 fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
     Spec::new(&problem).unwrap()
@@ -39,7 +45,7 @@ fn kernels_compile() {
         let designs = own.chain([(&specs[1], given), (&specs[2], Answers::InSolution)]);
         let factoring = [&specs[1], &specs[4], &specs[5], &specs[6]]
             .into_iter()
-            .flat_map(|spec| [SerialJob::factoring(spec), SerialJob::substituting(spec, true)]);
+            .flat_map(|spec| [SerialRecipe::factoring(spec), SerialRecipe::substituting(spec, true)]);
         let shaped =
             [(&specs[3], "native/r9-s8-o8"), (&specs[4], "native/r9-s1-p64"), (&specs[6], "native/r5-s1-o4")];
         designs
@@ -48,7 +54,7 @@ fn kernels_compile() {
             .flat_map(|(spec, shape, answers)| {
                 Design::new(spec, shape, answers, limits).unwrap().sources(spec)
             })
-            .chain(factoring.map(|job| job.source()))
+            .chain(factoring.map(|recipe| recipe.source()))
             .collect()
     });
 }
@@ -79,10 +85,10 @@ fn every_size_has_a_shape_on_every_device() {
             for answers in [Answers::Own, given] {
                 let recipe =
                     shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
-                assert!(recipe.cut.cluster() == 1 || limits.has_clusters(), "{spec:?}");
-                assert!(recipe.cut.blocks().is_multiple_of(recipe.cut.cluster()), "{spec:?}");
+                assert!(recipe.tile.cluster() == 1 || limits.has_clusters(), "{spec:?}");
+                assert!(recipe.tile.blocks().is_multiple_of(recipe.tile.cluster()), "{spec:?}");
                 // Otherwise a block could wait for one that has not started.
-                assert!((recipe.cut.pieces..=recipe.cut.tiles).contains(&recipe.lag), "{spec:?}");
+                assert!((recipe.tile.partitions..=recipe.tile.tiles).contains(&recipe.lag), "{spec:?}");
             }
         }
     }
@@ -91,7 +97,7 @@ fn every_size_has_a_shape_on_every_device() {
 #[test]
 fn the_estimate_keeps_systems_on_the_chip_while_they_fit() {
     let is_one_pass = |layout, limits| {
-        !shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &limits).unwrap().cut.has_passes()
+        !shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &limits).unwrap().tile.has_passes()
     };
     assert!(is_one_pass(Layout::strided(16384, 2048), Limits::H100));
     assert!(is_one_pass(Layout::interleaved(1024, 32768), Limits::H100));
@@ -103,7 +109,7 @@ fn the_estimate_keeps_systems_on_the_chip_while_they_fit() {
 fn the_passes_overlap_while_a_system_fits_the_cache() {
     let is_overlapped = |layout| {
         let recipe = shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &Limits::H100);
-        recipe.unwrap().cut.is_overlapped()
+        recipe.unwrap().tile.is_overlapped()
     };
     assert!(is_overlapped(Layout::strided(252_000, 133)) && is_overlapped(Layout::interleaved(4096, 8192)));
     assert!(!is_overlapped(Layout::strided(1 << 25, 1)) && !is_overlapped(Layout::interleaved(65_536, 512)));

@@ -23,7 +23,7 @@ pub(super) fn mirrors() -> String {
 pub(super) struct Band {
     half_width: usize,
     /// Rows between checkpoints.
-    stretch: usize,
+    interval: usize,
     checkpoint_bytes: usize,
     n: usize,
 }
@@ -32,33 +32,33 @@ impl Band {
     pub fn of(spec: &Spec) -> Self {
         let half_width = if spec.ends == Ends::Periodic { 2 } else { 1 };
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
-        // A stretch and its factors must fit in registers.
-        let stretch = if half_width * value >= 16 { 4 } else { 8 };
+        // An interval and its factors must fit in registers.
+        let interval = if half_width * value >= 16 { 4 } else { 8 };
         Self {
             half_width,
-            stretch,
+            interval,
             checkpoint_bytes: half_width * (value + 2 * half_width * matrix),
             n: spec.n,
         }
     }
 
-    /// The checkpoints of one walk. The first stretch and the last need none.
-    pub fn bytes_per_walk(&self) -> usize {
-        ((self.n - 1) / self.stretch).saturating_sub(1) * self.checkpoint_bytes
+    /// The checkpoints of one thread. The first interval and the last need none.
+    pub fn checkpoint_bytes(&self) -> usize {
+        ((self.n - 1) / self.interval).saturating_sub(1) * self.checkpoint_bytes
     }
 
     pub fn specialise(&self, source: Source, task: Task, is_unrolled: bool) -> Source {
         source
             .constant("TASK", task as u32)
-            .constant("UNROLLS_WALK", is_unrolled)
-            .constant("STRETCH", self.stretch)
+            .constant("UNROLLS_SERIAL_LU", is_unrolled)
+            .constant("INTERVAL", self.interval)
             .constant("CHECKPOINT_BYTES", self.checkpoint_bytes)
     }
 }
 
 /// The bytes of one matrix's `Store::entries`, and of its `Store::swaps`.
-pub(in super::super) fn factor_bytes(spec: &Spec) -> [usize; 2] {
-    let Band { half_width, stretch, .. } = Band::of(spec);
-    let (stretches, planes) = (spec.n.div_ceil(stretch) + 1, 3 * half_width + 1);
-    [planes * stretch * spec.matrix_arithmetic().size(), size_of::<u16>()].map(|bytes| stretches * bytes)
+pub fn factor_bytes(spec: &Spec) -> [usize; 2] {
+    let Band { half_width, interval, .. } = Band::of(spec);
+    let (intervals, planes) = (spec.n.div_ceil(interval) + 1, 3 * half_width + 1);
+    [planes * interval * spec.matrix_arithmetic().size(), size_of::<u16>()].map(|bytes| intervals * bytes)
 }

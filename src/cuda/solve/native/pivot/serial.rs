@@ -2,16 +2,15 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::super::systems::{self, Method, Strided, Systems};
-use super::super::tiling::WARP;
 use super::band::{self, Band, Task};
-use super::scratch_allowance;
+use super::choice::scratch_allowance;
 use crate::cuda::Limits;
 use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Kernel, Launch};
+use crate::cuda::driver::kernel::{Kernel, Launch, WARP};
 use crate::cuda::memory::regions::{Region, Regions};
 use crate::cuda::solve::call::Call;
+use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
 use crate::cuda::solve::statuses::StatusBuffers;
 use crate::problem::{Matrices, Spec};
 use crate::{Result, Status};
@@ -24,7 +23,7 @@ const THREADS: usize = 128;
 #[repr(C)]
 struct Parameters {
     systems: Systems,
-    ledger: StatusBuffers,
+    statuses: StatusBuffers,
     store: Store,
     checkpoints: u64,
     batch: i64,
@@ -33,7 +32,7 @@ struct Parameters {
     ends_solve: u32,
     unused: u32,
 }
-mirror!(Parameters: systems, ledger, store, checkpoints, batch, warps, lanes, ends_solve, unused);
+mirror!(Parameters: systems, statuses, store, checkpoints, batch, warps, lanes, ends_solve, unused);
 
 /// Mirrors `Store` in kernels/solve/pivot/serial/factors.cuh.
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -61,14 +60,14 @@ fn mirrors() -> String {
     systems::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&kinds)
 }
 
-pub struct SerialJob {
+pub struct SerialRecipe {
     spec: Spec,
     task: Task,
     /// No repair follows it.
     ends_solve: bool,
 }
 
-impl SerialJob {
+impl SerialRecipe {
     pub fn solving(spec: &Spec) -> Self {
         Self { spec: spec.clone(), task: Task::Solve, ends_solve: true }
     }
@@ -88,11 +87,11 @@ impl SerialJob {
         Band::of(&self.spec).specialise(source, self.task, true).constant("THREADS", THREADS)
     }
 
-    /// Warps, and lanes in each, that walk at once: as many as are resident and have room for checkpoints.
+    /// Warps, and lanes in each, that work at once: as many as are resident and have room for checkpoints.
     fn workers(&self, resident_threads: usize, other_scratch: usize) -> (usize, usize) {
         let batch = self.spec.batch;
         let allowance = scratch_allowance(&self.spec).saturating_sub(other_scratch);
-        let most = (allowance / Band::of(&self.spec).bytes_per_walk().max(1)).clamp(1, resident_threads);
+        let most = (allowance / Band::of(&self.spec).checkpoint_bytes().max(1)).clamp(1, resident_threads);
         // Equal waves, so that the last is not left with a few systems.
         let warps = batch.div_ceil(batch.div_ceil(most)).div_ceil(WARP);
         (warps, (most.min(batch.next_multiple_of(warps)) / warps).min(WARP))
@@ -107,30 +106,30 @@ pub struct SerialLu {
 }
 
 impl SerialLu {
-    /// `kernel` is that of `job.source`. A job that only solves has no use for `store`.
+    /// `kernel` is that of `recipe.source`. A recipe that only solves has no use for `store`.
     pub fn new(
         limits: &Limits,
-        job: &SerialJob,
+        recipe: &SerialRecipe,
         kernel: Kernel,
         store: Store,
         other_scratch: usize,
         regions: &mut Regions,
     ) -> Result<Self> {
-        let (spec, multiprocessors) = (&job.spec, limits.multiprocessors);
+        let (spec, multiprocessors) = (&recipe.spec, limits.multiprocessors);
         let resident_threads = kernel.resident_blocks(THREADS, 0)?.max(1) * THREADS * multiprocessors;
-        let (warps, lanes) = job.workers(resident_threads, other_scratch);
+        let (warps, lanes) = recipe.workers(resident_threads, other_scratch);
         // Full warps spread over the device.
         let blocks = warps.div_ceil(THREADS / WARP).max((warps * lanes).div_ceil(WARP).min(multiprocessors));
-        let checkpoints = regions.reserve(Band::of(spec).bytes_per_walk() * warps * lanes, None);
+        let checkpoints = regions.reserve(Band::of(spec).checkpoint_bytes() * warps * lanes, None);
         let parameters = Parameters {
             systems: Systems::new(spec, &Strided::operands(spec))?,
-            ledger: StatusBuffers::default(),
+            statuses: StatusBuffers::default(),
             store,
             checkpoints: 0,
             batch: spec.batch as i64,
             warps: warps as u32,
             lanes: lanes as u32,
-            ends_solve: job.ends_solve.into(),
+            ends_solve: recipe.ends_solve.into(),
             unused: 0,
         };
         Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
@@ -142,7 +141,7 @@ impl SerialLu {
         let systems = self.parameters.systems.at(&call.origins, 0, 0);
         let parameters = Parameters {
             systems,
-            ledger: call.statuses,
+            statuses: call.statuses,
             checkpoints: call.regions[self.checkpoints],
             ..self.parameters
         };

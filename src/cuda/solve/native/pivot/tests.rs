@@ -1,4 +1,4 @@
-//! Either way of pivoting gives right answers, so only the checkpoints tell whether one thread had to walk a system.
+//! Either way of pivoting gives right answers, so only the checkpoints tell whether one thread had to solve a system.
 
 use num_complex::Complex;
 use rand::rngs::SmallRng;
@@ -7,7 +7,8 @@ use rand::{Rng, SeedableRng};
 use super::*;
 use crate::cuda::Gpu;
 use crate::cuda::memory::scratch::Scratch;
-use crate::cuda::solve::native::{Answers, Design, Native};
+use crate::cuda::solve::native::partition::recipe::Answers;
+use crate::cuda::solve::native::solver::{Design, Native};
 use crate::cuda::solve::statuses::OwnedStatuses;
 use crate::{Accuracy, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses};
 
@@ -19,7 +20,7 @@ fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
 
 struct Solved {
     statuses: Statuses,
-    was_walked: bool,
+    ran_serial_lu: bool,
     answers: Vec<u8>,
 }
 
@@ -32,7 +33,7 @@ fn solve_random(spec: &Spec, factor: fn(Operand, usize) -> f64) -> Solved {
 fn solve_random_by(
     spec: &Spec,
     factor: fn(Operand, usize) -> f64,
-    change: impl FnOnce(&mut RepairJob),
+    change: impl FnOnce(&mut RepairRecipe),
 ) -> Solved {
     let (gpu, mut random) = (Gpu::new(0).unwrap(), SmallRng::seed_from_u64(spec.n as u64));
     let parts = if spec.arithmetic.is_complex() { 2 } else { 1 };
@@ -54,9 +55,9 @@ fn solve_random_by(
     let origins = spec.arrays.map(|operand, _| arrays[slot(operand)].address());
     let limits = gpu.context().limits_with_clusters().unwrap();
     let mut design = Design::new(spec, None, Answers::Own, &limits).unwrap();
-    let Some(Job::Tree(job)) = &mut design.pivot else { panic!("no tree for {spec:?}") };
-    change(job);
-    let node_bytes = spec.batch.min(job.largest_window) * job.nodes_per_system() * job.node_bytes();
+    let Some(PivotRecipe::Tree(recipe)) = &mut design.pivot else { panic!("no tree for {spec:?}") };
+    change(recipe);
+    let node_bytes = spec.batch.min(recipe.largest_window) * recipe.nodes_per_system() * recipe.node_bytes();
     let mut regions = Regions::default();
     let native = Native::build(gpu.context(), spec, design, &mut regions).unwrap();
     let (mut scratch, statuses) = (regions.allocate(&gpu).unwrap(), OwnedStatuses::new(&gpu, spec).unwrap());
@@ -73,16 +74,16 @@ fn solve_random_by(
     let workspace: Vec<u8> = scratch.parts[repair.workspace].read(&gpu).unwrap();
     Solved {
         statuses: statuses.read(&gpu).unwrap(),
-        was_walked: workspace[node_bytes..].iter().any(|&byte| byte != UNTOUCHED),
+        ran_serial_lu: workspace[node_bytes..].iter().any(|&byte| byte != UNTOUCHED),
         answers: arrays[slot(Operand::Solution)].read(&gpu).unwrap(),
     }
 }
 
-fn assert_none_is_walked(spec: &Spec, factor: fn(Operand, usize) -> f64) {
-    let Solved { statuses, was_walked, .. } = solve_random(spec, factor);
+fn assert_none_runs_the_serial_lu(spec: &Spec, factor: fn(Operand, usize) -> f64) {
+    let Solved { statuses, ran_serial_lu, .. } = solve_random(spec, factor);
     let repairs = if spec.accuracy == Accuracy::Verified { spec.batch } else { 0 };
     assert_eq!(
-        (statuses.all_solved(), statuses.repaired(), was_walked),
+        (statuses.all_solved(), statuses.repaired(), ran_serial_lu),
         (Ok(()), repairs, false),
         "{spec:?}"
     );
@@ -94,31 +95,34 @@ fn pivoted<T: Scalar>(layout: Layout) -> Problem<T> {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn random_systems_are_repaired_without_a_walk() {
+fn random_systems_are_repaired_without_the_serial_lu() {
     for n in [33, 100, 256, 257, 65_537] {
-        assert_none_is_walked(&spec(Problem::<f32>::new(Layout::strided(n, 7)).in_place()), |_, _| 1.0);
+        assert_none_runs_the_serial_lu(
+            &spec(Problem::<f32>::new(Layout::strided(n, 7)).in_place()),
+            |_, _| 1.0,
+        );
     }
-    assert_none_is_walked(&spec(Problem::<f64>::new(Layout::interleaved(250, 4201))), |_, _| 1.0);
+    assert_none_runs_the_serial_lu(&spec(Problem::<f64>::new(Layout::interleaved(250, 4201))), |_, _| 1.0);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn long_random_systems_are_pivoted_without_a_walk() {
+fn long_random_systems_are_pivoted_without_the_serial_lu() {
     for spec in [
         spec(pivoted::<f32>(Layout::strided((1 << 18) + 1, 2))),
         spec(pivoted::<f64>(Layout::interleaved(4096, 9)).in_place()),
         spec(pivoted::<Complex<f32>>(Layout::strided(8193, 3)).periodic()),
     ] {
-        assert_none_is_walked(&spec, |_, _| 1.0);
+        assert_none_runs_the_serial_lu(&spec, |_, _| 1.0);
     }
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn badly_scaled_rows_are_pivoted_without_a_walk() {
+fn badly_scaled_rows_are_pivoted_without_the_serial_lu() {
     for n in [200, 20_011] {
         let spec = spec(pivoted::<f32>(Layout::strided(n, 5)).in_place());
-        assert_none_is_walked(&spec, |operand, position| match operand {
+        assert_none_runs_the_serial_lu(&spec, |operand, position| match operand {
             Operand::Diag | Operand::Lower if position % 10 == 5 => 1e10,
             _ if position % 10 == 5 => 1e20,
             _ => 1.0,
@@ -128,20 +132,20 @@ fn badly_scaled_rows_are_pivoted_without_a_walk() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn only_a_short_singular_system_is_walked() {
+fn only_a_short_singular_system_runs_the_serial_lu() {
     for n in [200, 20_011] {
         let spec = spec(pivoted::<f32>(Layout::strided(n, 1)));
-        let Solved { statuses, was_walked, .. } = solve_random(&spec, |operand, position| {
+        let Solved { statuses, ran_serial_lu, .. } = solve_random(&spec, |operand, position| {
             let column_77 = [(Operand::Upper, 76), (Operand::Diag, 77), (Operand::Lower, 78)];
             if column_77.contains(&(operand, position)) { 0.0 } else { 1.0 }
         });
-        assert_eq!((statuses.as_slice(), was_walked), (&[Status::Singular][..], n == 200));
-        let Solved { statuses, was_walked, .. } =
+        assert_eq!((statuses.as_slice(), ran_serial_lu), (&[Status::Singular][..], n == 200));
+        let Solved { statuses, ran_serial_lu, .. } =
             solve_random(&spec, |_, position| if position == 77 { 0.0 } else { 1.0 });
-        assert_eq!((statuses.as_slice(), was_walked), (&[Status::Singular][..], false));
-        let Solved { statuses, was_walked, .. } =
+        assert_eq!((statuses.as_slice(), ran_serial_lu), (&[Status::Singular][..], false));
+        let Solved { statuses, ran_serial_lu, .. } =
             solve_random(&spec, |_, position| if position == 77 { f64::NAN } else { 1.0 });
-        assert_eq!((statuses.as_slice(), was_walked), (&[Status::NonFinite][..], false));
+        assert_eq!((statuses.as_slice(), ran_serial_lu), (&[Status::NonFinite][..], false));
     }
 }
 
@@ -152,7 +156,7 @@ fn sanitize_a_batch_in_several_windows_gets_the_same_bits() {
     for layout in [Layout::strided(100, 45), Layout::interleaved(600, 45)] {
         let spec = spec(Problem::<f32>::new(layout).in_place());
         let [whole, in_windows] =
-            [45, 7].map(|size| solve_random_by(&spec, poisoned, |job| job.largest_window = size));
+            [45, 7].map(|size| solve_random_by(&spec, poisoned, |recipe| recipe.largest_window = size));
         assert_eq!(in_windows.statuses.repaired(), 44);
         assert!(in_windows.statuses == whole.statuses && in_windows.answers == whole.answers, "{spec:?}");
     }

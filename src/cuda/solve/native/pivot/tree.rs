@@ -2,16 +2,16 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::super::systems::{self, Method, Strided, Systems};
-use super::super::tiling::systems_first;
 use super::band::{self, Band, Task};
-use super::{MOST_ROWS_TO_WALK_FIRST, scratch_allowance};
+use super::choice::{MOST_ROWS_SERIAL_FIRST, scratch_allowance};
 use crate::cuda::Limits;
 use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
 use crate::cuda::driver::compile::{Family, Source};
 use crate::cuda::driver::kernel::{Kernel, LINE, Launch, SECTOR};
 use crate::cuda::memory::regions::{Region, Regions};
 use crate::cuda::solve::call::Call;
+use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
+use crate::cuda::solve::native::traits::systems_first;
 use crate::cuda::solve::statuses::StatusBuffers;
 use crate::problem::Spec;
 use crate::{Error, Result, Strategy};
@@ -19,7 +19,7 @@ use crate::{Error, Result, Strategy};
 static REPAIR: Family = Family { file: "solve/pivot/tree/repair.cu", mirrors };
 
 /// Up to here, one thread's serial LU has the last word on a system that a tree leaves in doubt.
-const MOST_ROWS_TO_WALK: usize = 512;
+const MOST_ROWS_SERIAL_LAST: usize = 512;
 /// The kernel counts leaves and tiles in 32 bits.
 const MOST_LEAVES: usize = 1 << 31;
 const MOST_LEVELS: usize = 6;
@@ -42,7 +42,7 @@ mirror!(Level: width, tiles, first_node, lanes);
 #[repr(C)]
 struct Parameters {
     systems: Systems,
-    ledger: StatusBuffers,
+    statuses: StatusBuffers,
     tickets: u64,
     windows: u64,
     list: u64,
@@ -53,14 +53,14 @@ struct Parameters {
     nodes_per_system: u32,
     window_size: u32,
     systems_first: u32,
-    walkers: u32,
+    serial_threads: u32,
     solves_all: u32,
     diagnoses: u32,
     leaves_pivoting: u32,
 }
 mirror!(
-    Parameters: systems, ledger, tickets, windows, list, workspace, batch, levels, top, nodes_per_system,
-    window_size, systems_first, walkers, solves_all, diagnoses, leaves_pivoting
+    Parameters: systems, statuses, tickets, windows, list, workspace, batch, levels, top, nodes_per_system,
+    window_size, systems_first, serial_threads, solves_all, diagnoses, leaves_pivoting
 );
 
 fn mirrors() -> String {
@@ -81,7 +81,7 @@ pub enum Purpose {
     DiagnoseWithoutPivoting,
 }
 
-pub struct RepairJob {
+pub struct RepairRecipe {
     pub spec: Spec,
     solves_all: bool,
     threads: usize,
@@ -91,7 +91,7 @@ pub struct RepairJob {
     levels: Vec<Level>,
 }
 
-impl RepairJob {
+impl RepairRecipe {
     pub fn new(spec: Spec, solves_all: bool) -> Result<Self> {
         // A leaf and its pivot rows must fit in registers.
         let value = spec.arithmetic.size();
@@ -117,8 +117,8 @@ impl RepairJob {
         Ok(Self { spec, solves_all, threads, leaf_rows, largest_window: LARGEST_WINDOW, levels })
     }
 
-    fn walks(&self) -> bool {
-        self.spec.n <= MOST_ROWS_TO_WALK
+    fn has_serial_lu(&self) -> bool {
+        self.spec.n <= MOST_ROWS_SERIAL_LAST
     }
 
     pub(super) fn node_bytes(&self) -> usize {
@@ -140,8 +140,8 @@ impl RepairJob {
     pub fn source(&self) -> Source {
         let source = systems::source(&REPAIR, &self.spec, false, Method::Pivoting);
         Band::of(&self.spec)
-            .specialise(source, Task::Solve, self.spec.n <= MOST_ROWS_TO_WALK_FIRST)
-            .constant("WALKS", self.walks())
+            .specialise(source, Task::Solve, self.spec.n <= MOST_ROWS_SERIAL_FIRST)
+            .constant("HAS_SERIAL_LU", self.has_serial_lu())
             .constant("THREADS", self.threads)
             .constant("LEAF_ROWS", self.leaf_rows)
             .constant("MOST_LEVELS", MOST_LEVELS)
@@ -150,7 +150,7 @@ impl RepairJob {
 }
 
 pub struct Repair {
-    pub job: RepairJob,
+    pub recipe: RepairRecipe,
     kernel: Kernel,
     launch: Launch,
     parameters: Parameters,
@@ -161,49 +161,51 @@ pub struct Repair {
 }
 
 impl Repair {
-    /// `kernel` is that of `job.source`.
+    /// `kernel` is that of `recipe.source`.
     pub fn new(
         limits: &Limits,
-        job: RepairJob,
+        recipe: RepairRecipe,
         kernel: Kernel,
         other_scratch: usize,
         regions: &mut Regions,
     ) -> Result<Self> {
-        let (spec, threads) = (&job.spec, job.threads);
+        let (spec, threads) = (&recipe.spec, recipe.threads);
         let allowance =
             scratch_allowance(spec).saturating_sub(other_scratch).max(scratch_allowance(spec) / 8);
-        let window_size = job.window_size(allowance / 2);
+        let window_size = recipe.window_size(allowance / 2);
 
         // Repair asks for fewer blocks, as it is launched even when it has no work.
-        let Level { tiles, lanes, .. } = job.levels[0];
+        let Level { tiles, lanes, .. } = recipe.levels[0];
         let tiles = window_size.div_ceil(threads / lanes as usize) * tiles as usize;
         let resident = kernel.resident_blocks(threads, 0)?.max(1) * limits.multiprocessors;
-        let blocks = tiles.div_ceil(if job.solves_all { 1 } else { 4 }).min(resident);
+        let blocks = tiles.div_ceil(if recipe.solves_all { 1 } else { 4 }).min(resident);
 
-        let walk_bytes = if job.walks() { blocks * Band::of(spec).bytes_per_walk() } else { 0 };
-        let walkers = (allowance / 4 / walk_bytes.max(1)).clamp(1, threads.min(window_size.div_ceil(blocks)));
-        let node_bytes = window_size * job.nodes_per_system() * job.node_bytes();
-        let workspace = regions.reserve(node_bytes.max(walkers * walk_bytes), None);
+        let serial_bytes =
+            if recipe.has_serial_lu() { blocks * Band::of(spec).checkpoint_bytes() } else { 0 };
+        let serial_threads =
+            (allowance / 4 / serial_bytes.max(1)).clamp(1, threads.min(window_size.div_ceil(blocks)));
+        let node_bytes = window_size * recipe.nodes_per_system() * recipe.node_bytes();
+        let workspace = regions.reserve(node_bytes.max(serial_threads * serial_bytes), None);
         let counters =
             regions.reserve(TICKETS_BYTES + spec.batch.div_ceil(window_size) * WINDOW_BYTES, Some(0));
         let list = regions.reserve(window_size * ENTRY_BYTES, None);
 
         let mut levels = [Level::zeroed(); MOST_LEVELS];
-        levels[..job.levels.len()].copy_from_slice(&job.levels);
+        levels[..recipe.levels.len()].copy_from_slice(&recipe.levels);
         let parameters = Parameters {
             systems: Systems::new(spec, &Strided::operands(spec))?,
             batch: spec.batch as i64,
             levels,
-            top: job.levels.len() as u32 - 1,
-            nodes_per_system: job.nodes_per_system() as u32,
+            top: recipe.levels.len() as u32 - 1,
+            nodes_per_system: recipe.nodes_per_system() as u32,
             window_size: window_size as u32,
             systems_first: systems_first(spec).into(),
-            walkers: walkers as u32,
-            solves_all: job.solves_all.into(),
+            serial_threads: serial_threads as u32,
+            solves_all: recipe.solves_all.into(),
             ..Zeroable::zeroed()
         };
         let launch = Launch::new(blocks, threads, 0)?.overlapping();
-        Ok(Self { job, kernel, launch, parameters, counters, list, workspace })
+        Ok(Self { recipe, kernel, launch, parameters, counters, list, workspace })
     }
 
     /// # Safety
@@ -211,7 +213,7 @@ impl Repair {
     pub unsafe fn enqueue(&self, call: &Call<'_>, purpose: Purpose) -> Result<()> {
         let parameters = Parameters {
             systems: self.parameters.systems.at(&call.origins, 0, 0),
-            ledger: call.statuses,
+            statuses: call.statuses,
             tickets: call.regions[self.counters],
             windows: call.regions[self.counters] + TICKETS_BYTES as u64,
             list: call.regions[self.list],

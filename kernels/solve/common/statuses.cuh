@@ -1,0 +1,26 @@
+// A plan's statuses and counts. Mirrors src/cuda/solve/statuses.rs.
+#pragma once
+#include "element.cuh"
+
+// `REJECTED` lasts only until the pivoting kernel has run.
+enum Status : u8 { SOLVED, SINGULAR, NON_FINITE, REJECTED = 255 };
+
+// The last three are zero between solves, so that no solve has to begin by clearing them.
+struct Counts {
+  u64 failures, last_repaired, repaired;
+  u32 any_rejected, finished_blocks;
+};
+
+struct StatusBuffers {
+  Status* codes;
+  Counts* counts;
+  const bool* vetoes;  // Null, or for each system whether it is to be rejected whatever its answer.
+
+  // Gives the verdict, and stores it if `records`.
+  __device__ bool record_verdict(i64 index, bool passes_check, bool records = true) const {
+    bool accepted = passes_check && !(vetoes && vetoes[index]);
+    if (records) codes[index] = accepted ? SOLVED : REJECTED;
+    if (records && !accepted) counts->any_rejected = 1;
+    return accepted;
+  }
+};

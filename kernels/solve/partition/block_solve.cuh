@@ -1,0 +1,202 @@
+// What the threads of a block do together: find the unknowns between their rows, and reach a verdict.
+#pragma once
+#include "solve/partition/thread_check.cuh"
+#include "solve/partition/reduced_system.cuh"
+
+// Mirrors `TileParameters` in src/cuda/solve/native/partition/launches.rs.
+struct Parameters {
+  Systems systems;
+  StatusBuffers statuses;
+  Exchange exchange;  // For two passes.
+  Divisor tiles;      // Along the inner batch axis.
+  u32 lag;            // See `TileAssignment`.
+  Tiling tiling;
+};
+
+// Clusters meet at barriers that are split in two, so that there is work to do between arriving and waiting.
+struct Cluster {
+#if __CUDA_ARCH__ >= 900
+  __device__ static void start() { cluster_arrive_relaxed(); }
+  __device__ static void publish() { __syncwarp(), cluster_arrive(); }
+  __device__ static void wait() { __syncwarp(), cluster_wait(); }
+  template <class T> __device__ static T& in_block(int rank, T* shared) { return *in_cluster_block(shared, rank); }
+#else
+  static_assert(SCOPE != CLUSTER, "clusters need sm_90");
+  __device__ static void start(), publish(), wait();
+  template <class T> __device__ static T& in_block(int rank, T* shared);
+#endif
+};
+
+struct Block {
+  const Parameters& p;
+  const Tiling& tiling;
+  const TileCoords& coords;
+  i64 first_status;
+  int reduction_system;  // Teams are packed into the first warps, so this is not the thread's own system.
+
+  __device__ Block(const Parameters& p, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
+      : p(p),
+        tiling(tiling),
+        coords(coords),
+        first_status(offsets.status),
+        reduction_system(threadIdx.x >> (__ffs(tiling.reduction_lanes) - 1)) {
+    if constexpr (SCOPE == CLUSTER) Cluster::start();
+  }
+
+  __device__ int partitions() const { return tiling.partitions.value; }
+  __device__ Slot* slots(int system) const {
+    return (Slot*)(dynamic_shared() + tiling.slots_offset) + system * tiling.slots_per_system;
+  }
+  __device__ Slot* own_slot() const { return slots(coords.system) + coords.strip; }
+
+  __device__ bool warp_has_reductions() const {
+    return threadIdx.x / WARP * WARP < tiling.systems.value * tiling.reduction_lanes;
+  }
+  __device__ CyclicReduction<false> reduction(Slot* slots, int count, int most, int lanes) const {
+    return {slots, reduction_system < coords.systems ? count : 0, most, int(threadIdx.x & (tiling.reduction_lanes - 1)),
+            lanes};
+  }
+  __device__ CyclicReduction<false> reduction() const {
+    return reduction(slots(reduction_system), coords.strips, tiling.strips.value, tiling.reduction_lanes);
+  }
+
+  __device__ i64 number_of(int system) const {
+    return coords.outer * p.systems.inner_extent + coords.first_system + system;
+  }
+
+  // In a cluster: the slots of the partitions of the reduction's system, and the partial residuals of the partitions of any system.
+  __device__ Slot* partition_slots() const { return slots(reduction_system) + tiling.strips.value + 1; }
+  __device__ PartialResidual* partial(int system) const {
+    return (PartialResidual*)(dynamic_shared() + tiling.partial_offset) + system * partitions();
+  }
+
+  // Takes each thread's reduced rows and, except in a first pass, leaves the unknown before it in its slot.
+  __device__ void solve_reduced(const ReducedRows& reduced) const {
+    CyclicReduction<false> reduction = this->reduction();
+    TileState<InterfaceValues> state = p.exchange.interfaces.state(number_of(reduction_system), coords.partition);
+    Payload<InterfaceValues> payload;
+    if (HAS_PASSES && !coords.is_first_pass && reduction.leads()) payload = state.load();
+    if (coords.has_rows()) own_slot()->reduced = reduced;
+    __syncthreads();
+
+    ReducedRows joined;
+    if (warp_has_reductions()) joined = reduction.join();
+    InterfaceValues outer{};
+    if (coords.is_first_pass) {
+      if (reduction.leads()) p.exchange.reduced.state(number_of(reduction_system), coords.partition).publish(joined);
+      return;
+    } else if constexpr (SCOPE == WHOLE) {
+      if (warp_has_reductions()) outer.last = joined.last_unknown(), outer.before = wrapped(outer.last);
+    } else if constexpr (SCOPE == CLUSTER) {
+      solve_partitions(reduction.leads(), joined);
+      Slot* partition = partition_slots() + coords.partition;
+      if (reduction.leads()) outer = {partition[0].boundary.x, partition[1].boundary.x};
+    } else if (reduction.leads()) {
+      outer = state.wait(payload);
+    }
+    if (warp_has_reductions()) reduction.substitute(outer.before, outer.last);
+    __syncthreads();
+  }
+
+  // Every block solves the same small system of partitions, so they agree to the bit and no answer is sent back.
+  __device__ void solve_partitions(bool leads, const ReducedRows& joined) const {
+    if constexpr (SCOPE == CLUSTER) {
+      Cluster::wait();  // Until every block has started, and so has shared memory.
+      if (leads) {
+#pragma unroll UNROLL
+        for (int rank = 0; rank < partitions(); rank++)
+          Cluster::in_block(rank, partition_slots() + coords.partition).reduced = joined;
+      }
+      Cluster::publish(), Cluster::wait();
+      if (warp_has_reductions())
+        reduction(partition_slots(), partitions(), partitions(), partitions() > 4 && tiling.reduction_lanes > 1 ? 2 : 1)
+            .solve();
+      __syncwarp();
+    }
+  }
+
+  // Takes each thread's partial residuals and sums them. In a reduction's leader, the result is the norms of its partition.
+  __device__ ResidualNorms collect(PartialResidual found) const {
+    if (coords.has_rows()) {
+      Slot* slot = own_slot();
+      if (SCOPE == WHOLE || !coords.ends_partition()) {
+        Value after = coords.ends_partition() ? wrapped(slots(coords.system)->first) : slot[1].first;
+        found.norms.add_last_row(found.last_row, after);
+      } else {
+        found.first = slots(coords.system)->first;
+        leave_ends(found);
+      }
+      slot->norms = found.norms;
+    }
+    __syncthreads();
+
+    ResidualNorms norms{};
+    if (warp_has_reductions()) norms = reduction().total_norms();
+    if (HAS_PASSES && reduction().leads()) residual_of(reduction_system, coords.partition).norms().publish(norms);
+    if constexpr (SCOPE == CLUSTER) {
+      if (reduction().leads()) {
+        PartialResidual* own = partial(reduction_system) + coords.partition;
+        own->norms = norms;
+        PartialResidual copy = *own;
+#pragma unroll 1
+        for (int rank = 0; rank < (p.systems.in_place ? partitions() : 1); rank++)
+          if (rank != coords.partition) Cluster::in_block(rank, own) = copy;
+      }
+      Cluster::publish();
+    }
+    return norms;
+  }
+
+  __device__ ResidualState residual_of(int system, u32 partition) const {
+    return {p.exchange.residuals.state(number_of(system), partition)};
+  }
+
+  // Leaves what it takes to check the rows at the two ends of the partition, for the block that will check the system.
+  __device__ void leave_ends(const PartialResidual& found) const {
+    if constexpr (SCOPE == CLUSTER) {
+      partial(coords.system)[coords.partition] = found;
+    } else {
+      residual_of(coords.system, coords.partition).last_row().publish(found.last_row);
+      u32 before = (coords.partition ? coords.partition : partitions()) - 1;
+      residual_of(coords.system, before).after().publish(coords.partition ? found.first : wrapped(found.first));
+    }
+  }
+
+  // All the partitions of the tile's systems, for the block that has their last. It must be finished with its tile.
+  __device__ ReducedSystem whole_systems() const {
+    __syncthreads();
+    return ReducedSystem(p.exchange, number_of(0), coords.systems, tiling.systems.value, 0, partitions(), partitions(),
+                         tiling.reduced_lanes);
+  }
+
+  __device__ void check_whole_systems() const {
+    ReducedSystem group = whole_systems();
+    ResidualNorms norms = group.total_norms();
+    if (group.leads()) record_verdict(group.system, norms);
+  }
+
+  // Follows `collect`. True in the one thread for each system that knows it to be rejected. Of a cluster, only the
+  // first block finds that out, unless the solve is in place.
+  __device__ bool check_residual(ResidualNorms norms) const {
+    CyclicReduction<false> reduction = this->reduction();
+    if constexpr (SCOPE == CLUSTER) {
+      Cluster::wait();
+      if (!warp_has_reductions() || (coords.partition > 0 && !p.systems.in_place)) return false;
+      auto on = [&](int partition) { return partial(reduction_system) + partition; };
+      norms = gather_partials(on, reduction.count ? partitions() : 0, reduction.lane, reduction.lanes);
+      norms.add_across(min(reduction.lanes, LARGEST_CLUSTER));
+    }
+    if (!reduction.leads()) return false;
+    return slots(reduction_system)[coords.strips].rejected = !record_verdict(reduction_system, norms);
+  }
+
+  // Valid after `check_residual` and a barrier.
+  __device__ bool is_rejected() const { return slots(coords.system)[coords.strips].rejected; }
+
+  __device__ bool record_verdict(int system, const ResidualNorms& norms) const {
+    i64 index = first_status + system * p.systems.status_stride;
+    return p.statuses.record_verdict(index, norms.is_accepted(p.systems.n), SCOPE != CLUSTER || coords.partition == 0);
+  }
+
+  static constexpr int LARGEST_CLUSTER = 8;
+};

@@ -1,0 +1,21 @@
+// After the second pass: from the residual of each partition, accepts or rejects a system.
+#include "solve/partition/level.cuh"
+
+extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
+    check_residual(const __grid_constant__ Parameters p) {
+  release_next_kernel();
+  const Level& level = p.level;
+  ReducedSystem group = level.group();
+  wait_for_previous_kernel();
+
+  ResidualNorms norms = group.total_norms();
+  if (!group.leads()) return;
+  if (level.is_top()) {
+    i64 index = Offsets::of_number(p.systems, group.number()).status;
+    p.statuses.record_verdict(index, norms.is_accepted(p.systems.n));
+  } else {
+    // A row of the identity, whose unknown is zero, adds nothing to the norms.
+    LastRow harmless = LastRow::of(Row::identity(), {}, {});
+    level.above.residuals.state(group.number(), level.group_number()).publish({harmless, norms, {}});
+  }
+}

@@ -1,0 +1,18 @@
+// Between the two passes: from each partition's reduced rows, finds the unknowns between the partitions.
+#include "solve/partition/level.cuh"
+
+extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) solve_reduced(const __grid_constant__ Parameters p) {
+  release_next_kernel();
+  const Level& level = p.level;
+  ReducedSystem group = level.group();
+  wait_for_previous_kernel();
+
+  if (level.is_top()) return group.solve();
+  ReducedRows joined = group.join();
+  if (!level.descends) {
+    if (group.leads()) level.above.reduced.state(group.number(), level.group_number()).publish(joined);
+    return;
+  }
+  TileState<InterfaceValues> state = level.above.interfaces.state(group.number(), level.group_number());
+  group.substitute(group.leads() ? state.wait(state.load()) : InterfaceValues{});
+}

@@ -1,0 +1,120 @@
+// One thread's share of the check. The residual of its last row is left to whoever knows the next unknown.
+#pragma once
+#include "solve/common/residual_check.cuh"
+#include "solve/partition/thread_solve.cuh"
+
+// An identity row at an end of a system does not cut it, unless its value dwarfs the one that depends on it.
+__device__ inline bool is_like(Value end, Value next) { return modulus_at_least(end) <= 16 * modulus_at_least(next); }
+
+// A decoupled unknown that a neighbour depends on is a boundary value, and so a load.
+struct BoundaryValues {
+  bool reaches_on, was_decoupled = false;
+
+  __device__ explicit BoundaryValues(const OwnRows& rows) : reaches_on(!is_zero(rows.upper_before())) {}
+
+  __device__ void add(ResidualNorms& norms, const Row& row, Value before, Value x) {
+    if (was_decoupled && !is_zero(row.lower)) norms.loads += modulus_at_least(before);
+    was_decoupled = is_decoupled(row);
+    if (was_decoupled && reaches_on) norms.loads += modulus_at_least(x);
+    reaches_on = !is_zero(row.upper);
+  }
+};
+
+// For rows that may belong to parts which have nothing to do with each other, so that each is judged at its own
+// scale. `x` runs from the unknown before them.
+__device__ inline ResidualNorms check_cut_rows(const OwnRows& rows, const Value* x) {
+  ResidualNorms norms{};
+  norms.doubts = ResidualNorms::CUT;
+  BoundaryValues boundaries(rows);
+#pragma unroll 1
+  for (int i = 0; i < rows.coords.own_rows(); i++) {
+    bool is_last = i == rows.coords.own_rows() - 1;
+    Row row = rows.row(i, i == 0, is_last);
+    if (!is_last) norms.add_row(row, x[i], x[i + 1], x[i + 2]);
+    norms.add_structure(row);
+    boundaries.add(norms, row, x[i], x[i + 1]);
+  }
+  return norms;
+}
+
+// The same, quickly, for the usual mask: every row is dominant, and strictly so beside a zero. This crate's elimination
+// of such rows is stable, and a decoupled one is only a division, so none needs a scale of its own. Returns false,
+// with nothing of use in `norms`, for other rows.
+__device__ inline bool check_masked_rows(ResidualNorms& norms, const OwnRows& rows, const Row& last_row, Value before,
+                                         const Value (&x)[ROWS]) {
+  if (!fits_solution(norms.largest_unknown) || !is_finite(norms.unknowns + norms.residuals)) return false;
+  norms = {};
+  norms.doubts = ResidualNorms::CUT | ResidualNorms::ANCHORED;
+  BoundaryValues boundaries(rows);
+  bool is_strict = true;
+  auto add_couplings = [&](const Row& row, Value here) {
+    is_strict &= is_zero(row.lower) | is_zero(row.upper) ? is_strictly_dominant(row) : is_dominant(row);
+    // With a proof, the loads are not needed.
+    if constexpr (!ResidualNorms::CAN_PROVE) boundaries.add(norms, row, before, here);
+  };
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (rows.coords.stops_before(i + 1)) break;
+    Row row = rows.inner_row(i);
+    Residual residual = Residual::of(row, before, x[i], x[i + 1]);
+    if (!is_decoupled(row)) norms.add_coupled(residual);
+    add_couplings(row, x[i]);
+    before = x[i];
+  }
+  add_couplings(last_row, x[ROWS - 1]);
+  // Bounds on a modulus prove no dominance.
+  if (IS_COMPLEX<Matrix>) norms.compare_locally(norms.worst_residual, norms.largest_unknown);
+  return is_strict;
+}
+
+// The usual rows are coupled and dominant, and take the fewest instructions. They share one local scale, and only the
+// outer two are searched for an anchor, since to miss one costs only a repair.
+__device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  const TileCoords& coords = rows.coords;
+  bool starts = ENDS != PERIODIC && coords.starts_system(), ends = ENDS != PERIODIC && coords.ends_system();
+  ResidualNorms norms{};
+  Value previous = before;
+  bool in_range = true, dominant = true, coupled = true, first_is_strict = false;
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (coords.stops_before(i + 1)) break;
+    Row row = rows.inner_row(i);
+    Residual residual = Residual::of(row, previous, x[i], x[i + 1]);
+    norms.add_coupled(residual);
+    in_range &= residual.is_in_range(row.diag);
+    if (i == 0) first_is_strict = is_strictly_dominant(row);
+    if (i == 0 || ResidualNorms::CAN_PROVE) dominant &= is_dominant(row);
+    if (i == 0 && starts) coupled = !is_zero(row.upper) | is_like(x[0], x[1]);
+    else coupled &= !is_zero(row.lower) & !is_zero(row.upper);
+    previous = x[i];
+  }
+  Row last_row = rows.last_row();
+  Value last = x[ROWS - 1];
+  bool is_boundary_value = ends & (coords.own_rows() > 1) & is_zero(last_row.lower) & is_like(last, previous);
+  coupled &= is_boundary_value | (!is_zero(last_row.lower) & (ends | !is_zero(last_row.upper)));
+  norms.loads += is_boundary_value ? modulus_at_least(last) : 0;
+  bool last_is_strict = is_strictly_dominant(last_row);
+  norms.doubts =
+      (in_range ? 0 : ResidualNorms::OUT_OF_RANGE) | (first_is_strict | last_is_strict ? ResidualNorms::ANCHORED : 0);
+  Real neighbours = larger(modulus_at_least(before), modulus_at_least(last));
+  norms.compare_locally(norms.worst_residual, larger(norms.largest_unknown, neighbours));
+
+  bool is_plain = dominant & (first_is_strict | !coords.starts_system()) &
+                  (coords.ends_system() ? last_is_strict : is_dominant(last_row));
+  if (!coupled && in_range) {
+    __threadfence_block();  // Makes the compiler load the rows again, instead of keeping them all in registers.
+    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, x)) {
+      Value all[ROWS + 1] = {before};
+#pragma unroll
+      for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
+      norms = check_cut_rows(rows, all);
+    }
+  } else if (!is_plain || ResidualNorms::DISTRUSTS) {
+    if (!dominant) norms.doubts |= ResidualNorms::NO_PROOF;
+    // The second row too, as both end rows of a spline may be balanced.
+#pragma unroll 1
+    for (int i = 0, final = coords.own_rows() - 1; i <= final; i = i == 1 ? max(final, 2) : i + 1)
+      norms.add_structure(rows.row(i, i == 0, i == final));
+  }
+  return {x[0], LastRow::of(last_row, previous, last), norms};
+}

@@ -1,0 +1,200 @@
+// How a tile gets to its threads and back, in any layout, type and alignment.
+// Mirrors src/cuda/solve/native/partition/staging.rs.
+#pragma once
+#include "solve/partition/tile_coords.cuh"
+
+// Runs are contiguous in global memory, and go through shared memory in whole vectors.
+enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
+template <Operand K> constexpr LoadAlgorithm ALGORITHM = LoadAlgorithm(Config::ALGORITHMS[K]);
+
+// The first operand that has the same strides. Taking them from there lets the compiler share their arithmetic.
+template <Operand K> constexpr Operand ALIKE = Operand(Config::ALIKE[K]);
+
+// An array's runs in this tile, in bytes. Runs that are packed count as one.
+struct Runs {
+  char* global;
+  i64 stride;
+  u32 shared, pitch;
+  int count, bytes;
+};
+
+// Vectors at equal steps in global and in shared memory. It ends once it has gone `length`, in steps of `pace`.
+struct CopyCursor {
+  char* global;
+  i64 global_step;
+  int shared, shared_step;
+  int length, pace, gone = 0;
+
+  __device__ bool goes_on() const { return gone < length; }
+  __device__ char* in_shared() const { return dynamic_shared() + shared; }
+  __device__ void advance() { global += global_step, shared += shared_step, gone += pace; }
+};
+
+// Fetches what lies inside the array. Only tiles at the array's two ends come here.
+template <class Entry> __device__ __noinline__ void fetch_clipped(CopyCursor cursor, u64 begin, u64 end) {
+#pragma unroll 1
+  for (; cursor.goes_on(); cursor.advance()) {
+    u64 address = u64(cursor.global);
+    if (address >= begin && address + VECTOR_BYTES <= end) {
+      copy_vector_async(cursor.in_shared(), cursor.global);
+      continue;
+    }
+#pragma unroll
+    for (int at = 0; at < VECTOR_BYTES; at += sizeof(Entry))
+      if (address + at >= begin && address + at < end)
+        *(Entry*)(cursor.in_shared() + at) = *(Entry*)(cursor.global + at);
+  }
+}
+
+// One array's part of the tile. `at(i)` is row i of this thread.
+template <Operand K> struct OperandTile {
+  using Entry = Stored<K>;
+  static constexpr int SIZE = sizeof(Entry), PER_VECTOR = VECTOR_BYTES / SIZE;
+  static constexpr bool ALONG_ROWS = ALGORITHM<K> == RUNS_OF_ROWS,
+                        STAGED = ALONG_ROWS || ALGORITHM<K> == RUNS_OF_SYSTEMS;
+
+  const Array &array, &alike;
+  const Tiling& tiling;
+  const TileCoords& coords;
+  i64 offset;   // Of row 0 of the tile's first system.
+  Entry* tile;  // Its first element in global memory.
+  Entry* staged;
+
+  __device__ OperandTile(const Systems& systems, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
+      : array(systems.arrays[K]),
+        alike(systems.arrays[ALIKE<K>]),
+        tiling(tiling),
+        coords(coords),
+        offset(offsets.of[ALIKE<K>]) {
+    tile = address_of<K>(systems, offset + coords.first_row * row_stride());
+    int row = coords.strip * ROWS;
+    int index = ALONG_ROWS ? coords.system * staging().pitch + row : row * staging().pitch + coords.system;
+    staged = (Entry*)(dynamic_shared() + shared_start()) + index;
+  }
+
+  __device__ const Staging& staging() const { return tiling.staging[K]; }
+  __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ALGORITHM<K> == CONSTANT ? 0 : alike.row_stride; }
+  __device__ i64 system_offset() const { return offset + coords.system * alike.system_stride; }
+  __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % VECTOR_BYTES; }
+  __device__ u32 shared_start() const {
+    return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? VECTOR_BYTES : 1)));
+  }
+
+  __device__ Entry* global() const {
+    if constexpr (ALGORITHM<K> == CONSTANT) return tile;
+    else return tile + coords.system * alike.system_stride + coords.strip * ROWS * row_stride();
+  }
+
+  __device__ Loaded<K> at(int i) const {
+    if constexpr (STAGED) return loaded<K>(staged[ALONG_ROWS ? i : i * int(staging().pitch)]);
+    else return loaded<K>(global()[i * row_stride()]);
+  }
+
+  // The row before this thread's first, which for the first thread lies outside the tile.
+  __device__ Loaded<K> before_tile() const { return loaded<K>(global()[-row_stride()]); }
+
+  __device__ Runs runs(int skip_first = 0, int skip_last = 0) const {
+    Runs runs{(char*)tile,
+              SIZE * (ALONG_ROWS ? alike.system_stride : alike.row_stride),
+              shared_start(),
+              staging().pitch * SIZE,
+              (ALONG_ROWS ? coords.systems : coords.rows) - skip_first - skip_last,
+              SIZE * (ALONG_ROWS ? coords.rows : coords.systems)};
+    if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
+    if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
+      runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
+    return runs;
+  }
+
+  // Shares out the vectors that the runs touch, or with `INNER` just those that they fill.
+  template <bool INNER, class Visit> __device__ void for_each_cursor(const Runs& runs, Visit visit) const {
+    const Staging& staging = this->staging();
+    if (staging.hop == 0) {
+      int step = tiling.threads * VECTOR_BYTES, lead = this->lead(runs.shared);
+      int at = threadIdx.x * VECTOR_BYTES - lead + (INNER && lead ? VECTOR_BYTES : 0);
+      int length = runs.count > 0 ? runs.bytes - (INNER ? VECTOR_BYTES - 1 : 0) - at : 0;
+      visit(CopyCursor{runs.global + at, step, int(runs.shared) + at, step, length, step});
+      return;
+    }
+    u32 items = staging.hop * staging.vectors.value;
+#pragma unroll 1
+    for (u32 first = 0; first < items; first += tiling.threads) {
+      u32 run = first + threadIdx.x, vector = split(run, staging.vectors);
+      int shared = runs.shared + run * runs.pitch, at = vector * VECTOR_BYTES - lead(shared);
+      bool is_wanted = run < staging.hop && (INNER ? at >= 0 && at + VECTOR_BYTES <= runs.bytes : at < runs.bytes);
+      visit(CopyCursor{runs.global + run * runs.stride + at, staging.hop * runs.stride, shared + at,
+                       int(staging.hop * runs.pitch), is_wanted ? runs.count - int(run) : 0, int(staging.hop)});
+    }
+  }
+
+  // Whether it is plain, without looking at addresses, that every vector of the tile lies inside the array.
+  __device__ bool is_plainly_inside() const {
+    return !STAGED || staging().is_exact || (!ALONG_ROWS && coords.is_flanked);
+  }
+
+  // Between overlapped passes the cache is precious, so whatever will not be read again is the first to leave it.
+  __device__ void copy_vector(const CopyCursor& cursor) const {
+    if constexpr (SCOPE != BOTH_PASSES) copy_vector_async<!ALONG_ROWS>(cursor.in_shared(), cursor.global);
+    else copy_vector_async<!ALONG_ROWS>(cursor.in_shared(), cursor.global, coords.policy);
+  }
+  template <class T> __device__ static void put(T* global, T value) {
+    if constexpr (SCOPE != BOTH_PASSES) *global = value;
+    else store_streaming(global, value);
+  }
+
+  // Starts the copy to shared memory. It takes whole vectors, neighbours and all.
+  __device__ void fetch(bool is_known_inside) const {
+    if constexpr (STAGED) {
+      // Where the rows that are never read are whole runs, they are left out.
+      Runs all = runs(!ALONG_ROWS && K == LOWER && coords.partition == 0,
+                      !ALONG_ROWS && K == UPPER && coords.is_last_partition);
+      u64 first = u64(all.global), end = first + (all.count - 1) * all.stride + all.bytes;
+      bool is_inside = is_known_inside || staging().is_exact ||
+                       (all.stride >= 0 && first / VECTOR_BYTES * VECTOR_BYTES >= array.begin &&
+                        end <= array.end / VECTOR_BYTES * VECTOR_BYTES);
+      for_each_cursor<false>(all, [&](CopyCursor cursor) {
+        if (!is_inside) return fetch_clipped<Entry>(cursor, array.begin, array.end);
+#pragma unroll UNROLL
+        for (u32 step = 0; step < staging().steps; step++, cursor.advance())
+          if (cursor.goes_on()) copy_vector(cursor);
+      });
+    }
+  }
+
+  __device__ void stage(const Value (&values)[ROWS]) const {
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+      if (coords.stops_before(i)) break;
+      staged[i] = convert<Entry>(values[i]);
+    }
+  }
+
+  // Copies what was staged to global memory, and not a byte more.
+  __device__ void flush() const {
+    Runs all = runs();
+    for_each_cursor<true>(all, [&](CopyCursor cursor) {
+#pragma unroll UNROLL
+      for (u32 step = 0; step < staging().steps; step++, cursor.advance())
+        if (cursor.goes_on()) put((uint4*)cursor.global, *(uint4*)cursor.in_shared());
+    });
+    if (staging().is_exact) return;
+#pragma unroll 1
+    for (u32 item = threadIdx.x; item < all.count * 2 * PER_VECTOR; item += tiling.threads) {
+      u32 run = item / (2 * PER_VECTOR), shared = all.shared + run * all.pitch;
+      int head = min(int(-shared % VECTOR_BYTES), all.bytes), at = item % PER_VECTOR * SIZE;
+      bool in_head = item / PER_VECTOR % 2 == 0;
+      if (!in_head) at += head + (all.bytes - head) / VECTOR_BYTES * VECTOR_BYTES;
+      if (at < (in_head ? head : all.bytes))
+        *(Entry*)(all.global + run * all.stride + at) = *(Entry*)(dynamic_shared() + shared + at);
+    }
+  }
+
+  __device__ void store(const Value (&values)[ROWS]) const {
+    Entry* to = global();
+#pragma unroll
+    for (int i = 0; i < ROWS; i++, to += row_stride()) {
+      if (coords.stops_before(i)) break;
+      put(to, convert<Entry>(values[i]));
+    }
+  }
+};

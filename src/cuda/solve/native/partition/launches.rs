@@ -1,0 +1,116 @@
+//! Queues the launches of a recipe.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUdeviceptr;
+
+use super::levels::LevelParameters;
+use super::recipe::{Recipe, Step};
+use super::tile_state::{self, Exchange};
+use super::tiling::{Tiling, TilingParameters};
+use crate::Result;
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
+use crate::cuda::memory::regions::{Region, Regions};
+use crate::cuda::solve::call::Call;
+use crate::cuda::solve::native::systems::{Strided, Systems};
+use crate::cuda::solve::statuses::StatusBuffers;
+use crate::problem::Spec;
+use crate::strategy::KernelShape;
+
+/// Mirrors `Parameters` in kernels/solve/partition/level.cuh.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct ReducedParameters {
+    systems: Systems,
+    statuses: StatusBuffers,
+    level: LevelParameters,
+}
+mirror!(ReducedParameters: systems, statuses, level);
+
+/// Mirrors `Parameters` in kernels/solve/partition/block_solve.cuh.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct TileParameters {
+    systems: Systems,
+    statuses: StatusBuffers,
+    exchange: Exchange,
+    tiles: Divisor,
+    lag: u32,
+    tiling: TilingParameters,
+}
+mirror!(TileParameters: systems, statuses, exchange, tiles, lag, tiling);
+
+/// A recipe with its kernels and scratch.
+pub struct Fast {
+    recipe: Recipe,
+    kernels: Vec<Kernel>,
+    /// For the kernels that touch no array.
+    systems: Systems,
+    states: Region,
+    /// Where the right-hand side is kept for repair, if it is.
+    pub backup: Option<Region>,
+}
+
+impl Fast {
+    /// `kernels` are those of `recipe.sources`.
+    pub fn new(spec: &Spec, recipe: Recipe, kernels: Vec<Kernel>, regions: &mut Regions) -> Result<Self> {
+        let states = regions.reserve(recipe.exchange_bytes, Some(tile_state::EMPTY));
+        let backup = recipe.backup.map(|_| regions.reserve(recipe.backup_bytes(spec), None));
+        let systems = Systems::new(spec, &Strided::operands(spec))?;
+        Ok(Self { recipe, kernels, systems, states, backup })
+    }
+
+    pub fn shape(&self) -> KernelShape {
+        self.recipe.tile.shape
+    }
+
+    /// # Safety
+    /// As for `Native::enqueue`.
+    pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
+        let &Call { stream, ref origins, statuses, regions } = call;
+        let Recipe { tile, steps, exchange, lag, .. } = &self.recipe;
+        let mut kernels = &self.kernels[..];
+        for step in steps {
+            match step {
+                Step::Tiles(pass) => {
+                    let backup = self.backup.map_or(0, |backup| regions[backup]);
+                    let systems = pass.systems.at(origins, backup, candidate);
+                    let choice = usize::from(!is_as_aligned_as(&pass.tilings[0], &systems));
+                    let tiling = &pass.tilings[choice];
+                    let launch = Launch::new(tile.blocks(), tile.threads, tiling.shared_bytes)?.overlapping();
+                    let launch = Launch { cluster: tile.cluster() as u32, ..launch };
+                    let parameters = TileParameters {
+                        systems,
+                        statuses,
+                        exchange: exchange.at(regions[self.states]),
+                        tiles: Divisor::new(tile.inner_extent.div_ceil(tile.systems)),
+                        lag: *lag as u32,
+                        tiling: tiling.parameters,
+                    };
+                    // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
+                    unsafe { kernels[choice].launch(stream, launch, &parameters)? };
+                    kernels = &kernels[pass.tilings.len()..];
+                }
+                Step::SolveReduced(levels) | Step::CheckResidual(levels) => {
+                    for level in levels {
+                        let parameters = ReducedParameters {
+                            systems: self.systems,
+                            statuses,
+                            level: level.parameters(regions[self.states]),
+                        };
+                        // SAFETY: these kernels touch only the tile states and the statuses, which are sized for the batch.
+                        unsafe { kernels[0].launch(stream, level.launch, &parameters)? };
+                    }
+                    kernels = &kernels[1..];
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_as_aligned_as(tiling: &Tiling, systems: &Systems) -> bool {
+    let mut arrays = tiling.parameters.staging.iter().zip(&systems.arrays);
+    arrays
+        .all(|(staging, array)| staging.is_aligned == 0 || array.row_zero.is_multiple_of(VECTOR_BYTES as u64))
+}

@@ -1,0 +1,94 @@
+//! The launches that solve the reduced systems of long systems, and check their residuals. Mirrors kernels/solve/partition/level.cuh.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUdeviceptr;
+
+use super::tile_state::{Exchange, SYSTEMS_TO_A_SECTOR};
+use super::tiling::{ReducedSystem, Sizes};
+use crate::Result;
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{Divisor, Launch, WARP};
+use crate::problem::Spec;
+
+pub(super) const MOST_THREADS: usize = 256;
+/// Every device gives a block this much.
+const MOST_SHARED_BYTES: usize = 48 << 10;
+
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct LevelParameters {
+    exchange: Exchange,
+    above: Exchange,
+    batch: i64,
+    partitions: u32,
+    run_partitions: u32,
+    width: u32,
+    lanes: u32,
+    groups: Divisor,
+    descends: u32,
+}
+mirror!(LevelParameters: exchange, above, batch, partitions, run_partitions, width, lanes, groups, descends);
+
+/// The partitions of every system, cut into groups that a block can hold.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Level {
+    pub launch: Launch,
+    parameters: LevelParameters,
+}
+
+impl Level {
+    /// From the level of `exchange`'s partitions up to one with a single group. The exchanges of the upper levels are added to
+    /// the scratch at `end`.
+    pub fn all(
+        spec: &Spec,
+        exchange: Exchange,
+        partitions: usize,
+        across: bool,
+        end: &mut usize,
+    ) -> Result<Vec<Self>> {
+        let most_slots = MOST_SHARED_BYTES / Sizes::of(spec).slot;
+        let sectors =
+            (most_slots / (partitions + 2) / SYSTEMS_TO_A_SECTOR).clamp(1, WARP / SYSTEMS_TO_A_SECTOR);
+        let width = if across { sectors * SYSTEMS_TO_A_SECTOR } else { 1 };
+        let longest_group = most_slots / width - 2;
+        // Levels follow one another, so they are soonest done with groups of one length.
+        let count = (partitions.max(2) - 1).ilog(longest_group) + 1;
+        let run_partitions =
+            (1..longest_group).find(|group| group.pow(count) >= partitions).unwrap_or(longest_group);
+        let group = ReducedSystem::new(spec, width, run_partitions, MOST_THREADS);
+        let threads = (width * group.lanes).next_multiple_of(WARP);
+
+        let groups = partitions.div_ceil(run_partitions);
+        let above = if groups > 1 { Exchange::new(spec, groups, across, end) } else { Exchange::default() };
+        let mut levels = vec![Self {
+            launch: Launch::new(spec.batch.div_ceil(width) * groups, threads, group.shared_bytes)?
+                .overlapping(),
+            parameters: LevelParameters {
+                exchange,
+                above,
+                batch: spec.batch as i64,
+                partitions: partitions as u32,
+                run_partitions: run_partitions as u32,
+                width: width as u32,
+                lanes: group.lanes as u32,
+                groups: Divisor::new(groups),
+                descends: 0,
+            },
+        }];
+        if groups > 1 {
+            levels.extend(Self::all(spec, above, groups, across, end)?);
+        }
+        Ok(levels)
+    }
+
+    /// The same level, once the one above has been solved.
+    pub fn descending(mut self) -> Self {
+        self.parameters.descends = 1;
+        self
+    }
+
+    pub fn parameters(&self, scratch: CUdeviceptr) -> LevelParameters {
+        let LevelParameters { exchange, above, .. } = self.parameters;
+        LevelParameters { exchange: exchange.at(scratch), above: above.at(scratch), ..self.parameters }
+    }
+}

@@ -1,0 +1,59 @@
+//! What cards other than the H100 are given.
+
+use super::*;
+use crate::cuda::solve::native::partition::recipe::Step;
+use crate::{Layout, Problem, Scalar};
+
+fn large<T: Scalar>(layout: fn(usize, usize) -> Layout, n: usize) -> Spec {
+    Spec::new(&Problem::<T>::new(layout(n, 1 << 17))).unwrap()
+}
+
+#[test]
+fn interleaved_systems_take_one_pass_while_their_aligned_tile_fits() {
+    let h100_with_99_kb = Limits {
+        shared_bytes_per_multiprocessor: 100 << 10,
+        shared_bytes_per_block: 99 << 10,
+        largest_cluster: 1,
+        ..Limits::H100
+    };
+    for (limits, lengths) in [
+        (h100_with_99_kb, 254..=256),
+        (Limits::RTX_4090, 254..=352),
+        (Limits::RTX_5090, 254..=352),
+        (Limits::T4, 163..=224),
+    ] {
+        for n in lengths {
+            let recipe = best(&large::<f32>(Layout::interleaved, n), Answers::Own, &limits).unwrap();
+            assert!(!recipe.tile.has_passes(), "n = {n} takes {:?} with {limits:?}", recipe.tile.shape);
+            let Step::Tiles(pass) = &recipe.steps[0] else { panic!("{recipe:?}") };
+            assert_eq!(pass.tilings.len(), 2);
+            assert!(pass.tilings.iter().all(|tiling| tiling.shared_bytes <= limits.shared_bytes_per_block));
+        }
+    }
+}
+
+#[test]
+fn an_h100_takes_the_largest_tiles_only_on_demand() {
+    let spec = large::<f32>(Layout::interleaved, 593);
+    let demanded: Strategy = "native/r25-s16-b1".parse().unwrap();
+    let recipe = Recipe::new(&spec, demanded.shape.unwrap(), Answers::Own, &Limits::H100).unwrap();
+    assert!(recipe.stages_less_when_unaligned());
+    assert!(ranked(&spec, &Limits::H100).iter().all(|&(strategy, _)| strategy != demanded));
+    for answers in [Answers::Own, Answers::InSolution] {
+        assert!(!best(&spec, answers, &Limits::H100).unwrap().stages_less_when_unaligned());
+    }
+}
+
+#[test]
+fn the_estimate_follows_the_bandwidth_and_the_rate_of_f64() {
+    let (singles, doubles) = (large::<f32>(Layout::strided, 256), large::<f64>(Layout::strided, 256));
+    let slowdown = |spec, limits| ranked(spec, &limits)[0].1 / ranked(spec, &Limits::H100)[0].1;
+    let narrow = Limits { bytes_per_us: Limits::H100.bytes_per_us / 4, ..Limits::H100 };
+    assert!((3.0..4.0).contains(&slowdown(&singles, narrow)), "{}", slowdown(&singles, narrow));
+
+    let consumer = Limits { doubles_per_cycle: 2, ..Limits::H100 };
+    assert_eq!(slowdown(&singles, consumer), 1.0);
+    // 44 operations for each of 2^25 rows, two at a time on each of 132 multiprocessors, take 2.8 ms.
+    let doubles_us = ranked(&doubles, &consumer)[0].1;
+    assert!((2800.0..4500.0).contains(&doubles_us), "{doubles_us}");
+}

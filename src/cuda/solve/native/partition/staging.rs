@@ -1,0 +1,164 @@
+//! How each array reaches a tile's threads, and where it lies in shared memory. Mirrors kernels/solve/partition/tile_io.cuh.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::tile_shape::TileShape;
+use crate::cuda::driver::compile::mirror::mirror;
+use crate::cuda::driver::kernel::{Divisor, SECTOR, VECTOR_BYTES, WARP};
+use crate::cuda::solve::native::systems::Strided;
+
+/// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
+const LONGEST_UNSTAGED: usize = 3;
+/// Bytes that a run must have to be worth its padding.
+const SHORTEST_RUN: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LoadAlgorithm {
+    Direct,
+    Constant,
+    RunsOfRows,
+    RunsOfSystems,
+}
+
+impl LoadAlgorithm {
+    pub fn of(Strided { array, batch_strides, .. }: &Strided, tile: &TileShape, is_output: bool) -> Self {
+        let fills_runs =
+            tile.systems * array.element.size() >= SHORTEST_RUN || array.row_stride == tile.systems as isize;
+        match (array.row_stride, batch_strides[0]) {
+            _ if array.reach.is_empty() => Self::Direct,
+            (0, 0) if !is_output => Self::Constant,
+            (_, system_stride) if tile.alone && (tile.rows <= LONGEST_UNSTAGED || system_stride == 1) => {
+                Self::Direct
+            }
+            (1, _) => Self::RunsOfRows,
+            // A warp's stores along systems are contiguous as they are.
+            (_, 1) if fills_runs && !is_output => Self::RunsOfSystems,
+            _ => Self::Direct,
+        }
+    }
+
+    pub fn is_staged(self) -> bool {
+        matches!(self, Self::RunsOfRows | Self::RunsOfSystems)
+    }
+}
+
+/// Mirrors `Staging` in kernels/solve/partition/tile_coords.cuh, which explains the fields.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Staging {
+    pub offset: u32,
+    pub pitch: u32,
+    vectors: Divisor,
+    pub hop: u32,
+    pub steps: u32,
+    pub is_aligned: u32,
+    pub is_exact: u32,
+}
+mirror!(Staging: offset, pitch, vectors, hop, steps, is_aligned, is_exact);
+
+impl Staging {
+    /// The staging of an array that takes runs, and its size in bytes. With `trusts_origin` it assumes that the
+    /// buffer starts a vector, as allocations do.
+    pub fn new(
+        strided: &Strided,
+        algorithm: LoadAlgorithm,
+        tile: &TileShape,
+        is_output: bool,
+        trusts_origin: bool,
+    ) -> (Self, usize) {
+        let Strided { array, batch_strides, origin, is_shifted } = strided;
+        let (size, along_rows) = (array.element.size(), algorithm == LoadAlgorithm::RunsOfRows);
+        let (per_vector, per_sector) = (VECTOR_BYTES / size, SECTOR / size);
+        let (runs, len, stride) = match along_rows {
+            true => (tile.systems, tile.tile_rows(), batch_strides[0]),
+            false => (tile.tile_rows(), tile.systems, array.row_stride),
+        };
+        let on_vectors = |elements: isize| elements % per_vector as isize == 0;
+        // An output is packed only if nothing lies between its runs, since packing would overwrite that.
+        let can_pack = runs == 1
+            || if is_output {
+                stride == len as isize && tile.partitions == 1
+            } else {
+                (0..=len as isize).contains(&stride)
+            };
+        let tiles_are_aligned = trusts_origin
+            && on_vectors(*origin as isize + array.row_zero)
+            && (tile.partitions == 1 || on_vectors(array.row_stride.wrapping_mul(tile.tile_rows() as isize)))
+            && on_vectors(batch_strides[0].wrapping_mul(tile.systems as isize))
+            && batch_strides[1..].iter().all(|&stride| on_vectors(stride));
+        // Leaving out the first run, as the kernel does for the lower diagonal, must not move the start either.
+        let is_aligned = tiles_are_aligned && (on_vectors(stride) || (can_pack && along_rows));
+        // How far into its first vector a run can start.
+        let lead = if is_aligned { 0 } else { per_vector - 1 };
+
+        let mut pitch = match runs {
+            1 => 0,
+            _ if can_pack => stride as usize,
+            _ => {
+                len + lead
+                    + (stride.wrapping_sub((len + lead) as isize)).rem_euclid(per_sector as isize) as usize
+            }
+        };
+        if along_rows && is_aligned && on_vectors(stride) && pitch >= len {
+            // Padding must save conflicts in proportion to the room that it takes.
+            let cost =
+                |&padded: &usize| bank_conflicts(tile, algorithm, padded, size, true) * len + 6 * padded;
+            pitch = (0..4)
+                .map(|extra| pitch + extra * per_sector)
+                .min_by_key(cost)
+                .expect("the range is not empty");
+        }
+        let is_packed = runs == 1 || (can_pack && pitch as isize == stride);
+        let bytes = ((lead + (runs - 1) * pitch + len) * size).next_multiple_of(VECTOR_BYTES);
+        let vectors = (len + lead).div_ceil(per_vector);
+        // As many runs as the block can cover at once, in a multiple that keeps each thread's alignment.
+        let period = if on_vectors(stride) { 1 } else { per_vector };
+        let hop = (tile.threads / vectors / period).max(1) * period;
+        let whole_len = if along_rows { tile.n } else { tile.inner_extent };
+        let is_exact = is_aligned
+            && [whole_len, len, pitch].into_iter().all(|elements| on_vectors(elements as isize))
+            && !(along_rows && *is_shifted);
+        let staging = Self {
+            offset: 0,
+            pitch: pitch as u32,
+            vectors: Divisor::new(vectors),
+            hop: if is_packed { 0 } else { hop as u32 },
+            steps: if is_packed { (bytes / VECTOR_BYTES).div_ceil(tile.threads) } else { runs.div_ceil(hop) }
+                as u32,
+            is_aligned: is_aligned.into(),
+            is_exact: is_exact.into(),
+        };
+        (staging, (bytes + VECTOR_BYTES).next_multiple_of(SECTOR))
+    }
+}
+
+/// How many times over the first warp uses its busiest bank when each thread reads a row of a staged array.
+pub(super) fn bank_conflicts(
+    tile: &TileShape,
+    algorithm: LoadAlgorithm,
+    pitch: usize,
+    size: usize,
+    is_aligned: bool,
+) -> usize {
+    let along_rows = algorithm == LoadAlgorithm::RunsOfRows;
+    // The compiler widens a thread's loads as far as it can prove them aligned.
+    let known_alignment =
+        1 << (((pitch | if tile.alone { 0 } else { tile.rows }) * size) | VECTOR_BYTES).trailing_zeros();
+    let width = if is_aligned && along_rows { known_alignment } else { size }.max(4);
+    let (system_step, row_step) = if along_rows { (pitch, 1) } else { (1, pitch) };
+    let lanes = (4 * WARP / width).min(tile.systems * tile.strips);
+    let mut units = [usize::MAX; WARP];
+    for (thread, unit) in units[..lanes].iter_mut().enumerate() {
+        let (system, strip) = match tile.systems_first {
+            true => (thread % tile.systems, thread / tile.systems),
+            false => (thread / tile.strips, thread % tile.strips),
+        };
+        *unit = (system * system_step + strip * tile.rows * row_step) * size / width;
+    }
+    let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
+    // Threads that read the same place are served together.
+    for lane in (0..lanes).filter(|&lane| lane == 0 || units[lane] != units[lane - 1]) {
+        uses[units[lane] % banks] += 1;
+    }
+    uses.into_iter().max().unwrap_or(1)
+}

@@ -1,0 +1,140 @@
+//! From a kernel shape to tiles, threads and registers.
+
+use crate::cuda::Limits;
+use crate::cuda::driver::kernel::{Launch, WARP};
+use crate::cuda::solve::native::traits::{shares_matrix, systems_first};
+use crate::problem::{Ends, Spec};
+use crate::strategy::{KernelShape, Split};
+
+pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
+/// The driver keeps this much shared memory for each block.
+const RESERVED_SHARED_BYTES: usize = 1024;
+const LARGEST_BLOCK: usize = 1024;
+const MOST_RESIDENT_BLOCKS: usize = 32;
+const MOST_REGISTERS_PER_THREAD: usize = 255;
+
+/// How a problem is cut into tiles, a block to each.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct TileShape {
+    pub shape: KernelShape,
+    pub n: usize,
+    pub inner_extent: usize,
+    /// Of each thread.
+    pub rows: usize,
+    /// Threads of each system in a tile.
+    pub strips: usize,
+    /// In a tile.
+    pub systems: usize,
+    /// Tiles along one system.
+    pub partitions: usize,
+    pub tiles: usize,
+    pub threads: usize,
+    pub registers: usize,
+    /// A thread takes a whole system.
+    pub alone: bool,
+    /// The tile's systems have one matrix, so what elimination makes of it is kept once, in shared memory.
+    pub shares_substitutions: bool,
+    /// Neighbouring threads take neighbouring systems, rather than the next rows.
+    pub systems_first: bool,
+}
+
+impl TileShape {
+    /// Fails with the reason why the shape does not fit the problem or the device.
+    pub fn new(spec: &Spec, shape: KernelShape, limits: &Limits) -> Result<Self, &'static str> {
+        let (n, inner_extent) = (spec.n, spec.batch_axes[0].extent);
+        let (rows, systems) =
+            (usize::from(shape.rows_per_thread).min(n), usize::from(shape.systems_per_block));
+        let strips = match shape.split {
+            Split::Blocks(blocks) => n.div_ceil(rows * usize::from(blocks)),
+            Split::Passes(strips) | Split::Overlapped(strips) => usize::from(strips).min(n.div_ceil(rows)),
+        };
+        let partitions = n.div_ceil(rows * strips);
+        let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
+        let alone = rows == n && shape.split == Split::Blocks(1);
+        let shares_substitutions = !alone && systems > 1 && shares_matrix(spec);
+        // A back substitution for each row, and a reduction's working set.
+        let substitution_words = value_words + 2 * matrix_words;
+        let own_words =
+            if shares_substitutions { (rows + 8) * value_words } else { rows * substitution_words };
+        let tile = Self {
+            shape: KernelShape { rows_per_thread: rows as u16, ..shape },
+            n,
+            inner_extent,
+            rows,
+            strips,
+            systems,
+            partitions,
+            tiles: inner_extent.div_ceil(systems) * partitions * (spec.batch / inner_extent),
+            threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
+            registers: (own_words + 4 * substitution_words + 16).next_multiple_of(8),
+            alone,
+            shares_substitutions,
+            systems_first: systems_first(spec),
+        };
+        match shape.split {
+            Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
+            Split::Blocks(blocks) if partitions != usize::from(blocks) => {
+                Err("some blocks would have no rows")
+            }
+            Split::Blocks(_) if partitions > limits.largest_cluster => {
+                Err("the cluster is too large for the device")
+            }
+            _ if spec.ends == Ends::Folded && !tile.alone => {
+                Err("a periodic system this short needs one thread")
+            }
+            _ if tile.registers > MOST_REGISTERS_PER_THREAD => Err("a thread would need too many registers"),
+            _ if tile.threads > tile.most_threads() => Err("a block would need too many threads"),
+            _ if tile.blocks() > Launch::MOST_BLOCKS => Err("the grid would have too many blocks"),
+            _ => Ok(tile),
+        }
+    }
+
+    pub fn tile_rows(&self) -> usize {
+        self.n.min(self.rows * self.strips)
+    }
+
+    /// Whether a tile's runs of systems leave gaps for its neighbours.
+    pub fn has_gaps(&self) -> bool {
+        self.systems_first && self.systems < self.inner_extent && !self.alone
+    }
+
+    pub fn has_passes(&self) -> bool {
+        self.shape.split.has_passes()
+    }
+
+    pub fn is_overlapped(&self) -> bool {
+        matches!(self.shape.split, Split::Overlapped(_))
+    }
+
+    /// Blocks in each launch of tiles.
+    pub fn blocks(&self) -> usize {
+        if self.is_overlapped() { self.tiles.saturating_mul(2) } else { self.tiles }
+    }
+
+    pub fn cluster(&self) -> usize {
+        if self.has_passes() { 1 } else { self.partitions }
+    }
+
+    /// The threads that a multiprocessor has registers for. It shares them out among four schedulers, by warps.
+    fn resident_threads(&self) -> usize {
+        REGISTERS_PER_MULTIPROCESSOR / self.registers / (4 * WARP) * (4 * WARP)
+    }
+
+    /// How many blocks with this much shared memory fit on a multiprocessor at once.
+    pub fn resident_blocks(&self, shared_bytes: usize, limits: &Limits) -> usize {
+        (limits.shared_bytes_per_multiprocessor / (shared_bytes + RESERVED_SHARED_BYTES))
+            .min(self.resident_threads().min(limits.threads_per_multiprocessor) / self.threads)
+            .clamp(1, MOST_RESIDENT_BLOCKS)
+    }
+
+    /// The largest block that there are registers for.
+    pub fn most_threads(&self) -> usize {
+        self.resident_threads().min(LARGEST_BLOCK)
+    }
+
+    /// About three reduced rows to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
+    pub fn reduction_lanes(&self) -> usize {
+        let lanes = (self.strips / 3).max((WARP / self.systems).min(self.strips / 2));
+        1 << lanes.clamp(1, WARP).ilog2()
+    }
+}

@@ -1,0 +1,68 @@
+//! Where blocks leave word of the partitions of long systems. Mirrors kernels/solve/partition/tile_state.cuh.
+
+use bytemuck::{Pod, Zeroable};
+use cudarc::driver::sys::CUdeviceptr;
+
+use super::tiling::Sizes;
+use crate::cuda::driver::compile::mirror::{holds, mirror, same_values};
+use crate::cuda::driver::kernel::SECTOR;
+use crate::problem::Spec;
+
+/// What every byte of a tile state holds while it is empty.
+pub(super) const EMPTY: u8 = 0xff;
+const WORD: usize = size_of::<u64>();
+/// Tile states lie side by side in groups of this many systems, which fill a sector.
+pub(super) const SYSTEMS_TO_A_SECTOR: usize = SECTOR / WORD;
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+struct TileStates {
+    words: u64,
+    system_stride: i64,
+    partition_stride: i64,
+    word_stride: i64,
+}
+mirror!(TileStates: words, system_stride, partition_stride, word_stride);
+
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Exchange {
+    reduced: TileStates,
+    interfaces: TileStates,
+    residuals: TileStates,
+}
+mirror!(Exchange: reduced, interfaces, residuals);
+
+/// What the kernels' mail shares with this file, beyond their parameters.
+pub(super) fn mirrors() -> String {
+    same_values(&[("sizeof(Word)", WORD)])
+        + &holds(&format!("EMPTY == {:#x}", u64::from_ne_bytes([EMPTY; WORD])))
+        + &holds("sizeof(InterfaceValues) == 2 * sizeof(Value)")
+}
+
+impl Exchange {
+    /// An exchange for `partitions` of each system. It starts at byte `end` of the scratch, and moves that on. With
+    /// `across`, the same word of neighbouring systems lies side by side.
+    pub fn new(spec: &Spec, partitions: usize, across: bool, end: &mut usize) -> Self {
+        let sizes = Sizes::of(spec);
+        let systems = if across { spec.batch.next_multiple_of(SYSTEMS_TO_A_SECTOR) } else { spec.batch };
+        let mut states = |bytes: usize| {
+            let words = bytes.div_ceil(WORD);
+            let strides = if across { [1, words * systems, systems] } else { [words * partitions, words, 1] };
+            let [system_stride, partition_stride, word_stride] = strides.map(|stride| stride as i64);
+            let states = TileStates { words: *end as u64, system_stride, partition_stride, word_stride };
+            *end = end.saturating_add((systems * partitions).saturating_mul(words * WORD));
+            states
+        };
+        Self {
+            reduced: states(sizes.reduced),
+            interfaces: states(2 * spec.arithmetic.size()),
+            residuals: states(sizes.partial),
+        }
+    }
+
+    pub fn at(self, scratch: CUdeviceptr) -> Self {
+        let at = |states: TileStates| TileStates { words: scratch + states.words, ..states };
+        Self { reduced: at(self.reduced), interfaces: at(self.interfaces), residuals: at(self.residuals) }
+    }
+}

@@ -1,0 +1,54 @@
+//! What a problem's layout and size mean for every native kernel. Times are microseconds on an H100, from which other
+//! devices are scaled.
+
+use crate::Operand;
+use crate::cuda::Limits;
+use crate::problem::Spec;
+
+/// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
+const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
+pub(super) const LAUNCH: f64 = 5.9;
+/// What an H100's memory delivers.
+const BYTES_PER_US: f64 = 3.102e6;
+
+/// The bytes that any solve must move.
+pub(super) fn traffic(spec: &Spec) -> usize {
+    spec.arrays
+        .values()
+        .map(|array| array.reach.len().min(spec.n * spec.batch).saturating_mul(array.element.size()))
+        .fold(0, usize::saturating_add)
+}
+
+pub(super) fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
+    traffic(spec) as f64 / BYTES_PER_US * limits.memory_slowness()
+}
+
+/// How much longer arithmetic takes than in f32.
+pub(super) fn width_factor(spec: &Spec) -> f64 {
+    (spec.arithmetic.size() as f64 / 4.0).powf(0.6)
+}
+
+pub(super) fn is_large(spec: &Spec) -> bool {
+    spec.n * spec.batch >= FEWEST_UNKNOWNS_OF_LARGE
+}
+
+/// Whether the problem gets a kernel fixed to its tiling. That saves a small one two microseconds and costs a second
+/// to compile, so small ones share kernels, except at the few sizes that are commonest.
+pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
+    is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
+}
+
+/// Whether, in most arrays, neighbouring systems lie closer together than neighbouring rows.
+pub(super) fn systems_first(spec: &Spec) -> bool {
+    let distances = spec.arrays.iter().map(|(operand, array)| {
+        (spec.batch_axes[0].strides[operand].unsigned_abs(), array.row_stride.unsigned_abs())
+    });
+    let votes =
+        distances.filter(|&(system, row)| system > 0 && row > 0).map(|(system, row)| row.cmp(&system) as i32);
+    votes.sum::<i32>() > 0
+}
+
+/// Whether the systems of a tile have one matrix.
+pub(super) fn shares_matrix(spec: &Spec) -> bool {
+    Operand::MATRIX.iter().all(|&operand| spec.batch_axes[0].strides[operand] == 0)
+}

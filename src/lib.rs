@@ -85,6 +85,10 @@ struct MigratingExamples;
 struct TuningExamples;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+struct EmbeddingExamples;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/factoring.md")]
 struct FactoringExamples;
 

@@ -145,7 +145,7 @@ impl Reorderer {
         finish: Finish,
     ) -> Result<()> {
         for (group, kernels) in self.groups.iter().zip(self.kernels.chunks(2)) {
-            for members in group.members.vectors(MOST_ARRAYS) {
+            for members in group.members.chunks(MOST_ARRAYS) {
                 let mut arrays = Arrays { finish, ..Arrays::default() };
                 for (slot, &member) in members.iter().enumerate() {
                     arrays.inputs[slot] = inputs[member].wrapping_add_signed(group.starts[0]);

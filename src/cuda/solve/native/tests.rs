@@ -1,6 +1,6 @@
 use num_complex::Complex;
 
-use super::partition::recipe::{Answers, Recipe};
+use super::partition::recipe::Answers;
 use super::partition::shapes;
 use super::pivot::SerialRecipe;
 use super::solver::Design;
@@ -9,7 +9,7 @@ use crate::cuda::Limits;
 use crate::cuda::driver::compile::assert_compiles;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
-use crate::{Accuracy, ElementType, Error, Layout, Operand, Problem, Scalar, Strategy};
+use crate::{ElementType, Layout, Operand, Problem, Scalar, Strategy};
 
 fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
     Spec::new(&problem).unwrap()

@@ -16,7 +16,7 @@ const MOST_SHARED_BYTES: usize = 48 << 10;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct LevelParameters {
+pub struct LevelParameters {
     exchange: Exchange,
     above: Exchange,
     batch: i64,
@@ -31,7 +31,7 @@ mirror!(LevelParameters: exchange, above, batch, partitions, run_partitions, wid
 
 /// The partitions of every system, cut into groups that a block can hold.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Level {
+pub struct Level {
     pub launch: Launch,
     parameters: LevelParameters,
 }

@@ -13,7 +13,7 @@ const LONGEST_UNSTAGED: usize = 3;
 const SHORTEST_RUN: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum LoadAlgorithm {
+pub enum LoadAlgorithm {
     Direct,
     Constant,
     RunsOfRows,
@@ -45,7 +45,7 @@ impl LoadAlgorithm {
 /// Mirrors `Staging` in kernels/solve/partition/tile_coords.cuh, which explains the fields.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Staging {
+pub struct Staging {
     pub offset: u32,
     pub pitch: u32,
     vectors: Divisor,

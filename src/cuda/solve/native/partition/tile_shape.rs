@@ -15,7 +15,7 @@ const MOST_REGISTERS_PER_THREAD: usize = 255;
 
 /// How a problem is cut into tiles, a block to each.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct TileShape {
+pub struct TileShape {
     pub shape: KernelShape,
     pub n: usize,
     pub inner_extent: usize,

@@ -26,7 +26,7 @@ mirror!(TileStates: words, system_stride, partition_stride, word_stride);
 
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct Exchange {
+pub struct Exchange {
     reduced: TileStates,
     interfaces: TileStates,
     residuals: TileStates,

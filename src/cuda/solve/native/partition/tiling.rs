@@ -11,7 +11,7 @@ use crate::cuda::solve::native::systems::{Arrays, OPERANDS, is_output};
 use crate::problem::Spec;
 
 /// Sizes of the kernels' structs, which the kernels assert.
-pub(super) struct Sizes {
+pub struct Sizes {
     pub reduced: usize,
     pub slot: usize,
     pub norms: usize,
@@ -28,7 +28,7 @@ impl Sizes {
 }
 
 /// What a block needs for the reduced system and the norms of a group of partitions. Mirrors kernels/solve/partition/reduced_system.cuh.
-pub(super) struct ReducedSystem {
+pub struct ReducedSystem {
     /// Threads for each system.
     pub lanes: usize,
     pub shared_bytes: usize,
@@ -45,7 +45,7 @@ impl ReducedSystem {
 /// Mirrors `Tiling` there.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub(super) struct TilingParameters {
+pub struct TilingParameters {
     pub staging: [Staging; OPERANDS],
     systems: Divisor,
     strips: Divisor,
@@ -66,7 +66,7 @@ mirror!(
 
 /// What a tiling assumes of the buffers' addresses.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Alignment {
+pub enum Alignment {
     /// Each starts a vector, as allocations do.
     Vector,
     /// Nothing, so staging takes more room. To save some, the first `unstaged` operands are read where they lie.
@@ -75,7 +75,7 @@ pub(super) enum Alignment {
 
 /// A tile shape, with a place in shared memory for everything.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tiling {
+pub struct Tiling {
     pub algorithms: [LoadAlgorithm; OPERANDS],
     pub parameters: TilingParameters,
     pub shared_bytes: usize,

@@ -1,4 +1,4 @@
-//! The launch of kernels/reorder/filter.cu.
+//! The launch of kernels/reorder/reorder_filter.cu.
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
@@ -13,7 +13,7 @@ use crate::reorder::{Job, Preprocessing};
 use crate::{ElementType, Result};
 
 static FAMILY: Family = Family {
-    file: "reorder/filter.cu",
+    file: "reorder/reorder_filter.cu",
     mirrors: || same_layout::<Parameters>("Parameters") + &holds(&format!("sizeof(Row) <= {ROW_BYTES}")),
 };
 

@@ -1,4 +1,4 @@
-//! The launch of kernels/reorder/gather.cu, which takes any copy at all.
+//! The launch of kernels/reorder/reorder_gather.cu, which takes any copy at all.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -9,7 +9,7 @@ use crate::cuda::driver::compile::mirror::{mirror, same_layout};
 use crate::reorder::{Axis, Walk};
 
 pub(super) static FAMILY: Family =
-    Family { file: "reorder/gather.cu", mirrors: || same_layout::<Parameters>("Parameters") };
+    Family { file: "reorder/reorder_gather.cu", mirrors: || same_layout::<Parameters>("Parameters") };
 
 pub(super) const THREADS: usize = 256;
 

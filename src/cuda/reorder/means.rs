@@ -1,4 +1,4 @@
-//! The launch of kernels/reorder/means.cu.
+//! The launch of kernels/reorder/reorder_means.cu.
 
 use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
@@ -13,7 +13,7 @@ use crate::reorder::Preprocessing;
 use crate::{ElementType, Result};
 
 static FAMILY: Family =
-    Family { file: "reorder/means.cu", mirrors: || same_layout::<Parameters>("Parameters") };
+    Family { file: "reorder/reorder_means.cu", mirrors: || same_layout::<Parameters>("Parameters") };
 
 const THREADS: usize = 256;
 /// A thread reads at least this much, so that adding up the threads is a small part of the work.

@@ -1,4 +1,4 @@
-//! The launch of kernels/reorder/tile.cu, whose structs these mirror.
+//! The launch of kernels/reorder/reorder_tile.cu, whose structs these mirror.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -13,7 +13,7 @@ use crate::cuda::driver::kernel::{Divisor, Launch, VECTOR_BYTES};
 use crate::reorder::{Axis, Job, Walk};
 
 static FAMILY: Family = Family {
-    file: "reorder/tile.cu",
+    file: "reorder/reorder_tile.cu",
     mirrors: || same_layout::<Parameters>("Parameters") + &same_values(&[("VECTOR_BYTES", VECTOR_BYTES)]),
 };
 

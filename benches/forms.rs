@@ -45,18 +45,18 @@ struct Bench {
 }
 
 impl Bench {
-    fn row<T: Scalar>(&mut self, name: &str, form: Form, target: f64) -> Result<()> {
+    fn row<T: Scalar>(&mut self, name: &str, form: Form) -> Result<()> {
         let problems = SIZES.iter().flat_map(|&n| (0..AXES).map(move |axis| form.problem::<T>(n, axis)));
         let problems = problems.collect::<Result<Vec<_>>>()?;
         let plans = problems.par_iter().map(|problem| self.gpu.plan(problem)).collect::<Result<Vec<_>>>()?;
-        print!("{:<16}{target:>7.2}", format!("{name} {}", T::TYPE));
+        print!("{:<18}", format!("{name} {}", T::TYPE));
         for (problem, mut plan) in problems.iter().zip(plans) {
             self.workload.load(problem, Data::Dominant, 1)?;
             let solve = self.workload.time_plan(&mut self.timer, &mut plan)?;
             assert!(solve.is_right(), "{plan}: LAPACK's ratio is {}", solve.worst_ratio);
             let floor = self.floor.time(&mut self.timer, self.workload.traffic())?;
             let share = floor.median_us / solve.timing.median_us;
-            print!("{:>7.0} {share:.2}{}", solve.timing.median_us, if share < target { '!' } else { ' ' });
+            print!("{:>7.0} {share:.2} ", solve.timing.median_us);
         }
         println!();
         Ok(())
@@ -64,7 +64,7 @@ impl Bench {
 
     /// cuSPARSE's routine for one matrix, which takes the last axis only.
     fn gtsv2_row<T: Scalar>(&mut self) -> Result<()> {
-        print!("{:<23}", format!("gtsv2_nopivot {}", T::TYPE));
+        print!("{:<18}", format!("gtsv2_nopivot {}", T::TYPE));
         // With this many right-hand sides, one run takes up to seconds.
         self.timer.budget = Budget::exactly(1);
         for n in SIZES {
@@ -90,21 +90,19 @@ fn main() -> Result<()> {
             return Ok(());
         }
     };
-    println!("{gpu}: 2^25 unknowns; microseconds and share of the floor; ! is under the target");
+    println!("{gpu}: 2^25 unknowns; microseconds and share of the floor");
     let columns =
         SIZES.iter().flat_map(|n| (0..AXES).map(move |axis| format!("{:>13}", format!("{n} axis {axis} "))));
-    println!("{:<16}{:>7}{}", "form", "target", columns.collect::<String>());
+    println!("{:<18}{}", "form", columns.collect::<String>());
     let mut bench =
         Bench { timer: Timer::new(&gpu)?, floor: Floor::new(&gpu)?, workload: Workload::new(&gpu)?, gpu };
-    for (name, form, target) in
-        [("plain", Form::Plain, 0.8), ("shared", Form::Shared, 0.75), ("periodic", Form::Periodic, 0.75)]
-    {
-        bench.row::<f32>(name, form, target)?;
-        bench.row::<f64>(name, form, target)?;
+    for (name, form) in [("plain", Form::Plain), ("shared", Form::Shared), ("periodic", Form::Periodic)] {
+        bench.row::<f32>(name, form)?;
+        bench.row::<f64>(name, form)?;
     }
-    bench.row::<Complex<f32>>("plain", Form::Plain, 0.75)?;
-    bench.row::<Complex<f64>>("plain", Form::Plain, 0.75)?;
-    bench.row::<f32>("f16 in", Form::Half, 0.7)?;
+    bench.row::<Complex<f32>>("plain", Form::Plain)?;
+    bench.row::<Complex<f64>>("plain", Form::Plain)?;
+    bench.row::<f32>("f16 in", Form::Half)?;
     bench.gtsv2_row::<f32>()?;
     bench.gtsv2_row::<f64>()
 }

@@ -10,7 +10,6 @@ use tribatch::measure::{Budget, Timer};
 use tribatch::{Cpu, Device, Gpu, Layout, Problem, Result, Scalar, Tridiagonal};
 
 const UNKNOWNS: usize = 1 << 25;
-const TARGET: f64 = 0.8;
 const BUDGET: Budget =
     Budget { warm_up_runs: 1, least_runs: 1, most_runs: 7, time: Duration::from_millis(120) };
 
@@ -73,17 +72,15 @@ fn rows<T: Scalar + From<f32> + Into<f64>>(gpu: &Gpu) -> Result<()> {
             time(&mut || on_cpu.solve(Tridiagonal::new(lower, diag, upper), rhs, &mut expected[..len]))?;
 
         print!("{name:<12}{n:>9}");
-        let pinned = (std::array::from_fn(|input| &pinned[input][..]), &mut pinned_x[..], TARGET);
-        for (inputs, x, target) in
-            [pinned, (pageable.each_ref().map(|input| &input[..]), &mut pageable_x[..], 0.0)]
-        {
+        let pinned = (std::array::from_fn(|input| &pinned[input][..]), &mut pinned_x[..]);
+        for (inputs, x) in [pinned, (pageable.each_ref().map(|input| &input[..]), &mut pageable_x[..])] {
             let ms = time(&mut || solve(&mut plan, layout, inputs, x))?;
             plan.status()?.all_solved()?;
             let is_right =
                 x.par_iter().zip(&expected).all(|(&x, &expected)| (x.into() - expected.into()).abs() < 1e-5);
             assert!(is_right, "{plan}: the answer is not the CPU's");
             let share = copies_ms * (n * batch) as f64 / UNKNOWNS as f64 / ms;
-            print!("{ms:>9.2} {share:.2}{}", if share < target { '!' } else { ' ' });
+            print!("{ms:>9.2} {share:.2} ");
         }
         println!("{cpu_ms:>9.2}");
     }
@@ -96,10 +93,7 @@ fn main() -> Result<()> {
         "{gpu} and {} threads: milliseconds, and the share of the pinned copy rate",
         rayon::current_num_threads()
     );
-    println!(
-        "{:<12}{:>9}{:>14}{:>15}{:>10}   (! is below {TARGET})",
-        "layout", "n", "pinned", "pageable", "CPU"
-    );
+    println!("{:<12}{:>9}{:>14}{:>15}{:>10}", "layout", "n", "pinned", "pageable", "CPU");
     rows::<f32>(&gpu)?;
     rows::<f64>(&gpu)
 }

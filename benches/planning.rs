@@ -9,43 +9,34 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use rayon::prelude::*;
-use tribatch::{Accuracy, Device, Gpu, Layout, Problem, Scalar};
+use tribatch::ElementType::{self, F32, F64};
+use tribatch::{Accuracy, Device, Gpu, Layout, Problem};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const UNKNOWNS: usize = 1 << 25;
 /// Makes this program plan one of `FIRST_PLANS`, and print the milliseconds.
 const CHILD_VARIABLE: &str = "TRIBATCH_BENCH_FIRST_PLAN";
-const COLD_TARGET_MS: f64 = 1500.0;
-const WARM_TARGET_MS: f64 = 50.0;
-const SCRATCH_ALLOWANCE: usize = 64 << 20;
 
 type Arrangement = (&'static str, fn(usize, usize) -> Layout);
 const STRIDED: Arrangement = ("strided", Layout::strided);
 const INTERLEAVED: Arrangement = ("interleaved", Layout::interleaved);
 
-/// Whether it is in f64, the layout, n and the batch.
-const FIRST_PLANS: [(bool, Arrangement, usize, usize); 5] = [
-    (false, STRIDED, 64, 1024),
-    (false, STRIDED, 256, UNKNOWNS / 256),
-    (true, INTERLEAVED, 256, UNKNOWNS / 256),
-    (true, INTERLEAVED, 4096, UNKNOWNS / 4096),
-    (false, STRIDED, UNKNOWNS, 1),
+/// The type, the layout, n and the batch.
+const FIRST_PLANS: [(ElementType, Arrangement, usize, usize); 5] = [
+    (F32, STRIDED, 64, 1024),
+    (F32, STRIDED, 256, UNKNOWNS / 256),
+    (F64, INTERLEAVED, 256, UNKNOWNS / 256),
+    (F64, INTERLEAVED, 4096, UNKNOWNS / 4096),
+    (F32, STRIDED, UNKNOWNS, 1),
 ];
 
-fn marked(value: f64, target: f64, digits: usize) -> String {
-    format!("{value:>10.digits$}{}", if value > target { '!' } else { ' ' })
-}
-
 fn plan_first(index: usize) -> Result<()> {
-    let (is_double, (_, layout), n, batch) = FIRST_PLANS[index];
+    let (element, (_, layout), n, batch) = FIRST_PLANS[index];
     let began = Instant::now();
     let gpu = Gpu::new(0)?;
     let opened = began.elapsed();
-    let _plan = match is_double {
-        true => gpu.plan(&Problem::<f64>::new(layout(n, batch)))?,
-        false => gpu.plan(&Problem::<f32>::new(layout(n, batch)))?,
-    };
+    let _plan = gpu.plan(&Problem::of_type(element, layout(n, batch)))?;
     gpu.synchronize()?;
     println!("{} {}", opened.as_secs_f64() * 1e3, (began.elapsed() - opened).as_secs_f64() * 1e3);
     Ok(())
@@ -64,40 +55,35 @@ fn time_first_plan(index: usize, cache: &Path) -> Result<(f64, f64)> {
 }
 
 fn first_plans() -> Result<()> {
-    println!("Milliseconds in a new process (! is over {COLD_TARGET_MS} cold, or {WARM_TARGET_MS} warm)");
+    println!("Milliseconds in a new process");
     println!("{:<16}{:>9}{:>9}{:>10}{:>10}{:>11}", "", "n", "batch", "Gpu::new", "cold", "warm");
-    for (index, (is_double, (name, _), n, batch)) in FIRST_PLANS.into_iter().enumerate() {
+    for (index, (element, (name, _), n, batch)) in FIRST_PLANS.into_iter().enumerate() {
         let cache = tempfile::tempdir()?;
         let ((_, cold), (opening, warm)) =
             (time_first_plan(index, cache.path())?, time_first_plan(index, cache.path())?);
-        let (element, cold, warm) = (
-            if is_double { "f64" } else { "f32" },
-            marked(cold, COLD_TARGET_MS, 0),
-            marked(warm, WARM_TARGET_MS, 1),
-        );
-        println!("{element} {name:<12}{n:>9}{batch:>9}{opening:>10.0}{cold}{warm}");
+        println!("{element} {name:<12}{n:>9}{batch:>9}{opening:>10.0}{cold:>10.0}{warm:>11.1}");
     }
     Ok(())
 }
 
-/// A tenth of the input or 64 MiB is allowed, and in place one right-hand side more.
-fn scratch_rows<T: Scalar>(gpu: &Gpu) -> tribatch::Result<Vec<String>> {
+fn scratch_rows(gpu: &Gpu, element: ElementType) -> tribatch::Result<Vec<String>> {
     let sizes = [8, 256, 4096, 1 << 16, UNKNOWNS];
     let shapes: Vec<_> =
         [STRIDED, INTERLEAVED].into_iter().flat_map(|each| sizes.map(|n| (each, n))).collect();
     let row = |((name, layout), n): (Arrangement, usize)| {
-        let (problem, array) = (Problem::<T>::new(layout(n, UNKNOWNS / n)), UNKNOWNS * size_of::<T>());
-        let allowance = (4 * array / 10).max(SCRATCH_ALLOWANCE);
-        let mut row = format!("{} {name:<12}{n:>9}", T::TYPE);
-        for accuracy in [Accuracy::Verified, Accuracy::Pivoted] {
-            let problem = problem.clone().with_accuracy(accuracy);
-            for (problem, allowed) in [(problem.clone(), allowance), (problem.in_place(), allowance + array)]
-            {
-                row += &marked(gpu.plan(&problem)?.scratch_bytes() as f64 / allowed as f64, 1.0, 3);
-            }
+        let verified = Problem::of_type(element, layout(n, UNKNOWNS / n));
+        let pivoted = verified.clone().with_accuracy(Accuracy::Pivoted);
+        let mut row = format!("{element} {name:<12}{n:>9}");
+        for problem in [
+            verified.clone(),
+            verified.clone().in_place(),
+            pivoted.clone(),
+            pivoted.in_place(),
+            verified.periodic(),
+        ] {
+            row += &format!("{:>11.1}", gpu.plan(&problem)?.scratch_bytes() as f64 / f64::from(1 << 20));
         }
-        let periodic = gpu.plan(&problem.periodic())?.scratch_bytes();
-        Ok(row + &marked(periodic as f64 / allowance as f64, 1.0, 3))
+        Ok(row)
     };
     shapes.into_par_iter().map(row).collect()
 }
@@ -108,12 +94,12 @@ fn main() -> Result<()> {
     }
     first_plans()?;
     let gpu = Gpu::new(0)?;
-    println!("\n{gpu}: scratch for {UNKNOWNS} unknowns, as a share of what is allowed (! is over)");
+    println!("\n{gpu}: MiB of scratch for {UNKNOWNS} unknowns");
     println!(
-        "{:<16}{:>9}{:>10}{:>11}{:>11}{:>11}{:>11}",
+        "{:<16}{:>9}{:>11}{:>11}{:>11}{:>11}{:>11}",
         "", "n", "verified", "in place", "pivoted", "in place", "periodic"
     );
-    let (single, double) = rayon::join(|| scratch_rows::<f32>(&gpu), || scratch_rows::<f64>(&gpu));
+    let (single, double) = rayon::join(|| scratch_rows(&gpu, F32), || scratch_rows(&gpu, F64));
     println!("{}", [single?, double?].concat().join("\n"));
     Ok(())
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput};
 use tribatch::cuda::Library;
-use tribatch::measure::routes::{Case, GpuRoutes, PlannedRoutes, Route, Routes, Situation};
-use tribatch::measure::{Budget, Cache, Data};
+use tribatch::measure::routes::{Cache, Case, GpuRoutes, PlannedRoutes, Route, Routes, Situation};
+use tribatch::measure::{Budget, Data};
 use tribatch::{Cpu, ElementType, Gpu, Result};
 
 /// One on each side of the crossover, and one that `gtsv2StridedBatch` has to pad.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
-use tribatch::measure::{Budget, Checked, Data, Floor, Measurable, Timer, Timing, Workload};
+use tribatch::measure::{Budget, Checked, Data, Floor, HasFloor, Timer, Timing, Workload};
 use tribatch::{Cpu, Layout, Problem, Result, Scalar};
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ struct Row {
     cusparse: Option<f64>,
 }
 
-struct Bench<D: Measurable> {
+struct Bench<D: HasFloor> {
     device: D,
     timer: Timer,
     floor: Floor<D>,
@@ -52,7 +52,7 @@ struct Bench<D: Measurable> {
 /// Times another library on a shape, if there is one.
 type Rival<D> = fn(&mut Bench<D>, &mut BenchmarkGroup<'_, WallTime>, Shape) -> Option<f64>;
 
-impl<D: Measurable> Bench<D> {
+impl<D: HasFloor> Bench<D> {
     fn new(device: D) -> Result<Self> {
         let (timer, floor, workload) = (Timer::new(&device)?, Floor::new(&device)?, Workload::new(&device)?);
         Ok(Self { device, timer, floor, workload })

@@ -1,13 +1,11 @@
 use std::fmt;
-use std::str::FromStr;
 
 use half::{bf16, f16};
 use num_complex::Complex;
 
-use crate::error::{Error, parse_name};
-
 /// The type of the elements in a buffer, as a run-time value. It prints and parses as `f32`, `i16`, `c64`...
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum ElementType {
     /// `u8`
@@ -37,22 +35,6 @@ pub enum ElementType {
 }
 
 impl ElementType {
-    /// Every type.
-    pub const ALL: &[Self] = &[
-        Self::U8,
-        Self::I8,
-        Self::U16,
-        Self::I16,
-        Self::U32,
-        Self::I32,
-        Self::F16,
-        Self::Bf16,
-        Self::F32,
-        Self::F64,
-        Self::C32,
-        Self::C64,
-    ];
-
     /// Bytes in one element.
     pub const fn size(self) -> usize {
         match self {
@@ -89,20 +71,6 @@ impl ElementType {
     }
 }
 
-impl fmt::Display for ElementType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for ElementType {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        parse_name(name, "an element type", Self::ALL)
-    }
-}
-
 mod sealed {
     pub trait Sealed: bytemuck::Pod {}
 }
@@ -119,13 +87,17 @@ pub trait Element: sealed::Sealed + Copy + Default + PartialEq + fmt::Debug + Se
 pub trait Scalar: Element {}
 
 macro_rules! elements {
-    ($($name:ident: $element:ty, $real:ty;)*) => {$(
-        impl sealed::Sealed for $element {}
-        impl Element for $element {
+    ($($name:ident: $element:ty, $real:ty;)*) => {
+        impl ElementType {
+            /// Every type.
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+        $(impl sealed::Sealed for $element {})*
+        $(impl Element for $element {
             const TYPE: ElementType = ElementType::$name;
             type Real = $real;
-        }
-    )*};
+        })*
+    };
 }
 
 elements! {

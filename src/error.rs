@@ -1,4 +1,4 @@
-use crate::{ElementType, Layout, Status, Strategy};
+use crate::{Accuracy, ElementType, Layout, Status, Strategy};
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -150,13 +150,14 @@ impl Error {
     }
 }
 
-/// Finds the value that prints as `name`.
-pub(crate) fn parse_name<T: Copy + ToString>(name: &str, kind: &'static str, all: &[T]) -> Result<T> {
-    all.iter().copied().find(|value| value.to_string() == name).ok_or_else(|| Error::UnknownName {
-        name: name.to_owned(),
-        kind,
-        known: all.iter().map(T::to_string).collect::<Vec<_>>().join(", "),
-    })
+impl Strategy {
+    /// Fails if the strategy cannot give the accuracy.
+    pub(crate) fn check_accuracy(self, accuracy: Accuracy) -> Result<(), Error> {
+        match accuracy == Accuracy::Pivoted && !self.can_pivot() {
+            true => Err(Error::unsupported(self, "it has no stable method, which `pivoted` asks for")),
+            false => Ok(()),
+        }
+    }
 }
 
 /// Succeeds if the host's side of a copy is as long as the device's array.

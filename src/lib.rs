@@ -37,13 +37,15 @@ mod element;
 mod error;
 mod factored;
 mod layout;
+#[cfg(feature = "cuda")]
+mod links;
 #[cfg(feature = "unstable-measure")]
 #[doc(hidden)]
 pub mod measure;
 #[cfg(all(feature = "cuda", not(feature = "unstable-measure")))]
-#[allow(dead_code, unused_imports, reason = "the tuner needs only a part of it")]
 mod measure;
 mod one_call;
+mod parse;
 mod plan;
 mod problem;
 mod reorder;

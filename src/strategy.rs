@@ -1,10 +1,8 @@
 use std::fmt;
-use std::str::FromStr;
-
-use crate::error::{Error, parse_name};
 
 /// How much is done to make an answer trustworthy. No planner or tuner changes it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Accuracy {
     /// The strategy's own method, a residual check, and a second try for just the systems that fail it.
@@ -26,20 +24,6 @@ impl Accuracy {
     pub const ALL: &[Self] = &[Self::Verified, Self::Pivoted, Self::Unchecked];
 }
 
-impl fmt::Display for Accuracy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for Accuracy {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        parse_name(name, "an accuracy", Self::ALL)
-    }
-}
-
 /// How a plan solves: plain data that prints and parses.
 ///
 /// A GPU plan's own strategy also fixes the shape of its kernel, printed after a slash. That part is opaque:
@@ -50,12 +34,16 @@ pub struct Strategy {
     pub(crate) shape: Option<KernelShape>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Method {
     Native,
     CusparseStrided,
+    #[strum(serialize = "cusparse-interleaved")]
     CusparseThomas,
+    #[strum(serialize = "cusparse-interleaved-lu")]
     CusparseLu,
+    #[strum(serialize = "cusparse-interleaved-qr")]
     CusparseQr,
 }
 
@@ -120,14 +108,6 @@ impl Strategy {
         matches!(self.method, Method::Native)
     }
 
-    /// Fails if the strategy cannot give the accuracy.
-    pub(crate) fn check_accuracy(self, accuracy: Accuracy) -> Result<(), Error> {
-        match accuracy == Accuracy::Pivoted && !self.can_pivot() {
-            true => Err(Error::unsupported(self, "it has no stable method, which `pivoted` asks for")),
-            false => Ok(()),
-        }
-    }
-
     const fn of(method: Method) -> Self {
         Self { method, shape: None }
     }
@@ -139,22 +119,15 @@ impl Strategy {
 
 impl fmt::Display for Strategy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match self.method {
-            Method::Native => "native",
-            Method::CusparseStrided => "cusparse-strided",
-            Method::CusparseThomas => "cusparse-interleaved",
-            Method::CusparseLu => "cusparse-interleaved-lu",
-            Method::CusparseQr => "cusparse-interleaved-qr",
-        };
         let Some(KernelShape { rows_per_thread, systems_per_block, split }) = self.shape else {
-            return f.pad(name);
+            return self.method.fmt(f);
         };
         let (letter, count) = match split {
             Split::Blocks(count) => ('b', count),
             Split::Passes(count) => ('p', count),
             Split::Overlapped(count) => ('o', count),
         };
-        f.pad(&format!("{name}/r{rows_per_thread}-s{systems_per_block}-{letter}{count}"))
+        f.pad(&format!("{}/r{rows_per_thread}-s{systems_per_block}-{letter}{count}", self.method))
     }
 }
 
@@ -162,55 +135,5 @@ impl fmt::Debug for Strategy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A precision is meant for the numbers beside it, and would cut the name short.
         write!(f, "{self}")
-    }
-}
-
-impl FromStr for Strategy {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        match name.strip_prefix("native/").and_then(parse_shape) {
-            Some(shape) => Ok(Self::native(shape)),
-            None => parse_name(name, "a strategy", Self::ALL),
-        }
-    }
-}
-
-fn parse_shape(text: &str) -> Option<KernelShape> {
-    let count = |text: &str, letter| text.strip_prefix(letter)?.parse().ok().filter(|&count: &u16| count > 0);
-    let [rows, systems, split] = text.split('-').collect::<Vec<_>>()[..] else { return None };
-    Some(KernelShape {
-        rows_per_thread: count(rows, 'r')?,
-        systems_per_block: count(systems, 's')?,
-        split: (count(split, 'b').map(Split::Blocks))
-            .or(count(split, 'p').map(Split::Passes))
-            .or(count(split, 'o').map(Split::Overlapped))?,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn strategies_parse_from_what_they_print() {
-        let shaped = [Split::Blocks(4), Split::Passes(32), Split::Overlapped(8)]
-            .map(|split| Strategy::native(KernelShape { rows_per_thread: 9, systems_per_block: 16, split }));
-        for strategy in Strategy::ALL.iter().chain(&shaped) {
-            assert_eq!(strategy.to_string().parse(), Ok(*strategy));
-        }
-    }
-
-    #[test]
-    fn a_precision_for_its_neighbours_leaves_the_name_whole() {
-        assert_eq!(format!("{:.1?}", (Strategy::CUSPARSE_STRIDED, 2.26)), "(cusparse-strided, 2.3)");
-    }
-
-    #[test]
-    fn a_wrong_name_lists_the_right_ones() {
-        for name in ["thomas", "native/r0-s1-b1", "native/r9-s1", "cusparse-strided/r9-s1-b1"] {
-            let message = name.parse::<Strategy>().unwrap_err().to_string();
-            assert!(message.contains("native, cusparse-strided"), "{message}");
-        }
     }
 }

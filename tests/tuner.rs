@@ -68,7 +68,9 @@ fn a_stored_result_serves_its_bucket_on_its_platform_while_it_fits() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("results.json");
     assert_eq!(stored(&path, &problem()), None);
+    assert_eq!(Tuner::at(&path).stored_strategies(&GPU, &problem()), Ok(vec![]));
     let winner = patient(Tuner::at(&path)).plan(&GPU, &problem()).unwrap().strategy();
+    assert_eq!(Tuner::at(&path).stored_strategies(&GPU, &problem()).unwrap()[0], winner);
     let first = fs::read(&path).unwrap();
     assert_eq!(patient(Tuner::at(&path)).plan(&GPU, &problem()).unwrap().strategy(), winner);
     assert_eq!(fs::read(&path).unwrap(), first, "it was measured again");

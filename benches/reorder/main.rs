@@ -1,4 +1,4 @@
-//! Reordering against a copy on the same device. `!` marks a missed target.
+//! Reordering against a copy on the same device.
 //!
 //! `cargo bench --bench reorder -- [TABLE...]`, from `aligned`, `unaligned`, `short`, `permutations`,
 //! `preprocessing` and `fusing` on the GPU, and `cpu`. The default is the GPU's tables, or `cpu` without a GPU.
@@ -14,10 +14,6 @@ use tribatch::{Cpu, Gpu};
 
 const GPU_TABLES: [&str; 6] = ["aligned", "unaligned", "short", "permutations", "preprocessing", "fusing"];
 
-/// The first two are a sixth of what torch.compile takes on an H100.
-const PREPROCESSING: [([usize; 2], Option<f64>); 3] =
-    [([4, 1 << 24], Some(1718.0 / 6.0)), ([128, 1 << 19], Some(1749.0 / 6.0)), ([4, 252_000], Some(15.0))];
-
 fn main() -> Result<(), Box<dyn Error>> {
     let mut asked: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if let Some(unknown) = asked.iter().find(|name| *name != "cpu" && !GPU_TABLES.contains(&name.as_str())) {
@@ -31,11 +27,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("{}", rig.device);
         for name in &asked {
             match name.as_str() {
-                "aligned" => tables::transposes(rig, ALIGNED, 0.92)?,
-                "unaligned" => tables::transposes(rig, UNALIGNED, 0.85)?,
-                "short" => tables::transposes(rig, &tables::short_sides(), 0.85)?,
-                "permutations" => tables::permutations(rig, [0.85, 0.5])?,
-                "preprocessing" => tables::preprocessing(rig, &PREPROCESSING)?,
+                "aligned" => tables::transposes(rig, ALIGNED)?,
+                "unaligned" => tables::transposes(rig, UNALIGNED)?,
+                "short" => tables::transposes(rig, &tables::short_sides())?,
+                "permutations" => tables::permutations(rig)?,
+                "preprocessing" => tables::preprocessing(rig)?,
                 "fusing" => tables::fusing(rig)?,
                 _ => {}
             }
@@ -44,8 +40,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     if asked.iter().any(|name| name == "cpu") {
         let rig = &mut Rig::new(Cpu::new(), MOST_ELEMENTS)?;
         println!("cpu, {} threads", rayon::current_num_threads());
-        tables::transposes(rig, &[ALIGNED, UNALIGNED].concat(), 0.5)?;
-        tables::preprocessing(rig, &PREPROCESSING.map(|(shape, _)| (shape, None)))?;
+        tables::transposes(rig, &[ALIGNED, UNALIGNED].concat())?;
+        tables::preprocessing(rig)?;
     }
     Ok(())
 }

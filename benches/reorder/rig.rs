@@ -3,18 +3,18 @@
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use tribatch::half::f16;
-use tribatch::measure::{Floor, Measurable, Timer};
+use tribatch::measure::{Floor, HasFloor, Timer};
 use tribatch::{ElementType, Layout, Reorder, Result, View, ViewMut};
 
 /// A reorder, with the types that it was described with.
 #[derive(Clone)]
-pub struct Job {
+pub struct TypedReorder {
     pub reorder: Reorder,
     pub from: ElementType,
     pub to: ElementType,
 }
 
-impl Job {
+impl TypedReorder {
     /// From a C-order array of `shape` to its transpose.
     pub fn transpose([rows, columns]: [usize; 2], from: ElementType, to: ElementType) -> Self {
         Self { reorder: Reorder::interleave(columns, rows, from, to), from, to }
@@ -29,13 +29,13 @@ impl Job {
     }
 }
 
-struct Arrays<D: Measurable> {
+struct Arrays<D: HasFloor> {
     shorts: D::Array<i16>,
     halves: D::Array<f16>,
     floats: D::Array<f32>,
 }
 
-impl<D: Measurable> Arrays<D> {
+impl<D: HasFloor> Arrays<D> {
     fn random(device: &D, len: usize) -> Result<Self> {
         let mut shorts = vec![0i16; len];
         SmallRng::seed_from_u64(1).fill(&mut shorts[..]);
@@ -62,7 +62,7 @@ impl<D: Measurable> Arrays<D> {
     }
 }
 
-pub struct Rig<D: Measurable> {
+pub struct Rig<D: HasFloor> {
     pub device: D,
     timer: Timer,
     floor: Floor<D>,
@@ -70,7 +70,7 @@ pub struct Rig<D: Measurable> {
     outputs: Arrays<D>,
 }
 
-impl<D: Measurable> Rig<D> {
+impl<D: HasFloor> Rig<D> {
     /// Has room for arrays of `len` elements.
     pub fn new(device: D, len: usize) -> Result<Self> {
         let (inputs, outputs) = (Arrays::random(&device, len)?, Arrays::random(&device, len)?);
@@ -78,17 +78,17 @@ impl<D: Measurable> Rig<D> {
     }
 
     /// Microseconds for one run.
-    pub fn time(&mut self, job: &Job) -> Result<f64> {
-        let mut plan = self.device.plan_reorder(&job.reorder)?;
-        let input = self.inputs.input(job.from, job.reorder.input_layout())?;
-        let mut output = self.outputs.output(job.to, job.reorder.output_layout())?;
+    pub fn time(&mut self, typed: &TypedReorder) -> Result<f64> {
+        let mut plan = self.device.plan_reorder(&typed.reorder)?;
+        let input = self.inputs.input(typed.from, typed.reorder.input_layout())?;
+        let mut output = self.outputs.output(typed.to, typed.reorder.output_layout())?;
         Ok(self.timer.time(|| plan.run(&input, &mut output))?.median_us)
     }
 
     /// Microseconds for the means alone.
-    pub fn time_means(&mut self, job: &Job) -> Result<f64> {
-        let mut plan = self.device.plan_reorder(&job.reorder)?;
-        let input = self.inputs.input(job.from, job.reorder.input_layout())?;
+    pub fn time_means(&mut self, typed: &TypedReorder) -> Result<f64> {
+        let mut plan = self.device.plan_reorder(&typed.reorder)?;
+        let input = self.inputs.input(typed.from, typed.reorder.input_layout())?;
         Ok(self.timer.time(|| plan.run_means(&input))?.median_us)
     }
 
@@ -97,13 +97,13 @@ impl<D: Measurable> Rig<D> {
         Ok(self.floor.time_copy(&mut self.timer, bytes / 2)?.median_us)
     }
 
-    /// The microseconds and the share of a copy's speed for a job without preprocessing, whose result is checked.
-    pub fn share_of_copy(&mut self, job: &Job) -> Result<(f64, f64)> {
-        let time = self.time(job)?;
-        let expected = self.sample(&self.inputs, job.from, job.reorder.input_layout(), job.to)?;
-        let found = self.sample(&self.outputs, job.to, job.reorder.output_layout(), job.to)?;
-        assert!(found == expected, "{:?} gave a wrong result", job.reorder);
-        Ok((time, self.time_copy(job.elements() * (job.from.size() + job.to.size()))? / time))
+    /// The microseconds and the share of a copy's speed for a reorder without preprocessing, whose result is checked.
+    pub fn share_of_copy(&mut self, typed: &TypedReorder) -> Result<(f64, f64)> {
+        let time = self.time(typed)?;
+        let expected = self.sample(&self.inputs, typed.from, typed.reorder.input_layout(), typed.to)?;
+        let found = self.sample(&self.outputs, typed.to, typed.reorder.output_layout(), typed.to)?;
+        assert!(found == expected, "{:?} gave a wrong result", typed.reorder);
+        Ok((time, self.time_copy(typed.elements() * (typed.from.size() + typed.to.size()))? / time))
     }
 
     /// A lattice of elements from all over an array, rounded to `to`.

@@ -1,16 +1,16 @@
-//! The tables. Each compares with a copy that was timed beside it, and marks what misses its target.
+//! The tables. Each compares with a copy that was timed beside it.
 
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rayon::prelude::*;
 use tribatch::ElementType::{self, F16, F32, I16};
-use tribatch::measure::Measurable;
+use tribatch::measure::HasFloor;
 use tribatch::{Layout, Reorder, Result};
 
-use crate::rig::{Job, Rig};
+use crate::rig::{Rig, TypedReorder};
 
-/// Elements in a typical job, and in the largest.
+/// Elements in a typical reorder, and in the largest.
 pub const ELEMENTS: usize = 1 << 26;
 pub const MOST_ELEMENTS: usize = ELEMENTS + ELEMENTS / 16;
 
@@ -26,18 +26,14 @@ pub fn short_sides() -> Vec<[usize; 2]> {
         .collect()
 }
 
-fn mark(is_met: bool) -> char {
-    if is_met { ' ' } else { '!' }
-}
-
-pub fn transposes<D: Measurable>(rig: &mut Rig<D>, shapes: &[[usize; 2]], target: f64) -> Result<()> {
-    println!("Transposes: us and share of a copy; target {target}");
+pub fn transposes<D: HasFloor>(rig: &mut Rig<D>, shapes: &[[usize; 2]]) -> Result<()> {
+    println!("Transposes: us and share of a copy");
     println!("{:>20} {:>16} {:>16} {:>16}", "shape", "f32 ", "i16 to f32 ", "i16 to f16 ");
     for &shape in shapes {
         print!("{:>20}", format!("{} x {}", shape[0], shape[1]));
         for (from, to) in TYPES {
-            let (time, share) = rig.share_of_copy(&Job::transpose(shape, from, to))?;
-            print!(" {time:9.1} {share:5.2}{}", mark(share >= target));
+            let (time, share) = rig.share_of_copy(&TypedReorder::transpose(shape, from, to))?;
+            print!(" {time:9.1} {share:5.2} ");
         }
         println!();
     }
@@ -61,62 +57,54 @@ pub fn seeded_permutations() -> Vec<(Vec<usize>, Vec<usize>)> {
     (0..50).map(|index| permutation(3 + index % 4)).collect()
 }
 
-pub fn permutation_jobs<D: Measurable>(device: &D) -> Result<Vec<Job>> {
+pub fn planned_permutations<D: HasFloor>(device: &D) -> Result<Vec<TypedReorder>> {
     // Planning side by side compiles side by side, and later plans find their kernels ready.
-    let job = |(shape, order): &(Vec<usize>, Vec<usize>)| {
+    let typed = |(shape, order): &(Vec<usize>, Vec<usize>)| {
         let reorder = Reorder::permute(Layout::c_order(shape)?, order, F32, F32)?;
-        device.plan_reorder(&reorder).map(|_| Job { reorder, from: F32, to: F32 })
+        device.plan_reorder(&reorder).map(|_| TypedReorder { reorder, from: F32, to: F32 })
     };
-    seeded_permutations().par_iter().map(job).collect()
+    seeded_permutations().par_iter().map(typed).collect()
 }
 
-pub fn permutations<D: Measurable>(rig: &mut Rig<D>, [median, worst]: [f64; 2]) -> Result<()> {
+pub fn permutations<D: HasFloor>(rig: &mut Rig<D>) -> Result<()> {
     println!("Permutations of f32: us and share of a copy");
     let mut shares = Vec::new();
-    for ((shape, order), job) in seeded_permutations().iter().zip(permutation_jobs(&rig.device)?) {
-        let (time, share) = rig.share_of_copy(&job)?;
-        println!(
-            "{:>28} {:<18} {time:7.1} {share:5.2}{}",
-            format!("{shape:?}"),
-            format!("{order:?}"),
-            mark(share >= worst)
-        );
+    for ((shape, order), typed) in seeded_permutations().iter().zip(planned_permutations(&rig.device)?) {
+        let (time, share) = rig.share_of_copy(&typed)?;
+        println!("{:>28} {:<18} {time:7.1} {share:5.2}", format!("{shape:?}"), format!("{order:?}"));
         shares.push(share);
     }
     shares.sort_by(f64::total_cmp);
     let middle = (shares[(shares.len() - 1) / 2] + shares[shares.len() / 2]) / 2.0;
-    println!("median {middle:.2}{} target {median}", mark(middle >= median));
-    println!("worst  {:.2}{} target {worst}", shares[0], mark(shares[0] >= worst));
+    println!("median {middle:.2}, worst {:.2}", shares[0]);
     Ok(())
 }
 
-pub fn prepare(shape: [usize; 2]) -> Job {
+pub fn prepare(shape: [usize; 2]) -> TypedReorder {
     let taps: Vec<f32> = (0..33u8).map(|tap| 1.0 / f32::from(1 + tap)).collect();
-    Job::transpose(shape, I16, F32).with(|reorder| reorder.demean().fir(&taps))
+    TypedReorder::transpose(shape, I16, F32).with(|reorder| reorder.demean().fir(&taps))
 }
 
-/// Each shape comes with its target in microseconds, if it has one.
-pub fn preprocessing<D: Measurable>(rig: &mut Rig<D>, shapes: &[([usize; 2], Option<f64>)]) -> Result<()> {
+pub fn preprocessing<D: HasFloor>(rig: &mut Rig<D>) -> Result<()> {
     println!("Mean, 33 taps and interleave, i16 to f32, against a copy of two reads and a write");
-    println!("{:>20} {:>9} {:>6} {:>9}", "channels x samples", "us", "share", "target");
-    for &(shape, target) in shapes {
-        let job = prepare(shape);
-        let (time, copy) = (rig.time(&job)?, rig.time_copy(job.elements() * 8)?);
-        let target = target.map_or(String::new(), |target| format!("{target:9.0}{}", mark(time <= target)));
-        println!("{:>20} {time:9.1} {:6.2} {target}", format!("{} x {}", shape[0], shape[1]), copy / time);
+    println!("{:>20} {:>9} {:>6}", "channels x samples", "us", "share");
+    for shape in [[4, 1 << 24], [128, 1 << 19], [4, 252_000]] {
+        let typed = prepare(shape);
+        let (time, copy) = (rig.time(&typed)?, rig.time_copy(typed.elements() * 8)?);
+        println!("{:>20} {time:9.1} {:6.2}", format!("{} x {}", shape[0], shape[1]), copy / time);
     }
     Ok(())
 }
 
-pub fn fusing<D: Measurable>(rig: &mut Rig<D>) -> Result<()> {
+pub fn fusing<D: HasFloor>(rig: &mut Rig<D>) -> Result<()> {
     println!("What fusing costs and saves, i16 to f32: us");
     let columns = ["convert", "+ fused transpose", "+ separate one", "mean", "mean + transpose"];
     println!("{:>20}{}", "channels x samples", columns.map(|column| format!("{column:>19}")).concat());
     for shape in [[4, 252_000], [4, 1 << 24], [128, 1 << 19], [8192, 8192]] {
-        let (fused, layout) = (Job::transpose(shape, I16, F32), Layout::strided(shape[1], shape[0]));
+        let (fused, layout) = (TypedReorder::transpose(shape, I16, F32), Layout::strided(shape[1], shape[0]));
         let convert = rig.time(&fused.clone().with(|_| Reorder::new(layout, I16, layout, F32)))?;
         let (separate, demean) =
-            (rig.time(&Job::transpose(shape, F32, F32))?, fused.clone().with(Reorder::demean));
+            (rig.time(&TypedReorder::transpose(shape, F32, F32))?, fused.clone().with(Reorder::demean));
         let times =
             [convert, rig.time(&fused)?, convert + separate, rig.time_means(&demean)?, rig.time(&demean)?];
         println!(

@@ -13,7 +13,7 @@ use tribatch::measure::{Budget, Data, Timer, Workload};
 use tribatch::tune::Report;
 use tribatch::{Device, Gpu, Strategy, Tuner};
 
-use shapes::{Shape, with_problem};
+use shapes::Shape;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -40,8 +40,7 @@ fn main() -> Result<()> {
         [] => score(&gpu, &shapes),
         ["fit"] => print_fitting_data(&gpu, &Shape::random(FITTED.0, FITTED.1)),
         ["cold", index] => {
-            let report =
-                with_problem!(shapes[index.parse::<usize>()?], problem => Tuner::new().tune(&gpu, &problem))?;
+            let report = Tuner::new().tune(&gpu, &shapes[index.parse::<usize>()?].problem())?;
             let measured = report.candidates().iter().filter(|each| each.median_us().is_some()).count();
             println!(
                 "{:.2?}, {measured} of {} candidates measured",
@@ -69,9 +68,9 @@ impl Referee {
     }
 
     fn time(&mut self, shape: Shape, strategies: &[Strategy]) -> Result<Vec<(Strategy, f64)>> {
-        with_problem!(shape, problem => self.workload.load(&problem, Data::Dominant, 99))?;
+        self.workload.load(&shape.problem(), Data::Dominant, 99)?;
         let time = |&strategy: &Strategy| {
-            let mut plan = with_problem!(shape, problem => self.gpu.plan(&problem.with_strategy(strategy)))?;
+            let mut plan = self.gpu.plan(&shape.problem().with_strategy(strategy))?;
             let checked = self.workload.time_plan(&mut self.timer, &mut plan)?;
             assert!(checked.is_right(), "{strategy} is wrong on {shape}");
             Ok((strategy, checked.timing.median_us))
@@ -82,46 +81,26 @@ impl Referee {
 
 /// Compiles every candidate on all cores, before anything is timed.
 fn compile(gpu: &Gpu, tuner: &Tuner, shapes: &[Shape]) -> Result<()> {
-    let mut jobs = Vec::new();
+    let mut plans = Vec::new();
     for &shape in shapes {
-        let candidates = with_problem!(shape, problem => tuner.candidates(gpu, &problem))?;
-        jobs.extend(candidates.into_iter().enumerate().map(|(rank, (strategy, _))| (rank, shape, strategy)));
+        let candidates = tuner.candidates(gpu, &shape.problem())?;
+        plans.extend(candidates.into_iter().enumerate().map(|(rank, (strategy, _))| (rank, shape, strategy)));
     }
     // Candidates of one shape share kernels, and would wait for each other.
-    jobs.sort_by_key(|&(rank, ..)| rank);
-    jobs.into_iter().par_bridge().for_each(|(_, shape, strategy)| {
-        drop(with_problem!(shape, problem => gpu.plan(&problem.with_strategy(strategy))));
+    plans.sort_by_key(|&(rank, ..)| rank);
+    plans.into_iter().par_bridge().for_each(|(_, shape, strategy)| {
+        drop(gpu.plan(&shape.problem().with_strategy(strategy)));
     });
     Ok(())
 }
 
-/// How far each choice of one kind was from the best candidate.
-struct Score {
-    name: String,
-    tolerance: f64,
-    hits: usize,
-    misses: Vec<String>,
-}
-
-impl Score {
-    fn new(name: String, tolerance: f64) -> Self {
-        Self { name, tolerance, hits: 0, misses: Vec::new() }
-    }
-
-    fn add(&mut self, shape: Shape, choice: Strategy, times: &[(Strategy, f64)]) {
-        let &(best, best_us) = times.iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there is a winner");
-        let &(_, us) = times.iter().find(|(strategy, _)| *strategy == choice).expect("choices are timed");
-        match us <= best_us * (1.0 + self.tolerance) {
-            true => self.hits += 1,
-            false => self.misses.push(format!("{shape}: {choice} {us:.1} us, {best} {best_us:.1} us")),
-        }
-    }
-
-    fn print(&self) {
-        let Self { name, tolerance, hits, misses } = self;
-        println!("{name}: {hits} of {} within {:.0}% of the best", hits + misses.len(), tolerance * 100.0);
-        misses.iter().for_each(|miss| println!("    {miss}"));
-    }
+/// Prints how much slower than the best candidate the choices of one kind were, and names the worst.
+fn print_slowdowns(name: &str, mut slowdowns: Vec<(f64, Shape, Strategy)>) {
+    slowdowns.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (median, (worst, shape, choice)) = (slowdowns[slowdowns.len() / 2].0, slowdowns[slowdowns.len() - 1]);
+    println!(
+        "{name}: {median:.2} times the best time at the median, {worst:.2} at worst ({shape}: {choice})"
+    );
 }
 
 fn score(gpu: &Gpu, shapes: &[Shape]) -> Result<()> {
@@ -133,17 +112,20 @@ fn score(gpu: &Gpu, shapes: &[Shape]) -> Result<()> {
     let budget = Budget { warm_up_runs: 2, least_runs: 5, most_runs: 31, time: Duration::from_millis(20) };
     let mut referee = Referee::new(gpu, budget)?;
     for (among, tuner) in [("all strategies", all.clone()), ("cuSPARSE only", all.clone().cusparse_only())] {
-        let mut tuned = Score::new(format!("tuned, {among}"), 0.05);
-        let mut estimated = Score::new(format!("estimated, {among}"), 0.15);
+        let (mut tuned, mut estimated) = (Vec::new(), Vec::new());
         for &shape in shapes {
-            let report = with_problem!(shape, problem => tuner.tune(gpu, &problem))?;
-            let estimate = with_problem!(shape, problem => tuner.plan_by_estimate(gpu, &problem))?.strategy();
+            let report = tuner.tune(gpu, &shape.problem())?;
+            let estimate = tuner.plan_by_estimate(gpu, &shape.problem())?.strategy();
             let times = referee.time(shape, &contenders(shape, &report, estimate))?;
-            tuned.add(shape, report.winner(), &times);
-            estimated.add(shape, estimate, &times);
+            let best_us = times.iter().map(|&(_, us)| us).fold(f64::INFINITY, f64::min);
+            for (slowdowns, choice) in [(&mut tuned, report.winner()), (&mut estimated, estimate)] {
+                let &(_, us) =
+                    times.iter().find(|(strategy, _)| *strategy == choice).expect("choices are timed");
+                slowdowns.push((us / best_us, shape, choice));
+            }
         }
-        tuned.print();
-        estimated.print();
+        print_slowdowns(&format!("tuned, {among}"), tuned);
+        print_slowdowns(&format!("estimated, {among}"), estimated);
     }
     print_planning_times(gpu, &all, shapes)?;
     print_cold_tunings(shapes)?;
@@ -178,11 +160,9 @@ fn print_planning_times(gpu: &Gpu, tuner: &Tuner, shapes: &[Shape]) -> Result<()
         println!("{name}: median {:.1?}, longest {:.1?}", times[times.len() / 2], times[times.len() - 1]);
         Ok(())
     };
-    print("the estimate", &|shape| {
-        Ok(with_problem!(shape, problem => tuner.candidates(gpu, &problem)).map(drop)?)
-    })?;
+    print("the estimate", &|shape| Ok(tuner.candidates(gpu, &shape.problem()).map(drop)?))?;
     let look_up = |tuner: &Tuner, shape: Shape| -> Result<()> {
-        let plan = with_problem!(shape, problem => tuner.plan_stored(gpu, &problem))?;
+        let plan = tuner.plan_stored(gpu, &shape.problem())?;
         Ok(plan.map(drop).ok_or("a result was not stored")?)
     };
     let path = tuner.path().expect("it has a file");
@@ -212,7 +192,7 @@ fn print_fitting_data(gpu: &Gpu, shapes: &[Shape]) -> Result<()> {
     let mut referee = Referee::new(gpu, budget)?;
     println!("type,n,batch,layout,strategy,microseconds,estimate");
     for &shape in shapes {
-        let candidates = with_problem!(shape, problem => tuner.candidates(gpu, &problem))?;
+        let candidates = tuner.candidates(gpu, &shape.problem())?;
         let (strategies, estimates): (Vec<_>, Vec<_>) =
             candidates.into_iter().filter(|&(_, estimate)| estimate < SLOWEST_FITTED_US).unzip();
         for ((strategy, us), estimate) in referee.time(shape, &strategies)?.into_iter().zip(estimates) {

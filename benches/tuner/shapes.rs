@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rand::prelude::*;
-use tribatch::{ElementType, Layout};
+use tribatch::{ElementType, Layout, Problem};
 
 /// In powers of two.
 const FEWEST_UNKNOWNS: f64 = 10.0;
@@ -11,7 +11,7 @@ const MOST_UNKNOWNS: f64 = 24.0;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
-    pub element: ElementType,
+    element: ElementType,
     n: usize,
     batch: usize,
     interleaved: bool,
@@ -38,8 +38,9 @@ impl Shape {
         (0..count).map(shape).collect()
     }
 
-    pub fn layout(self) -> Layout {
-        (if self.interleaved { Layout::interleaved } else { Layout::strided })(self.n, self.batch)
+    pub fn problem(self) -> Problem<ElementType> {
+        let layout = if self.interleaved { Layout::interleaved } else { Layout::strided };
+        Problem::of_type(self.element, layout(self.n, self.batch))
     }
 
     pub fn unknowns(self) -> usize {
@@ -54,21 +55,3 @@ impl fmt::Display for Shape {
         write!(f, "{},{},{},{layout}", self.element, self.n, self.batch)
     }
 }
-
-/// Evaluates `$body` with `$problem` bound to the shape's problem.
-macro_rules! with_problem {
-    ($shape:expr, $problem:ident => $body:expr) => {
-        with_problem!(@each $shape, $problem, $body;
-            F32 f32, F64 f64, C32 tribatch::num_complex::Complex32, C64 tribatch::num_complex::Complex64)
-    };
-    (@each $shape:expr, $problem:ident, $body:expr; $($variant:ident $type:ty),*) => {
-        match $shape.element {
-            $(tribatch::ElementType::$variant => {
-                let $problem = tribatch::Problem::<$type>::new($shape.layout());
-                $body
-            })*
-            other => unreachable!("no shape is of {other}"),
-        }
-    };
-}
-pub(crate) use with_problem;

@@ -1,4 +1,4 @@
-// The worst of LAPACK's residual ratios: the twin of `CheckJob::ratio` in src/measure/check.rs.
+// The worst of LAPACK's residual ratios: the twin of `CheckedSystems::ratio` in src/measure/benchmarks/ratio.rs.
 #include "measure/any_element.cuh"
 
 enum Operand { LOWER, DIAG, UPPER, RHS, X, OPERANDS };
@@ -9,7 +9,7 @@ struct CheckedArray {
   u64 element;
 };
 
-struct CheckJob {
+struct CheckedSystems {
   CheckedArray arrays[OPERANDS];
   u64 extents[MAX_AXES];
   u32 axis_count, periodic, conjugated, complex;
@@ -24,8 +24,8 @@ struct Sums {
 };
 
 // `parts` threads share a system, taking its rows in turn.
-struct CheckLaunch {
-  CheckJob job;
+struct CheckParameters {
+  CheckedSystems systems;
   u64 parts, rows_are_adjacent;
   Sums* sums;
   u64* worst_bits;
@@ -49,42 +49,42 @@ struct Load {
 };
 
 struct System {
-  const CheckJob& job;
+  const CheckedSystems& systems;
   i64 starts[OPERANDS] = {};
 
-  __device__ System(const CheckJob& job, u64 number) : job(job) {
+  __device__ System(const CheckedSystems& systems, u64 number) : systems(systems) {
 #pragma unroll
     for (int axis = 0; axis < MAX_AXES; axis++) {
-      if (axis >= job.axis_count) break;
-      i64 step = split_off(number, job.extents[axis]);
+      if (axis >= systems.axis_count) break;
+      i64 step = split_off(number, systems.extents[axis]);
 #pragma unroll
-      for (int i = 0; i < OPERANDS; i++) starts[i] += step * job.arrays[i].batch_strides[axis];
+      for (int i = 0; i < OPERANDS; i++) starts[i] += step * systems.arrays[i].batch_strides[axis];
     }
   }
 
   template <Operand OPERAND> __device__ c64 at(u64 row) const {
-    const CheckedArray& array = job.arrays[OPERAND];
-    bool is_corner = (OPERAND == LOWER && row == 0) || (OPERAND == UPPER && row == job.n - 1);
-    if (is_corner && !job.periodic) return {0, 0};
+    const CheckedArray& array = systems.arrays[OPERAND];
+    bool is_corner = (OPERAND == LOWER && row == 0) || (OPERAND == UPPER && row == systems.n - 1);
+    if (is_corner && !systems.periodic) return {0, 0};
     i64 position = starts[OPERAND] + (is_corner ? array.corner : array.row_zero + i64(row) * array.row_stride);
     c64 value = as_typed(array.origin, array.element, Load{position});
-    if (OPERAND < RHS && job.conjugated) value.im = -value.im;
+    if (OPERAND < RHS && systems.conjugated) value.im = -value.im;
     return value;
   }
 
   __device__ f64 size(c64 value) const {
-    return job.complex ? sqrt(value.re * value.re + value.im * value.im) : fabs(value.re);
+    return systems.complex ? sqrt(value.re * value.re + value.im * value.im) : fabs(value.re);
   }
 
   __device__ void add_row(u64 row, Sums& sums) const {
-    u64 before = (row ? row : job.n) - 1, after = row + 1 < job.n ? row + 1 : 0;
+    u64 before = (row ? row : systems.n) - 1, after = row + 1 < systems.n ? row + 1 : 0;
     c64 rhs = at<RHS>(row), a[] = {at<LOWER>(row), at<DIAG>(row), at<UPPER>(row)};
     c64 x[] = {at<X>(before), at<X>(row), at<X>(after)};
     ExactSum re = {rhs.re, 0}, im = {rhs.im, 0};
 #pragma unroll
     for (int i = 0; i < 3; i++) {
       re.add_product(-a[i].re, x[i].re);
-      if (!job.complex) continue;
+      if (!systems.complex) continue;
       re.add_product(a[i].im, x[i].im);
       im.add_product(-a[i].re, x[i].im);
       im.add_product(-a[i].im, x[i].re);
@@ -110,21 +110,21 @@ __device__ bool merge(Sums& own, Sums* shared, u64 parts) {
   return true;
 }
 
-extern "C" __global__ void check(const CheckLaunch launch) {
-  const CheckJob& job = launch.job;
+extern "C" __global__ void check(const CheckParameters parameters) {
+  const CheckedSystems& systems = parameters.systems;
   u64 slow = blockIdx.x * u64(blockDim.x) + threadIdx.x;
-  if (slow >= job.batch * launch.parts) return;
-  u64 fast = split_off(slow, launch.rows_are_adjacent ? launch.parts : job.batch);
-  u64 number = launch.rows_are_adjacent ? slow : fast, part = launch.rows_are_adjacent ? fast : slow;
+  if (slow >= systems.batch * parameters.parts) return;
+  u64 fast = split_off(slow, parameters.rows_are_adjacent ? parameters.parts : systems.batch);
+  u64 number = parameters.rows_are_adjacent ? slow : fast, part = parameters.rows_are_adjacent ? fast : slow;
 
-  System system(job, number);
+  System system(systems, number);
   Sums sums = {};
 #pragma unroll 1
-  for (u64 row = part; row < job.n; row += launch.parts) system.add_row(row, sums);
-  if (launch.parts > 1 && !merge(sums, launch.sums + number, launch.parts)) return;
+  for (u64 row = part; row < systems.n; row += parameters.parts) system.add_row(row, sums);
+  if (parameters.parts > 1 && !merge(sums, parameters.sums + number, parameters.parts)) return;
 
-  f64 ratio = sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + job.n * job.tiny) / job.eps;
+  f64 ratio = sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + systems.n * systems.tiny) / systems.eps;
   constexpr u64 INFINITY_BITS = 0x7ffull << 52;
   u64 bits = isfinite(ratio) && isfinite(sums.answer) ? __double_as_longlong(ratio) : INFINITY_BITS;
-  if (bits > *(volatile u64*)launch.worst_bits) atomicMax(launch.worst_bits, bits);
+  if (bits > *(volatile u64*)parameters.worst_bits) atomicMax(parameters.worst_bits, bits);
 }

@@ -1,4 +1,4 @@
-// Seeded test data: the twin of `FillJob::entry` in src/measure/data.rs.
+// Seeded test data: the twin of `entry` in src/measure/benchmarks/cpu.rs.
 #include "measure/any_element.cuh"
 
 struct FillAxis {
@@ -7,7 +7,7 @@ struct FillAxis {
   u64 system_step;
 };
 
-struct FillJob {
+struct FillPattern {
   u64 first, count;
   FillAxis axes[MAX_AXES];
   u32 axis_count, element;
@@ -24,15 +24,15 @@ __device__ u64 mix(u64 bits) {
 
 __device__ f64 uniform(u64 bits) { return f64(i64(bits) >> 11 | 1) * 0x1p-52; }
 
-__device__ c64 value_of(const FillJob& job, u64 system, u64 row) {
-  if (row < 2 && u64((system + 1) * job.zeroed_share) > u64(system * job.zeroed_share)) return {0, 0};
-  u64 of_system = mix(job.seed + system), of_row = mix(of_system + row);
+__device__ c64 value_of(const FillPattern& pattern, u64 system, u64 row) {
+  if (row < 2 && u64((system + 1) * pattern.zeroed_share) > u64(system * pattern.zeroed_share)) return {0, 0};
+  u64 of_system = mix(pattern.seed + system), of_row = mix(of_system + row);
   f64 arch = 0;
-  if (job.arch != 0) {
-    f64 along = f64(row + 1) / f64(job.rows + 1);
-    arch = job.arch * along * (1 - along) * (3 + uniform(of_system));
+  if (pattern.arch != 0) {
+    f64 along = f64(row + 1) / f64(pattern.rows + 1);
+    arch = pattern.arch * along * (1 - along) * (3 + uniform(of_system));
   }
-  return {job.centre + job.spread * uniform(of_row) + arch, 0.5 * (job.spread * uniform(mix(of_row)) + arch)};
+  return {pattern.centre + pattern.spread * uniform(of_row) + arch, 0.5 * (pattern.spread * uniform(mix(of_row)) + arch)};
 }
 
 struct Store {
@@ -49,17 +49,17 @@ struct Store {
   }
 };
 
-extern "C" __global__ void fill(const FillJob job) {
+extern "C" __global__ void fill(const FillPattern pattern) {
   u64 index = blockIdx.x * u64(blockDim.x) + threadIdx.x, system = 0, row = 0;
-  if (index >= job.count) return;
+  if (index >= pattern.count) return;
   i64 position = 0;
 #pragma unroll
   for (int i = 0; i < MAX_AXES; i++) {
-    if (i >= job.axis_count) break;
-    u64 step = split_off(index, job.axes[i].extent);
-    position += i64(step) * job.axes[i].stride;
-    system += step * job.axes[i].system_step;
-    if (job.axes[i].system_step == 0) row = step;
+    if (i >= pattern.axis_count) break;
+    u64 step = split_off(index, pattern.axes[i].extent);
+    position += i64(step) * pattern.axes[i].stride;
+    system += step * pattern.axes[i].system_step;
+    if (pattern.axes[i].system_step == 0) row = step;
   }
-  as_typed(job.first, job.element, Store{position, value_of(job, system, row)});
+  as_typed(pattern.first, pattern.element, Store{position, value_of(pattern, system, row)});
 }

@@ -7,26 +7,26 @@ struct alignas(16) Chunk {
   u64 low, high;
 };
 
-struct StreamJob {
+struct StreamParameters {
   const Chunk* from;
   Chunk* to;
   u64 read, written, threads;
 };
 
-extern "C" __global__ void stream(StreamJob job) {
+extern "C" __global__ void stream(StreamParameters parameters) {
   u64 thread = blockIdx.x * u64(blockDim.x) + threadIdx.x;
-  if (thread >= job.threads) return;
+  if (thread >= parameters.threads) return;
 
   Chunk chunks[STREAMS] = {}, sum = {};
 #pragma unroll
   for (int i = 0; i < STREAMS; i++)
-    if (thread + i * job.threads < job.read) chunks[i] = job.from[thread + i * job.threads];
+    if (thread + i * parameters.threads < parameters.read) chunks[i] = parameters.from[thread + i * parameters.threads];
 #pragma unroll
   for (int i = 0; i < STREAMS; i++) sum.low += chunks[i].low, sum.high += chunks[i].high;
 #pragma unroll
   for (int i = 0; i < STREAMS; i++)
-    if (thread + i * job.threads < job.written) job.to[thread + i * job.threads] = sum;
+    if (thread + i * parameters.threads < parameters.written) parameters.to[thread + i * parameters.threads] = sum;
 
   // Next to impossible, but it keeps the loads of the threads that store nothing.
-  if ((sum.low ^ sum.high) == ~0ull) job.to[0] = sum;
+  if ((sum.low ^ sum.high) == ~0ull) parameters.to[0] = sum;
 }

@@ -1,11 +1,12 @@
 //! What measuring needs of a device.
 
+use std::collections::HashMap;
+
 use num_complex::Complex;
 
-use super::check::CheckJob;
-use super::data::FillJob;
-use super::timer::Clock;
-use crate::{Buffer, BufferMut, Device, ElementType, Result, View, ViewMut};
+use super::check::CheckedSystems;
+use super::data::FillPattern;
+use crate::{Buffer, BufferMut, Device, ElementType, Operand, Result, View, ViewMut};
 
 /// The widest access, and the unit that memory is handed out in.
 pub(super) type Chunk = Complex<f64>;
@@ -17,9 +18,20 @@ pub trait Measurable: Device {
     type Instruments: Instruments<Self>;
 }
 
+/// Takes marks in the order of a device's work.
+pub trait Clock: Send {
+    /// Forgets earlier marks and takes the first.
+    fn start(&mut self) -> Result<()>;
+
+    fn mark(&mut self) -> Result<()>;
+
+    /// Waits for the last mark, and gives the microseconds between each mark and the next.
+    fn intervals(&mut self) -> Result<Vec<f64>>;
+}
+
 /// Operations on raw addresses, in the order of the device's stream.
 ///
-/// Each unsafe one needs every address that it is given or that its job describes to lie in a [`Slab`] of
+/// Each unsafe one needs every address that it is given or that its argument describes to lie in a [`Slab`] of
 /// this device that nothing else is using.
 pub trait Instruments<D: Device>: Sized + Send {
     fn new(device: &D) -> Result<Self>;
@@ -28,26 +40,20 @@ pub trait Instruments<D: Device>: Sized + Send {
 
     fn address(array: &mut D::Array<Chunk>) -> u64;
 
-    /// At least the size of the last-level cache.
-    fn cache_bytes(&self) -> usize;
-
     unsafe fn set_bytes(&self, to: u64, value: u8, bytes: usize) -> Result<()>;
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()>;
 
-    /// Reads and writes this many chunks, once each. `to` must have room for one even if none is written.
-    unsafe fn stream(&self, from: u64, read: usize, to: u64, written: usize) -> Result<()>;
-
-    unsafe fn fill(&self, job: &FillJob) -> Result<()>;
+    unsafe fn fill(&self, pattern: &FillPattern) -> Result<()>;
 
     /// Waits for the answer.
-    unsafe fn worst_ratio(&self, job: &CheckJob) -> Result<f64>;
+    unsafe fn worst_ratio(&self, systems: &CheckedSystems) -> Result<f64>;
 }
 
 /// Untyped memory that only ever grows.
 pub(super) struct Slab<D: Device> {
     pub array: D::Array<Chunk>,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl<D: Measurable> Slab<D> {
@@ -67,10 +73,6 @@ impl<D: Measurable> Slab<D> {
         Ok(must_grow)
     }
 
-    pub fn bytes(&self) -> usize {
-        self.bytes
-    }
-
     pub fn address(&mut self) -> u64 {
         D::Instruments::address(&mut self.array)
     }
@@ -81,5 +83,18 @@ impl<D: Measurable> Slab<D> {
 
     pub fn view_mut(&mut self, element: ElementType, len: usize) -> ViewMut<'_, D> {
         self.array.as_output().recast(element, len)
+    }
+}
+
+/// A slab for each operand.
+pub(super) struct Slabs<D: Device>(pub HashMap<Operand, Slab<D>>);
+
+impl<D: Measurable> Slabs<D> {
+    pub fn new(device: &D) -> Result<Self> {
+        Operand::every().map(|operand| Ok((operand, Slab::new(device)?))).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn of(&mut self, operand: Operand) -> &mut Slab<D> {
+        self.0.get_mut(&operand).expect("each operand has a slab")
     }
 }

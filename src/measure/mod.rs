@@ -1,7 +1,8 @@
 //! The timing core that the tuner, the command line and the benchmarks share.
 //!
 //! **This module is no part of the stable API.** Only the feature `unstable-measure` makes it public, and it may
-//! change in any release.
+//! change in any release. The tuner needs the files of this folder and `gpu`. `benchmarks` and `routes` are
+//! compiled only with the feature.
 //!
 //! ```no_run
 //! use tribatch::measure::{Data, Floor, Timer, Workload};
@@ -21,10 +22,10 @@
 //! # Ok::<(), tribatch::Error>(())
 //! ```
 
+#[cfg(feature = "unstable-measure")]
+mod benchmarks;
 mod check;
-mod cpu;
 mod data;
-mod floor;
 #[cfg(feature = "cuda")]
 mod gpu;
 mod instruments;
@@ -38,8 +39,7 @@ mod workload;
 
 pub use check::WORST_PASSING_RATIO;
 pub use data::Data;
-pub use floor::{Floor, Traffic};
-pub use instruments::Measurable;
-pub use timer::{Budget, Cache, Run, Timer};
-pub use timing::{Stages, Timing};
-pub use workload::{Arrays, Checked, Workload};
+pub use timer::{Budget, Timer};
+pub use workload::{Checked, Workload};
+#[cfg(feature = "unstable-measure")]
+pub use {benchmarks::*, instruments::Measurable, timer::Run, timing::Timing};

@@ -10,13 +10,14 @@ fn read<D: Measurable, E: Element>(device: &D, slab: &instruments::Slab<D>, len:
 }
 
 fn inputs<D: Measurable, E: Element>(device: &D, workload: &Workload<D>, len: usize) -> [Vec<E>; 4] {
-    [0, 1, 2, 3].map(|index| read(device, &workload.slabs[index], len))
+    [Operand::Lower, Operand::Diag, Operand::Upper, Operand::Rhs]
+        .map(|operand| read(device, &workload.slabs.0[&operand], len))
 }
 
 fn set_answer<D: Measurable, E: Element>(device: &D, workload: &mut Workload<D>, x: &[E]) {
     let mut chunks = bytemuck::pod_collect_to_vec(x);
-    chunks.resize(workload.slabs[4].bytes() / instruments::CHUNK, Complex::ZERO);
-    workload.slabs[4].array = device.upload(&chunks).unwrap();
+    chunks.resize(workload.slabs.of(Operand::Solution).bytes / instruments::CHUNK, Complex::ZERO);
+    workload.slabs.of(Operand::Solution).array = device.upload(&chunks).unwrap();
 }
 
 fn data_is_of_its_kind_in_every_layout<D: Measurable>(device: &D) {
@@ -78,14 +79,14 @@ fn the_check_sees_one_rounding_in_an_f64<D: Measurable>(device: &D) {
     let mut workload = Workload::new(device).unwrap();
     let problem = Problem::<f64>::new(Layout::strided(1, 1)).with_type(Operand::Diag, ElementType::I16);
     workload.load(&problem, Data::Dominant, 4).unwrap();
-    let diag = f64::from(read::<D, i16>(device, &workload.slabs[1], 1)[0]);
-    let rhs = read::<D, f64>(device, &workload.slabs[3], 1)[0];
+    let diag = f64::from(read::<D, i16>(device, workload.slabs.of(Operand::Diag), 1)[0]);
+    let rhs = read::<D, f64>(device, workload.slabs.of(Operand::Rhs), 1)[0];
     set_answer(device, &mut workload, &[rhs / diag]);
     let expected = (diag.mul_add(rhs / diag, -rhs) / rhs).abs() / (f64::EPSILON / 2.0);
     assert!(expected > 0.0 && (workload.worst_ratio().unwrap() / expected - 1.0).abs() < 1e-9);
 }
 
-fn the_floor_writes_just_what_it_is_asked_to<D: Measurable>(device: &D) {
+fn the_floor_writes_just_what_it_is_asked_to<D: HasFloor>(device: &D) {
     let mut timer = Timer::new(device).unwrap();
     timer.budget = Budget::exactly(2);
     for (read_chunks, written) in [(4000, 1000), (1001, 1001), (9000, 1000), (10, 0)] {

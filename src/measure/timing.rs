@@ -49,6 +49,6 @@ impl fmt::Display for Timing {
 pub struct Stages {
     /// From the start to the end. Its median need not be the sum of the stages' medians.
     pub total: Timing,
-    /// One more than the run has calls to [`Run::next_stage`](super::Run::next_stage).
+    /// One more than the run has calls to `Run::next_stage`.
     pub stages: Vec<Timing>,
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::Rules;
 use crate::cuda::Library;
 use crate::problem::Spec;
-use crate::{Gpu, Result};
+use crate::{Gpu, Operand, Result};
 
 /// Up to here each n has a bucket of its own, because the best kernel shape is one that divides n well.
 const MOST_EXACT_ROWS: usize = 4096;
@@ -52,7 +52,8 @@ pub(super) struct Key {
     batch: usize,
     /// Systems along the axis that kernels vectorise along.
     inner_batch: usize,
-    arrays: [String; 5],
+    /// In the order of the table of operands.
+    arrays: Vec<String>,
     among: String,
     scratch_limit: Option<usize>,
 }
@@ -67,7 +68,7 @@ impl Key {
             n: if spec.n <= MOST_EXACT_ROWS { spec.n } else { bucket(spec.n, ROW_BUCKETS_PER_OCTAVE) },
             batch: batch_bucket(spec.batch),
             inner_batch: batch_bucket(spec.batch_axes[0].extent),
-            arrays: [0, 1, 2, 3, 4].map(|array| describe_array(spec, array)),
+            arrays: spec.arrays.iter().map(|(operand, _)| describe_array(spec, operand)).collect(),
             among: match spec.strategy {
                 Some(demanded) => demanded.to_string(),
                 None if rules.cusparse_only => "cusparse".to_owned(),
@@ -85,9 +86,9 @@ fn bucket(size: usize, per_octave: usize) -> usize {
 }
 
 /// Such as `f32 strided aligned`.
-fn describe_array(spec: &Spec, index: usize) -> String {
-    let (array, inner) = (&spec.arrays[index], &spec.batch_axes[0]);
-    let (along_rows, across) = (array.row_stride.unsigned_abs(), inner.strides[index].unsigned_abs());
+fn describe_array(spec: &Spec, operand: Operand) -> String {
+    let (array, inner) = (&spec.arrays[operand], &spec.batch_axes[0]);
+    let (along_rows, across) = (array.row_stride.unsigned_abs(), inner.strides[operand].unsigned_abs());
     let order = match (along_rows, across) {
         (0, 0) => "constant",
         (_, 0) if spec.batch > 1 => "shared",
@@ -97,7 +98,7 @@ fn describe_array(spec: &Spec, index: usize) -> String {
         (_, 1) => "interleaved",
         _ => "scattered",
     };
-    let steps = spec.batch_axes.iter().map(|axis| axis.strides[index].unsigned_abs()).chain([along_rows]);
+    let steps = spec.batch_axes.iter().map(|axis| axis.strides[operand].unsigned_abs()).chain([along_rows]);
     let mut long_steps = steps.filter(|&step| step > 1);
     let is_aligned = long_steps.all(|step| step.is_multiple_of(VECTOR_BYTES / array.element.size()));
     format!("{} {order} {}", array.element, if is_aligned { "aligned" } else { "unaligned" })
@@ -106,7 +107,7 @@ fn describe_array(spec: &Spec, index: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Accuracy, ElementType, Layout, Operand, Problem, Strategy};
+    use crate::{Accuracy, ElementType, Layout, Problem, Strategy};
 
     fn key(problem: Problem<f32>) -> Key {
         Key::new(&Spec::new(&problem).unwrap(), &Rules::default())

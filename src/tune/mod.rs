@@ -1,14 +1,14 @@
 //! Choosing a strategy by measurement. [`Tuner`] is the way in.
 
-mod contest;
+mod evaluator;
 mod key;
 mod record;
 mod report;
 mod rules;
+mod search;
 mod store;
 #[cfg(test)]
 mod tests;
-mod track;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,12 +18,12 @@ use crate::cuda::driver::compile::cache_folder;
 use crate::cuda::solve::estimate::{self, Estimate};
 use crate::problem::Spec;
 use crate::{Error, Gpu, Plan, Problem, Result, Strategy};
+use evaluator::{GpuEvaluator, plan_demanding};
 use key::{Key, Platform};
 use record::Record;
 pub use report::{Candidate, Measurement, Outcome, Report};
 use rules::Rules;
 use store::Store;
-use track::GpuTrack;
 
 const FILE_NAME: &str = "tuning.json";
 
@@ -83,9 +83,9 @@ impl Tuner {
         self
     }
 
-    /// Starts no more work once a tuning has taken this long and has a result. The default is 4 seconds.
-    /// Candidates are taken in the order of their estimates, and compiling cannot be interrupted. Timing may go
-    /// on for a tenth of the budget after a compile that ends late.
+    /// Limits how long a tuning takes. The default is 4 seconds, and candidates are taken in the order of their
+    /// estimates. The limit is soft: tuning goes on until one candidate has worked, and a running compile finishes
+    /// and is then timed for up to a tenth of the budget.
     pub fn with_time_budget(mut self, budget: Duration) -> Self {
         self.rules.time_budget = budget;
         self
@@ -94,13 +94,36 @@ impl Tuner {
     /// Plans by the stored result, after measuring if there is none. Where the GPU has no room for the tuner's
     /// data, it warns and plans by estimate.
     pub fn plan<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
-        self.plan_spec(gpu, &Spec::new(problem)?)
+        let spec = &Spec::new(problem)?;
+        if spec.is_empty() {
+            return self.estimate_spec(gpu, spec);
+        }
+        let record =
+            self.recall(gpu, spec)?.filter(|record| record.is_as_thorough_as(self.rules.time_budget));
+        if let Some(plan) = record.and_then(|record| self.follow(gpu, spec, &record)) {
+            return Ok(plan);
+        }
+        match self.tune_spec(gpu, spec) {
+            Ok(report) => self.plan_with(gpu, spec, report.winner()),
+            Err(error @ Error::OutOfMemory { .. }) => {
+                log::warn!("planning by estimate, as there is no room to measure: {error}");
+                self.estimate_spec(gpu, spec)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// Plans by the stored result if there is one, and never measures.
     pub fn plan_stored<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Option<Plan<Gpu>>> {
         let spec = Spec::new(problem)?;
         Ok(self.recall(gpu, &spec)?.and_then(|record| self.follow(gpu, &spec, &record)))
+    }
+
+    /// The stored winner and then the close runners-up, or nothing if no result is stored. It makes no plan, so a
+    /// kernel shape that was tuned for a neighbouring size may turn out not to fit.
+    pub fn stored_strategies<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Vec<Strategy>> {
+        let spec = Spec::new(problem)?;
+        Ok(self.recall(gpu, &spec)?.iter().flat_map(|record| self.permitted(&spec, record)).collect())
     }
 
     /// Plans by estimate within the tuner's limits. It neither measures nor reads stored results.
@@ -132,25 +155,6 @@ impl Tuner {
         Self { store: Arc::new(Store::new(path)), rules: Rules::default() }
     }
 
-    fn plan_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Plan<Gpu>> {
-        if spec.is_empty() {
-            return self.estimate_spec(gpu, spec);
-        }
-        let record =
-            self.recall(gpu, spec)?.filter(|record| record.is_as_thorough_as(self.rules.time_budget));
-        if let Some(plan) = record.and_then(|record| self.follow(gpu, spec, &record)) {
-            return Ok(plan);
-        }
-        match self.tune_spec(gpu, spec) {
-            Ok(report) => self.plan_with(gpu, spec, report.winner()),
-            Err(error @ Error::OutOfMemory { .. }) => {
-                log::warn!("planning by estimate, as there is no room to measure: {error}");
-                self.estimate_spec(gpu, spec)
-            }
-            Err(error) => Err(error),
-        }
-    }
-
     fn estimate_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Plan<Gpu>> {
         self.rules.check(spec)?;
         if spec.is_empty() {
@@ -177,7 +181,7 @@ impl Tuner {
         let began = Instant::now();
         let estimates = self.estimates(gpu, spec)?;
         gpu.enter()?;
-        let results = contest::run(estimates, &self.rules, &mut GpuTrack::new(gpu, spec, began))?;
+        let results = search::run(estimates, &self.rules, &mut GpuEvaluator::new(gpu, spec, began))?;
         let mut report = Report::new(format!("{spec}, on {gpu}"), results.candidates)?;
         let cut_short_by = results.is_cut_short.then_some(self.rules.time_budget);
         let record =
@@ -205,10 +209,13 @@ impl Tuner {
         Ok(records.into_iter().find(|record| record.platform == platform))
     }
 
+    fn permitted(&self, spec: &Spec, record: &Record) -> impl Iterator<Item = Strategy> {
+        record.choices().into_iter().filter(|&choice| self.rules.admit(spec, choice).is_ok())
+    }
+
     /// The record may be of another size in the same bucket, so its kernel shapes may not fit.
     fn follow(&self, gpu: &Gpu, spec: &Spec, record: &Record) -> Option<Plan<Gpu>> {
-        let permitted = record.choices().into_iter().filter(|&choice| self.rules.admit(spec, choice).is_ok());
-        permitted
+        self.permitted(spec, record)
             .filter_map(|choice| self.plan_with(gpu, spec, choice).ok())
             .find(|plan| self.rules.admit_scratch(plan.scratch_bytes()).is_ok())
     }
@@ -223,8 +230,4 @@ impl Tuner {
         plan.solver.scratch_limit = self.rules.scratch_limit;
         Ok(plan)
     }
-}
-
-fn plan_demanding(gpu: &Gpu, spec: &Spec, strategy: Strategy) -> Result<Plan<Gpu>> {
-    Plan::new(gpu, Spec { strategy: Some(strategy), ..spec.clone() })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::key::{Key, Platform};
-use super::{Candidate, Outcome, Report};
+use super::report::{Candidate, Outcome, Report};
 use crate::Strategy;
 use crate::problem::Spec;
 

@@ -35,31 +35,24 @@ fn the_gpu_is_swept_beside_cusparse() {
 }
 
 #[test]
-fn each_target_is_judged_by_its_worst_shape() {
-    let row = |n, time, data, group| {
-        format!("f32,{n},4,strided,native,verified,{time},100,0,500,gtsv2,0,1,{data},{group},right,A GPU,\n")
+fn a_wrong_answer_has_no_time_and_exits_with_1() {
+    let row = |n, outcome, note| {
+        format!(
+            "f32,{n},4,strided,native,verified,125,100,0,500,gtsv2,0,1,dominant,sweep,{outcome},A GPU,{note}\n"
+        )
     };
-    let rows = [
-        row(256, 100, "dominant", "sweep"),
-        row(2048, 125, "poisson", "sweep"),
-        row(2049, 125, "dominant", "sweep"),
-        row(256, 160, "repair", "pivoting"),
-        row(252000, 125, "dominant", "long"),
-    ];
     let folder = Folder::new();
-    fs::write(folder.path("b.csv"), format!("{HEADER}\n{}", rows.concat())).unwrap();
-    let printed = folder.exits(0, "bench --from b.csv").stdout;
-    let printed = printed.split_whitespace().collect::<Vec<_>>().join(" ");
+    let rows = row(8, "right", "") + &row(9, "wrong", "the answer was wrong");
+    fs::write(folder.path("b.csv"), format!("{HEADER}\n{rows}")).unwrap();
+    let printed = folder.exits(1, "bench --from b.csv").stdout;
     assert_says(
-        &printed,
+        &printed.split_whitespace().collect::<Vec<_>>().join(" "),
         &[
-            "n to 2048: share of the floor at least 0.9 0.800 (2048 x 4), missed at 1 of 2",
-            "n 2049 to 16384: share of the floor at least 0.75 0.800 (2049 x 4), met",
-            "clean time at most 1.5 1.600 (256 x 4), missed at 1 of 1",
-            "few long systems: speed-up at least 3 4.000 (252000 x 4), met",
+            "8 4 125.0 100.0 0.80 500.0 4.00",
+            "9 4 - 100.0 - 500.0 -",
+            "n = 9, batch = 4, dominant: the answer was wrong",
         ],
     );
-    assert!(!printed.contains("from 16385"), "{printed}");
 }
 
 #[test]
@@ -131,13 +124,13 @@ fn cases_are_counted_and_checked(device: &str) {
     let rows: Vec<Vec<_>> = results.lines().skip(1).map(|line| line.split(',').collect()).collect();
     assert_eq!(rows.len(), 7, "{results}");
     for row in rows {
-        let [batch, solved, singular, non_finite] = [3, 10, 11, 12].map(|i| row[i].parse::<usize>().unwrap());
+        let [batch, solved, singular, non_finite] = [3, 9, 10, 11].map(|i| row[i].parse::<usize>().unwrap());
         match row[0] {
             "land" => {
                 assert!(solved + singular == batch && (batch < 40 || solved > singular && singular > 0))
             }
             "all-nan" => assert_eq!(non_finite, batch),
-            _ => assert!(solved == batch && row[14].parse::<f64>().unwrap() > 0.0),
+            _ => assert!(solved == batch && row[13].parse::<f64>().unwrap() > 0.0),
         }
     }
 }
@@ -151,6 +144,17 @@ fn cases_are_counted_and_checked_on_the_cpu() {
 #[ignore = "needs a GPU"]
 fn cases_are_counted_and_checked_on_the_gpu() {
     cases_are_counted_and_checked("cuda");
+}
+
+#[test]
+fn cases_with_a_column_of_limits_still_open_and_faults_are_named() {
+    let results = "case,type,n,batch,layout,periodic,strategy,time_us,clean_us,limit_us,solved,singular,non_finite,\
+                   repaired,residual_ratio,outcome,device,note\n\
+                   land,f32,8,4,strided,false,native,30,20,140,3,1,0,0,1,wrong,A GPU,an unexpected status\n";
+    let folder = Folder::new();
+    fs::write(folder.path("c.csv"), results).unwrap();
+    let printed = folder.exits(1, "bench --from c.csv").stdout;
+    assert_says(&printed, &["1.50", "Wrong answers for land, strided f32, n = 8: an unexpected status."]);
 }
 
 #[test]

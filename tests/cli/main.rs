@@ -5,6 +5,7 @@ mod bench;
 mod convert;
 mod crossover;
 mod devices;
+mod documented;
 mod files;
 mod folder;
 #[cfg(target_os = "linux")]

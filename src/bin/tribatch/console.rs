@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
 use std::time::{Duration, Instant};
 
+use comfy_table::{CellAlignment, Table, presets};
+use itertools::Itertools;
 use log::Level;
 
 /// Prints a line of results. A reader that has gone away changes neither the work nor the exit code.
@@ -34,7 +36,7 @@ pub fn show_log() {
 pub fn tuple(values: &[usize]) -> String {
     match values {
         [only] => format!("({only},)"),
-        _ => format!("({})", values.iter().map(usize::to_string).collect::<Vec<_>>().join(", ")),
+        _ => format!("({})", values.iter().join(", ")),
     }
 }
 
@@ -43,9 +45,38 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A number with this many decimals, or `-`.
+pub fn figure(value: Option<f64>, decimals: usize) -> String {
+    value.map_or("-".to_owned(), |value| format!("{value:.decimals$}"))
+}
+
+/// A table with no borders. The first `left` columns are aligned left.
+pub fn aligned(
+    header: impl Into<comfy_table::Row>,
+    rows: impl Iterator<Item = Vec<String>>,
+    left: usize,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        let alignment = if index < left { CellAlignment::Left } else { CellAlignment::Right };
+        column.set_padding((0, 2)).set_cell_alignment(alignment);
+    }
+    table.trim_fmt()
+}
+
 /// The help of an option that takes one of these names.
-pub fn one_of(purpose: &str, choices: &[impl ToString]) -> String {
-    format!("{purpose}: {}", choices.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "))
+pub fn one_of(purpose: &str, choices: &[impl Display]) -> String {
+    format!("{purpose}: {}", choices.iter().join(", "))
 }
 
 /// The wall-clock time of each stage of a command.
@@ -67,7 +98,7 @@ impl Stopwatch {
     }
 
     pub fn report(&self) {
-        let stages: Vec<_> = self.stages.iter().map(|(stage, time)| format!("{stage} {time:.1?}")).collect();
+        let mut stages = self.stages.iter().map(|(stage, time)| format!("{stage} {time:.1?}"));
         say(format_args!("time: {}", stages.join(", ")));
     }
 }

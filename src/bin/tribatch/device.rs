@@ -28,11 +28,7 @@ pub enum AnyDevice {
 }
 
 impl DeviceOption {
-    pub fn is_auto(&self) -> bool {
-        self.device == Request::Auto
-    }
-
-    /// Opens the device for a job that demands `strategy`. `auto` is the CPU unless that lacks the strategy. A GPU
+    /// Opens the device for work that demands `strategy`. `auto` is the CPU unless that lacks the strategy. A GPU
     /// that cannot be used is an error.
     pub fn open(&self, strategy: Option<Strategy>) -> Result<AnyDevice> {
         let (ordinal, asker) = match (self.device, strategy) {
@@ -80,12 +76,12 @@ impl FromStr for Request {
 }
 
 /// A device that host vectors can be handed to and taken back from. The CPU does so without a copy.
-pub trait Target: Device {
+pub trait Transfer: Device {
     fn adopt<E: Element>(&self, values: Vec<E>) -> Result<Self::Array<E>>;
     fn release<E: Element>(&self, array: Self::Array<E>) -> Result<Vec<E>>;
 }
 
-impl Target for Cpu {
+impl Transfer for Cpu {
     fn adopt<E: Element>(&self, values: Vec<E>) -> Result<Vec<E>> {
         Ok(values)
     }
@@ -95,7 +91,7 @@ impl Target for Cpu {
     }
 }
 
-impl Target for Gpu {
+impl Transfer for Gpu {
     fn adopt<E: Element>(&self, values: Vec<E>) -> Result<Self::Array<E>> {
         Ok(self.upload(&values)?)
     }
@@ -108,16 +104,16 @@ impl Target for Gpu {
 /// An array on a device, whose element type is known only at run time.
 pub type AnyArray<D> = Box<dyn Resident<D>>;
 
-pub trait Resident<D: Target>: Send {
+pub trait Resident<D: Transfer>: Send {
     fn buffer(&mut self) -> &mut dyn BufferMut<D>;
 
     /// Writes the elements in this machine's byte order.
     fn write(self: Box<Self>, device: &D, sink: &mut dyn Write) -> Result<()>;
 }
 
-struct Typed<D: Target, E: Element>(D::Array<E>);
+struct Typed<D: Transfer, E: Element>(D::Array<E>);
 
-impl<D: Target, E: Element> Resident<D> for Typed<D, E> {
+impl<D: Transfer, E: Element> Resident<D> for Typed<D, E> {
     fn buffer(&mut self) -> &mut dyn BufferMut<D> {
         &mut self.0
     }
@@ -127,16 +123,16 @@ impl<D: Target, E: Element> Resident<D> for Typed<D, E> {
     }
 }
 
-pub fn zeros<D: Target>(device: &D, element: ElementType, len: usize) -> Result<AnyArray<D>> {
+pub fn zeros<D: Transfer>(device: &D, element: ElementType, len: usize) -> Result<AnyArray<D>> {
     with_element!(element, E => Ok(Box::new(Typed::<D, E>(device.zeros(len)?))))
 }
 
 /// Reads an array onto the device, in the order and as nearly as can be in the type that its file has.
-pub fn load<D: Target>(device: &D, source: &npy::Source) -> Result<AnyArray<D>> {
+pub fn load<D: Transfer>(device: &D, source: &npy::Source) -> Result<AnyArray<D>> {
     with_element!(source.element(), E => hold(device, source.read::<E>()?).with_context(|| source.to_string()))
 }
 
-pub fn hold<D: Target, E: Element>(device: &D, values: Vec<E>) -> Result<AnyArray<D>> {
+pub fn hold<D: Transfer, E: Element>(device: &D, values: Vec<E>) -> Result<AnyArray<D>> {
     Ok(Box::new(Typed::<D, E>(device.adopt(values)?)))
 }
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use tribatch::cuda::Library;
 use tribatch::{Error, Gpu};
 
-use crate::Exit;
 use crate::console::{counted, say};
+use crate::exit::Exit;
 
 /// Say which devices and NVIDIA libraries were found, or how to get them
 #[derive(clap::Args)]

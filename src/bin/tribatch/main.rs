@@ -5,7 +5,10 @@ mod console;
 mod convert;
 mod crossover;
 mod device;
+mod exit;
 mod info;
+#[path = "../../links.rs"]
+mod links;
 mod memory;
 mod npy;
 mod output;
@@ -17,6 +20,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
+
+use exit::{EXIT_CODES, Exit};
 
 /// Batched tridiagonal solves on NVIDIA GPUs and CPUs
 #[derive(Parser)]
@@ -34,19 +39,6 @@ enum Command {
     Bench(bench::Arguments),
     Tune(tune::Arguments),
     Info(info::Arguments),
-}
-
-const EXIT_CODES: &str = "Exit codes:
-  0  success
-  1  some systems are unsolved, some values overflowed, or a timed route failed; the outputs are still written
-  2  bad input or no such device; nothing is written";
-
-/// How the process ends. clap gives a bad command line the code of `Refused` too.
-#[derive(Clone, Copy)]
-enum Exit {
-    Success = 0,
-    Incomplete = 1,
-    Refused = 2,
 }
 
 fn run(command: Command) -> Result<Exit> {

@@ -1,4 +1,4 @@
-//! Refuses a job that cannot fit. Allocation alone does not tell: the system grants memory that it lacks, and
+//! Refuses work that cannot fit. Allocation alone does not tell: the system grants memory that it lacks, and
 //! kills the process that goes on to use it.
 
 use anyhow::{Result, ensure};

@@ -1,11 +1,12 @@
 //! Output files that appear whole or not at all.
 
-use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use atomic_write_file::AtomicWriteFile;
+
+use crate::links::follow_links;
 
 /// A path that was found fit to be written.
 pub struct Output {
@@ -81,18 +82,12 @@ fn resolve(path: &Path) -> Result<PathBuf> {
         Ok(found) if !found.is_file() => bail!("it is not a regular file"),
         Ok(found) if found.permissions().readonly() => bail!("it is read-only"),
         Ok(_) => return Ok(path.canonicalize()?),
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => return Err(error.into()),
+        Err(_) => {}
     }
-    let path = std::path::absolute(path)?;
+    let path = follow_links(&std::path::absolute(path)?)?;
     let names_folder = path.to_string_lossy().ends_with(std::path::is_separator);
     let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder) else {
         bail!("it names a folder");
     };
-    match fs::read_link(&path) {
-        Ok(destination) => resolve(&folder.join(destination)),
-        Err(_) => {
-            Ok(folder.canonicalize().with_context(|| format!("folder {}", folder.display()))?.join(name))
-        }
-    }
+    Ok(folder.canonicalize().with_context(|| format!("folder {}", folder.display()))?.join(name))
 }

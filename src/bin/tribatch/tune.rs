@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use tribatch::num_complex::{Complex32, Complex64};
-use tribatch::tune::Report;
-use tribatch::{Accuracy, Gpu, Layout, Problem, Scalar, Tuner};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use tribatch::{Accuracy, ElementType, Layout, Problem, Tuner};
 
-use crate::Exit;
 use crate::console::{one_of, say};
 use crate::device::DeviceOption;
+use crate::exit::Exit;
 
 /// Time every strategy on one problem, and store the winner for `solve` and for programs
 #[derive(clap::Args)]
@@ -26,7 +25,8 @@ pub struct Arguments {
 
     /// The type of the arrays; c32 and c64 are pairs of f32 and of f64
     #[arg(long = "type", value_name = "T", default_value = "f32")]
-    arithmetic: Arithmetic,
+    #[arg(value_parser = PossibleValuesParser::new(["f32", "f64", "c32", "c64"]).try_map(|name| name.parse::<ElementType>()))]
+    arithmetic: ElementType,
 
     /// How the arrays are ordered
     #[arg(long, value_name = "L", default_value = "strided")]
@@ -66,14 +66,6 @@ pub struct ResultsOption {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Arithmetic {
-    F32,
-    F64,
-    C32,
-    C64,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
 enum Order {
     /// One system after another, as along the last axis in C order
     Strided,
@@ -99,21 +91,12 @@ impl Arguments {
         }
         tuner = self.scratch_limit.into_iter().fold(tuner, Tuner::with_scratch_limit);
         tuner = self.budget.into_iter().fold(tuner, Tuner::with_time_budget);
-        say(match self.arithmetic {
-            Arithmetic::F32 => self.tune::<f32>(&tuner, &gpu),
-            Arithmetic::F64 => self.tune::<f64>(&tuner, &gpu),
-            Arithmetic::C32 => self.tune::<Complex32>(&tuner, &gpu),
-            Arithmetic::C64 => self.tune::<Complex64>(&tuner, &gpu),
-        }?);
-        Ok(Exit::Success)
-    }
-
-    fn tune<T: Scalar>(&self, tuner: &Tuner, gpu: &Gpu) -> tribatch::Result<Report> {
         let layout = match self.layout {
             Order::Strided => Layout::strided(self.n.get(), self.batch.get()),
             Order::Interleaved => Layout::interleaved(self.n.get(), self.batch.get()),
         };
-        let problem = Problem::<T>::new(layout).with_accuracy(self.accuracy);
-        tuner.tune(gpu, &if self.periodic { problem.periodic() } else { problem })
+        let problem = Problem::of_type(self.arithmetic, layout).with_accuracy(self.accuracy);
+        say(tuner.tune(&gpu, &if self.periodic { problem.periodic() } else { problem })?);
+        Ok(Exit::Success)
     }
 }

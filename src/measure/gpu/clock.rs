@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
 
-use super::DELAY;
 use crate::Result;
-use crate::cuda::driver::compile::Source;
+use crate::cuda::driver::compile::{Family, Source};
 use crate::cuda::driver::error::OrError;
 use crate::cuda::driver::kernel::{Kernel, Launch};
 use crate::cuda::{Gpu, Library};
-use crate::measure::timer::Clock;
+use crate::measure::instruments::Clock;
+
+pub(super) static DELAY: Family = Family { file: "measure/delay.cu", mirrors: String::new };
 
 const SHORTEST_DELAY: Duration = Duration::from_micros(30);
 const LONGEST_DELAY: Duration = Duration::from_micros(500);

@@ -1,17 +1,20 @@
 //! A bare cuSPARSE routine, with the layout changes that a case needs around it.
 
 use super::{Case, Route};
+use crate::Operand::{Diag, Lower, Rhs, Solution, Upper};
 use crate::cuda::cusparse::{Algorithm, Gtsv2, InterleavedBatch, StridedBatch};
-use crate::measure::instruments::Slab;
+use crate::measure::instruments::{Slab, Slabs};
 use crate::{Device, ElementType, Error, Gpu, Layout, Reorder, ReorderPlan, Result, Scalar, ViewMut};
 
 /// Solves with `dl`, `d`, `du` and `x`.
 type Routine = Box<dyn FnMut([ViewMut<'_, Gpu>; 4]) -> Result<()>>;
 
-/// The caller's five arrays, and room for the routine's four and for one that is converted but not transposed.
+/// Room for the routine's `dl`, `d`, `du` and `x`, and for an array that is converted but not yet transposed.
+pub(super) type Spare = [Slab<Gpu>; 5];
+
 pub(super) struct Memory<'a> {
-    pub callers: &'a mut [Slab<Gpu>; 5],
-    pub spare: &'a mut [Slab<Gpu>; 5],
+    pub callers: &'a mut Slabs<Gpu>,
+    pub spare: &'a mut Spare,
 }
 
 enum WayIn {
@@ -24,7 +27,7 @@ enum WayIn {
     },
 }
 
-pub(super) struct Bare {
+pub(super) struct BareRoute {
     case: Case,
     route: Route,
     way_in: WayIn,
@@ -34,7 +37,7 @@ pub(super) struct Bare {
     way_out: Option<ReorderPlan<Gpu>>,
 }
 
-impl Bare {
+impl BareRoute {
     pub fn new(gpu: &Gpu, case: Case, route: Route) -> Result<Self> {
         let (way_in, way_out) = Self::ways(gpu, case, route)?;
         let (routine, routine_bytes) = match case.element {
@@ -99,7 +102,8 @@ impl Bare {
 
     pub fn layout_in(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
         let (stored, element, len) = (self.case.stored(), self.case.element, self.case.unknowns());
-        let ([inputs @ .., x], [dl, d, du, spare_x, converted]) = (callers, spare);
+        let [inputs @ .., x] = callers.several([Lower, Diag, Upper, Rhs, Solution]);
+        let [dl, d, du, spare_x, converted] = spare;
         let inputs = inputs.each_ref().map(|slab| slab.view(stored, len));
         let outputs = [dl, d, du, if self.way_out.is_some() { spare_x } else { x }];
         match &mut self.way_in {
@@ -119,7 +123,8 @@ impl Bare {
     }
 
     pub fn solve(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
-        let ([lower, diag, upper, _, x], [dl, d, du, spare_x, _]) = (callers, spare);
+        let [lower, diag, upper, x] = callers.several([Lower, Diag, Upper, Solution]);
+        let [dl, d, du, spare_x, _] = spare;
         let x = if self.way_out.is_some() { spare_x } else { x };
         let keeps_callers = self.is_direct() && !self.needs_stand_in();
         let arrays = if keeps_callers { [lower, diag, upper, x] } else { [dl, d, du, x] };
@@ -129,7 +134,8 @@ impl Bare {
     pub fn layout_out(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
         let (element, len) = (self.case.element, self.case.unknowns());
         let Some(plan) = &mut self.way_out else { return Ok(()) };
-        plan.run(&spare[3].view(element, len), &mut callers[4].view_mut(element, len))
+        let [.., spare_x, _] = spare;
+        plan.run(&spare_x.view(element, len), &mut callers.of(Solution).view_mut(element, len))
     }
 }
 

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::error::parse_name;
-use crate::problem::Spec;
-use crate::{Accuracy, ElementType, Error, Layout, Operand, Problem, Result, Scalar, Strategy};
+use crate::parse::parse_name;
+use crate::{ElementType, Error, Layout, Operand, Problem, Result};
 
 /// Where the caller's data is, and in what form. The answer goes to the same place and layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Situation {
     /// On the device, one system after another.
     Strided,
@@ -25,12 +25,6 @@ pub enum Situation {
 impl Situation {
     /// Every situation.
     pub const ALL: &[Self] = &[Self::Strided, Self::Interleaved, Self::Host, Self::I16, Self::F16];
-}
-
-impl fmt::Display for Situation {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
 }
 
 impl FromStr for Situation {
@@ -87,17 +81,11 @@ impl Case {
     }
 
     /// The problem, out of place.
-    pub(super) fn spec(self, strategy: Strategy, accuracy: Accuracy) -> Result<Spec> {
-        match self.element {
-            ElementType::F32 => Spec::new(&self.problem::<f32>(strategy, accuracy)),
-            ElementType::F64 => Spec::new(&self.problem::<f64>(strategy, accuracy)),
-            other => Err(Error::invalid(format!("routes are timed in f32 and f64, not {other}"))),
+    pub(super) fn problem(self) -> Result<Problem<ElementType>> {
+        if ![ElementType::F32, ElementType::F64].contains(&self.element) {
+            return Err(Error::invalid(format!("routes are timed in f32 and f64, not {}", self.element)));
         }
-    }
-
-    fn problem<T: Scalar>(self, strategy: Strategy, accuracy: Accuracy) -> Problem<T> {
-        let problem = Problem::new(self.layout()).with_type(Operand::INPUTS, self.stored());
-        problem.with_strategy(strategy).with_accuracy(accuracy)
+        Ok(Problem::of_type(self.element, self.layout()).with_type(Operand::INPUTS, self.stored()))
     }
 }
 

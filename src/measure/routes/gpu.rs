@@ -6,15 +6,17 @@ use std::time::Duration;
 use cudarc::driver::result::memcpy_dtod_async;
 use cudarc::driver::sys::{CUdevice, CUmemPool_attribute, CUmemoryPool, CUresult};
 
-use super::bare::{Bare, Memory};
+use super::bare::{BareRoute, Memory, Spare};
 use super::host::HostArrays;
-use super::planned::{plan, side_by_side};
-use super::{Case, Measured, PlannedRoutes, Route, Routes, SLOW_US, Situation, paced};
+use super::planned::side_by_side;
+use super::timers::{SLOW_US, paced};
+use super::{Cache, Case, Measured, PlannedRoutes, Route, Routes, Situation};
+use crate::Operand::{Diag, Lower, Rhs, Solution, Upper};
+use crate::cuda::Library;
 use crate::cuda::driver::error::OrError;
-use crate::cuda::{HostPlan, Library};
 use crate::measure::instruments::Slab;
-use crate::measure::{Budget, Cache, Checked, Data, Run, Timer, Timing, Workload};
-use crate::{Cpu, Gpu, Operand, Plan, Result};
+use crate::measure::{Budget, Checked, Data, Run, Timer, Timing, Workload};
+use crate::{Arguments, Cpu, Device, Gpu, Operand, Plan, Result};
 
 const STAGE_BUDGET: Budget =
     Budget { warm_up_runs: 0, least_runs: 1, most_runs: 3, time: Duration::from_millis(1) };
@@ -23,27 +25,27 @@ const STAGE_BUDGET: Budget =
 pub struct GpuRoutes {
     planned: PlannedRoutes<Gpu>,
     /// The latest, kept for timing again.
-    bare: Option<(Route, Bare)>,
-    spare: [Slab<Gpu>; 5],
+    bare: Option<(Route, BareRoute)>,
+    spare: Spare,
     host: HostArrays,
     wall: Timer,
 }
 
 /// What does a route's solving.
 enum Solver<'a> {
-    Bare(&'a mut Bare),
+    BareRoute(&'a mut BareRoute),
     Plan(&'a mut Plan<Gpu>),
     /// Nothing: for host data, the copies alone are the floor.
     None,
 }
 
 /// One route through the GPU, ready to run.
-struct Trip<'a> {
+struct PreparedRoute<'a> {
     gpu: &'a Gpu,
     case: Case,
     solver: Solver<'a>,
     workload: &'a mut Workload<Gpu>,
-    spare: &'a mut [Slab<Gpu>; 5],
+    spare: &'a mut Spare,
     host: Option<&'a mut HostArrays>,
 }
 
@@ -67,12 +69,12 @@ impl GpuRoutes {
     }
 
     /// Gets a route ready, or with `None` the copies alone, and gives the timer that suits it.
-    fn trip(&mut self, route: Option<Route>) -> Result<(Trip<'_>, &mut Timer)> {
+    fn prepare(&mut self, route: Option<Route>, cache: Cache) -> Result<(PreparedRoute<'_>, &mut Timer)> {
         let case = self.planned.case()?;
-        self.bare.take_if(|(prepared, _)| Some(*prepared) != route);
+        self.bare.take_if(|(latest, _)| Some(*latest) != route);
         match route {
             Some(route) if route.is_bare() && self.bare.is_none() => {
-                let (gpu, bare) = (&self.planned.device, Bare::new(&self.planned.device, case, route)?);
+                let (gpu, bare) = (&self.planned.device, BareRoute::new(&self.planned.device, case, route)?);
                 for slab in &mut self.spare[..bare.spare_arrays()] {
                     slab.reserve(gpu, case.array_bytes())?;
                 }
@@ -81,31 +83,29 @@ impl GpuRoutes {
             Some(route) if !route.is_bare() => self.planned.prepare(route)?,
             _ => {}
         }
-        let PlannedRoutes { device: gpu, timer, workload, plan, .. } = &mut self.planned;
+        let PlannedRoutes { device: gpu, timers, workload, plan, .. } = &mut self.planned;
         let solver = match (&mut self.bare, plan) {
-            (Some((_, bare)), _) => Solver::Bare(bare),
+            (Some((_, bare)), _) => Solver::BareRoute(bare),
             (None, Some((_, plan))) if route.is_some() => Solver::Plan(plan),
             _ => Solver::None,
         };
         let host = (case.situation == Situation::Host).then_some(&mut self.host);
-        let timer = if host.is_some() { &mut self.wall } else { timer };
-        Ok((Trip { gpu, case, solver, workload, spare: &mut self.spare, host }, timer))
+        let timer = if host.is_some() { &mut self.wall } else { timers.with(cache) };
+        Ok((PreparedRoute { gpu, case, solver, workload, spare: &mut self.spare, host }, timer))
     }
 
     /// Times a route that takes host data as it is: the CPU's plan, or a plan in chunks.
-    fn time_on_host(&mut self, case: Case, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
-        let (matrix, rhs, mut x) = self.host.operands(case);
-        let time = |solve: &mut dyn FnMut() -> Result<()>| {
-            paced(&mut Timer::on_the_wall(&Cpu::new()), cache, budget, &mut |timer| {
-                timer.time_runs(|run| run.start().and_then(|()| solve()))
-            })
+    fn time_on_host(&mut self, case: Case, route: Route, budget: Budget) -> Result<Measured> {
+        let mut time = |solve: &mut dyn FnMut(Arguments<'_, Cpu>) -> Result<()>| {
+            let timer = &mut Timer::on_the_wall(&Cpu::new());
+            paced(timer, budget, |run| run.start().and_then(|()| self.host.solve(case, &mut *solve)))
         };
-        let (timing, scratch_bytes, strategy) = if let Route::Plan(strategy, accuracy) = route {
-            let mut plan = HostPlan::new(&self.planned.device, case.spec(strategy, accuracy)?, usize::MAX)?;
-            (time(&mut || plan.solve(matrix, &rhs, &mut x))?, plan.scratch_bytes(), plan.strategy())
+        let (timing, scratch_bytes, strategy) = if route == Route::Cpu {
+            let mut plan = Cpu::new().plan(&case.problem()?)?;
+            (time(&mut |arguments| plan.solve_with(arguments))?, plan.scratch_bytes(), plan.strategy())
         } else {
-            let mut plan = plan(&Cpu::new(), case, Route::NATIVE)?;
-            (time(&mut || plan.solve(matrix, &rhs, &mut x))?, plan.scratch_bytes(), plan.strategy())
+            let mut plan = self.planned.device.plan_host(&route.problem(case)?)?;
+            (time(&mut |arguments| plan.solve_with(arguments))?, plan.scratch_bytes(), plan.strategy())
         };
         Ok(Measured {
             checked: self.check(case, timing)?,
@@ -119,14 +119,14 @@ impl GpuRoutes {
     fn forget_answer(&mut self, case: Case) -> Result<()> {
         self.planned.workload.reset()?;
         match case.situation {
-            Situation::Host => self.host.download(Operand::Solution, &mut self.planned.workload.slabs[4]),
+            Situation::Host => self.host.download(Solution, self.planned.workload.slabs.of(Solution)),
             _ => Ok(()),
         }
     }
 
     fn check(&mut self, case: Case, timing: Timing) -> Result<Checked> {
         if case.situation == Situation::Host {
-            self.host.upload(Operand::Solution, &mut self.planned.workload.slabs[4])?;
+            self.host.upload(Solution, self.planned.workload.slabs.of(Solution))?;
         }
         Ok(Checked { timing, worst_ratio: self.planned.workload.worst_ratio()? })
     }
@@ -136,13 +136,12 @@ impl Routes for GpuRoutes {
     fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
         let gpu = &self.planned.device;
         side_by_side(routes, &|case, route| {
-            let _ = match route {
-                Route::Plan(strategy, accuracy) if case.situation == Situation::Host => case
-                    .spec(strategy, accuracy)
-                    .and_then(|spec| HostPlan::new(gpu, spec, usize::MAX))
-                    .map(drop),
-                _ if route.is_bare() => Bare::compile(gpu, case, route),
-                _ => plan(gpu, case, route).map(drop),
+            let _ = match (route.is_bare(), case.situation) {
+                (true, _) => BareRoute::compile(gpu, case, route),
+                (_, Situation::Host) => {
+                    route.problem(case).and_then(|problem| gpu.plan_host(&problem)).map(drop)
+                }
+                _ => route.problem(case).and_then(|problem| gpu.plan(&problem)).map(drop),
             };
             done();
         });
@@ -161,26 +160,26 @@ impl Routes for GpuRoutes {
         if self.planned.case()?.situation != Situation::Host {
             return self.planned.time_floor(cache, budget);
         }
-        let (mut trip, timer) = self.trip(None)?;
-        paced(timer, cache, budget, &mut |timer| timer.time_runs(|run| trip.run(run, false)))
+        let (mut prepared, timer) = self.prepare(None, cache)?;
+        paced(timer, budget, |run| prepared.run(run, false))
     }
 
     fn time(&mut self, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
         let case = self.planned.case()?;
         self.forget_answer(case)?;
         if case.situation == Situation::Host && !route.is_bare() {
-            return self.time_on_host(case, route, cache, budget);
+            return self.time_on_host(case, route, budget);
         }
-        let (mut trip, timer) = self.trip(Some(route))?;
-        let timing = paced(timer, cache, budget, &mut |timer| timer.time_runs(|run| trip.run(run, false)))?;
+        let (mut prepared, timer) = self.prepare(Some(route), cache)?;
+        let timing = paced(timer, budget, |run| prepared.run(run, false))?;
         let mut stages_us = None;
-        if trip.has_stages() && timing.median_us < SLOW_US {
+        if prepared.has_stages() && timing.median_us < SLOW_US {
             timer.budget = STAGE_BUDGET;
-            let stages = timer.time_runs(|run| trip.run(run, true))?.stages;
+            let stages = timer.time_runs(|run| prepared.run(run, true))?.stages;
             stages_us = Some([0, 1, 2].map(|stage| stages[stage].median_us));
         }
-        let (scratch_bytes, strategy) = match trip.solver {
-            Solver::Bare(bare) => (bare.scratch_bytes(), None),
+        let (scratch_bytes, strategy) = match prepared.solver {
+            Solver::BareRoute(bare) => (bare.scratch_bytes(), None),
             Solver::Plan(plan) => (plan.scratch_bytes(), Some(plan.strategy())),
             Solver::None => (0, None),
         };
@@ -188,7 +187,7 @@ impl Routes for GpuRoutes {
     }
 }
 
-impl Trip<'_> {
+impl PreparedRoute<'_> {
     fn run(&mut self, run: &mut Run<'_>, marks_stages: bool) -> Result<()> {
         self.restore()?;
         run.start()?;
@@ -196,28 +195,26 @@ impl Trip<'_> {
         let is_in_place = self.is_direct();
         if let Some(host) = &mut self.host {
             for &operand in Operand::INPUTS {
-                let target = if is_in_place && operand == Operand::Rhs { Operand::Solution } else { operand };
-                host.upload(operand, &mut self.workload.slabs[target as usize])?;
+                let target = if is_in_place && operand == Rhs { Solution } else { operand };
+                host.upload(operand, self.workload.slabs.of(target))?;
             }
         }
-        self.if_bare(Bare::layout_in)?;
+        self.if_bare(BareRoute::layout_in)?;
         end_stage(run)?;
         match &mut self.solver {
             Solver::Plan(plan) => self.workload.solve(plan)?,
-            _ => self.if_bare(Bare::solve)?,
+            _ => self.if_bare(BareRoute::solve)?,
         }
         end_stage(run)?;
-        self.if_bare(Bare::layout_out)?;
-        self.host
-            .iter_mut()
-            .try_for_each(|host| host.download(Operand::Solution, &mut self.workload.slabs[4]))
+        self.if_bare(BareRoute::layout_out)?;
+        self.host.iter_mut().try_for_each(|host| host.download(Solution, self.workload.slabs.of(Solution)))
     }
 
     /// Gives a routine that works on the caller's arrays fresh copies of those that it overwrites.
     fn restore(&mut self) -> Result<()> {
-        let Solver::Bare(bare) = &self.solver else { return Ok(()) };
-        let [matrix @ .., rhs, x] = &mut self.workload.slabs;
-        let stand_ins = matrix.iter_mut().zip(self.spare.iter_mut()).filter(|_| bare.needs_stand_in());
+        let Solver::BareRoute(bare) = &self.solver else { return Ok(()) };
+        let [matrix @ .., rhs, x] = self.workload.slabs.several([Lower, Diag, Upper, Rhs, Solution]);
+        let stand_ins = matrix.into_iter().zip(self.spare.iter_mut()).filter(|_| bare.needs_stand_in());
         let copies = stand_ins.chain((bare.is_direct() && self.host.is_none()).then_some((rhs, x)));
         for (from, to) in copies {
             // SAFETY: a direct route's arrays all have this size, and the spare ones were reserved for it.
@@ -229,24 +226,26 @@ impl Trip<'_> {
         Ok(())
     }
 
-    fn if_bare(&mut self, step: fn(&mut Bare, Memory<'_>) -> Result<()>) -> Result<()> {
+    fn if_bare(&mut self, step: fn(&mut BareRoute, Memory<'_>) -> Result<()>) -> Result<()> {
         match &mut self.solver {
-            Solver::Bare(bare) => step(bare, Memory { callers: &mut self.workload.slabs, spare: self.spare }),
+            Solver::BareRoute(bare) => {
+                step(bare, Memory { callers: &mut self.workload.slabs, spare: self.spare })
+            }
             _ => Ok(()),
         }
     }
 
     fn is_direct(&self) -> bool {
-        matches!(&self.solver, Solver::Bare(bare) if bare.is_direct())
+        matches!(&self.solver, Solver::BareRoute(bare) if bare.is_direct())
     }
 
     fn has_stages(&self) -> bool {
-        self.host.is_some() || matches!(&self.solver, Solver::Bare(bare) if !bare.is_direct())
+        self.host.is_some() || matches!(&self.solver, Solver::BareRoute(bare) if !bare.is_direct())
     }
 }
 
 /// The driver's pool gives freed memory back at every wait, and getting gigabytes of scratch anew takes far
-/// longer than timing the route that uses them. A device without pools is only slower to sweep.
+/// longer than timing the route that uses them. A device without pools is only slower to measure.
 fn keep_freed_memory(gpu: &Gpu) -> Result<()> {
     type GetPool = unsafe extern "C" fn(*mut CUmemoryPool, CUdevice) -> CUresult;
     type SetAttribute = unsafe extern "C" fn(CUmemoryPool, CUmemPool_attribute, *mut c_void) -> CUresult;

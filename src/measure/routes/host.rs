@@ -5,15 +5,16 @@ use cudarc::driver::result;
 use super::Case;
 use crate::cuda::PinnedArray;
 use crate::cuda::driver::error::OrError;
-use crate::measure::instruments::Slab;
-use crate::{Buffer, BufferMut, Cpu, Device, Gpu, Operand, Result, Tridiagonal, View, ViewMut};
+use crate::measure::instruments::{Slab, Slabs};
+use crate::problem::Operands;
+use crate::{Arguments, Buffer, BufferMut, Cpu, Device, Gpu, Operand, Result};
 
 /// Arrays start this many words apart at least, so that each begins on a cache line.
 const LINE_WORDS: usize = 8;
 
 pub(super) struct HostArrays {
     gpu: Gpu,
-    /// Five arrays in the order of `Operand`. It only ever grows, since pinning is slow.
+    /// An array for each of `Operand::ALL`. It only ever grows, since pinning is slow.
     memory: Option<PinnedArray<f64>>,
     array_bytes: usize,
 }
@@ -23,8 +24,8 @@ impl HostArrays {
         Self { gpu: gpu.clone(), memory: None, array_bytes: 0 }
     }
 
-    /// Takes a copy of the device's five arrays.
-    pub fn load(&mut self, case: Case, slabs: &mut [Slab<Gpu>; 5]) -> Result<()> {
+    /// Takes a copy of the device's arrays.
+    pub fn load(&mut self, case: Case, slabs: &mut Slabs<Gpu>) -> Result<()> {
         self.gpu.synchronize()?;
         self.array_bytes = case.array_bytes();
         let words = Operand::ALL.len() * self.pitch();
@@ -33,7 +34,7 @@ impl HostArrays {
             // SAFETY: it is given to none of cudarc's safe copies.
             self.memory = Some(unsafe { self.gpu.pinned_zeros(words)? });
         }
-        Operand::ALL.iter().zip(slabs).try_for_each(|(&operand, slab)| self.download(operand, slab))
+        Operand::ALL.iter().try_for_each(|&operand| self.download(operand, slabs.of(operand)))
     }
 
     /// Queues a copy to the device.
@@ -51,32 +52,34 @@ impl HostArrays {
         self.gpu.synchronize()
     }
 
-    /// The arguments of a solve. The device must be idle.
-    pub fn operands(&mut self, case: Case) -> (Tridiagonal<'_, Cpu>, View<'_, Cpu>, ViewMut<'_, Cpu>) {
-        let (element, len) = (case.element, case.unknowns());
-        let [lower, diag, upper, rhs, x] = self.arrays();
-        let [lower, diag, upper, rhs] = [&*lower, &*diag, &*upper, &*rhs]
-            .map(|words| Buffer::<Cpu>::as_input(words).recast(element, len));
-        let x = BufferMut::<Cpu>::as_output(x).recast(element, len);
-        (Tridiagonal { diagonals: [lower, diag, upper], short: false }, rhs, x)
+    /// Calls `solve` with the arrays. The device must be idle.
+    pub fn solve(&mut self, case: Case, solve: impl FnOnce(Arguments<'_, Cpu>) -> Result<()>) -> Result<()> {
+        let (element, len, mut arrays) = (case.element, case.unknowns(), self.arrays());
+        let (_, x) = arrays.next_back().expect("the solution comes last");
+        let arguments = Arguments::writing(BufferMut::<Cpu>::as_output(x).recast(element, len));
+        let inputs: Operands<_> = arrays
+            .map(|(operand, words)| (operand, Buffer::<Cpu>::as_input(&*words).recast(element, len)))
+            .collect();
+        solve(inputs.iter().fold(arguments, |all, (operand, view)| all.with(operand, view)))
     }
 
     fn pitch(&self) -> usize {
         self.array_bytes.div_ceil(size_of::<f64>()).max(1).next_multiple_of(LINE_WORDS)
     }
 
-    fn arrays(&mut self) -> [&mut [f64]; 5] {
+    fn arrays(&mut self) -> impl DoubleEndedIterator<Item = (Operand, &mut [f64])> {
         let pitch = self.pitch();
-        let memory = self.memory.as_mut().expect("a case is loaded");
-        let mut arrays = memory.chunks_exact_mut(pitch);
-        std::array::from_fn(|_| arrays.next().expect("there is room for five"))
+        Operand::ALL
+            .iter()
+            .copied()
+            .zip(self.memory.as_mut().expect("a case is loaded").chunks_exact_mut(pitch))
     }
 
     /// The bytes of an array that is copied to or from `slab`.
     fn bytes_for(&mut self, operand: Operand, slab: &Slab<Gpu>) -> &mut [u8] {
         let len = self.array_bytes;
-        assert!(len <= slab.bytes(), "the slab holds the same case");
-        let words = self.arrays().into_iter().nth(operand as usize).expect("each operand has its array");
+        assert!(len <= slab.bytes, "the slab holds the same case");
+        let words = self.arrays().find(|(role, _)| *role == operand).expect("each operand has its array").1;
         &mut bytemuck::cast_slice_mut(words)[..len]
     }
 }

@@ -3,17 +3,18 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Case, Measured, Route, Routes, paced};
-use crate::measure::{Budget, Cache, Checked, Data, Floor, Measurable, Timer, Timing, Workload};
-use crate::{Accuracy, Error, Plan, Result, Strategy};
+use super::timers::{Timers, paced};
+use super::{Cache, Case, Measured, Route, Routes};
+use crate::measure::{Budget, Checked, Data, Floor, HasFloor, Timing, Workload};
+use crate::{Error, Plan, Result};
 
 const SEED: u64 = 1;
 const MOST_SMALL_UNKNOWNS: usize = 1 << 22;
 
 /// Times [`Route::Plan`] on data that lives on the device.
-pub struct PlannedRoutes<D: Measurable> {
+pub struct PlannedRoutes<D: HasFloor> {
     pub(super) device: D,
-    pub(super) timer: Timer,
+    pub(super) timers: Timers,
     pub(super) workload: Workload<D>,
     floor: Floor<D>,
     case: Option<Case>,
@@ -21,11 +22,11 @@ pub struct PlannedRoutes<D: Measurable> {
     pub(super) plan: Option<(Route, Plan<D>)>,
 }
 
-impl<D: Measurable> PlannedRoutes<D> {
+impl<D: HasFloor> PlannedRoutes<D> {
     /// It holds no case yet.
     pub fn new(device: &D) -> Result<Self> {
-        let (timer, workload, floor) = (Timer::new(device)?, Workload::new(device)?, Floor::new(device)?);
-        Ok(Self { device: device.clone(), timer, workload, floor, case: None, plan: None })
+        let (timers, workload, floor) = (Timers::new(device)?, Workload::new(device)?, Floor::new(device)?);
+        Ok(Self { device: device.clone(), timers, workload, floor, case: None, plan: None })
     }
 
     pub(super) fn case(&self) -> Result<Case> {
@@ -37,16 +38,9 @@ impl<D: Measurable> PlannedRoutes<D> {
         if self.plan.as_ref().is_none_or(|(planned, _)| *planned != route) {
             // The old scratch goes first, so that both need not fit at once.
             self.plan = None;
-            self.plan = Some((route, plan(&self.device, self.case()?, route)?));
+            self.plan = Some((route, self.device.plan(&route.problem(self.case()?)?)?));
         }
         Ok(())
-    }
-}
-
-pub(super) fn plan<D: Measurable>(device: &D, case: Case, route: Route) -> Result<Plan<D>> {
-    match route {
-        Route::Plan(strategy, accuracy) => Plan::new(device, case.spec(strategy, accuracy)?),
-        _ => Err(Error::invalid(format!("{route} does not run on {device} for {} data", case.situation))),
     }
 }
 
@@ -63,11 +57,11 @@ pub(super) fn side_by_side(routes: &[(Case, Route)], prepare: &(dyn Fn(Case, Rou
     });
 }
 
-impl<D: Measurable> Routes for PlannedRoutes<D> {
+impl<D: HasFloor> Routes for PlannedRoutes<D> {
     fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
         let device = &self.device;
         side_by_side(routes, &|case, route| {
-            let _ = plan(device, case, route);
+            let _ = route.problem(case).and_then(|problem| device.plan(&problem));
             done();
         });
     }
@@ -76,24 +70,24 @@ impl<D: Measurable> Routes for PlannedRoutes<D> {
         if self.case.take() != Some(case) {
             self.plan = None;
         }
-        self.workload.load_spec(&case.spec(Strategy::NATIVE, Accuracy::Verified)?, data, SEED)?;
+        self.workload.load(&case.problem()?, data, SEED)?;
         self.case = Some(case);
         Ok(())
     }
 
     fn time_floor(&mut self, cache: Cache, budget: Budget) -> Result<Timing> {
-        (self.timer.cache, self.timer.budget) = (cache, budget);
-        self.floor.time(&mut self.timer, self.workload.traffic())
+        let timer = self.timers.with(cache);
+        timer.budget = budget;
+        self.floor.time(timer, self.workload.traffic())
     }
 
     fn time(&mut self, route: Route, cache: Cache, budget: Budget) -> Result<Measured> {
         self.prepare(route)?;
-        let Self { timer, workload, plan, .. } = self;
+        let Self { timers, workload, plan, .. } = self;
         let (_, plan) = plan.as_mut().expect("it was just prepared");
         workload.reset()?;
-        let timing = paced(timer, cache, budget, &mut |timer| {
-            timer.time_runs(|run| run.start().and_then(|()| workload.solve(plan)))
-        })?;
+        let timing =
+            paced(timers.with(cache), budget, |run| run.start().and_then(|()| workload.solve(plan)))?;
         let checked = Checked { timing, worst_ratio: workload.worst_ratio()? };
         Ok(Measured {
             checked,

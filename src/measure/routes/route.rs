@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Situation;
+use super::{Case, Situation};
 use crate::cuda::cusparse::Algorithm;
-use crate::error::parse_name;
-use crate::{Accuracy, Error, Result, Strategy};
+use crate::parse::parse_name;
+use crate::{Accuracy, ElementType, Error, Problem, Result, Strategy};
 
 const ALGORITHMS: [Algorithm; 3] = [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr];
 
@@ -41,6 +41,18 @@ impl Route {
         routes.push(Self::NATIVE);
         routes.extend((situation == Situation::Host).then_some(Self::Cpu));
         routes
+    }
+
+    /// The problem that a plan is made for.
+    pub(super) fn problem(self, case: Case) -> Result<Problem<ElementType>> {
+        match self {
+            Self::Plan(strategy, accuracy) => {
+                Ok(case.problem()?.with_strategy(strategy).with_accuracy(accuracy))
+            }
+            _ => {
+                Err(Error::invalid(format!("{self} does not run on this device for {} data", case.situation)))
+            }
+        }
     }
 
     /// Whether it is cuSPARSE outside the contract.

@@ -1,17 +1,19 @@
 //! Data that users really have, and that takes a solver off its fast path.
 
-use std::fmt;
 use std::str::FromStr;
 
-use crate::error::parse_name;
+use strum::VariantArray;
+
 use crate::measure::data::{mix, uniform};
+use crate::parse::parse_name;
 use crate::{Error, Result, Status};
 
 /// Beyond this, rounding a varying Poisson matrix to `f32` can cost it its answer.
 const MOST_SURE_POISSON_ROWS: usize = 16384;
 
 /// A kind of batch. U is uniform in (-1, 1), and a healthy system is (U, 3.5 + U, U).
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Scenario {
     /// Healthy systems alone.
     Dominant,
@@ -43,20 +45,7 @@ pub enum Scenario {
 
 impl Scenario {
     /// Every scenario but `Dominant`, which they are compared with.
-    pub const AWKWARD: &[Self] = &[
-        Self::VaryingPoisson,
-        Self::HugeStep,
-        Self::Laplacian,
-        Self::LaplacianSource,
-        Self::ZeroMode,
-        Self::ZeroModeSource,
-        Self::Land,
-        Self::Masked,
-        Self::NanLand,
-        Self::AllNan,
-        Self::Helmholtz,
-        Self::Random,
-    ];
+    pub const AWKWARD: &[Self] = Self::VARIANTS.split_at(1).1;
 
     /// What one system of such a batch is.
     fn of_system(self, system: usize) -> Self {
@@ -114,26 +103,6 @@ impl Scenario {
 
 fn random(stream: u64, system: usize, row: usize) -> f64 {
     uniform(mix(mix(mix(stream).wrapping_add(system as u64)).wrapping_add(row as u64)))
-}
-
-impl fmt::Display for Scenario {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Dominant => "dominant",
-            Self::VaryingPoisson => "varying-poisson",
-            Self::HugeStep => "huge-step",
-            Self::Laplacian => "laplacian",
-            Self::LaplacianSource => "laplacian-source",
-            Self::ZeroMode => "zero-mode",
-            Self::ZeroModeSource => "zero-mode-source",
-            Self::Land => "land",
-            Self::Masked => "masked",
-            Self::NanLand => "nan-land",
-            Self::AllNan => "all-nan",
-            Self::Helmholtz => "helmholtz",
-            Self::Random => "random",
-        })
-    }
 }
 
 impl FromStr for Scenario {

@@ -2,13 +2,14 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use atomic_write_file::AtomicWriteFile;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::links::follow_links;
 use crate::tune::record::Record;
 
 const VERSION: u64 = 1;
@@ -111,16 +112,6 @@ fn is_there(path: &Path) -> Result<bool, Trouble> {
         Ok(_) => Err(Trouble::NotAFile),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
         Err(error) => Err(error.into()),
-    }
-}
-
-/// A link's target is replaced and locked, not the link, even if the target is yet to be made.
-fn follow_links(path: &Path) -> Result<PathBuf, Trouble> {
-    // This fails on a loop of links.
-    is_there(path)?;
-    match (path.read_link(), path.parent()) {
-        (Ok(target), Some(folder)) => follow_links(&folder.join(target)),
-        _ => Ok(path.to_owned()),
     }
 }
 

@@ -1,15 +1,15 @@
-//! Timing each job.
+//! Timing each benchmark of a sweep.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use tribatch::cuda::cusparse::Algorithm;
-use tribatch::measure::routes::{Route, Routes};
-use tribatch::measure::{Budget, Cache};
+use tribatch::measure::Budget;
+use tribatch::measure::routes::{Cache, Route, Routes};
 use tribatch::{Accuracy, Strategy};
 
 use super::row::Row;
-use super::shapes::{Group, Job, Matrices};
+use super::shapes::{Benchmark, Group, Matrices};
 use crate::memory;
 use crate::sweep::results::{Outcome, rounded, rounded_us};
 use crate::sweep::{Journal, Progress, compile};
@@ -21,35 +21,42 @@ const MOST_ROWS_FOR_ONE_THREAD: usize = 8192;
 /// A GPU that takes this long has fallen back on pivoting in one thread, whose time grows with n.
 const HOPELESS_US: f64 = 200e3;
 
-pub struct Bench<'a> {
+pub struct Sweep<'a> {
     pub routes: &'a mut dyn Routes,
     pub device: &'a str,
     pub on_gpu: bool,
     pub has_cusparse: bool,
 }
 
-impl Bench<'_> {
-    pub fn sweep(&mut self, jobs: &[Job], journal: &mut Journal<Row>) -> Result<()> {
+impl Sweep<'_> {
+    pub fn run(&mut self, benchmarks: &[Benchmark], journal: &mut Journal<Row>) -> Result<()> {
         if self.on_gpu {
-            let routes = |&job: &Job| {
-                self.rivals(job).into_iter().chain([own(job)]).map(move |route| (job.case, route))
+            let routes = |&benchmark: &Benchmark| {
+                self.rivals(benchmark)
+                    .into_iter()
+                    .chain([own(benchmark)])
+                    .map(move |route| (benchmark.case, route))
             };
-            compile(self.routes, &jobs.iter().flat_map(routes).collect::<Vec<_>>());
+            compile(self.routes, &benchmarks.iter().flat_map(routes).collect::<Vec<_>>());
         }
-        let progress = Progress::new("measuring", jobs.len());
-        for &job in jobs {
-            progress.now_at(job.case);
-            let row = match self.reason_to_skip(job, &journal.rows) {
+        let progress = Progress::new("measuring", benchmarks.len());
+        for &benchmark in benchmarks {
+            progress.now_at(benchmark.case);
+            let row = match self.reason_to_skip(benchmark, &journal.rows) {
                 Some(reason) => Err((Outcome::Skipped, reason)),
-                None => self.time(job).map_err(|error| Outcome::of_error(&error)),
+                None => self.time(benchmark).map_err(|error| Outcome::of_error(&error)),
             };
-            journal.add(vec![row.unwrap_or_else(|why| Row::untimed(self.device, job, why))])?;
+            journal.add(vec![row.unwrap_or_else(|why| Row::untimed(self.device, benchmark, why))])?;
             progress.step();
         }
         Ok(())
     }
 
-    fn reason_to_skip(&self, Job { group, case, matrices, .. }: Job, earlier: &[Row]) -> Option<String> {
+    fn reason_to_skip(
+        &self,
+        Benchmark { group, case, matrices, .. }: Benchmark,
+        earlier: &[Row],
+    ) -> Option<String> {
         if !self.on_gpu {
             // The floor has arrays of its own.
             return memory::check_fits([case.bytes(); 2]).err().map(|error| error.to_string());
@@ -61,10 +68,10 @@ impl Bench<'_> {
         Some(format!("n = {} already took {:.1} s a run", slow.n, slow.time_us? / 1e6))
     }
 
-    fn time(&mut self, job: Job) -> tribatch::Result<Row> {
-        self.routes.load(job.case, job.matrices.data())?;
+    fn time(&mut self, benchmark: Benchmark) -> tribatch::Result<Row> {
+        self.routes.load(benchmark.case, benchmark.matrices.data())?;
         let floor = self.routes.time_floor(Cache::Warm, BUDGET)?;
-        let measured = self.routes.time(own(job), Cache::Warm, BUDGET)?;
+        let measured = self.routes.time(own(benchmark), Cache::Warm, BUDGET)?;
         let checked = measured.checked;
         let note = if checked.is_right() { "" } else { "the answer was wrong" };
         let mut row = Row {
@@ -74,9 +81,9 @@ impl Bench<'_> {
             spread_us: Some(rounded(checked.timing.spread_us())),
             scratch_bytes: Some(measured.scratch_bytes),
             residual_ratio: Some(rounded(checked.worst_ratio)),
-            ..Row::untimed(self.device, job, (Outcome::of(checked), note.to_owned()))
+            ..Row::untimed(self.device, benchmark, (Outcome::of(checked), note.to_owned()))
         };
-        for route in self.rivals(job) {
+        for route in self.rivals(benchmark) {
             let fault = match self.routes.time(route, Cache::Warm, BUDGET).map(|measured| measured.checked) {
                 Ok(checked) if checked.is_right() => {
                     let time_us = rounded_us(checked.timing.median_us);
@@ -95,7 +102,7 @@ impl Bench<'_> {
 
     /// The bare routes that could be cuSPARSE's best. Their times do not depend on the values, so Poisson
     /// problems do not repeat them.
-    fn rivals(&self, Job { case, matrices, accuracy, .. }: Job) -> Vec<Route> {
+    fn rivals(&self, Benchmark { case, matrices, accuracy, .. }: Benchmark) -> Vec<Route> {
         let pivots = matrices.need_pivoting() || accuracy == Accuracy::Pivoted;
         let is_short = case.n <= MOST_ROWS_FOR_ONE_THREAD;
         let candidates = [
@@ -110,6 +117,6 @@ impl Bench<'_> {
     }
 }
 
-fn own(job: Job) -> Route {
-    Route::Plan(Strategy::NATIVE, job.accuracy)
+fn own(benchmark: Benchmark) -> Route {
+    Route::Plan(Strategy::NATIVE, benchmark.accuracy)
 }

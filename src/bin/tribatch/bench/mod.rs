@@ -5,22 +5,21 @@ mod measure;
 mod plot;
 mod row;
 mod shapes;
-mod targets;
 
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use tribatch::cuda::Library;
 use tribatch::measure::routes::{GpuRoutes, PlannedRoutes, Routes, Scenario};
 
-use crate::Exit;
-use crate::console::{counted, one_of, say};
+use crate::console::{counted, listed, one_of, say};
 use crate::device::{AnyDevice, DeviceOption};
+use crate::exit::Exit;
 use crate::output::Output;
+use crate::sweep::Journal;
 use crate::sweep::results::{self, Outcome};
-use crate::sweep::{Journal, distinct, listed};
-use cases::Hardware;
-use measure::Bench;
+use measure::Sweep;
 use row::Row;
 
 /// Time the solver at every size, beside the memory floor and bare cuSPARSE
@@ -66,15 +65,15 @@ impl Arguments {
             None => self.measure(Journal::new(csv))?,
         };
 
-        let device = listed(distinct(rows.iter().map(|row| &row.device)));
-        say(format_args!("{device}\n{}\n\n{}", row::table(&rows), targets::table(&rows)));
+        let device = listed(rows.iter().map(|row| &row.device).unique());
+        say(format_args!("{device}\n{}", row::table(&rows)));
         for row in rows.iter().filter(|row| row.outcome != Outcome::Right) {
             say(format_args!("No time for {}, {}: {}.", row.case(), row.data, row.note));
         }
         if let Some(output) = plot {
             plot::write(output, &device, &rows)?.commit()?;
         }
-        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Incomplete } else { Exit::Success })
+        Ok(Exit::incomplete_if(rows.iter().any(|row| row.outcome.is_fault())))
     }
 
     fn measure(&self, mut journal: Journal<Row>) -> Result<Vec<Row>> {
@@ -84,25 +83,21 @@ impl Arguments {
         };
         let has_cusparse =
             on_gpu && Library::Cusparse.find().inspect_err(|error| log::warn!("{error}")).is_ok();
-        Bench { routes: &mut *routes, device: &device, on_gpu, has_cusparse }
-            .sweep(&self.shapes.jobs(on_gpu), &mut journal)?;
+        Sweep { routes: &mut *routes, device: &device, on_gpu, has_cusparse }
+            .run(&self.shapes.benchmarks(on_gpu), &mut journal)?;
         journal.finish()
     }
 
     fn measure_cases(&self, names: &[Scenario], mut journal: Journal<cases::Row>) -> Result<Vec<cases::Row>> {
-        let (jobs, device) = (cases::jobs(names, &self.shapes)?, self.device.open_gpu_if_any()?);
+        let (benchmarks, device) = (cases::benchmarks(names, &self.shapes)?, self.device.open_gpu_if_any()?);
         match &device {
-            AnyDevice::Gpu(device) => cases::Bench { device, name: device.name(), hardware: Hardware::Gpu }
-                .sweep(&jobs, &mut journal),
-            AnyDevice::Cpu(device) => {
-                let hardware = Hardware::Cpu { threads: rayon::current_num_threads() };
-                cases::Bench { device, name: &cpu_name(), hardware }.sweep(&jobs, &mut journal)
-            }
+            AnyDevice::Gpu(gpu) => cases::sweep(gpu, gpu.name(), &benchmarks, &mut journal),
+            AnyDevice::Cpu(cpu) => cases::sweep(cpu, &cpu_name(), &benchmarks, &mut journal),
         }?;
         journal.finish()
     }
 }
 
 fn cpu_name() -> String {
-    format!("{} with {}", row::CPU, counted(rayon::current_num_threads(), "thread"))
+    format!("CPU with {}", counted(rayon::current_num_threads(), "thread"))
 }

@@ -1,14 +1,13 @@
 //! The share of the floor against n.
 
 use anyhow::{Result, ensure};
+use itertools::Itertools;
 use plotters::style::RGBColor;
 
 use super::row::Row;
 use super::shapes::{Group, Matrices};
-use super::targets::bands;
 use crate::output::{Output, Staged};
-use crate::sweep::distinct;
-use crate::sweep::plot::{AMBER, Curve, GREY, JADE, Page, ROSE, RUST, SEA, draw_shares};
+use crate::sweep::plot::{AMBER, Curve, JADE, Page, ROSE, RUST, SEA, draw_shares};
 
 /// A name, a colour, the data that it is for, and a row's share of the floor.
 type Line = (&'static str, RGBColor, Matrices, fn(&Row) -> Option<f64>);
@@ -25,8 +24,8 @@ const LINES: [Line; 5] = [
 pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
     let mut rows: Vec<_> = rows.iter().filter(|row| row.group == Group::Sweep).collect();
     ensure!(!rows.is_empty(), "there is no sweep over n to plot");
-    let (types, layouts) =
-        (distinct(rows.iter().map(|row| row.element)), distinct(rows.iter().map(|row| row.layout)));
+    let types = rows.iter().map(|row| row.element).unique().collect_vec();
+    let layouts = rows.iter().map(|row| row.layout).unique().collect_vec();
     rows.sort_by_key(|row| row.n);
     let points = |&(.., data, share): &Line, rows: &[&Row]| -> Vec<_> {
         rows.iter().filter(|row| row.data == data).filter_map(|row| Some((row.n, share(row)?))).collect()
@@ -38,36 +37,15 @@ pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
             "{device}, about 2^{:.0} unknowns a shape. The floor is the time to read four arrays and write one. Higher is faster.",
             (rows[0].case().unknowns() as f64).log2()
         ),
-        legend: &drawn
-            .map(|&(name, colour, ..)| (name, colour))
-            .chain([("target", GREY)])
-            .collect::<Vec<_>>(),
+        legend: &drawn.map(|&(name, colour, ..)| (name, colour)).collect_vec(),
         grid: (types.len(), layouts.len()),
         panel_size: (580, 350),
     };
-    let (least, most, on_cpu) = (rows[0].n, rows[rows.len() - 1].n, rows[0].is_on_cpu());
     page.write(output, &|area, row, column| {
         let (element, layout) = (types[row], layouts[column]);
         let rows: Vec<_> =
             rows.iter().copied().filter(|row| (row.element, row.layout) == (element, layout)).collect();
-        let steps = bands(layout, on_cpu).into_iter().filter_map(|(sizes, share)| {
-            let (first, last) = (least.max(*sizes.start()), most.min(*sizes.end()));
-            (first < last).then(|| Curve {
-                colour: GREY,
-                points: vec![(first, share), (last, share)],
-                is_goal: true,
-            })
-        });
-        let lines = LINES.iter().rev().map(|line| Curve {
-            colour: line.1,
-            points: points(line, &rows),
-            is_goal: false,
-        });
-        draw_shares(
-            area,
-            &format!("{element}, {layout}"),
-            "rows in a system, n",
-            &steps.chain(lines).collect::<Vec<_>>(),
-        )
+        let curves = LINES.iter().rev().map(|line| Curve { colour: line.1, points: points(line, &rows) });
+        draw_shares(area, &format!("{element}, {layout}"), "rows in a system, n", &curves.collect_vec())
     })
 }

@@ -5,23 +5,20 @@ use serde::{Deserialize, Serialize};
 use tribatch::measure::routes::{Case, Situation};
 use tribatch::{Accuracy, ElementType};
 
-use super::shapes::{Group, Job, Matrices};
-use crate::sweep::aligned;
-use crate::sweep::results::{Outcome, Record, check_figures, text};
-
-/// How the name of the device starts, if it is no GPU.
-pub const CPU: &str = "CPU";
+use super::shapes::{Benchmark, Group, Matrices};
+use crate::console::{aligned, figure};
+use crate::sweep::results::{CsvRow, Outcome, Text, Untimed, check_figures};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
-    #[serde(rename = "type", with = "text")]
+    #[serde(rename = "type", with = "Text")]
     pub element: ElementType,
     pub n: usize,
     pub batch: usize,
-    #[serde(with = "text")]
+    #[serde(with = "Text")]
     pub layout: Situation,
     pub strategy: String,
-    #[serde(with = "text")]
+    #[serde(with = "Text")]
     pub accuracy: Accuracy,
     pub time_us: Option<f64>,
     pub floor_us: Option<f64>,
@@ -41,8 +38,8 @@ pub struct Row {
 impl Row {
     pub fn untimed(
         device: &str,
-        Job { group, case, matrices, accuracy }: Job,
-        (outcome, note): (Outcome, String),
+        Benchmark { group, case, matrices, accuracy }: Benchmark,
+        (outcome, note): Untimed,
     ) -> Self {
         Self {
             element: case.element,
@@ -70,10 +67,6 @@ impl Row {
         Case { situation: self.layout, element: self.element, n: self.n, batch: self.batch }
     }
 
-    pub fn is_on_cpu(&self) -> bool {
-        self.device.starts_with(CPU)
-    }
-
     /// The time, if the answer was right.
     pub fn valid_us(&self) -> Option<f64> {
         self.time_us.filter(|_| self.outcome == Outcome::Right)
@@ -88,7 +81,7 @@ impl Row {
     }
 }
 
-impl Record for Row {
+impl CsvRow for Row {
     fn check(&self) -> Result<()> {
         check_figures([self.n, self.batch], self.outcome, &[self.time_us, self.floor_us], &[self.cusparse_us])
     }
@@ -98,8 +91,6 @@ pub fn table(rows: &[Row]) -> String {
     let header = [
         "type", "layout", "data", "accuracy", "n", "batch", "us", "floor", "of floor", "cuSPARSE", "speed-up",
     ];
-    let figure =
-        |value: Option<f64>, digits| value.map_or("-".to_owned(), |value| format!("{value:.digits$}"));
     let line = |row: &Row| {
         let names =
             [row.element.to_string(), row.layout.to_string(), row.data.to_string(), row.accuracy.to_string()];
@@ -112,8 +103,10 @@ pub fn table(rows: &[Row]) -> String {
         ];
         [&names[..], &[row.n.to_string(), row.batch.to_string()], &figures].concat()
     };
-    aligned(
-        &[header.map(String::from).to_vec()].into_iter().chain(rows.iter().map(line)).collect::<Vec<_>>(),
-        4,
-    )
+    aligned(header, rows.iter().map(line), 4)
+}
+
+#[test]
+fn the_results_of_the_first_release_open_whole() {
+    crate::sweep::results::assert_opens_whole::<Row>("bench-0.1.csv");
 }

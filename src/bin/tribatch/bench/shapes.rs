@@ -1,7 +1,5 @@
 //! What to time.
 
-use std::fmt;
-
 use anyhow::Result;
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -12,7 +10,7 @@ use tribatch::{Accuracy, ElementType};
 
 use crate::sweep::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
 
-pub const LAYOUTS: [Situation; 2] = [Situation::Strided, Situation::Interleaved];
+const LAYOUTS: [Situation; 2] = [Situation::Strided, Situation::Interleaved];
 
 /// Powers of two, their neighbours, and sizes between them: closest where kernels change.
 const GPU_SIZES: &[usize] = &[
@@ -24,7 +22,8 @@ const CPU_SIZES: &[usize] = &[2, 8, 31, 32, 64, 100, 256, 257, 1000, 1024, 4096,
 const GPU_UNKNOWNS: usize = 1 << 25;
 const CPU_UNKNOWNS: usize = 1 << 23;
 
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Matrices {
     /// Random and diagonally dominant
@@ -52,12 +51,6 @@ impl Matrices {
     }
 }
 
-impl fmt::Display for Matrices {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 /// Why a shape is timed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,7 +66,7 @@ pub enum Group {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub struct Job {
+pub struct Benchmark {
     pub group: Group,
     pub case: Case,
     pub matrices: Matrices,
@@ -113,43 +106,47 @@ impl Options {
         admits(&self.n, case.n) && admits(&self.types, case.element) && admits(&self.layout, case.situation)
     }
 
-    pub fn jobs(&self, on_gpu: bool) -> Vec<Job> {
+    pub fn benchmarks(&self, on_gpu: bool) -> Vec<Benchmark> {
         let (sizes, unknowns, kinds) = match on_gpu {
             true => (GPU_SIZES, GPU_UNKNOWNS, &[Matrices::Dominant, Matrices::Poisson][..]),
             false => (CPU_SIZES, CPU_UNKNOWNS, &[Matrices::Dominant][..]),
         };
         let unknowns = self.unknowns.unwrap_or(unknowns);
         let sizes = ascending(chosen(&self.n, &sizes[..sizes.partition_point(|&n| n <= unknowns).max(1)]));
-        let mut jobs = Vec::new();
+        let mut benchmarks = Vec::new();
         for element in chosen(&self.types, &TYPES) {
             for situation in chosen(&self.layout, &LAYOUTS) {
-                let job = |group, n, batch, matrices| {
+                let benchmark = |group, n, batch, matrices| {
                     let case = Case { situation, element, n, batch };
-                    Job { group, case, matrices, accuracy: Accuracy::Verified }
+                    Benchmark { group, case, matrices, accuracy: Accuracy::Verified }
                 };
                 for &n in &sizes {
                     let kinds = chosen(&self.data, kinds).into_iter();
-                    jobs.extend(kinds.map(|matrices| job(Group::Sweep, n, batch(n, unknowns), matrices)));
+                    benchmarks.extend(
+                        kinds.map(|matrices| benchmark(Group::Sweep, n, batch(n, unknowns), matrices)),
+                    );
                 }
                 if !on_gpu || !self.n.is_empty() || !self.data.is_empty() {
                     continue;
                 }
                 for n in [64, 256, 1024] {
-                    jobs.extend([32, 1024].map(|batch| job(Group::Small, n, batch, Matrices::Dominant)));
-                    let clean = job(Group::Pivoting, n, batch(n, unknowns), Matrices::Dominant);
-                    jobs.push(Job { accuracy: Accuracy::Pivoted, ..clean });
+                    benchmarks.extend(
+                        [32, 1024].map(|batch| benchmark(Group::Small, n, batch, Matrices::Dominant)),
+                    );
+                    let clean = benchmark(Group::Pivoting, n, batch(n, unknowns), Matrices::Dominant);
+                    benchmarks.push(Benchmark { accuracy: Accuracy::Pivoted, ..clean });
                 }
-                jobs.push(job(Group::Pivoting, 256, batch(256, unknowns), Matrices::Repair));
+                benchmarks.push(benchmark(Group::Pivoting, 256, batch(256, unknowns), Matrices::Repair));
                 if situation == Situation::Strided {
-                    jobs.push(job(Group::Pivoting, unknowns, 1, Matrices::Random));
-                    jobs.extend(
+                    benchmarks.push(benchmark(Group::Pivoting, unknowns, 1, Matrices::Random));
+                    benchmarks.extend(
                         [(252000, 4), (unknowns, 1)]
-                            .map(|(n, batch)| job(Group::Long, n, batch, Matrices::Dominant)),
+                            .map(|(n, batch)| benchmark(Group::Long, n, batch, Matrices::Dominant)),
                     );
                 }
             }
         }
-        jobs
+        benchmarks
     }
 }
 

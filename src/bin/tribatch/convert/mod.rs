@@ -8,16 +8,17 @@ use anyhow::{Context, Result, bail, ensure};
 use tribatch::{Cpu, Device, ElementType, Layout, Reorder};
 
 use crate::console::{Stopwatch, counted, say, tuple};
-use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Target};
+use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Transfer};
+use crate::exit::Exit;
+use crate::memory;
 use crate::npy::{Header, Number, Source, WideIntegers};
 use crate::output::Output;
-use crate::{Exit, memory};
 
 /// Change the axis order, type and values of a .npy file in one pass
 ///
 /// The steps --demean, --scale and --fir are optional, and always come in that order.
 #[derive(clap::Args)]
-#[command(after_help = crate::EXIT_CODES)]
+#[command(after_help = crate::exit::EXIT_CODES)]
 pub struct Arguments {
     /// The array to convert
     #[arg(value_name = "IN.npy")]
@@ -166,7 +167,7 @@ impl Arguments {
 }
 
 impl Conversion {
-    fn run_on<D: Target>(&self, device: &D, output: Output, mut stopwatch: Stopwatch) -> Result<Exit> {
+    fn run_on<D: Transfer>(&self, device: &D, output: Output, mut stopwatch: Stopwatch) -> Result<Exit> {
         let Self { source, reorder, result, element, .. } = self;
         let mut plan = device.plan_reorder(reorder).with_context(|| format!("{source} on {device}"))?;
         stopwatch.finished("plan");
@@ -190,12 +191,11 @@ impl Conversion {
         stopwatch.report();
         if overflows > 0 {
             log::warn!("{} overflowed {} to infinity", counted(overflows as usize, "value"), result.number);
-            return Ok(Exit::Incomplete);
         }
-        Ok(Exit::Success)
+        Ok(Exit::incomplete_if(overflows > 0))
     }
 
-    fn load<D: Target>(&self, device: &D) -> Result<AnyArray<D>> {
+    fn load<D: Transfer>(&self, device: &D) -> Result<AnyArray<D>> {
         let Some(axis) = self.wide_samples else { return device::load(device, &self.source) };
         let mut values = self.source.read()?;
         wide::demean(&mut values, self.source.header(), axis);

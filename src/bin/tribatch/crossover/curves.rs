@@ -5,7 +5,7 @@ use plotters::style::RGBColor;
 use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::routes::{Route, Situation};
 
-use super::contest::{Cell, Series};
+use super::ranking::{Cell, Series};
 use super::table::is_under_contract;
 use crate::output::{Output, Staged};
 use crate::sweep::plot::{AMBER, Curve, GREY, JADE, Page, ROSE, RUST, SEA, SKY, draw_shares};
@@ -59,7 +59,7 @@ pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<Staged>
             let share = |&(size, cell): &(usize, &Cell<'_>)| {
                 cell.main.fastest(admits).map(|entry| (size, entry.floor_us / entry.time_us))
             };
-            Curve { colour, points: points.iter().filter_map(share).collect(), is_goal: false }
+            Curve { colour, points: points.iter().filter_map(share).collect() }
         };
         draw_shares(area, &caption, axis, &lines.iter().map(curve).collect::<Vec<_>>())
     })

@@ -6,7 +6,7 @@ use plotters::style::text_anchor::HPos;
 use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::routes::{Route, Situation};
 
-use super::contest::{Series, Side, Verdict};
+use super::ranking::{Series, Side, Verdict};
 use crate::output::{Output, Staged};
 use crate::sweep::ascending;
 use crate::sweep::plot::{AMBER, Area, GREY, INK, JADE, PALE, Page, ROSE, SEA, draw_caption, font, short};

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tribatch::measure::routes::{Case, GpuRoutes, Measured, Route, Routes, Situation};
-use tribatch::measure::{Budget, Cache, Data};
+use tribatch::measure::routes::{Cache, Case, GpuRoutes, Measured, Route, Routes, Situation};
+use tribatch::measure::{Budget, Data};
 
 use super::row::Row;
 use crate::memory;
-use crate::sweep::results::Outcome;
+use crate::sweep::results::{Outcome, Untimed};
 use crate::sweep::{Journal, Progress, compile};
 
 /// A sweep makes thousands of measurements, and a GPU's times vary little.
@@ -40,11 +40,9 @@ pub fn sweep(
         let mut rows = Vec::new();
         for route in Route::all_for(case.situation) {
             for (index, &cache) in caches.iter().enumerate() {
-                let timed = floors.clone().and_then(|floors| {
-                    let measured = time(routes, case, route, cache)?;
-                    Ok(Row::timed(device, case, cache, route, measured, floors[index]))
-                });
-                rows.push(timed.unwrap_or_else(|why| Row::untimed(device, case, cache, route, why)));
+                let result =
+                    floors.clone().and_then(|floors| Ok((time(routes, case, route, cache)?, floors[index])));
+                rows.push(Row::new(device, case, cache, route, result));
             }
         }
         journal.add(rows)?;
@@ -67,7 +65,7 @@ fn is_hopeless(case: Case, route: Route) -> bool {
 }
 
 /// Makes the data, and gives the floor for each state of the cache.
-fn load(routes: &mut GpuRoutes, case: Case, caches: &[Cache]) -> Result<Vec<f64>, (Outcome, String)> {
+fn load(routes: &mut GpuRoutes, case: Case, caches: &[Cache]) -> Result<Vec<f64>, Untimed> {
     if case.situation == Situation::Host {
         memory::check_fits([case.bytes()]).map_err(|error| (Outcome::Skipped, error.to_string()))?;
     }
@@ -77,12 +75,7 @@ fn load(routes: &mut GpuRoutes, case: Case, caches: &[Cache]) -> Result<Vec<f64>
     floors.map_err(|error| Outcome::of_error(&error))
 }
 
-fn time(
-    routes: &mut GpuRoutes,
-    case: Case,
-    route: Route,
-    cache: Cache,
-) -> Result<Measured, (Outcome, String)> {
+fn time(routes: &mut GpuRoutes, case: Case, route: Route, cache: Cache) -> Result<Measured, Untimed> {
     if is_hopeless(case, route) {
         return Err((Outcome::Skipped, "one thread would walk each of these long systems".to_owned()));
     }

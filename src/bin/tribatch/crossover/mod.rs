@@ -1,10 +1,10 @@
 //! `tribatch crossover`
 
-mod contest;
 mod curves;
 mod grid;
 mod map;
 mod measure;
+mod ranking;
 mod row;
 mod sentences;
 mod table;
@@ -14,16 +14,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use tribatch::cuda::Library;
 use tribatch::measure::routes::{GpuRoutes, Situation};
 
-use crate::Exit;
-use crate::console::say;
+use crate::console::{listed, say};
 use crate::device::DeviceOption;
+use crate::exit::Exit;
 use crate::output::Output;
 use crate::sweep::results;
-use crate::sweep::{Journal, distinct, listed, size_parser};
-use contest::Series;
+use crate::sweep::{Journal, size_parser};
+use ranking::Series;
 use row::Row;
 
 const QUICK_SECONDS: usize = 60;
@@ -54,7 +55,7 @@ impl Arguments {
             None => self.measure()?,
         };
         self.report(&rows)?;
-        Ok(if rows.iter().any(|row| row.outcome.is_fault()) { Exit::Incomplete } else { Exit::Success })
+        Ok(Exit::incomplete_if(rows.iter().any(|row| row.outcome.is_fault())))
     }
 
     fn measure(&self) -> Result<Vec<Row>> {
@@ -81,7 +82,7 @@ impl Arguments {
 
     fn report(&self, rows: &[Row]) -> Result<()> {
         self.make_folder()?;
-        let device = listed(distinct(rows.iter().map(|row| &row.device)));
+        let device = listed(rows.iter().map(|row| &row.device).unique());
         let all = Series::all(rows);
 
         let mut sections = vec![format!("{device}\n{}", table::KEY)];

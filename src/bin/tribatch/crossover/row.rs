@@ -3,29 +3,20 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tribatch::ElementType;
-use tribatch::measure::Cache;
-use tribatch::measure::routes::{Case, Measured, Route, Situation};
+use tribatch::measure::routes::{Cache, Case, Measured, Route, Situation};
 
-use crate::sweep::results::{Outcome, Record, check_figures, rounded, rounded_us, text};
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Cache", rename_all = "lowercase")]
-enum CacheName {
-    Warm,
-    Cold,
-}
+use crate::sweep::results::{CsvRow, Outcome, Text, Untimed, check_figures, rounded, rounded_us};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
-    #[serde(with = "text")]
+    #[serde(with = "Text")]
     pub situation: Situation,
-    #[serde(rename = "type", with = "text")]
+    #[serde(rename = "type", with = "Text")]
     pub element: ElementType,
     pub n: usize,
     pub batch: usize,
-    #[serde(with = "CacheName")]
     pub cache: Cache,
-    #[serde(with = "text")]
+    #[serde(with = "Text")]
     pub route: Route,
     pub outcome: Outcome,
     pub time_us: Option<f64>,
@@ -43,58 +34,38 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn untimed(
+    /// `result` has the measurement and the floor, or the reason that there is none.
+    pub fn new(
         device: &str,
         case: Case,
         cache: Cache,
         route: Route,
-        (outcome, note): (Outcome, String),
+        result: Result<(Measured, f64), Untimed>,
     ) -> Self {
-        let Case { situation, element, n, batch } = case;
+        let (measured, floor_us) = result.as_ref().ok().copied().unzip();
+        let (outcome, note) =
+            result.map_or_else(|why| why, |(found, _)| (Outcome::of(found.checked), String::new()));
+        let timing = measured.map(|measured| measured.checked.timing);
+        let stage = |index: usize| Some(rounded_us(measured?.stages_us?[index]));
         Self {
-            situation,
-            element,
-            n,
-            batch,
+            situation: case.situation,
+            element: case.element,
+            n: case.n,
+            batch: case.batch,
             cache,
             route,
             outcome,
-            time_us: None,
-            spread_us: None,
-            runs: None,
-            layout_in_us: None,
-            solve_us: None,
-            layout_out_us: None,
-            floor_us: None,
-            scratch_bytes: None,
-            residual_ratio: None,
+            time_us: timing.map(|timing| rounded_us(timing.median_us)),
+            spread_us: timing.map(|timing| rounded(timing.spread_us())),
+            runs: timing.map(|timing| timing.runs),
+            layout_in_us: stage(0),
+            solve_us: stage(1),
+            layout_out_us: stage(2),
+            floor_us: floor_us.map(rounded_us),
+            scratch_bytes: measured.map(|measured| measured.scratch_bytes),
+            residual_ratio: measured.map(|measured| rounded(measured.checked.worst_ratio)),
             device: device.to_owned(),
             note,
-        }
-    }
-
-    pub fn timed(
-        device: &str,
-        case: Case,
-        cache: Cache,
-        route: Route,
-        measured: Measured,
-        floor_us: f64,
-    ) -> Self {
-        let Measured { checked, stages_us, scratch_bytes, .. } = measured;
-        let [layout_in_us, solve_us, layout_out_us] =
-            [0, 1, 2].map(|stage| stages_us.map(|stages| rounded_us(stages[stage])));
-        Self {
-            time_us: Some(rounded_us(checked.timing.median_us)),
-            spread_us: Some(rounded(checked.timing.spread_us())),
-            runs: Some(checked.timing.runs),
-            layout_in_us,
-            solve_us,
-            layout_out_us,
-            floor_us: Some(rounded_us(floor_us)),
-            scratch_bytes: Some(scratch_bytes),
-            residual_ratio: Some(rounded(checked.worst_ratio)),
-            ..Self::untimed(device, case, cache, route, (Outcome::of(checked), String::new()))
         }
     }
 
@@ -103,7 +74,7 @@ impl Row {
     }
 }
 
-impl Record for Row {
+impl CsvRow for Row {
     fn check(&self) -> Result<()> {
         let stages = [self.layout_in_us, self.solve_us, self.layout_out_us];
         let spread = self.spread_us.unwrap_or(0.0);
@@ -119,21 +90,26 @@ mod tests {
     use super::*;
     use crate::output::Output;
     use crate::sweep::Journal;
-    use crate::sweep::results::read;
+    use crate::sweep::results::{assert_opens_whole, read};
+
+    #[test]
+    fn the_results_of_the_first_release_open_whole() {
+        assert_opens_whole::<Row>("crossover-0.1.csv");
+    }
 
     #[test]
     fn rows_can_be_read_back_while_the_sweep_still_runs() {
         let case = Case { situation: Situation::Host, element: ElementType::F64, n: 100, batch: 7 };
         let timing = Timing { median_us: 12.345, low_us: 12.0, high_us: 13.0, runs: 5 };
         let mut rows =
-            vec![Row::untimed("A, B", case, Cache::Warm, Route::Cpu, (Outcome::Skipped, "a \"b\"".into()))];
+            vec![Row::new("A, B", case, Cache::Warm, Route::Cpu, Err((Outcome::Skipped, "a \"b\"".into())))];
         for (route, worst_ratio) in
             Route::all_for(case.situation).into_iter().zip([0.5, f64::INFINITY].repeat(9))
         {
             let checked = Checked { timing, worst_ratio };
             let measured =
                 Measured { checked, stages_us: Some([0.0, 2.0, 3.0]), scratch_bytes: 8, strategy: None };
-            rows.push(Row::timed("A, B", case, Cache::Cold, route, measured, 6.0));
+            rows.push(Row::new("A, B", case, Cache::Cold, route, Ok((measured, 6.0))));
         }
         assert_eq!([rows[1].outcome, rows[2].outcome], [Outcome::Right, Outcome::Wrong]);
 

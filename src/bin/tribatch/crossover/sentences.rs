@@ -1,14 +1,14 @@
 //! The findings, in plain words.
 
+use itertools::Itertools;
 use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::routes::Route;
 
-use super::contest::{Cell, Contest, Series, Side};
+use super::ranking::{Cell, Ranking, Series, Side};
 use super::row::Row;
 use super::table::is_under_contract;
-use crate::console::counted;
+use crate::console::{counted, listed};
 use crate::sweep::results::Outcome;
-use crate::sweep::{distinct, listed};
 
 const FUSED: Route = Route::Interleaved(Algorithm::Thomas);
 const MOST_NAMED_SHAPES: usize = 6;
@@ -36,13 +36,13 @@ pub fn about_gaps(rows: &[Row]) -> Option<String> {
         };
         format!("{verb} {count}, first {} on {}: {reason}.", first.route, first.case())
     };
-    let lines: Vec<_> = distinct(gaps().map(kind)).into_iter().map(line).collect();
+    let lines: Vec<_> = gaps().map(kind).unique().map(line).collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 /// The winner, or `Some(None)` for a tie, if routes of two sides ran.
-fn winner(contest: &Contest<'_>, admits: impl Fn(Route) -> bool) -> Option<Option<Side>> {
-    contest.verdict(admits).filter(|verdict| verdict.lead.is_some()).map(|verdict| verdict.winner)
+fn winner(ranking: &Ranking<'_>, admits: impl Fn(Route) -> bool) -> Option<Option<Side>> {
+    ranking.verdict(admits).filter(|verdict| verdict.lead.is_some()).map(|verdict| verdict.winner)
 }
 
 fn crossover(cells: &[Cell<'_>]) -> Option<String> {
@@ -52,7 +52,7 @@ fn crossover(cells: &[Cell<'_>]) -> Option<String> {
         let sizes = spans.iter().filter(|(_, other)| other == span).map(|(n, _)| n);
         format!("\n    for n = {}, {span}", listed(sizes))
     };
-    let clauses: Vec<_> = distinct(spans.iter().map(|(_, span)| span)).into_iter().map(clause).collect();
+    let clauses: Vec<_> = spans.iter().map(|(_, span)| span).unique().map(clause).collect();
     (!clauses.is_empty())
         .then(|| format!("gtsvInterleavedBatch beats gtsv2StridedBatch{}.", clauses.join(";")))
 }
@@ -126,7 +126,7 @@ fn span(cells: &[Cell<'_>], above: impl Fn(Route) -> bool, below: impl Fn(Route)
         |cell: &Cell<'_>| Some(cell.main.fastest(&above)?.time_us / cell.main.fastest(&below)?.time_us);
     let ratios = || cells.iter().filter_map(ratio);
     let ends = [ratios().reduce(f64::min)?, ratios().reduce(f64::max)?];
-    Some(distinct(ends.map(|end| format!("{end:.2}"))).join(" to "))
+    Some(ends.iter().map(|end| format!("{end:.2}")).dedup().join(" to "))
 }
 
 fn differing<'a, 'b, T: PartialEq>(

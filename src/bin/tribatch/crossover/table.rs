@@ -4,8 +4,8 @@ use tribatch::Strategy;
 use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::routes::Route;
 
-use super::contest::{Cell, Series, Side};
-use crate::sweep::aligned;
+use super::ranking::{Cell, Series, Side};
+use crate::console::aligned;
 
 pub const KEY: &str = "\
 Median microseconds from the caller's layout back to it; device data starts outside the cache.
@@ -19,9 +19,7 @@ pub fn of(series: &Series<'_>) -> String {
     let mut header = ["n", "batch", "floor"].map(String::from).to_vec();
     header.extend(routes.iter().map(|&route| heading(route)));
     header.extend(["best bare", "best of all", "in+solve+out"].map(String::from));
-    let mut rows = vec![header];
-    rows.extend(series.cells.iter().map(|cell| row(cell, &routes)));
-    format!("{}\n{}", series.title(), aligned(&rows, 0))
+    format!("{}\n{}", series.title(), aligned(header, series.cells.iter().map(|cell| row(cell, &routes)), 0))
 }
 
 fn row(Cell { n, batch, main, .. }: &Cell<'_>, routes: &[Route]) -> Vec<String> {

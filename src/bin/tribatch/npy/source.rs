@@ -20,7 +20,7 @@ const CHUNK: usize = 1 << 15;
 
 /// One array, in a .npy file or a .npz archive. It prints as the place where it is.
 pub struct Source {
-    place: Place,
+    location: Location,
     header: Header,
     payload: Payload,
     wide_integers: WideIntegers,
@@ -35,7 +35,7 @@ pub enum WideIntegers {
     Bits,
 }
 
-struct Place {
+struct Location {
     path: PathBuf,
     /// The array's name, in an archive.
     member: Option<String>,
@@ -43,16 +43,16 @@ struct Place {
 
 impl Source {
     pub fn npy(path: &Path) -> Result<Self> {
-        Self::at(Place { path: path.to_owned(), member: None })
+        Self::at(Location { path: path.to_owned(), member: None })
     }
 
     pub fn npz(path: &Path, name: &str) -> Result<Self> {
-        Self::at(Place { path: path.to_owned(), member: Some(name.to_owned()) })
+        Self::at(Location { path: path.to_owned(), member: Some(name.to_owned()) })
     }
 
     /// Whether there is a readable archive with such an array.
     pub fn is_in_npz(path: &Path, name: &str) -> bool {
-        Place { path: path.to_owned(), member: Some(name.to_owned()) }.open(|_, _| Ok(())).is_ok()
+        Location { path: path.to_owned(), member: Some(name.to_owned()) }.open(|_, _| Ok(())).is_ok()
     }
 
     pub fn header(&self) -> &Header {
@@ -86,8 +86,8 @@ impl Source {
         Ok(values)
     }
 
-    fn at(place: Place) -> Result<Self> {
-        let (header, payload) = place.open(|reader, file_size| {
+    fn at(location: Location) -> Result<Self> {
+        let (header, payload) = location.open(|reader, file_size| {
             let (header, payload) = Header::read(reader)?;
             let claimed = header.bytes() as u64;
             let held = file_size.saturating_sub(payload.start as u64);
@@ -100,12 +100,12 @@ impl Source {
             );
             Ok((header, payload))
         })?;
-        Ok(Self { place, header, payload, wide_integers: WideIntegers::F64 })
+        Ok(Self { location, header, payload, wide_integers: WideIntegers::F64 })
     }
 
     /// `word` is the size of the pieces that have a byte order.
     fn read_into(&self, bytes: &mut [u8], word: usize) -> Result<()> {
-        self.place.open(|reader, _| {
+        self.location.open(|reader, _| {
             let (header, payload) = Header::read(reader)?;
             ensure!(header == self.header && payload == self.payload, "it changed while it was being read");
             let mut words = Words { reader, swapped: payload.byte_swapped };
@@ -120,7 +120,7 @@ impl Source {
                 }
                 .map_err(explain)?;
             }
-            if self.place.member.is_some() {
+            if self.location.member.is_some() {
                 // An archive compares its checksum only when a member is read to its end.
                 io::copy(reader, &mut io::sink()).map_err(explain)?;
             }
@@ -129,7 +129,7 @@ impl Source {
     }
 }
 
-impl Place {
+impl Location {
     /// Hands `read` the bytes of the .npy file, and their count. Errors name the place.
     fn open<T>(&self, read: impl FnOnce(&mut dyn Read, u64) -> Result<T>) -> Result<T> {
         let in_file = || self.path.display().to_string();
@@ -194,7 +194,7 @@ impl Words<'_> {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.display().fmt(f)?;
         self.member.iter().try_for_each(|name| write!(f, ": array `{name}`"))
@@ -203,6 +203,6 @@ impl fmt::Display for Place {
 
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.place.fmt(f)
+        self.location.fmt(f)
     }
 }

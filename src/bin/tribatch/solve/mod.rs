@@ -1,29 +1,24 @@
 //! `tribatch solve`
 
-mod forecast;
 mod shapes;
 mod solver;
 mod systems;
 mod tally;
-mod windows;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use tribatch::num_complex::{Complex32, Complex64};
-use tribatch::{
-    Accuracy, Cpu, ElementType, Gpu, Operand, Problem, Scalar, Strategy, Tridiagonal, View, ViewMut,
-};
+use tribatch::{Accuracy, Cpu, ElementType, Operand, Problem, Strategy, View, ViewMut};
 
 use crate::console::{Stopwatch, counted, one_of, say};
-use crate::device::{self, AnyArray, AnyDevice, DeviceOption};
+use crate::device::{self, AnyArray, DeviceOption};
+use crate::exit::Exit;
+use crate::memory;
 use crate::output::Output;
 use crate::tune::ResultsOption;
-use crate::{Exit, memory};
-use forecast::Job;
 use solver::Solver;
-use systems::{RHS, Systems};
+use systems::Systems;
 use tally::Tally;
 
 /// Solve the systems in a .npz file
@@ -34,7 +29,7 @@ use tally::Tally;
 ///
 /// The file may instead hold ab and b, as scipy.linalg.solve_banded((1, 1), ab, b) takes them.
 #[derive(clap::Args)]
-#[command(after_help = crate::EXIT_CODES)]
+#[command(after_help = crate::exit::EXIT_CODES)]
 #[allow(rustdoc::broken_intra_doc_links, reason = "the comments are help text")]
 pub struct Arguments {
     /// Holds the arrays dl, d, du and b, or ab and b
@@ -106,7 +101,10 @@ impl Arguments {
         mut stopwatch: Stopwatch,
     ) -> Result<Exit> {
         let (solution, statuses) = (systems.solution(), systems.statuses());
-        let (cpu, mut solver) = (&Cpu::new(), self.solver(systems)?);
+        let (cpu, device) = (&Cpu::new(), self.device.open(self.strategy)?);
+        let solver =
+            self.problem(systems).and_then(|problem| Solver::new(device, problem, &self.results.tuner()));
+        let mut solver = solver.with_context(|| self.input.display().to_string())?;
         stopwatch.finished("plan");
 
         // Side by side, for the sake of compressed files. The first error is the same from run to run.
@@ -118,7 +116,7 @@ impl Arguments {
         stopwatch.finished("read");
 
         let mut tally = Tally::default();
-        for window in 0..systems.windows.count() {
+        for window in 0..systems.windows() {
             solve_window(&mut solver, systems, window, &mut arrays)?;
             if self.is_checked() {
                 tally.add(solver.status()?);
@@ -146,54 +144,20 @@ impl Arguments {
         if self.is_checked() {
             tally.report(&statuses);
         }
-        Ok(if tally.all_solved() { Exit::Success } else { Exit::Incomplete })
-    }
-
-    fn solver(&self, systems: &Systems) -> Result<Solver> {
-        let device = self.device.open(self.strategy)?;
-        let is_free = self.device.is_auto() && matches!(device, AnyDevice::Cpu(_));
-        if is_free && self.job(systems).is_sooner_on_gpu(rayon::current_num_threads()) {
-            match Gpu::new(0).map_err(Into::into).and_then(|gpu| self.solver_on(AnyDevice::Gpu(gpu), systems))
-            {
-                Ok(solver) => return Ok(solver),
-                Err(error) => log::info!("passing over the GPU: {error:#}"),
-            }
-        }
-        self.solver_on(device, systems)
-    }
-
-    fn job(&self, systems: &Systems) -> Job {
-        let (inputs, solution) = (systems.arrays.iter().map(|array| array.memory()), systems.solution());
-        Job {
-            n: systems.rows(),
-            batch: systems.statuses().len(),
-            word_bytes: solution.number.element().size().max(size_of::<f32>()),
-            copied_bytes: inputs.fold(solution.bytes(), usize::saturating_add),
-            is_pivoted: self.accuracy == Accuracy::Pivoted,
-        }
-    }
-
-    fn solver_on(&self, device: AnyDevice, systems: &Systems) -> Result<Solver> {
-        let tuner = &self.results.tuner();
-        match systems.solution().number.element() {
-            ElementType::F16 | ElementType::F32 => Solver::new(device, self.problem::<f32>(systems)?, tuner),
-            ElementType::F64 => Solver::new(device, self.problem::<f64>(systems)?, tuner),
-            ElementType::C32 => Solver::new(device, self.problem::<Complex32>(systems)?, tuner),
-            ElementType::C64 => Solver::new(device, self.problem::<Complex64>(systems)?, tuner),
-            other => bail!("there is no arithmetic for {other}"),
-        }
-        .with_context(|| self.input.display().to_string())
+        Ok(Exit::incomplete_if(!tally.all_solved()))
     }
 
     /// Every array keeps the order and the type that it has in the file.
-    fn problem<T: Scalar>(&self, systems: &Systems) -> Result<Problem<T>> {
-        let mut problem = Problem::new(systems.windows.layout(RHS, 0)?)
-            .with_type(Operand::Solution, systems.solution().number.element())
+    fn problem(&self, systems: &Systems) -> Result<Problem<ElementType>> {
+        let stored = systems.solution().number.element();
+        let arithmetic = if stored == ElementType::F16 { ElementType::F32 } else { stored };
+        let mut problem = Problem::of_type(arithmetic, systems.solution_layout(0)?)
+            .with_type(Operand::Solution, stored)
             .with_accuracy(self.accuracy);
-        for (index, (operand, home)) in Operand::INPUTS.iter().zip(systems.homes).enumerate() {
+        for (operand, array, placement) in &systems.inputs {
             problem = problem
-                .with_layout(operand, systems.windows.layout(index, 0)?)
-                .with_type(operand, systems.arrays[home].element());
+                .with_layout(operand, systems.layout(placement, 0)?)
+                .with_type(operand, systems.arrays[*array].element());
         }
         if systems.in_place() {
             problem = problem.in_place();
@@ -218,17 +182,13 @@ fn solve_window(
     window: usize,
     arrays: &mut [AnyArray<Cpu>],
 ) -> Result<()> {
-    let layout = |array| systems.windows.layout(array, window);
     let (x, inputs) = arrays.split_last_mut().expect("the last array holds the solution");
-    let mut x = ViewMut::new(x.buffer(), layout(RHS)?)?;
+    let mut x = ViewMut::new(x.buffer(), systems.solution_layout(window)?)?;
     let inputs: Vec<_> = inputs.iter_mut().map(|input| &*input.buffer()).collect();
     let mut views = Vec::new();
-    for (operand, &input) in systems.homes.iter().map_while(|&home| inputs.get(home)).enumerate() {
-        views.push(View::new(input, layout(operand)?)?);
+    for (operand, array, placement) in systems.inputs.iter().filter(|(_, array, _)| *array < inputs.len()) {
+        views.push((operand, View::new(inputs[*array], systems.layout(placement, window)?)?));
     }
-    let matrix = match systems.short {
-        true => Tridiagonal::short(&views[0], &views[1], &views[2]),
-        false => Tridiagonal::new(&views[0], &views[1], &views[2]),
-    };
-    Ok(solver.solve(matrix, views.get(RHS), &mut x)?)
+    let arguments = tribatch::Arguments::new(&mut x);
+    Ok(solver.solve(views.iter().fold(arguments, |all, (operand, view)| all.with(operand, view)))?)
 }

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::console::tuple;
 use crate::npy::{Header, Source};
 
-/// Where one of the four operands lies in its array.
+/// Where an operand lies in its array.
 #[derive(Clone)]
 pub struct Placement {
     pub start: usize,
@@ -13,6 +13,12 @@ pub struct Placement {
     pub rows: usize,
     /// The step along each axis of `b`.
     pub strides: Vec<usize>,
+}
+
+impl Placement {
+    pub fn whole(array: &Header, axis: usize) -> Self {
+        Self { start: 0, rows: array.shape[axis], strides: array.strides() }
+    }
 }
 
 /// A matrix that fits `b`.

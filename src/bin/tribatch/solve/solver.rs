@@ -4,9 +4,7 @@ use std::fmt;
 
 use anyhow::Context;
 use tribatch::cuda::HostPlan;
-use tribatch::{
-    Cpu, Device, Gpu, Plan, Problem, Result, Scalar, Statuses, Tridiagonal, Tuner, View, ViewMut,
-};
+use tribatch::{Arguments, Cpu, Device, ElementType, Gpu, Plan, Problem, Result, Statuses, Tuner};
 
 use crate::device::AnyDevice;
 
@@ -16,7 +14,7 @@ pub enum Solver {
 }
 
 impl Solver {
-    pub fn new<T: Scalar>(device: AnyDevice, problem: Problem<T>, tuner: &Tuner) -> anyhow::Result<Self> {
+    pub fn new(device: AnyDevice, problem: Problem<ElementType>, tuner: &Tuner) -> anyhow::Result<Self> {
         match device {
             AnyDevice::Cpu(cpu) => {
                 cpu.plan(&problem).map(|plan| Self::Cpu(plan.into())).context(format!("on {cpu}"))
@@ -25,27 +23,19 @@ impl Solver {
         }
     }
 
-    fn on_gpu<T: Scalar>(gpu: &Gpu, problem: Problem<T>, tuner: &Tuner) -> Result<Self> {
-        let stored = tuner.plan_stored(gpu, &problem)?.map(|plan| plan.strategy());
+    fn on_gpu(gpu: &Gpu, problem: Problem<ElementType>, tuner: &Tuner) -> Result<Self> {
         // What suits the whole batch may not fit a chunk of it.
-        let tuned = stored.and_then(|strategy| gpu.plan_host(&problem.clone().with_strategy(strategy)).ok());
+        let plan_with = |strategy| gpu.plan_host(&problem.clone().with_strategy(strategy)).ok();
+        let tuned = tuner.stored_strategies(gpu, &problem)?.into_iter().find_map(plan_with);
         let is_tuned = tuned.is_some();
         let plan = tuned.map_or_else(|| gpu.plan_host(&problem), Ok)?;
         Ok(Self::Gpu { gpu: gpu.clone(), plan: plan.into(), is_tuned })
     }
 
-    /// In place, if there is no `rhs`.
-    pub fn solve(
-        &mut self,
-        matrix: Tridiagonal<Cpu>,
-        rhs: Option<&View<Cpu>>,
-        x: &mut ViewMut<Cpu>,
-    ) -> Result<()> {
-        match (self, rhs) {
-            (Self::Cpu(plan), Some(rhs)) => plan.solve(matrix, rhs, x),
-            (Self::Cpu(plan), None) => plan.solve_in_place(matrix, x),
-            (Self::Gpu { plan, .. }, Some(rhs)) => plan.solve(matrix, rhs, x),
-            (Self::Gpu { plan, .. }, None) => plan.solve_in_place(matrix, x),
+    pub fn solve(&mut self, arguments: Arguments<'_, Cpu>) -> Result<()> {
+        match self {
+            Self::Cpu(plan) => plan.solve_with(arguments),
+            Self::Gpu { plan, .. } => plan.solve_with(arguments),
         }
     }
 

@@ -3,25 +3,26 @@
 use std::path::Path;
 
 use anyhow::Result;
+use itertools::{Itertools, izip};
+use tribatch::{ElementType, Layout, Operand};
 
 use super::shapes::{Fit, Placement, fit_banded, fit_diagonals};
-use super::windows::{Axis, Windows};
 use crate::npy::{Header, Number, Source};
 
-/// The position of `b` among the operands, which are in the order of `Operand::INPUTS`.
-pub const RHS: usize = 3;
-
+/// A file may have more axes than a layout holds. Its systems are then solved in *windows*, which differ only in
+/// their offsets, so that one plan serves them all.
 pub struct Systems {
     /// Those that hold the matrix, and then `b`.
     pub arrays: Vec<Source>,
-    /// The array that each operand lies in.
-    pub homes: [usize; 4],
+    /// Each input, the index of its array, and where it lies in that.
+    pub inputs: Vec<(Operand, usize, Placement)>,
     /// The axis of `b` that the systems run along.
     axis: usize,
     /// The off-diagonals have n - 1 entries.
     pub short: bool,
-    /// The solution has the layout of `b`.
-    pub windows: Windows<4>,
+    /// The batch axes that count the windows, and those within a window. Both are slowest first.
+    outer: Vec<usize>,
+    inner: Vec<usize>,
 }
 
 impl Systems {
@@ -32,53 +33,80 @@ impl Systems {
             if !["dl", "d", "du"].into_iter().all(has) {
                 let (ab, b) = (open("ab")?, open("b")?);
                 let fit = fit_banded(&ab, &b, axis, periodic)?;
-                return Ok(Self::new(vec![ab, b], [0, 0, 0, 1], fit));
+                return Ok(Self::new(vec![ab, b], fit));
             }
             log::warn!("{}: the matrix is taken from `dl`, `d` and `du`, not from `ab`", path.display());
         }
         let [dl, d, du, b] = [open("dl")?, open("d")?, open("du")?, open("b")?];
         let fit = fit_diagonals([&dl, &d, &du], &b, axis, periodic)?;
-        Ok(Self::new(vec![dl, d, du, b], [0, 1, 2, 3], fit))
+        Ok(Self::new(vec![dl, d, du, b], fit))
     }
 
-    fn new(arrays: Vec<Source>, homes: [usize; 4], Fit { axis, short, diagonals: [dl, d, du] }: Fit) -> Self {
-        let b = arrays[homes[RHS]].header();
-        let operands = [dl, d, du, Placement { start: 0, rows: b.shape[axis], strides: b.strides() }];
-        let operands = operands.each_ref();
-        let mut batch: Vec<_> = (0..b.shape.len())
-            .filter(|&along| along != axis)
-            .map(|along| Axis {
-                extent: b.shape[along],
-                strides: operands.map(|operand| operand.strides[along]),
-            })
-            .collect();
+    fn new(arrays: Vec<Source>, Fit { axis, short, diagonals }: Fit) -> Self {
+        let last = arrays.len() - 1;
+        let b = arrays[last].header();
+        // `ab` holds all three diagonals.
+        let homes = (0..last).cycle().take(diagonals.len()).chain([last]);
+        let placements = diagonals.into_iter().chain([Placement::whole(b, axis)]);
+        let inputs = izip!(Operand::INPUTS.iter().copied(), homes, placements).collect();
+        let mut outer: Vec<_> =
+            (0..b.shape.len()).filter(|&along| along != axis && b.shape[along] != 1).collect();
         if b.fortran_order {
-            // Slowest axis first, as merging needs. The statuses then come in Fortran order too.
-            batch.reverse();
+            // The statuses then come in Fortran order too.
+            outer.reverse();
         }
-        let last = operands.map(|operand| (operand.rows, operand.strides[axis]));
-        let windows = Windows::new(batch, last, operands.map(|operand| operand.start));
-        Self { arrays, homes, axis, short, windows }
+        let inner = outer.split_off(outer.len().saturating_sub(Layout::MAX_AXES - 1));
+        Self { arrays, inputs, axis, short, outer, inner }
+    }
+
+    pub fn windows(&self) -> usize {
+        let b = self.rhs().header();
+        if b.len() == 0 { 1 } else { self.outer.iter().map(|&along| b.shape[along]).product() }
+    }
+
+    /// The layout of one array in one window, with the systems along its last axis.
+    pub fn layout(
+        &self,
+        Placement { start, rows, strides }: &Placement,
+        mut window: usize,
+    ) -> Result<Layout> {
+        let (b, mut offset) = (self.rhs().header(), *start);
+        if b.len() == 0 {
+            // Nothing is ever reached, so one axis can stand for the whole batch.
+            return Ok(Layout::strided(*rows, self.statuses().len()));
+        }
+        for &along in self.outer.iter().rev() {
+            offset += window % b.shape[along] * strides[along];
+            window /= b.shape[along];
+        }
+        let batch = self.inner.iter().map(|&along| (b.shape[along], strides[along] as isize));
+        let (shape, strides): (Vec<_>, Vec<_>) = batch.chain([(*rows, strides[self.axis] as isize)]).unzip();
+        Ok(Layout::new(offset, &shape, &strides)?)
+    }
+
+    /// The solution has the layout of `b`.
+    pub fn solution_layout(&self, window: usize) -> Result<Layout> {
+        self.layout(&Placement::whole(self.rhs().header(), self.axis), window)
     }
 
     pub fn rows(&self) -> usize {
-        self.rhs().shape[self.axis]
+        self.rhs().header().shape[self.axis]
     }
 
     pub fn solution(&self) -> Header {
-        let numbers = self.homes.map(|array| self.arrays[array].header().number);
-        Header { number: Number::Element(Number::result_type(&numbers)), ..self.rhs().clone() }
+        let numbers = self.arrays.iter().map(|array| array.header().number).collect_vec();
+        Header { number: Number::Element(Number::result_type(&numbers)), ..self.rhs().header().clone() }
     }
 
     pub fn statuses(&self) -> Header {
-        let mut header = Header { number: Number::Element(tribatch::ElementType::U8), ..self.rhs().clone() };
+        let mut header = Header { number: Number::Element(ElementType::U8), ..self.rhs().header().clone() };
         header.shape.remove(self.axis);
         header
     }
 
     /// Whether the solution can take the place of `b` in memory.
     pub fn in_place(&self) -> bool {
-        self.solution().number.element() == self.arrays[self.homes[RHS]].element()
+        self.solution().number.element() == self.rhs().element()
     }
 
     /// The bytes of each array that a solve holds.
@@ -87,7 +115,7 @@ impl Systems {
         self.arrays.iter().map(|array| array.memory()).chain([solution, self.statuses().bytes()])
     }
 
-    fn rhs(&self) -> &Header {
-        self.arrays[self.homes[RHS]].header()
+    fn rhs(&self) -> &Source {
+        self.arrays.last().expect("there is a `b`")
     }
 }

@@ -7,8 +7,8 @@ use tribatch::{Status, Statuses};
 use crate::console::{say, tuple};
 use crate::npy::Header;
 
-/// Statuses written at a time, since a whole copy could outweigh very short systems.
-const PIECE: usize = 1 << 16;
+/// A whole copy of the statuses could outweigh very short systems.
+const STATUSES_PER_WRITE: usize = 1 << 16;
 
 #[derive(Default)]
 pub struct Tally {
@@ -35,8 +35,9 @@ impl Tally {
 
     /// Writes each system's status as a byte.
     pub fn write(&self, sink: &mut dyn Write) -> io::Result<()> {
-        let mut pieces = self.windows.iter().flat_map(|statuses| statuses.as_slice().chunks(PIECE));
-        pieces.try_for_each(|piece| sink.write_all(&Vec::from_iter(piece.iter().map(|&status| status as u8))))
+        let mut chunks =
+            self.windows.iter().flat_map(|statuses| statuses.as_slice().chunks(STATUSES_PER_WRITE));
+        chunks.try_for_each(|chunk| sink.write_all(&Vec::from_iter(chunk.iter().map(|&status| status as u8))))
     }
 
     pub fn all_solved(&self) -> bool {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use super::results::Record;
+use super::results::CsvRow;
 use crate::output::Output;
 
 pub struct Journal<R> {
@@ -17,7 +17,7 @@ pub struct Journal<R> {
     pub rows: Vec<R>,
 }
 
-impl<R: Record> Journal<R> {
+impl<R: CsvRow> Journal<R> {
     pub fn new(output: Option<Output>) -> Self {
         Self { output, growing: None, rows: Vec::new() }
     }

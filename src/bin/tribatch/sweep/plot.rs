@@ -94,8 +94,6 @@ pub struct Curve {
     pub colour: RGBColor,
     /// Sizes, smallest first, and shares of the floor.
     pub points: Vec<(usize, f64)>,
-    /// A goal is a thin line with no markers.
-    pub is_goal: bool,
 }
 
 /// A panel of shares of the floor against a size.
@@ -134,14 +132,10 @@ pub fn draw_shares(area: &Area<'_>, caption: &str, axis: &str, curves: &[Curve])
         .x_label_formatter(&|size| short(size.round() as usize))
         .draw()?;
     chart.draw_series(LineSeries::new([(least as f64 / 1.2, 1.0), (most as f64 * 1.2, 1.0)], INK))?;
-    for Curve { colour, points, is_goal } in curves {
+    for Curve { colour, points } in curves {
         let points = || points.iter().map(|&(size, share)| (size as f64, share));
-        if *is_goal {
-            chart.draw_series(DashedLineSeries::new(points(), 5, 4, colour.stroke_width(1)))?;
-        } else {
-            chart.draw_series(LineSeries::new(points(), colour.stroke_width(2)))?;
-            chart.draw_series(points().map(|point| Circle::new(point, 3, colour.filled())))?;
-        }
+        chart.draw_series(LineSeries::new(points(), colour.stroke_width(2)))?;
+        chart.draw_series(points().map(|point| Circle::new(point, 3, colour.filled())))?;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use csv::StringRecord;
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tribatch::Error;
@@ -13,7 +14,7 @@ use tribatch::measure::Checked;
 
 use crate::console::counted;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     Right,
@@ -24,13 +25,15 @@ pub enum Outcome {
     Failed,
 }
 
+/// Why something has no time: its outcome and its note.
+pub type Untimed = (Outcome, String);
+
 impl Outcome {
     pub fn of(checked: Checked) -> Self {
         if checked.is_right() { Self::Right } else { Self::Wrong }
     }
 
-    /// The outcome of what could not be timed, and the reason.
-    pub fn of_error(error: &Error) -> (Self, String) {
+    pub fn of_error(error: &Error) -> Untimed {
         match error {
             Error::OutOfMemory { .. } => (Self::Skipped, format!("it does not fit in memory ({error})")),
             Error::Cuda { .. } => (Self::Failed, error.to_string()),
@@ -43,12 +46,12 @@ impl Outcome {
     }
 }
 
-pub trait Record: Serialize + DeserializeOwned {
+pub trait CsvRow: Serialize + DeserializeOwned {
     /// Refuses values that parse but that no sweep could have written.
     fn check(&self) -> Result<()>;
 }
 
-pub fn read<R: Record>(path: &Path) -> Result<Vec<R>> {
+pub fn read<R: CsvRow>(path: &Path) -> Result<Vec<R>> {
     let rows = || {
         let ((mut reader, columns), mut rows) = (open(path)?, Vec::new());
         for record in reader.records() {
@@ -83,11 +86,10 @@ fn open(path: &Path) -> Result<(csv::Reader<Cursor<Vec<u8>>>, StringRecord)> {
 
 /// A cell's words, one space apart. A control character would spoil a table or a plot.
 fn plain(cell: &str) -> String {
-    let words = cell.split(|c: char| c.is_whitespace() || c.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    cell.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).join(" ")
 }
 
-fn parse<R: Record>(cells: &StringRecord, columns: &StringRecord) -> Result<R> {
+fn parse<R: CsvRow>(cells: &StringRecord, columns: &StringRecord) -> Result<R> {
     ensure!(
         cells.len() == columns.len(),
         "it has {}, and the first line, which must name the columns, has {}",
@@ -134,17 +136,13 @@ pub fn rounded(value: f64) -> f64 {
 }
 
 /// For `#[serde(with)]`: a value as it prints and parses.
-pub mod text {
-    use std::fmt::Display;
-    use std::str::FromStr;
+pub type Text = serde_with::As<serde_with::DisplayFromStr>;
 
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub fn serialize<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(value)
-    }
-
-    pub fn deserialize<'de, T: FromStr<Err: Display>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
-        String::deserialize(from)?.parse().map_err(de::Error::custom)
-    }
+/// Every field of every row is read, if writing the rows gives the file again.
+#[cfg(test)]
+pub fn assert_opens_whole<R: CsvRow>(fixture: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(fixture);
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    read::<R>(&path).unwrap().iter().for_each(|row| writer.serialize(row).unwrap());
+    assert_eq!(String::from_utf8(writer.into_inner().unwrap()).unwrap(), fs::read_to_string(path).unwrap());
 }

@@ -1,4 +1,4 @@
-//! The cases, their shapes, and how slow each may be.
+//! The shapes of each case.
 
 use tribatch::ElementType::{self, F32, F64};
 use tribatch::measure::routes::Scenario::{self, *};
@@ -7,8 +7,6 @@ use tribatch::measure::routes::{Case, Trial};
 
 /// The rows of a system that is timed alone.
 const LONG: usize = 1 << 20;
-/// What a GPU may spend on extra launches.
-const ALLOWANCE_US: f64 = 100.0;
 
 /// A type, a layout, n, and whether the systems are periodic.
 type Shape = (ElementType, Situation, usize, bool);
@@ -48,22 +46,4 @@ pub fn trials(scenario: Scenario, unknowns: usize) -> impl Iterator<Item = Trial
         let batch = if n == LONG { 1 } else { (unknowns / n).max(1) };
         Trial { case: Case { situation, element, n: n.min(unknowns), batch }, periodic }
     })
-}
-
-/// What a case is timed on.
-#[derive(Clone, Copy)]
-pub enum Hardware {
-    Gpu,
-    Cpu { threads: usize },
-}
-
-/// The longest that a case should take, if it has a target, where dominant data takes `clean_us`.
-pub fn limit_us(scenario: Scenario, case: Case, hardware: Hardware, clean_us: f64) -> Option<f64> {
-    let needs_no_walk = matches!(scenario, ZeroMode | ZeroModeSource | Land | NanLand | AllNan);
-    match hardware {
-        Hardware::Gpu => Some(if needs_no_walk { 2.0 } else { 8.0 } * clean_us + ALLOWANCE_US),
-        Hardware::Cpu { threads: 1 } if needs_no_walk => Some(1.5 * clean_us),
-        Hardware::Cpu { threads: 1 } if scenario == Random && case.batch == 1 => Some(10.0 * clean_us),
-        Hardware::Cpu { .. } => None,
-    }
 }

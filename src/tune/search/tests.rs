@@ -27,8 +27,8 @@ struct Scripted<'a> {
     elapsed: Duration,
 }
 
-impl Track for Scripted<'_> {
-    fn lanes(&self) -> usize {
+impl Evaluator for Scripted<'_> {
+    fn compile_threads(&self) -> usize {
         2
     }
 
@@ -41,7 +41,7 @@ impl Track for Scripted<'_> {
     fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
         assert!(self.compiled.contains(&strategy));
         let runner = &self.runners[Strategy::ALL.iter().position(|&each| each == strategy).unwrap()];
-        let us = if budget == HEAT { runner.heat_us } else { runner.final_us };
+        let us = if budget == SCREENING { runner.heat_us } else { runner.final_us };
         let timing = Timing { median_us: us, low_us: us, high_us: us, runs: 1 };
         Ok((Checked { timing, worst_ratio: runner.worst_ratio.clone()? }, runner.scratch_bytes))
     }
@@ -57,8 +57,8 @@ fn race(runners: &[Runner], rules: Rules) -> (Results, usize) {
         strategy,
         cost: Ok(Cost { microseconds: runner.estimated_us, scratch_bytes: 0 }),
     });
-    let mut track = Scripted { runners, compiled: Vec::new(), elapsed: Duration::ZERO };
-    (run(estimates.collect(), &rules, &mut track).unwrap(), track.compiled.len())
+    let mut evaluator = Scripted { runners, compiled: Vec::new(), elapsed: Duration::ZERO };
+    (run(estimates.collect(), &rules, &mut evaluator).unwrap(), evaluator.compiled.len())
 }
 
 fn report(runners: &[Runner], rules: Rules) -> Result<Report> {

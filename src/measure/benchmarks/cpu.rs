@@ -8,11 +8,11 @@ use half::{bf16, f16};
 use num_complex::Complex;
 use rayon::prelude::*;
 
-use super::Measurable;
-use super::check::CheckJob;
-use super::data::FillJob;
-use super::instruments::{CHUNK, Chunk, Instruments};
-use super::timer::{Clock, WallClock};
+use super::floor::{HasFloor, Streamer};
+use crate::measure::check::CheckedSystems;
+use crate::measure::data::{FillPattern, mix, uniform};
+use crate::measure::instruments::{CHUNK, Chunk, Clock, Instruments, Measurable};
+use crate::measure::timer::Timer;
 use crate::{Cpu, ElementType, Result};
 
 /// Enough work to be worth another thread.
@@ -30,16 +30,11 @@ impl Instruments<Cpu> for CpuInstruments {
     }
 
     fn clock(cpu: &Cpu) -> Result<Box<dyn Clock>> {
-        Ok(WallClock::boxed(cpu))
+        Ok(Timer::on_the_wall(cpu).clock)
     }
 
     fn address(array: &mut Vec<Chunk>) -> u64 {
         array.as_mut_ptr().expose_provenance() as u64
-    }
-
-    /// There is no portable way to ask, so this errs on the large side.
-    fn cache_bytes(&self) -> usize {
-        (rayon::current_num_threads() * (4 << 20)).max(64 << 20)
     }
 
     unsafe fn set_bytes(&self, to: u64, value: u8, bytes: usize) -> Result<()> {
@@ -57,6 +52,39 @@ impl Instruments<Cpu> for CpuInstruments {
         Ok(())
     }
 
+    unsafe fn fill(&self, pattern: &FillPattern) -> Result<()> {
+        let element = ElementType::ALL[pattern.element as usize];
+        // One thread, because an input's layout may reach an element twice.
+        for (position, value) in (0..pattern.count).map(|index| entry(pattern, index)) {
+            let address = pattern.first.wrapping_add_signed(position * element.size() as i64);
+            // SAFETY: the caller's promise.
+            unsafe { store(address as usize, element, value) };
+        }
+        Ok(())
+    }
+
+    unsafe fn worst_ratio(&self, systems: &CheckedSystems) -> Result<f64> {
+        // SAFETY: the caller's promise.
+        let load = |_, address, element| unsafe { load(address as usize, element) };
+        Ok((0..systems.batch)
+            .into_par_iter()
+            .map(|system| systems.ratio(system, load))
+            .reduce(|| 0.0, f64::max))
+    }
+}
+
+impl HasFloor for Cpu {
+    fn streamer(&self) -> Result<Box<dyn Streamer>> {
+        Ok(Box::new(CpuInstruments))
+    }
+
+    /// There is no portable way to ask, so this errs on the large side.
+    fn cache_bytes(&self) -> usize {
+        (rayon::current_num_threads() * (4 << 20)).max(64 << 20)
+    }
+}
+
+impl Streamer for CpuInstruments {
     unsafe fn stream(&self, from: u64, read: usize, to: u64, written: usize) -> Result<()> {
         const WORDS: usize = CHUNK / size_of::<u64>();
         // SAFETY: the caller's promise.
@@ -81,23 +109,29 @@ impl Instruments<Cpu> for CpuInstruments {
         rest.par_chunks(task).for_each(|words| _ = black_box(words.iter().fold(0, |all, word| all ^ word)));
         Ok(())
     }
+}
 
-    unsafe fn fill(&self, job: &FillJob) -> Result<()> {
-        let element = ElementType::ALL[job.element as usize];
-        // One thread, because an input's layout may reach an element twice.
-        for (position, value) in (0..job.count).map(|index| job.entry(index)) {
-            let address = job.first.wrapping_add_signed(position * element.size() as i64);
-            // SAFETY: the caller's promise.
-            unsafe { store(address as usize, element, value) };
-        }
-        Ok(())
+/// The position from `first`, in elements, and the value of entry `index`. The kernel does the same.
+fn entry(pattern: &FillPattern, mut index: u64) -> (i64, Complex<f64>) {
+    let (mut position, mut system, mut row) = (0, 0, 0);
+    for axis in &pattern.axes[..pattern.axis_count as usize] {
+        let step = index % axis.extent;
+        index /= axis.extent;
+        position += step as i64 * axis.stride;
+        system += step * axis.system_step;
+        row += if axis.system_step == 0 { step } else { 0 };
     }
-
-    unsafe fn worst_ratio(&self, job: &CheckJob) -> Result<f64> {
-        // SAFETY: the caller's promise.
-        let load = |address, element| unsafe { load(address as usize, element) };
-        Ok((0..job.batch).into_par_iter().map(|system| job.ratio(system, load)).reduce(|| 0.0, f64::max))
+    let zeroed_before = |system: u64| (system as f64 * pattern.zeroed_share) as u64;
+    if row < 2 && zeroed_before(system + 1) > zeroed_before(system) {
+        return (position, Complex::ZERO);
     }
+    let of_system = mix(pattern.seed.wrapping_add(system));
+    let of_row = mix(of_system.wrapping_add(row));
+    let along = (row + 1) as f64 / (pattern.rows + 1) as f64;
+    let arch = pattern.arch * along * (1.0 - along) * (3.0 + uniform(of_system));
+    let re = pattern.centre + pattern.spread * uniform(of_row) + arch;
+    // Half as large, so that complex rows are dominant too.
+    (position, Complex::new(re, 0.5 * (pattern.spread * uniform(mix(of_row)) + arch)))
 }
 
 /// # Safety

@@ -1,22 +1,23 @@
-//! Which candidates are timed, in what order and for how long. It needs no GPU: a `Track` does the running.
+//! Which candidates are timed, in what order and for how long. It needs no GPU: an `Evaluator` does the running.
 
 #[cfg(test)]
 mod tests;
 
 use std::time::Duration;
 
+use super::report::{Candidate, Measurement, Outcome};
 use super::rules::Rules;
-use super::{Candidate, Measurement, Outcome};
 use crate::cuda::solve::estimate::Estimate;
 use crate::measure::{Budget, Checked, WORST_PASSING_RATIO};
 use crate::{Result, Strategy};
 
 /// Enough to tell the contenders from the rest.
-const HEAT: Budget = Budget { warm_up_runs: 1, least_runs: 1, most_runs: 5, time: Duration::from_millis(10) };
-/// For the contenders, once the heats have brought the GPU's clocks up.
-const FINAL: Budget =
+const SCREENING: Budget =
+    Budget { warm_up_runs: 1, least_runs: 1, most_runs: 5, time: Duration::from_millis(10) };
+/// For the contenders, once the screening has brought the GPU's clocks up.
+const REFINING: Budget =
     Budget { warm_up_runs: 2, least_runs: 3, most_runs: 25, time: Duration::from_millis(20) };
-/// A contender's heat is within this factor of the best.
+/// A contender's first time is within this factor of the best.
 const CONTENDING: f64 = 1.2;
 /// A candidate is skipped if its estimate is both slow and this many times the best time so far.
 const HOPELESS: f64 = 10.0;
@@ -24,10 +25,10 @@ const SLOW_US: f64 = 10_000.0;
 /// Timing is far cheaper than compiling, so what was compiled late gets one part in this many of the budget more.
 const GRACE_PARTS: u32 = 10;
 
-/// Where candidates run.
-pub(super) trait Track {
+/// Compiles and times candidates.
+pub(super) trait Evaluator {
     /// How many candidates can be compiled side by side.
-    fn lanes(&self) -> usize;
+    fn compile_threads(&self) -> usize;
 
     /// Compiles these candidates, and makes the data. A candidate's own faults wait for `time`.
     fn prepare(&mut self, strategies: &[Strategy]) -> Result<()>;
@@ -47,38 +48,38 @@ pub(super) struct Results {
 }
 
 /// `estimates` has those that apply first, cheapest first.
-pub(super) fn run(estimates: Vec<Estimate>, rules: &Rules, track: &mut dyn Track) -> Result<Results> {
-    let entrants = estimates.iter().filter(|each| each.cost.is_ok()).count();
+pub(super) fn run(estimates: Vec<Estimate>, rules: &Rules, evaluator: &mut dyn Evaluator) -> Result<Results> {
+    let applicable = estimates.iter().filter(|each| each.cost.is_ok()).count();
     let candidates = estimates.into_iter().map(|Estimate { strategy, cost }| Candidate {
         strategy,
         estimated_us: cost.as_ref().ok().map(|cost| cost.microseconds),
         outcome: cost
             .map_or_else(Outcome::Excluded, |_| Outcome::Skipped("the time budget was spent".into())),
     });
-    let mut contest = Contest {
+    let mut search = Search {
         candidates: candidates.collect(),
         is_cut_short: false,
         timing_deadline: rules.time_budget,
         rules,
-        track,
+        evaluator,
     };
-    contest.heats(entrants)?;
-    contest.finals();
-    Ok(Results { candidates: contest.candidates, is_cut_short: contest.is_cut_short })
+    search.screen(applicable)?;
+    search.refine();
+    Ok(Results { candidates: search.candidates, is_cut_short: search.is_cut_short })
 }
 
-struct Contest<'a> {
+struct Search<'a> {
     candidates: Vec<Candidate>,
     is_cut_short: bool,
     timing_deadline: Duration,
     rules: &'a Rules,
-    track: &'a mut dyn Track,
+    evaluator: &'a mut dyn Evaluator,
 }
 
-impl Contest<'_> {
-    fn heats(&mut self, entrants: usize) -> Result<()> {
+impl Search<'_> {
+    fn screen(&mut self, applicable: usize) -> Result<()> {
         let mut prepared = 0;
-        for index in 0..entrants {
+        for index in 0..applicable {
             if self.must_stop(if index < prepared { self.timing_deadline } else { self.rules.time_budget }) {
                 break;
             }
@@ -89,27 +90,29 @@ impl Contest<'_> {
                 continue;
             }
             if index >= prepared {
-                let has_time = self.track.elapsed() < self.rules.time_budget;
-                prepared = entrants.min(index + if has_time { self.track.lanes() } else { 1 });
+                let has_time = self.evaluator.elapsed() < self.rules.time_budget;
+                prepared =
+                    applicable.min(index + if has_time { self.evaluator.compile_threads() } else { 1 });
                 let wave: Vec<_> =
                     self.candidates[index..prepared].iter().map(|each| each.strategy).collect();
-                self.track.prepare(&wave)?;
+                self.evaluator.prepare(&wave)?;
                 let grace = self.rules.time_budget / GRACE_PARTS;
-                self.timing_deadline = self.timing_deadline.max(self.track.elapsed().saturating_add(grace));
+                self.timing_deadline =
+                    self.timing_deadline.max(self.evaluator.elapsed().saturating_add(grace));
             }
-            self.measure(index, HEAT);
+            self.measure(index, SCREENING);
         }
         Ok(())
     }
 
-    fn finals(&mut self) {
+    fn refine(&mut self) {
         let slowest_us = CONTENDING * self.best_us();
         let contends = |&index: &usize| self.candidates[index].median_us().is_some_and(|us| us <= slowest_us);
         let contenders: Vec<_> = (0..self.candidates.len()).filter(contends).collect();
         if contenders.len() > 1 {
             for index in contenders {
                 if !self.must_stop(self.timing_deadline) {
-                    self.measure(index, FINAL);
+                    self.measure(index, REFINING);
                 }
             }
         }
@@ -117,7 +120,7 @@ impl Contest<'_> {
 
     fn measure(&mut self, index: usize, budget: Budget) {
         let candidate = &mut self.candidates[index];
-        candidate.outcome = match self.track.time(candidate.strategy, budget) {
+        candidate.outcome = match self.evaluator.time(candidate.strategy, budget) {
             Err(error) => Outcome::Failed(error),
             Ok((checked, _)) if !checked.is_right() => Outcome::Wrong(format!(
                 "its residual ratio is {:.1e}, and {WORST_PASSING_RATIO} passes",
@@ -139,9 +142,9 @@ impl Contest<'_> {
         self.candidates.iter().filter_map(Candidate::median_us).fold(f64::INFINITY, f64::min)
     }
 
-    /// Asked before each piece of work. No budget ends a contest that has no winner yet.
+    /// Asked before each piece of work. No budget ends a search that has no winner yet.
     fn must_stop(&mut self, deadline: Duration) -> bool {
-        let must_stop = self.track.elapsed() >= deadline && self.best_us().is_finite();
+        let must_stop = self.evaluator.elapsed() >= deadline && self.best_us().is_finite();
         self.is_cut_short |= must_stop;
         must_stop
     }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use tribatch::ElementType;
-use tribatch::measure::Cache;
-use tribatch::measure::routes::{Route, Situation};
+use tribatch::measure::routes::{Cache, Route, Situation};
 
 use super::row::Row;
 use crate::sweep::results::Outcome;
@@ -61,9 +60,9 @@ pub struct Verdict<'a> {
 
 /// The routes on one shape, in one state of the cache.
 #[derive(Default)]
-pub struct Contest<'a>(Vec<Entry<'a>>);
+pub struct Ranking<'a>(Vec<Entry<'a>>);
 
-impl<'a> Contest<'a> {
+impl<'a> Ranking<'a> {
     pub fn entry(&self, route: Route) -> Option<Entry<'a>> {
         self.fastest(|other| other == route)
     }
@@ -89,14 +88,14 @@ impl<'a> Contest<'a> {
     }
 }
 
-/// One shape's contests.
+/// One shape's rankings.
 pub struct Cell<'a> {
     pub n: usize,
     pub batch: usize,
     /// With a cold cache, unless it was timed warm only.
-    pub main: Contest<'a>,
+    pub main: Ranking<'a>,
     /// If it was timed both ways.
-    pub warm: Option<Contest<'a>>,
+    pub warm: Option<Ranking<'a>>,
 }
 
 /// The shapes of one situation and type that have any right answer, by n and then by batch.
@@ -108,18 +107,18 @@ pub struct Series<'a> {
 
 impl<'a> Series<'a> {
     pub fn all(rows: &'a [Row]) -> Vec<Self> {
-        let mut contests = BTreeMap::<_, [Option<Contest<'a>>; 2]>::new();
+        let mut rankings = BTreeMap::<_, [Option<Ranking<'a>>; 2]>::new();
         for row in rows {
             if let (Outcome::Right, Some(time_us), Some(floor_us)) = (row.outcome, row.time_us, row.floor_us)
             {
                 let by_cache =
-                    contests.entry((row.situation, row.element as usize, row.n, row.batch)).or_default();
-                let contest = by_cache[usize::from(row.cache == Cache::Warm)].get_or_insert_default();
-                contest.0.push(Entry { route: row.route, time_us, floor_us, row });
+                    rankings.entry((row.situation, row.element as usize, row.n, row.batch)).or_default();
+                let ranking = by_cache[usize::from(row.cache == Cache::Warm)].get_or_insert_default();
+                ranking.0.push(Entry { route: row.route, time_us, floor_us, row });
             }
         }
         let mut all: Vec<Self> = Vec::new();
-        for ((situation, element, n, batch), [cold, mut warm]) in contests {
+        for ((situation, element, n, batch), [cold, mut warm]) in rankings {
             let element = ElementType::ALL[element];
             let cell = Cell { n, batch, main: cold.or_else(|| warm.take()).unwrap_or_default(), warm };
             match all.last_mut().filter(|last| (last.situation, last.element) == (situation, element)) {

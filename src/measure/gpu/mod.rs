@@ -22,7 +22,12 @@ static FILL: Family =
 static CHECK: Family = Family {
     file: "measure/check.cu",
     mirrors: || {
-        same_layout::<CheckParameters>("CheckParameters") + &same_values(&[("sizeof(Sums)", SUMS_BYTES)])
+        same_layout::<CheckParameters>("CheckParameters")
+            + &same_values(&[
+                ("sizeof(Sums)", SUMS_BYTES),
+                ("RHS", Operand::Rhs as usize),
+                ("X", Operand::Solution as usize),
+            ])
     },
 };
 

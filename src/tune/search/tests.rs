@@ -8,21 +8,21 @@ const COMPILE: Duration = Duration::from_secs(1);
 
 /// What a candidate is estimated to do, and what it does.
 #[derive(Clone)]
-struct Runner {
+struct Script {
     estimated_us: f64,
-    heat_us: f64,
-    final_us: f64,
+    screened_us: f64,
+    refined_us: f64,
     worst_ratio: Result<f64>,
     scratch_bytes: usize,
 }
 
-fn runner(estimated_us: f64, us: f64) -> Runner {
-    Runner { estimated_us, heat_us: us, final_us: us, worst_ratio: Ok(1.0), scratch_bytes: 0 }
+fn script(estimated_us: f64, us: f64) -> Script {
+    Script { estimated_us, screened_us: us, refined_us: us, worst_ratio: Ok(1.0), scratch_bytes: 0 }
 }
 
-/// Runner `i` is `Strategy::ALL[i]`.
+/// Script `i` is `Strategy::ALL[i]`.
 struct Scripted<'a> {
-    runners: &'a [Runner],
+    scripts: &'a [Script],
     compiled: Vec<Strategy>,
     elapsed: Duration,
 }
@@ -40,10 +40,10 @@ impl Evaluator for Scripted<'_> {
 
     fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
         assert!(self.compiled.contains(&strategy));
-        let runner = &self.runners[Strategy::ALL.iter().position(|&each| each == strategy).unwrap()];
-        let us = if budget == SCREENING { runner.heat_us } else { runner.final_us };
+        let script = &self.scripts[Strategy::ALL.iter().position(|&each| each == strategy).unwrap()];
+        let us = if budget == SCREENING { script.screened_us } else { script.refined_us };
         let timing = Timing { median_us: us, low_us: us, high_us: us, runs: 1 };
-        Ok((Checked { timing, worst_ratio: runner.worst_ratio.clone()? }, runner.scratch_bytes))
+        Ok((Checked { timing, worst_ratio: script.worst_ratio.clone()? }, script.scratch_bytes))
     }
 
     fn elapsed(&self) -> Duration {
@@ -52,17 +52,17 @@ impl Evaluator for Scripted<'_> {
 }
 
 /// The results, and how many candidates were compiled.
-fn race(runners: &[Runner], rules: Rules) -> (Results, usize) {
-    let estimates = runners.iter().zip(Strategy::ALL).map(|(runner, &strategy)| Estimate {
+fn search(scripts: &[Script], rules: Rules) -> (Results, usize) {
+    let estimates = scripts.iter().zip(Strategy::ALL).map(|(script, &strategy)| Estimate {
         strategy,
-        cost: Ok(Cost { microseconds: runner.estimated_us, scratch_bytes: 0 }),
+        cost: Ok(Cost { microseconds: script.estimated_us, scratch_bytes: 0 }),
     });
-    let mut evaluator = Scripted { runners, compiled: Vec::new(), elapsed: Duration::ZERO };
+    let mut evaluator = Scripted { scripts, compiled: Vec::new(), elapsed: Duration::ZERO };
     (run(estimates.collect(), &rules, &mut evaluator).unwrap(), evaluator.compiled.len())
 }
 
-fn report(runners: &[Runner], rules: Rules) -> Result<Report> {
-    Report::new("a problem".into(), race(runners, rules).0.candidates)
+fn report(scripts: &[Script], rules: Rules) -> Result<Report> {
+    Report::new("a problem".into(), search(scripts, rules).0.candidates)
 }
 
 #[track_caller]
@@ -76,32 +76,32 @@ fn assert_wins(index: usize, report: Result<Report>, phrases: &[&str]) {
 
 #[test]
 fn the_fastest_wins_whatever_the_estimates() {
-    let runners = [runner(1.0, 30.0), runner(2.0, 15.0), runner(900.0, 10.0)];
+    let scripts = [script(1.0, 30.0), script(2.0, 15.0), script(900.0, 10.0)];
     let phrases = ["30.0 ± 0.0 us", "the next, cusparse-strided, takes 1.50 times as long"];
-    assert_wins(2, report(&runners, Rules::default()), &phrases);
+    assert_wins(2, report(&scripts, Rules::default()), &phrases);
 }
 
 #[test]
 fn a_tie_goes_to_the_estimate() {
-    let runners = [runner(1.0, 100.5), runner(2.0, 100.0)];
-    assert_wins(0, report(&runners, Rules::default()), &["ties with cusparse-strided"]);
+    let scripts = [script(1.0, 100.5), script(2.0, 100.0)];
+    assert_wins(0, report(&scripts, Rules::default()), &["ties with cusparse-strided"]);
 }
 
 #[test]
 fn a_lucky_heat_does_not_win() {
-    let runners = [Runner { heat_us: 90.0, ..runner(1.0, 110.0) }, runner(2.0, 100.0)];
-    assert_wins(1, report(&runners, Rules::default()), &[]);
+    let scripts = [Script { screened_us: 90.0, ..script(1.0, 110.0) }, script(2.0, 100.0)];
+    assert_wins(1, report(&scripts, Rules::default()), &[]);
 }
 
 #[test]
 fn a_faster_candidate_is_dropped_with_its_reason() {
-    let fast = || runner(1.0, 1.0);
-    let runners = [
-        Runner { worst_ratio: Ok(31.0), ..fast() },
-        Runner { worst_ratio: Ok(f64::NAN), ..fast() },
-        Runner { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..fast() },
-        Runner { scratch_bytes: 101, ..fast() },
-        Runner { scratch_bytes: 100, ..runner(2.0, 50.0) },
+    let fast = || script(1.0, 1.0);
+    let scripts = [
+        Script { worst_ratio: Ok(31.0), ..fast() },
+        Script { worst_ratio: Ok(f64::NAN), ..fast() },
+        Script { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..fast() },
+        Script { scratch_bytes: 101, ..fast() },
+        Script { scratch_bytes: 100, ..script(2.0, 50.0) },
     ];
     let phrases = [
         "wrong: its residual ratio is 3.1e1",
@@ -109,35 +109,35 @@ fn a_faster_candidate_is_dropped_with_its_reason() {
         "excluded: it needs 101 bytes",
         "no other",
     ];
-    assert_wins(4, report(&runners, Rules { scratch_limit: Some(100), ..Rules::default() }), &phrases);
+    assert_wins(4, report(&scripts, Rules { scratch_limit: Some(100), ..Rules::default() }), &phrases);
 }
 
 #[test]
 fn no_winner_is_an_error_that_says_why() {
-    let wrong = Runner { worst_ratio: Ok(f64::INFINITY), ..runner(1.0, 1.0) };
+    let wrong = Script { worst_ratio: Ok(f64::INFINITY), ..script(1.0, 1.0) };
     let error = report(std::slice::from_ref(&wrong), Rules::default()).unwrap_err();
     assert!(matches!(&error, Error::NoStrategy { reasons } if reasons.contains("native (wrong")), "{error}");
-    let failed = Runner { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..runner(1.0, 1.0) };
+    let failed = Script { worst_ratio: Err(Error::OutOfMemory { bytes: 7 }), ..script(1.0, 1.0) };
     assert_eq!(report(&[wrong, failed], Rules::default()).unwrap_err(), Error::OutOfMemory { bytes: 7 });
 }
 
 #[test]
 fn only_the_slow_and_hopeless_are_skipped() {
-    let runners = [runner(10.0, 10.0), runner(5e3, 5e3), runner(5e6, 1.0)];
-    assert_wins(0, report(&runners, Rules::default()), &["5000.0 ±", "skipped: its estimate"]);
-    assert_wins(1, report(&[runner(4e6, 4e6), runner(5e6, 1e6)], Rules::default()), &[]);
+    let scripts = [script(10.0, 10.0), script(5e3, 5e3), script(5e6, 1.0)];
+    assert_wins(0, report(&scripts, Rules::default()), &["5000.0 ±", "skipped: its estimate"]);
+    assert_wins(1, report(&[script(4e6, 4e6), script(5e6, 1e6)], Rules::default()), &[]);
 }
 
 #[test]
 fn the_budget_stops_the_contest_but_not_before_it_has_a_winner() {
-    let mut runners = [40.0, 30.0, 20.0, 10.0, 5.0].map(|us| runner(1.0, us));
-    let outcome = |runners: &[Runner], time_budget| {
-        let (results, compiled) = race(runners, Rules { time_budget, ..Rules::default() });
+    let mut scripts = [40.0, 30.0, 20.0, 10.0, 5.0].map(|us| script(1.0, us));
+    let outcome = |scripts: &[Script], time_budget| {
+        let (results, compiled) = search(scripts, Rules { time_budget, ..Rules::default() });
         (results.candidates.iter().filter_map(Candidate::median_us).count(), compiled, results.is_cut_short)
     };
-    assert_eq!(outcome(&runners, Duration::MAX), (5, 5, false));
-    assert_eq!(outcome(&runners, COMPILE * 3 / 2), (4, 4, true));
-    assert_eq!(outcome(&runners, Duration::ZERO), (1, 1, true));
-    runners[0].worst_ratio = Ok(1e9);
-    assert_eq!(outcome(&runners, Duration::ZERO), (1, 2, true));
+    assert_eq!(outcome(&scripts, Duration::MAX), (5, 5, false));
+    assert_eq!(outcome(&scripts, COMPILE * 3 / 2), (4, 4, true));
+    assert_eq!(outcome(&scripts, Duration::ZERO), (1, 1, true));
+    scripts[0].worst_ratio = Ok(1e9);
+    assert_eq!(outcome(&scripts, Duration::ZERO), (1, 2, true));
 }

@@ -91,7 +91,10 @@ impl Arguments {
     fn measure_cases(&self, names: &[Scenario], mut journal: Journal<cases::Row>) -> Result<Vec<cases::Row>> {
         let (benchmarks, device) = (cases::benchmarks(names, &self.shapes)?, self.device.open_gpu_if_any()?);
         match &device {
-            AnyDevice::Gpu(gpu) => cases::sweep(gpu, gpu.name(), &benchmarks, &mut journal),
+            AnyDevice::Gpu(gpu) => {
+                cases::compile(gpu, &benchmarks);
+                cases::sweep(gpu, gpu.name(), &benchmarks, &mut journal)
+            }
             AnyDevice::Cpu(cpu) => cases::sweep(cpu, &cpu_name(), &benchmarks, &mut journal),
         }?;
         journal.finish()

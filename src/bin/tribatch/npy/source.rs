@@ -1,4 +1,4 @@
-//! Arrays in files. Headers are read first, so that a job can be refused before any of its data is.
+//! Arrays in files. Headers are read first, so that work can be refused before any of its data is.
 
 use std::fmt;
 use std::fs::File;

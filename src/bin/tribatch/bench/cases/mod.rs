@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use itertools::Itertools;
 use rayon::prelude::*;
+use tribatch::Gpu;
 use tribatch::measure::routes::{Scenario, Trial};
 use tribatch::measure::{Budget, Measurable};
 
@@ -36,14 +37,17 @@ pub fn benchmarks(names: &[Scenario], options: &Options) -> Result<Vec<(Scenario
     Ok(benchmarks)
 }
 
+pub fn compile(gpu: &Gpu, benchmarks: &[(Scenario, Trial)]) {
+    let trials = benchmarks.iter().map(|&(_, trial)| trial).unique();
+    trials.par_bridge().for_each(|trial| trial.compile(gpu));
+}
+
 pub fn sweep<D: Measurable>(
     device: &D,
     name: &str,
     benchmarks: &[(Scenario, Trial)],
     journal: &mut Journal<Row>,
 ) -> Result<()> {
-    let trials = benchmarks.iter().map(|&(_, trial)| trial).unique();
-    trials.par_bridge().for_each(|trial| trial.compile(device));
     let (progress, mut dominant) = (Progress::new("measuring", benchmarks.len()), HashMap::new());
     for &(scenario, trial) in benchmarks {
         progress.now_at(trial.case);

@@ -123,7 +123,8 @@ extern "C" __global__ void check(const CheckParameters parameters) {
   for (u64 row = part; row < systems.n; row += parameters.parts) system.add_row(row, sums);
   if (parameters.parts > 1 && !merge(sums, parameters.sums + number, parameters.parts)) return;
 
-  f64 ratio = sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + systems.n * systems.tiny) / systems.eps;
+  f64 ratio =
+      sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + systems.n * systems.tiny) / systems.eps;
   constexpr u64 INFINITY_BITS = 0x7ffull << 52;
   u64 bits = isfinite(ratio) && isfinite(sums.answer) ? __double_as_longlong(ratio) : INFINITY_BITS;
   if (bits > *(volatile u64*)parameters.worst_bits) atomicMax(parameters.worst_bits, bits);

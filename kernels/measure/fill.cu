@@ -32,7 +32,8 @@ __device__ c64 value_of(const FillPattern& pattern, u64 system, u64 row) {
     f64 along = f64(row + 1) / f64(pattern.rows + 1);
     arch = pattern.arch * along * (1 - along) * (3 + uniform(of_system));
   }
-  return {pattern.centre + pattern.spread * uniform(of_row) + arch, 0.5 * (pattern.spread * uniform(mix(of_row)) + arch)};
+  return {pattern.centre + pattern.spread * uniform(of_row) + arch,
+          0.5 * (pattern.spread * uniform(mix(of_row)) + arch)};
 }
 
 struct Store {

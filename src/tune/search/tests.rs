@@ -88,7 +88,7 @@ fn a_tie_goes_to_the_estimate() {
 }
 
 #[test]
-fn a_lucky_heat_does_not_win() {
+fn a_lucky_screening_does_not_win() {
     let scripts = [Script { screened_us: 90.0, ..script(1.0, 110.0) }, script(2.0, 100.0)];
     assert_wins(1, report(&scripts, Rules::default()), &[]);
 }
@@ -129,7 +129,7 @@ fn only_the_slow_and_hopeless_are_skipped() {
 }
 
 #[test]
-fn the_budget_stops_the_contest_but_not_before_it_has_a_winner() {
+fn the_budget_stops_the_search_but_not_before_it_has_a_winner() {
     let mut scripts = [40.0, 30.0, 20.0, 10.0, 5.0].map(|us| script(1.0, us));
     let outcome = |scripts: &[Script], time_budget| {
         let (results, compiled) = search(scripts, Rules { time_budget, ..Rules::default() });

@@ -41,7 +41,7 @@ __device__ inline ResidualNorms check_cut_rows(const OwnRows& rows, const Value*
 // of such rows is stable, and a decoupled one is only a division, so none needs a scale of its own. Returns false,
 // with nothing of use in `norms`, for other rows.
 __device__ inline bool check_masked_rows(ResidualNorms& norms, const OwnRows& rows, const Row& last_row, Value before,
-                                         const Value (&x)[ROWS]) {
+                                         const Value* x) {
   if (!fits_solution(norms.largest_unknown) || !is_finite(norms.unknowns + norms.residuals)) return false;
   norms = {};
   norms.doubts = ResidualNorms::CUT | ResidualNorms::ANCHORED;
@@ -52,9 +52,8 @@ __device__ inline bool check_masked_rows(ResidualNorms& norms, const OwnRows& ro
     // With a proof, the loads are not needed.
     if constexpr (!ResidualNorms::CAN_PROVE) boundaries.add(norms, row, before, here);
   };
-#pragma unroll
-  for (int i = 0; i < ROWS - 1; i++) {
-    if (rows.coords.stops_before(i + 1)) break;
+#pragma unroll 2
+  for (int i = 0; i < rows.coords.own_rows() - 1; i++) {
     Row row = rows.inner_row(i);
     Residual residual = Residual::of(row, before, x[i], x[i + 1]);
     if (!is_decoupled(row)) norms.add_coupled(residual);
@@ -102,13 +101,11 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
   bool is_plain = dominant & (first_is_strict | !coords.starts_system()) &
                   (coords.ends_system() ? last_is_strict : is_dominant(last_row));
   if (!coupled && in_range) {
-    __threadfence_block();  // Makes the compiler load the rows again, instead of keeping them all in registers.
-    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, x)) {
-      Value all[ROWS + 1] = {before};
+    // Loops over a copy in local memory. Unrolled, they would take registers from the usual rows.
+    Value all[ROWS + 1] = {before};
 #pragma unroll
-      for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
-      norms = check_cut_rows(rows, all);
-    }
+    for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
+    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, all + 1)) norms = check_cut_rows(rows, all);
   } else if (!is_plain || ResidualNorms::DISTRUSTS) {
     if (!dominant) norms.doubts |= ResidualNorms::NO_PROOF;
     // The second row too, as both end rows of a spline may be balanced.

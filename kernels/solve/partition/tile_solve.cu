@@ -31,7 +31,6 @@ template <Operand K> __device__ void copy_rows(Value (&x)[ROWS], const OperandTi
 // In place, the second pass overwrites the right-hand side before its verdict is known, and may begin as soon as the
 // first has published its reduced rows. So this comes before that.
 __device__ inline void back_up(const Block& block, const OwnRows& rows, const OperandTile<BACKUP>& backup) {
-  if (!Config::BACKS_UP || !block.coords.is_first_pass) return;
   Value rhs[ROWS];
   if (block.coords.has_rows()) copy_rows(rhs, rows.rhs);
   __syncthreads();
@@ -45,7 +44,11 @@ __device__ inline Value solve(const Block& block, const OwnRows& rows, const Ope
   Elimination elimination(block.tiling, coords);
   ReducedRows reduced;
   if (coords.has_rows()) reduced = elimination.eliminate(rows);
-  back_up(block, rows, backup);
+  // A branch of its own, in which the back substitutions need no registers.
+  if (Config::BACKS_UP && coords.is_first_pass) {
+    back_up(block, rows, backup), block.solve_reduced(reduced);
+    return {};
+  }
   if constexpr (!ALONE) block.solve_reduced(reduced);
   if (coords.is_first_pass || !coords.has_rows()) return {};
   Value last = ALONE ? reduced.last_unknown() : block.own_slot()[1].boundary.x;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Cpu;
+use super::device::Cpu;
 use crate::view::{Bound, sealed::Sealed};
 use crate::{Buffer, BufferMut, Element, Layout, Result, View, ViewMut};
 

@@ -47,6 +47,13 @@ pub(crate) fn convert<From: Element, To: Element>(value: From) -> To {
     }
 }
 
+/// Whether `value` is still finite once it is stored as an `element`.
+#[inline(always)]
+pub(super) fn fits<R: Element>(value: R, element: ElementType) -> bool {
+    element.real() == R::TYPE
+        || with_element!(element.real(), E => convert::<E, f64>(convert(value)).is_finite())
+}
+
 /// Every element is exactly a `Complex<f64>`.
 #[inline(always)]
 fn widen<E: Element>(value: E) -> Complex<f64> {

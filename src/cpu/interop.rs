@@ -1,7 +1,7 @@
 //! The arrays of ndarray and the matrices of nalgebra as buffers, wherever their elements lie.
 
-use super::Cpu;
 use super::buffer::HostPointer;
+use super::device::Cpu;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Element, HostBuffer, Layout, View, ViewMut};
 

@@ -11,7 +11,7 @@ use crate::Element;
 use crate::ElementType::{F16, F64, I32, U32};
 use crate::cpu::convert::{convert, with_element};
 
-const PIECE: usize = 256;
+const STAGED_FLOATS: usize = 256;
 
 /// # Safety
 /// `from` must lead to `len` readable elements and `to` to as many writable ones elsewhere, both aligned, and
@@ -50,8 +50,8 @@ unsafe fn convert_as<From: Element, To: Element>(from: Place, to: Place, len: us
 fn convert_slice<From: Element, To: Element>(from: &[From], to: &mut [To]) {
     if const { matches!(From::TYPE, F16) || matches!(To::TYPE, F16) && !matches!(From::TYPE, U32 | I32 | F64) }
     {
-        let mut floats = [0.0f32; PIECE];
-        for (from, to) in from.chunks(PIECE).zip(to.chunks_mut(PIECE)) {
+        let mut floats = [0.0f32; STAGED_FLOATS];
+        for (from, to) in from.chunks(STAGED_FLOATS).zip(to.chunks_mut(STAGED_FLOATS)) {
             let floats = &mut floats[..from.len()];
             match From::TYPE {
                 F16 => cast_slice::<From, f16>(from).convert_to_f32_slice(floats),

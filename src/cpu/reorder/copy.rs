@@ -2,16 +2,20 @@
 
 use rayon::prelude::*;
 
-use super::block::{Place, Stage, read_block};
+use super::block::{Place, Stage};
 use super::overflows::Overflows;
+use super::read::read_block;
 use super::transpose::move_block;
-use super::{CACHE_LINE, ELEMENTS_PER_TASK};
+use crate::cpu::prefetch::CACHE_LINE;
 use crate::reorder::{Axis, Walk};
+
+/// Threads take tiles in batches of about this many elements, so that small arrays wake none.
+pub(super) const ELEMENTS_PER_TASK: usize = 1 << 16;
 
 /// A tile fits the second-level cache with room to spare.
 const TILE_BYTES: usize = 256 << 10;
 
-/// Two axes cut into tiles, and the other axes around them.
+/// Two axes split into tiles, and the other axes around them.
 pub(super) struct Tiles {
     sides: [Axis; 2],
     shape: [usize; 2],
@@ -28,8 +32,9 @@ pub(super) struct Tile {
 
 impl Tiles {
     pub fn new(sides: [Axis; 2], shape: [usize; 2], others: &[Axis]) -> Self {
-        let cut = [0, 1].map(|side| Axis { extent: sides[side].extent.div_ceil(shape[side]), ..Axis::UNIT });
-        Self { sides, shape, grid: [&cut, others].concat() }
+        let tiled =
+            [0, 1].map(|side| Axis { extent: sides[side].extent.div_ceil(shape[side]), ..Axis::UNIT });
+        Self { sides, shape, grid: [&tiled, others].concat() }
     }
 
     /// Visits every tile, in parallel, with working memory that is reused from one to the next.
@@ -81,6 +86,16 @@ pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place, overflows: O
             move_block(staged.transposed(), to, shape);
         }
     });
+}
+
+/// Copies elements unchanged, on all threads.
+///
+/// # Safety
+/// `from` must be readable and `to` writable over the walk. Both must be aligned, and they must not meet.
+#[cfg(feature = "cuda")]
+pub(crate) unsafe fn copy_along(walk: &Walk, element: crate::ElementType, from: *mut u8, to: *mut u8) {
+    // SAFETY: the caller's promise.
+    unsafe { copy(walk, Place::new(from, element), Place::new(to, element), Overflows::default()) }
 }
 
 /// The output's fastest axis, the input's fastest among the rest, and the others.

@@ -2,10 +2,11 @@
 
 use num_traits::Float;
 
-use super::block::{Place, Stage, read_block};
+use super::block::{Place, Stage};
 use super::convert::convert_run;
 use super::copy::{Tile, Tiles, pitch};
 use super::overflows::Overflows;
+use super::read::read_block;
 use super::transpose::move_block;
 use crate::Element;
 use crate::cpu::convert::convert;

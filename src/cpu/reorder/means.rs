@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
-use super::ELEMENTS_PER_TASK;
-use super::block::{Place, Stage, read_block};
+use super::block::{Place, Stage};
+use super::copy::ELEMENTS_PER_TASK;
 use super::overflows::Overflows;
+use super::read::read_block;
 use crate::Result;
 use crate::error::try_vec;
 use crate::reorder::{Axis, Preprocessing};
@@ -12,7 +13,7 @@ use crate::reorder::{Axis, Preprocessing};
 /// Channels summed together, since they may share cache lines.
 const CHANNELS: usize = 16;
 /// Samples converted at a time.
-const PIECE: usize = 512;
+const SAMPLES: usize = 512;
 const LANES: usize = 16;
 /// Groups of channels whose partial sums are kept at a time, since those of all could outweigh short channels.
 const GROUPS_AT_ONCE: usize = 1 << 13;
@@ -61,8 +62,8 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
 
     let add_segment = |(values, stage): &mut (Vec<f64>, Stage), index: usize, sums: &mut [Total]| {
         let ((offset, _, rows), start) = (group(index / segments), index % segments * ELEMENTS_PER_TASK);
-        for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(PIECE) {
-            let len = PIECE.min(samples.extent - first);
+        for first in (start..samples.extent.min(start + ELEMENTS_PER_TASK)).step_by(SAMPLES) {
+            let len = SAMPLES.min(samples.extent - first);
             let from =
                 input.offset(offset + first as isize * samples.input).block(across.input, samples.input);
             let to = Place::of(values).block(len as isize, 1);
@@ -80,7 +81,7 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
         let count = GROUPS_AT_ONCE.min(all_groups - first_group);
         let mut partial = try_vec(Total::default(), (count * height).saturating_mul(segments))?;
         partial.par_chunks_mut(height).enumerate().with_min_len(per_task).for_each_init(
-            || (vec![0.0; height * PIECE], Stage::default()),
+            || (vec![0.0; height * SAMPLES], Stage::default()),
             |buffers, (index, sums)| add_segment(buffers, first_group * segments + index, sums),
         );
         for (index, sums) in (first_group..).zip(partial.chunks(segments * height)) {
@@ -98,9 +99,9 @@ pub(super) unsafe fn find(steps: &Preprocessing, input: Place, means: &mut [f64]
 fn sum(values: &[f64], factor: f64) -> f64 {
     let (whole, rest) = values.as_chunks::<LANES>();
     let mut totals = [0.0; LANES];
-    for chunk in whole {
+    for group in whole {
         for lane in 0..LANES {
-            totals[lane] += chunk[lane] * factor;
+            totals[lane] += group[lane] * factor;
         }
     }
     totals.into_iter().chain(rest.iter().map(|value| value * factor)).sum()

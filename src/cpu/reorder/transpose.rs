@@ -4,9 +4,8 @@ use std::array::from_fn;
 
 use bytemuck::Pod;
 
-use super::CACHE_LINE;
 use super::block::Block;
-use crate::cpu::solve::prefetch::prefetch;
+use crate::cpu::prefetch::{CACHE_LINE, prefetch};
 
 /// Copies a block to another of the same type, writing row after row.
 ///

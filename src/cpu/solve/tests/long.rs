@@ -4,23 +4,23 @@ use num_complex::Complex;
 
 use super::{C64, pool, random};
 use crate::cpu::convert::convert;
-use crate::cpu::solve::long::stretch::PIECE_ROWS;
-use crate::cpu::solve::team::{Method, Purpose, Team};
+use crate::cpu::solve::schedule::WorkerKind;
+use crate::cpu::solve::workers::{PARTITION_ROWS, Purpose, choose_workers};
 use crate::{
     Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,
 };
 
-/// What a plan gives, by the workers of its `method` or by ones that copy whole systems. NaN becomes `None`.
+/// What a plan gives, by the workers of its `kind` or by ones that copy whole systems. NaN becomes `None`.
 pub(super) fn outcome<T: Scalar>(
     problem: &Problem<T>,
     [lower, diag, upper, rhs]: &[Vec<T>; 4],
-    method: Method,
+    kind: WorkerKind,
     holds_whole: bool,
 ) -> (Vec<Option<T>>, Option<Statuses>) {
     let mut plan = Cpu.plan(problem).unwrap();
-    assert_eq!(plan.solver.team.as_ref().unwrap().method, method, "{plan}");
+    assert_eq!(plan.solver.pool.as_ref().unwrap().kind, kind, "{plan}");
     if holds_whole {
-        plan.solver.team = Some(Team::new(&plan.spec, Purpose::Factors).unwrap());
+        plan.solver.pool = Some(choose_workers(&plan.spec, Purpose::Factors).unwrap());
     }
     let (matrix, mut x) = (Tridiagonal::new(lower, diag, upper), rhs.clone());
     match plan.spec.in_place {
@@ -83,7 +83,7 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
             });
         }
         let [long, whole] =
-            [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, Method::Long, whole)));
+            [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, WorkerKind::Long, whole)));
         assert!(long == whole, "{} {layout:?}, form {form}", T::TYPE);
         let Some(statuses) = long.1 else { continue };
         assert_eq!(statuses.as_slice()[..4], [Status::Solved; 4]);
@@ -95,9 +95,9 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
 }
 
 #[test]
-fn systems_in_pieces_get_the_bits_and_statuses_of_whole_ones() {
-    // Whole stretches alone, then a shorter one too, then also rows that are fewer than the lanes.
-    let whole = 2 + 32 * PIECE_ROWS;
+fn partitioned_systems_get_the_bits_and_statuses_of_whole_ones() {
+    // Whole intervals alone, then a shorter one too, then also rows that are fewer than the lanes.
+    let whole = 2 + 32 * PARTITION_ROWS;
     assert_matches_whole_systems::<f32>(Layout::strided(whole, 8));
     assert_matches_whole_systems::<f64>(Layout::interleaved(whole + 48, 8));
     assert_matches_whole_systems::<f32>(Layout::strided(whole + 1001, 8));
@@ -112,14 +112,14 @@ fn long_systems_side_by_side_get_the_bits_and_statuses_of_whole_ones() {
 
 #[test]
 fn long_systems_that_pivot_in_the_lanes_get_the_bits_of_whole_ones() {
-    for layout in [Layout::strided(2 + 16 * PIECE_ROWS + 333, 2), Layout::interleaved(3001, 21)] {
+    for layout in [Layout::strided(2 + 16 * PARTITION_ROWS + 333, 2), Layout::interleaved(3001, 21)] {
         let mut arrays = random::<f32>(layout.buffer_len(), 0.0);
         arrays[1].iter_mut().step_by(5).for_each(|diag| *diag *= 1e-9);
         for accuracy in [Accuracy::Verified, Accuracy::Pivoted] {
             let problem = Problem::<f32>::new(layout).with_accuracy(accuracy);
             for problem in [problem.clone().in_place(), problem] {
                 let [long, whole] = [false, true]
-                    .map(|whole| pool(2).install(|| outcome(&problem, &arrays, Method::Long, whole)));
+                    .map(|whole| pool(2).install(|| outcome(&problem, &arrays, WorkerKind::Long, whole)));
                 assert!(long == whole, "{problem:?}");
                 assert_eq!(long.1.unwrap().all_solved(), Ok(()));
             }

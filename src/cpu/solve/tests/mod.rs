@@ -1,13 +1,12 @@
 mod long;
-mod pipeline;
+mod streaming;
 
 use num_complex::Complex;
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
 
-use super::check::{Norms, Traits};
-use super::measure::Measure;
-use super::number::{Number, Row};
+use super::check::{Reduction, ResidualNorms, Traits};
+use super::math::{Number, Row};
 use crate::cpu::convert::convert;
 use crate::{
     Accuracy, Cpu, Device, ElementType, Error, Layout, Operand, Problem, Scalar, Status, Statuses, Strategy,
@@ -235,7 +234,7 @@ fn the_check_rejects_one_bad_row_however_it_is_scaled() {
                 let [lower, diag, upper, rhs] = entries.map(|entry| Number([entry]));
                 Row { lower, diag, upper, rhs }
             };
-            Norms::of_rows(0f32, 0..n, |i| Norms::of_row(row(i), [Number([1.0]); 3]))
+            ResidualNorms::of_rows(0f32, 0..n, |i| ResidualNorms::of_row(row(i), [Number([1.0]); 3]))
                 .residual_is_small::<1>(n)
         };
         assert_eq!([0.0, 1e-4, f32::NAN].map(passes), [true, false, false]);

@@ -1,0 +1,19 @@
+//! The residual check, in three levels, and the verdicts that follow from it.
+
+mod full;
+mod norms;
+mod quick;
+mod reduction;
+mod standard;
+mod statuses;
+mod verdict;
+
+pub use full::FullCheck;
+pub use norms::ResidualNorms;
+pub use quick::{QuickCheck, is_weak};
+pub use reduction::{BLOCK_ROWS, Reduction, wrapped};
+#[cfg(test)]
+pub use standard::Traits;
+pub use standard::{RowCheck, StandardCheck, check_pivoted_tile, check_tile};
+pub use statuses::{Tally, TileStatuses};
+pub use verdict::{Method, Repair, Verdict, check_residual};

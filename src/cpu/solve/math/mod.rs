@@ -1,0 +1,10 @@
+//! Arithmetic on several systems at once, one in each lane.
+
+mod lanes;
+mod number;
+mod row;
+mod simd;
+
+pub use lanes::{Lanes, MOST_LANES, QUAD, Real, lanes_where};
+pub use number::Number;
+pub use row::{Row, Rows, Tile};

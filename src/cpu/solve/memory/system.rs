@@ -1,0 +1,62 @@
+//! One system where it lies in the caller's arrays, element by element.
+
+use std::marker::PhantomData;
+
+use super::rows::{Entries, Form, Inputs};
+use super::transfer::{read_element, write_element};
+use crate::Operand;
+use crate::cpu::convert::with_element;
+use crate::cpu::solve::math::{Number, Real, Row};
+use crate::cpu::solve::schedule::Panel;
+
+pub struct System<'a> {
+    n: usize,
+    form: Form,
+    inputs: Inputs<Entries>,
+    solution: Entries,
+    panel: PhantomData<Panel<'a>>,
+}
+
+impl<'a> System<'a> {
+    pub fn new(panel: &Panel<'a>, lane: usize) -> Self {
+        assert!(lane < panel.systems());
+        let (spec, own) = (panel.spec(), panel.part(lane, 1));
+        let (inputs, solution) = (Inputs::of(&own), Entries::of(&own, Operand::Solution));
+        Self { n: spec.n, form: Form::of(spec), inputs, solution, panel: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn row<R: Real, const M: usize, const X: usize>(&self, i: usize) -> Row<R, M, X> {
+        assert!(i < self.n);
+        let Inputs { lower, diag, upper, rhs } = &self.inputs;
+        // SAFETY: the system is part of a panel, and has this row.
+        let stored = unsafe {
+            Inputs { lower: read(lower, i), diag: read(diag, i), upper: read(upper, i), rhs: read(rhs, i) }
+        };
+        self.form.make_row(i, stored)
+    }
+
+    #[inline(always)]
+    pub fn put<R: Real, const X: usize>(&self, i: usize, value: Number<R, X>) {
+        assert!(i < self.n);
+        // SAFETY: the system has this row, and is this thread's to write.
+        with_element!(self.solution.element, E => unsafe {
+            write_element(self.solution.strided(i).cast::<E>(), |part| value.0[part]);
+        });
+    }
+}
+
+/// # Safety
+/// The entries must be those of a system that is readable and has row `i`.
+#[inline(always)]
+unsafe fn read<R: Real, const PARTS: usize>(entries: &Entries, i: usize) -> Number<R, PARTS> {
+    let Some(entry) = entries.at(i) else { return Number::all(R::zero()) };
+    // SAFETY: the caller's promise.
+    let parts = unsafe {
+        match entries.element == R::TYPE {
+            true => [*entry.cast::<R>(), R::zero()],
+            false => with_element!(entries.element, E => read_element(entry.cast::<E>(), entries.conjugated)),
+        }
+    };
+    Number(std::array::from_fn(|part| parts[part]))
+}

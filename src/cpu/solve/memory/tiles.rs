@@ -1,0 +1,161 @@
+//! A worker's copy of some rows of some systems, side by side in the lanes of tiles.
+
+use std::ops::Range;
+
+use super::region::Region;
+use super::rows::{Entries, Form, Inputs};
+use super::transfer::Transfer;
+use crate::cpu::solve::math::{Lanes, Number, Row, Tile};
+use crate::cpu::solve::schedule::Call;
+use crate::error::try_vec;
+use crate::{Operand, Result};
+
+/// Coefficients have `M` parts, and answers `X`. An open system's corners are zero.
+pub struct Tiles<V, const M: usize, const X: usize> {
+    pub zero: V,
+    /// Rows from one array to the next. It is odd, to spread the arrays over the cache's sets.
+    pitch: usize,
+    count: usize,
+    /// The three diagonals of each tile.
+    matrices: Vec<Number<V, M>>,
+    /// A spare array, and then the right-hand side of each tile. An answer goes in the array before its right-hand
+    /// side, so tiles must be solved in order.
+    sides: Vec<Number<V, X>>,
+}
+
+impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
+    pub fn new(tiles: usize, rows: usize, zero: V) -> Result<Self> {
+        let pitch = rows | 1;
+        let matrices = try_vec(Number([zero; M]), pitch.saturating_mul(3 * tiles))?;
+        let sides = try_vec(Number([zero; X]), (tiles + 1) * pitch)?;
+        Ok(Self { zero, pitch, count: tiles, matrices, sides })
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.matrices[..]) + size_of_val(&self.sides[..])
+    }
+
+    /// A tile's equations, and the first `len` rows of its answer.
+    #[inline(always)]
+    pub fn get(&mut self, tile: usize, len: usize) -> (Tile<'_, V, M, X>, &mut [Number<V, X>]) {
+        let (pitch, matrix) = (self.pitch, &self.matrices[3 * tile * self.pitch..]);
+        let (x, rhs) = self.sides[tile * pitch..].split_at_mut(pitch);
+        (Tile { lower: matrix, diag: &matrix[pitch..], upper: &matrix[2 * pitch..], rhs }, &mut x[..len])
+    }
+
+    /// Replaces each of the first `len` rows of a tile with what `change` makes of it.
+    #[inline(always)]
+    pub fn rewrite(
+        &mut self,
+        tile: usize,
+        len: usize,
+        mut change: impl FnMut(usize, Row<V, M, X>) -> Row<V, M, X>,
+    ) {
+        self.zero.vectorize(
+            #[inline(always)]
+            move || {
+                for i in 0..len {
+                    let Row { lower, diag, upper, rhs } = change(i, self.get(tile, len).0.row(i));
+                    let (pitch, matrix) = (self.pitch, &mut self.matrices[3 * tile * self.pitch + i..]);
+                    (matrix[0], matrix[pitch], matrix[2 * pitch]) = (lower, diag, upper);
+                    self.sides[(tile + 1) * pitch + i] = rhs;
+                }
+            },
+        );
+    }
+
+    /// Copies some operands of a region, and makes its rows.
+    pub fn load<'a>(&mut self, region: &Region, operands: impl IntoIterator<Item = &'a Operand>) {
+        operands.into_iter().for_each(|&operand| self.copy_in(region, operand));
+        let form = Form::of(region.panel.spec());
+        if form != Form::AsStored {
+            for tile in 0..region.lanes.div_ceil(V::COUNT) {
+                self.rewrite(
+                    tile,
+                    region.rows.len(),
+                    #[inline(always)]
+                    |i, Row { lower, diag, upper, rhs }| form.make_row(i, Inputs { lower, diag, upper, rhs }),
+                );
+            }
+        }
+    }
+
+    /// Fills every lane with an operand that all systems share, unless something is to overwrite it. It says whether
+    /// it did.
+    pub fn load_shared(&mut self, call: &Call, operand: Operand) -> bool {
+        let is_shared = Form::of(call.spec) == Form::AsStored
+            && (operand != Operand::Rhs || self.count == 1)
+            && call.spec.batch > 1
+            && call.spec.batch_axes.iter().all(|axis| axis.strides[operand] == 0);
+        if is_shared {
+            let start = call.empty_panel();
+            let mut region = Region::whole(&start);
+            // With strides of 0, any number of systems are in the buffer.
+            region.lanes = self.count * V::COUNT;
+            self.copy_in(&region, operand);
+        }
+        is_shared
+    }
+
+    pub fn store(&mut self, region: &Region) {
+        let (entries, rows) = (Entries::of(region.panel, Operand::Solution), region.rows.clone());
+        let transfer = self.transfer(region, Operand::Solution, &entries, rows);
+        // SAFETY: a region is part of a panel, whose solution is this thread's to write.
+        unsafe { transfer.expect("a solution has no corners").run::<V, true>(self.zero) };
+    }
+
+    fn copy_in(&mut self, region: &Region, operand: Operand) {
+        let entries = Entries::of(region.panel, operand);
+        for rows in entries.runs(region.rows.clone()) {
+            if let Some(transfer) = self.transfer(region, operand, &entries, rows.clone()) {
+                // SAFETY: a region is part of a panel, whose entries are readable, and these are evenly spaced.
+                unsafe { transfer.run::<V, false>(self.zero) };
+                continue;
+            }
+            let corner = self.start_of(operand) + rows.start - region.rows.start;
+            self.matrices[corner..]
+                .iter_mut()
+                .step_by(3 * self.pitch)
+                .for_each(|entry| *entry = Number([self.zero; M]));
+        }
+    }
+
+    /// Where the first tile keeps an operand, in `matrices` or in `sides`.
+    fn start_of(&self, operand: Operand) -> usize {
+        match operand {
+            Operand::Lower | Operand::Solution => 0,
+            Operand::Diag | Operand::Rhs => self.pitch,
+            Operand::Upper => 2 * self.pitch,
+        }
+    }
+
+    /// A run of the rows of a region, unless it is a corner that is not stored.
+    fn transfer(
+        &mut self,
+        region: &Region,
+        operand: Operand,
+        entries: &Entries,
+        rows: Range<usize>,
+    ) -> Option<Transfer<V::Real>> {
+        assert!(region.rows.len() <= self.pitch && region.lanes <= self.count * V::COUNT);
+        let (first, parts, arrays_in_tile) = match Operand::MATRIX.contains(&operand) {
+            true => (self.matrices.as_mut_ptr().cast::<V>(), M, 3),
+            false => (self.sides.as_mut_ptr().cast(), X, 1),
+        };
+        Some(Transfer {
+            rows: rows.len(),
+            systems: region.lanes,
+            array: entries.at(rows.start)?,
+            element: entries.element,
+            row_stride: region.panel.spec().arrays[operand].row_stride,
+            system_stride: region.lane_stride(operand),
+            conjugated: entries.conjugated,
+            scratch: first
+                .wrapping_add((self.start_of(operand) + rows.start - region.rows.start) * parts)
+                .cast(),
+            parts,
+            lanes: V::COUNT,
+            tile_pitch: arrays_in_tile * self.pitch * parts * V::COUNT,
+        })
+    }
+}

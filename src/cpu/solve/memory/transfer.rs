@@ -1,0 +1,226 @@
+//! Copies between the caller's arrays, of any layout and type, and a worker's scratch.
+//!
+//! The caller's side is reached element by element, or in runs of neighbours, and never as a slice:
+//! the gaps in a view may belong to someone else.
+
+use num_complex::Complex;
+
+use crate::cpu::convert::{convert, with_element};
+use crate::cpu::prefetch::prefetch;
+use crate::cpu::solve::math::{Lanes, QUAD, Real};
+use crate::{Element, ElementType};
+
+/// Interleaved rows lie too far apart for the processor to foresee, so each is asked for this much earlier.
+const ROWS_AHEAD: usize = 16;
+
+/// Long rows are asked for later, so that no more cache lines than this are waiting.
+const LINES_AHEAD: usize = 64;
+
+/// Quads that one vector goes through before the next. Where systems lie a power of two apart, the cache has room
+/// for a line of each of one vector's systems, but not of a whole tile's.
+const QUADS_AT_A_TIME: usize = 16;
+
+/// Some rows of some systems of one operand, on both sides of the copy.
+///
+/// In scratch, systems lie side by side in tiles of `lanes`, with a complex number's parts one after the other.
+#[derive(Clone, Copy)]
+pub struct Transfer<R> {
+    pub rows: usize,
+    pub systems: usize,
+
+    /// The first row of the first system. Strides count `element`s.
+    pub array: *mut u8,
+    pub element: ElementType,
+    pub row_stride: isize,
+    pub system_stride: isize,
+    pub conjugated: bool,
+
+    /// The same place in scratch. The pitch counts reals.
+    pub scratch: *mut R,
+    pub parts: usize,
+    pub lanes: usize,
+    pub tile_pitch: usize,
+}
+
+impl<R: Real> Transfer<R> {
+    /// Copies out of scratch if it `STORES`, and otherwise into it. `any` proves that the processor has the
+    /// instructions of `V`.
+    ///
+    /// # Safety
+    /// The elements must be readable in the array, or this thread's to write if it `STORES`. The tiles must be `V`s
+    /// that nothing else uses.
+    pub unsafe fn run<V: Lanes<Real = R>, const STORES: bool>(self, any: V) {
+        let done = self.by_vectors(
+            any,
+            // SAFETY: `by_vectors` gives runs of neighbours that are in the transfer.
+            #[inline(always)]
+            |array, line| unsafe {
+                match STORES {
+                    true => array.cast::<V>().write_unaligned(*line),
+                    false => *line = array.cast::<V>().read_unaligned(),
+                }
+            },
+            // SAFETY: as above.
+            #[inline(always)]
+            move |array, lines, vector| unsafe {
+                match STORES {
+                    true => any.write_transposed(lines, vector, array, self.system_stride),
+                    false => any.read_transposed(lines, vector, array, self.system_stride),
+                }
+            },
+        );
+        if done < self.systems {
+            // SAFETY: this is part of the transfer.
+            unsafe { self.after(done).by_elements::<STORES>() };
+        }
+    }
+
+    /// Visits the whole tiles, if they can move as vectors, and says how many systems that was. `copy` gets
+    /// a row of neighbouring systems, and `transpose` one vector of a quad of neighbouring rows.
+    #[inline(always)]
+    fn by_vectors<V: Lanes>(
+        self,
+        any: V,
+        copy: impl Fn(*mut R, *mut V),
+        transpose: impl Fn(*mut R, [*mut V; QUAD], usize),
+    ) -> usize {
+        let tiles = self.systems / V::COUNT;
+        if self.element != R::TYPE || self.parts != 1 {
+            return 0;
+        } else if self.system_stride == 1 {
+            any.vectorize(
+                #[inline(always)]
+                move || self.each_line(tiles, copy),
+            );
+        } else if self.row_stride == 1 && self.rows >= QUAD {
+            any.vectorize(
+                #[inline(always)]
+                move || self.each_quad(tiles, transpose),
+            );
+        } else {
+            return 0;
+        }
+        tiles * V::COUNT
+    }
+
+    #[inline(always)]
+    fn each_line<V: Lanes>(self, tiles: usize, copy: impl Fn(*mut R, *mut V)) {
+        let rows_ahead = (LINES_AHEAD / tiles.max(1)).clamp(1, ROWS_AHEAD);
+        for row in 0..self.rows {
+            // A run that starts within a cache line has one more of them than it has tiles.
+            prefetch(self.in_array::<R>(row + rows_ahead, 0).addr());
+            for tile in 0..tiles {
+                prefetch(self.in_array::<R>(row + rows_ahead, tile * V::COUNT + V::COUNT - 1).addr());
+                copy(self.in_array(row, tile * V::COUNT), self.in_tile(row, tile));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn each_quad<V: Lanes>(self, tiles: usize, transpose: impl Fn(*mut R, [*mut V; QUAD], usize)) {
+        let quads = self.rows.div_ceil(QUAD);
+        for tile in 0..tiles {
+            let (array, lines) = (self.in_array::<R>(0, tile * V::COUNT), self.in_tile::<V>(0, tile));
+            for first in (0..quads).step_by(QUADS_AT_A_TIME) {
+                for vector in 0..V::VECTORS {
+                    for quad in first..quads.min(first + QUADS_AT_A_TIME) {
+                        // The last quad overlaps the one before, rather than leave the transfer.
+                        let row = (quad * QUAD).min(self.rows - QUAD);
+                        let line = |step| lines.wrapping_add(row + step);
+                        transpose(array.wrapping_add(row), [line(0), line(1), line(2), line(3)], vector);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The transfer without its first `systems`, which are whole tiles.
+    fn after(&self, systems: usize) -> Self {
+        let array = self.array.wrapping_offset(self.offset(0, systems) * self.element.size() as isize);
+        Self {
+            systems: self.systems - systems,
+            array,
+            scratch: self.in_tile(0, systems / self.lanes),
+            ..*self
+        }
+    }
+
+    /// # Safety
+    /// As for `run`.
+    #[inline(never)]
+    unsafe fn by_elements<const STORES: bool>(&self) {
+        with_element!(self.element, E => self.for_each(|element: *mut E, re| {
+            // SAFETY: `for_each` stays in the transfer, on both sides, and a complex solution has two parts in scratch.
+            unsafe {
+                if STORES {
+                    return write_element(element, |part| *re.add(part * self.lanes));
+                }
+                let parts = read_element(element, self.conjugated);
+                *re = parts[0];
+                if self.parts == 2 {
+                    *re.add(self.lanes) = parts[1];
+                }
+            }
+        }));
+    }
+
+    /// Visits each element, with the place of its real part in scratch.
+    #[inline(always)]
+    fn for_each<E>(&self, visit: impl Fn(*mut E, *mut R)) {
+        let tiles = self.systems.div_ceil(self.lanes);
+        for row in 0..self.rows {
+            for tile in 0..tiles {
+                let first = tile * self.lanes;
+                let (elements, reals) = (self.in_array::<E>(row, first), self.in_tile::<R>(row, tile));
+                for lane in 0..self.lanes.min(self.systems - first) {
+                    visit(
+                        elements.wrapping_offset(lane as isize * self.system_stride),
+                        reals.wrapping_add(lane),
+                    );
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn offset(&self, row: usize, system: usize) -> isize {
+        (row as isize)
+            .wrapping_mul(self.row_stride)
+            .wrapping_add((system as isize).wrapping_mul(self.system_stride))
+    }
+
+    #[inline(always)]
+    fn in_array<E>(&self, row: usize, system: usize) -> *mut E {
+        self.array.cast::<E>().wrapping_offset(self.offset(row, system))
+    }
+
+    #[inline(always)]
+    fn in_tile<T>(&self, row: usize, tile: usize) -> *mut T {
+        self.scratch.wrapping_add(row * self.parts * self.lanes + tile * self.tile_pitch).cast()
+    }
+}
+
+/// The real and imaginary parts of an element.
+///
+/// # Safety
+/// It must be readable.
+#[inline(always)]
+pub unsafe fn read_element<E: Element, R: Real>(element: *const E, conjugated: bool) -> [R; 2] {
+    // SAFETY: the caller's promise.
+    let Complex::<f64> { re, im } = convert(unsafe { *element });
+    [R::of(re), R::of(if conjugated { -im } else { im })]
+}
+
+/// Asks for an imaginary `part` only if the element is complex.
+///
+/// # Safety
+/// It must be writable.
+#[inline(always)]
+pub unsafe fn write_element<E: Element, R: Real>(element: *mut E, part: impl Fn(usize) -> R) {
+    let value = match E::TYPE.is_complex() {
+        true => convert(Complex::<f64>::new(part(0).as_(), part(1).as_())),
+        false => convert::<R, E>(part(0)),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { *element = value };
+}

@@ -1,0 +1,14 @@
+//! The ways to solve rows that are already made: Thomas, pivoted LU, and repair.
+
+mod band;
+mod factors;
+mod repair;
+mod serial_lu;
+mod stored_lu;
+mod thomas;
+
+pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, substitute};
+pub use factors::{CpuFactors, Kept, Slot, TileSlots, factor_matrix, substitute_alone};
+pub use repair::RowCorrection;
+pub use serial_lu::{SerialLu, serial_lu};
+pub use thomas::{EliminatedRow, eliminate_open, solve_periodic, substitute_open, sweep_down, sweep_up};

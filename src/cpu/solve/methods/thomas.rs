@@ -1,0 +1,212 @@
+//! The Thomas algorithm, or elimination without pivoting: the fast method, whose answers are then checked.
+//!
+//! The pivots of a diffusion matrix are differences of nearly equal numbers, and in a long system lose every digit.
+//! So wherever a row's sum is far smaller than its diagonal entry, the pivot is made from row sums instead. That is the
+//! same number in exact arithmetic, but for a diffusion matrix it takes no subtraction.
+//!
+//! That is done only where `row_sums` is true, which may be false if every row is strongly dominant.
+//!
+//! Each row waits on a division, which leaves time to fetch memory `ahead`.
+
+use num_traits::{One, Zero};
+
+use crate::cpu::prefetch::Lookahead;
+use crate::cpu::solve::check::RowCheck;
+use crate::cpu::solve::math::{Lanes, Number, Row};
+
+/// An eliminated row, which says that its unknown is `y - last * z - next * ratio`. `next` is the unknown after it,
+/// and `last` is the last of a periodic system: without that row and column the matrix is open.
+#[derive(Clone, Copy)]
+pub struct EliminatedRow<V, const M: usize, const X: usize> {
+    pub ratio: Number<V, M>,
+    pub z: Number<V, M>,
+    /// Its row sum, `1 + ratio + z`, to full precision however small that is.
+    pub sum: Number<V, M>,
+    pub y: Number<V, X>,
+}
+
+impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
+    /// What lies beyond either end of the open rows: `last`, or else zero.
+    #[inline(always)]
+    pub fn beyond(any: V, periodic: bool) -> Self {
+        let zero = any.splat(V::Real::zero());
+        let nought = Number([zero; M]);
+        let mut current = Self { ratio: nought, z: nought, sum: nought, y: Number([zero; X]) };
+        if periodic {
+            current.z.0[0] = any.splat(-V::Real::one());
+        }
+        current
+    }
+
+    /// The eliminated row of the row after this one.
+    #[inline(always)]
+    pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool, row_sums: bool) -> Self {
+        let Row { lower, diag, upper, rhs } = *row;
+        let (mut pivot, mut sum) = (diag - self.ratio * lower, self.sum);
+        if row_sums {
+            let by_sums = suits_row_sums(row);
+            let (inner_sum, others) =
+                if periodic { (sum - self.z, self.ratio + self.z) } else { (sum, self.ratio) };
+            pivot = Number::if_greater(by_sums, row.sum() - upper, diag)
+                - Number::if_greater(by_sums, inner_sum, self.ratio) * lower;
+            sum = Number::if_greater(by_sums, row.sum(), diag + upper)
+                - Number::if_greater(by_sums, sum, others) * lower;
+            sum = sum / pivot;
+        }
+        Self {
+            ratio: upper / pivot,
+            z: if periodic { (pivot.zeroed() - self.z * lower) / pivot } else { self.z },
+            sum,
+            y: (rhs - self.y * lower) / pivot,
+        }
+    }
+
+    /// The same with a sum of zero, so that the compiler drops the work that made it.
+    #[inline(always)]
+    pub fn without_sum(self) -> Self {
+        Self { sum: self.sum.zeroed(), ..self }
+    }
+
+    /// Substitutes the next unknown, which must be resolved itself: its ratio is zero.
+    #[inline(always)]
+    pub fn resolved(self, next: Self) -> Self {
+        let Self { ratio, z, sum, y } = self;
+        Self { ratio: next.ratio, z: z - next.z * ratio, sum: sum - next.sum * ratio, y: y - next.y * ratio }
+    }
+
+    /// The unknown of a resolved eliminated row.
+    #[inline(always)]
+    pub fn unknown(self, last: Number<V, X>) -> Number<V, X> {
+        self.y - last * self.z
+    }
+
+    /// The last unknown of a periodic system, from its row and the resolved eliminated rows on either side of it.
+    #[inline(always)]
+    pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self, row_sums: bool) -> Number<V, X> {
+        let Row { lower, diag, upper, rhs } = *row;
+        let mut pivot = diag - before.z * lower - after.z * upper;
+        if row_sums {
+            pivot = Number::if_greater(
+                suits_row_sums(row),
+                row.sum() - before.sum * lower - after.sum * upper,
+                pivot,
+            );
+        }
+        (rhs - before.y * lower - after.y * upper) / pivot
+    }
+}
+
+/// The first is greater where a row's sum is below 2^-10 of its diagonal entry. A larger sum costs a pivot few digits.
+#[inline(always)]
+fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) -> [V; 2] {
+    let size = row.diag.sum_of_parts();
+    [size * size.constant(1.0 / 1024.0), row.sum().sum_of_parts()]
+}
+
+/// Fills the eliminated rows of the first rows, given the one above them, and gives the last.
+#[inline(always)]
+pub fn sweep_down<V: Lanes, const M: usize, const X: usize>(
+    row: impl Fn(usize) -> Row<V, M, X>,
+    eliminated: &mut [EliminatedRow<V, M, X>],
+    mut current: EliminatedRow<V, M, X>,
+    (periodic, row_sums): (bool, bool),
+    ahead: Lookahead,
+) -> EliminatedRow<V, M, X> {
+    for (i, kept) in eliminated.iter_mut().enumerate() {
+        ahead.fetch_matrix(i);
+        ahead.rhs.fetch(i);
+        current = current.followed_by(&row(i), periodic, row_sums);
+        // Only these are read again.
+        (kept.ratio, kept.y) = (current.ratio, current.y);
+        if periodic {
+            kept.z = current.z;
+        }
+        if periodic && row_sums {
+            kept.sum = current.sum;
+        }
+    }
+    current
+}
+
+/// Resolves `eliminated`, from last to first, given the resolved one below them, and gives the first.
+#[inline(always)]
+pub fn sweep_up<V: Lanes, const M: usize, const X: usize>(
+    eliminated: &[EliminatedRow<V, M, X>],
+    mut next: EliminatedRow<V, M, X>,
+    mut visit: impl FnMut(usize, EliminatedRow<V, M, X>),
+) -> EliminatedRow<V, M, X> {
+    for (i, current) in eliminated.iter().enumerate().rev() {
+        next = current.resolved(next);
+        visit(i, next);
+    }
+    next
+}
+
+/// Eliminates a system whose corners are zero, and gives its last unknown. Each row keeps the eliminated row above it, in
+/// `ratios` and `x`, since its check needs the unknown above.
+#[inline(always)]
+pub fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
+    row: impl Fn(usize) -> Row<V, M, X>,
+    ratios: &mut [Number<V, M>],
+    x: &mut [Number<V, X>],
+    row_sums: bool,
+    ahead: Lookahead,
+) -> Number<V, X> {
+    let ratios = &mut ratios[..x.len()];
+    let mut current = EliminatedRow::beyond(x[0].re(), false);
+    for i in 0..x.len() {
+        ahead.fetch_matrix(i);
+        (ratios[i], x[i]) = (current.ratio, current.y);
+        current = current.followed_by(&row(i), false, row_sums);
+    }
+    current.y
+}
+
+/// Takes what `eliminate_open` left to the answer, and measures that on the way.
+#[inline(always)]
+pub fn substitute_open<S: RowCheck<V>, V: Lanes, const M: usize, const X: usize>(
+    row: impl Fn(usize) -> Row<V, M, X>,
+    ratios: &[Number<V, M>],
+    x: &mut [Number<V, X>],
+    last: Number<V, X>,
+    ahead: Lookahead,
+) -> S {
+    let (n, mut own, mut after) = (x.len(), last, last.zeroed());
+    let ratios = &ratios[..n];
+    S::of_rows(
+        last.re(),
+        0..n,
+        #[inline(always)]
+        |i| {
+            ahead.rhs.fetch(n - 1 - i);
+            ahead.solution.fetch(n - 1 - i);
+            let unknowns = [x[i] - own * ratios[i], own, after];
+            [own, after, _] = unknowns;
+            x[i] = after;
+            S::of_row(row(i), unknowns)
+        },
+    )
+}
+
+/// Solves a periodic system of at least three rows. `eliminated` is scratch for all but one of them.
+#[inline(always)]
+pub fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
+    row: impl Fn(usize) -> Row<V, M, X> + Copy,
+    eliminated: &mut [EliminatedRow<V, M, X>],
+    x: &mut [Number<V, X>],
+    row_sums: bool,
+    ahead: Lookahead,
+) {
+    let (open, beyond) = (x.len() - 1, EliminatedRow::beyond(x[0].re(), true));
+    let before_last =
+        sweep_down(row, &mut eliminated[..open], beyond, (true, row_sums), ahead).resolved(beyond);
+    let first = sweep_up(&eliminated[..open], beyond, |i, _| ahead.solution.fetch(open - i));
+    let last = EliminatedRow::last_unknown(&row(open), before_last, first, row_sums);
+    x[open] = last;
+    sweep_up(
+        &eliminated[..open],
+        beyond,
+        #[inline(always)]
+        |i, current| x[i] = current.unknown(last),
+    );
+}

@@ -1,0 +1,129 @@
+//! What one solve is given, and the panels of it that threads take.
+
+use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
+
+use super::panels::Panels;
+use crate::cpu::buffer::HostPointer;
+use crate::cpu::solve::check::{Tally, TileStatuses};
+use crate::cpu::solve::methods::CpuFactors;
+use crate::problem::{BatchAxis, Operands, Spec};
+use crate::view::Bound;
+use crate::{Operand, Status};
+
+/// One solve, as its threads share it.
+pub struct Call<'a> {
+    pub spec: &'a Spec,
+    pub panels: Panels,
+    pub factors: Option<&'a CpuFactors>,
+    origins: Operands<HostPointer>,
+    /// Empty if the solve is unchecked.
+    statuses: &'a [AtomicU8],
+    next_panel: AtomicUsize,
+}
+
+impl<'a> Call<'a> {
+    /// # Safety
+    /// The buffers must hold the systems of `spec` and stay borrowed while this lives, any solution exclusively. The
+    /// panels, and every worker that is given this call, must have been made for `spec`.
+    pub unsafe fn new(
+        spec: &'a Spec,
+        buffers: &Operands<Bound<HostPointer>>,
+        panels: Panels,
+        statuses: &'a [AtomicU8],
+        factors: Option<&'a CpuFactors>,
+    ) -> Self {
+        let origins = buffers.map(|_, buffer| buffer.origin_pointer()).with_rhs();
+        let panels = origins.get(Operand::Rhs).map_or(panels, |rhs| panels.aligned(spec, rhs.0.addr()));
+        Self { spec, panels, factors, origins, statuses, next_panel: AtomicUsize::new(0) }
+    }
+
+    /// Some consecutive panels that no thread has had.
+    pub fn take_share(&self) -> Option<impl Iterator<Item = Panel<'_>>> {
+        let Panels { share, count, .. } = self.panels;
+        let first = self.next_panel.fetch_add(share, Ordering::Relaxed);
+        (first < count).then(|| (first..count.min(first + share)).map(|index| self.panel(index)))
+    }
+
+    /// Takes one share after another, until none is left.
+    pub fn take_panels(&self) -> impl Iterator<Item = Panel<'_>> {
+        std::iter::from_fn(|| self.take_share()).flatten()
+    }
+
+    /// No systems, at the start of the batch.
+    pub fn empty_panel(&self) -> Panel<'_> {
+        Panel { call: self, systems: 0, origins: self.origins.map(|_, origin| origin.0), first_status: 0 }
+    }
+
+    fn panel(&self, index: usize) -> Panel<'_> {
+        let systems = self.panels.systems(self.spec, index);
+        let (mut panel, mut rest) = (Panel { systems: systems.len(), ..self.empty_panel() }, systems.start);
+        for axis in &self.spec.batch_axes {
+            panel = panel.moved(axis, rest % axis.extent);
+            rest /= axis.extent;
+        }
+        panel
+    }
+}
+
+/// Consecutive systems along the first batch axis. A call hands out each system once, and a panel cannot leave its
+/// thread. So whoever holds one may read its inputs and write its solution.
+#[derive(Clone, Copy)]
+pub struct Panel<'a> {
+    call: &'a Call<'a>,
+    systems: usize,
+    /// Where its first system lies.
+    origins: Operands<*mut u8>,
+    first_status: usize,
+}
+
+impl<'a> Panel<'a> {
+    #[inline(always)]
+    pub fn spec(&self) -> &'a Spec {
+        self.call.spec
+    }
+
+    #[inline(always)]
+    pub fn systems(&self) -> usize {
+        self.systems
+    }
+
+    #[inline(always)]
+    pub fn origin(&self, operand: Operand) -> *mut u8 {
+        self.origins[operand]
+    }
+
+    /// At most `systems` of its systems, from `first` on.
+    pub fn part(&self, first: usize, systems: usize) -> Self {
+        let systems = systems.min(self.systems.saturating_sub(first));
+        Self { systems, ..self.moved(&self.spec().batch_axes[0], first) }
+    }
+
+    #[inline(always)]
+    fn moved(&self, axis: &BatchAxis, steps: usize) -> Self {
+        let origins = self.origins.map(|operand, origin| {
+            let size = self.spec().arrays[operand].element.size();
+            origin.wrapping_offset(steps as isize * axis.strides[operand] * size as isize)
+        });
+        Self { origins, first_status: self.first_status + steps * axis.status_stride, ..*self }
+    }
+
+    #[inline(always)]
+    pub fn status_index(&self, system: usize) -> usize {
+        self.first_status + system * self.spec().batch_axes[0].status_stride
+    }
+
+    #[inline(always)]
+    pub fn set_status(&self, system: usize, status: Status) {
+        self.call.statuses[self.status_index(system)].store(status as u8, Ordering::Relaxed);
+    }
+
+    /// Sets and counts the statuses of `lanes` systems, from `first` on.
+    #[inline(always)]
+    pub fn record(&self, first: usize, lanes: usize, statuses: &TileStatuses, tally: &mut Tally) {
+        tally.unsolved += statuses.unsolved;
+        let (first, stride) = (self.status_index(first), self.spec().batch_axes[0].status_stride);
+        for (lane, &code) in statuses.codes[..lanes].iter().enumerate() {
+            self.call.statuses[first + lane * stride].store(code as u8, Ordering::Relaxed);
+        }
+    }
+}

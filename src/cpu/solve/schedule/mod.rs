@@ -1,0 +1,9 @@
+//! How a batch is shared between threads.
+
+mod call;
+mod panels;
+mod pool;
+
+pub use call::{Call, Panel};
+pub use panels::{Panels, are_long, are_worth_lanes, pivoted_rows};
+pub use pool::{Worker, WorkerKind, WorkerPool};

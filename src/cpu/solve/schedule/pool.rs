@@ -1,0 +1,61 @@
+//! The workers of a plan, one for each thread that its panels can occupy.
+
+use rayon::prelude::*;
+
+use super::call::Call;
+use super::panels::Panels;
+use crate::cpu::solve::check::Tally;
+use crate::cpu::solve::methods::Slot;
+use crate::{Error, Result};
+
+/// One thread's scratch and method, with its types erased.
+pub trait Worker: Send + Sync {
+    /// Solves panels of the call until none is left.
+    fn solve(&mut self, call: &Call) -> Tally;
+
+    /// Fills the slots of the matrices that need pivoting, in the order of their statuses, and counts the bytes of
+    /// their factors. It touches only the diagonals.
+    fn factor(&mut self, _: &Call, _: &[Slot]) -> Result<usize> {
+        Err(Error::invalid("factors need a worker that holds whole systems"))
+    }
+
+    fn scratch_bytes(&self) -> usize;
+}
+
+/// How workers hold their systems. Using factors needs whole ones.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WorkerKind {
+    Whole,
+    Long,
+    Streaming,
+}
+
+pub struct WorkerPool {
+    pub panels: Panels,
+    pub kind: WorkerKind,
+    workers: Vec<Box<dyn Worker>>,
+}
+
+impl WorkerPool {
+    pub fn new<W: Worker + 'static>(
+        panels: Panels,
+        kind: WorkerKind,
+        make: impl Fn() -> Result<W>,
+    ) -> Result<Self> {
+        let workers = (0..panels.threads).map(|_| Ok(Box::new(make()?) as _)).collect::<Result<_>>()?;
+        Ok(Self { panels, kind, workers })
+    }
+
+    pub fn scratch_bytes(&self) -> usize {
+        self.workers.iter().map(|worker| worker.scratch_bytes()).sum()
+    }
+
+    /// Has every worker do `work` at once, and combines what they give back.
+    pub fn run<T: Send>(&mut self, work: impl Fn(&mut dyn Worker) -> T + Sync, combine: fn(T, T) -> T) -> T {
+        let work = |worker: &mut Box<dyn Worker>| work(&mut **worker);
+        match &mut self.workers[..] {
+            [only] => work(only),
+            several => several.par_iter_mut().map(work).reduce_with(combine).expect("a pool has a worker"),
+        }
+    }
+}

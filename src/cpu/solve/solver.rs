@@ -1,0 +1,134 @@
+//! A plan's workers and statuses, and the calls that it makes of them.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use super::check::Tally;
+use super::methods::{CpuFactors, Kept, Slot};
+use super::schedule::{Call, WorkerKind, WorkerPool};
+use super::workers::{Purpose, choose_workers};
+use crate::cpu::buffer::HostPointer;
+use crate::cpu::device::Cpu;
+use crate::device::Solver;
+use crate::error::try_vec;
+use crate::factored::Diagnosis;
+use crate::problem::{Matrices, Operands, Spec};
+use crate::view::Bound;
+use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
+
+#[derive(Default)]
+pub struct CpuSolver {
+    /// `None` if the problem is empty.
+    pub(super) pool: Option<WorkerPool>,
+    /// Made along with the first factors, if `pool` cannot use them.
+    pool_for_factors: Option<WorkerPool>,
+    statuses: Vec<AtomicU8>,
+    repaired: usize,
+    failures: u64,
+}
+
+impl CpuSolver {
+    pub(crate) fn new(spec: &Spec) -> Result<Self> {
+        Self::for_purpose(spec, Purpose::Solving)
+    }
+
+    fn for_purpose(spec: &Spec, purpose: Purpose) -> Result<Self> {
+        if let Some(strategy) = spec.strategy.filter(|&strategy| strategy != Strategy::NATIVE) {
+            return Err(Error::unsupported(strategy, "the CPU has only plain `native`"));
+        }
+        let mut solver = Self::default();
+        if spec.is_empty() {
+            return Ok(solver);
+        }
+        if spec.accuracy != Accuracy::Unchecked {
+            solver.statuses = defaults(spec.batch)?;
+        }
+        solver.pool = Some(choose_workers(spec, purpose)?);
+        Ok(solver)
+    }
+}
+
+/// As `try_vec`, for values that cannot be cloned.
+fn defaults<T: Default>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values
+        .try_reserve_exact(len)
+        .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
+    values.resize_with(len, T::default);
+    Ok(values)
+}
+
+impl Solver<Cpu> for CpuSolver {
+    type Factors = CpuFactors;
+
+    unsafe fn solve(
+        &mut self,
+        spec: &Spec,
+        buffers: &Operands<Bound<HostPointer>>,
+        factors: Option<&CpuFactors>,
+    ) -> Result<()> {
+        let pool = factors.and(self.pool_for_factors.as_mut()).or(self.pool.as_mut());
+        let Some(pool) = pool else { return Ok(()) };
+        // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's.
+        let call = unsafe { Call::new(spec, buffers, pool.panels, &self.statuses, factors) };
+        let tally = pool.run(
+            |worker| worker.solve(&call),
+            |a, b| Tally { repaired: a.repaired + b.repaired, unsolved: a.unsolved + b.unsolved },
+        );
+        self.repaired = tally.repaired;
+        self.failures += tally.unsolved as u64;
+        Ok(())
+    }
+
+    unsafe fn factor(
+        &mut self,
+        spec: &Spec,
+        matrix: &Operands<Bound<HostPointer>>,
+    ) -> Result<(Option<CpuFactors>, Diagnosis)> {
+        let matrices = Matrices::of(spec);
+        let (planned, spec) = (spec, &matrices.one_system_each(spec));
+        let slots = defaults::<Slot>(matrices.count)?;
+        let mut solver = Self::for_purpose(spec, Purpose::Factors)?;
+        let pool = solver.pool.as_mut().expect("the problem is not empty");
+        // SAFETY: these systems are some of those whose diagonals the caller vouches for, and the pool is theirs.
+        let call = unsafe { Call::new(spec, matrix, pool.panels, &solver.statuses, None) };
+        let bytes = pool.run(|worker| worker.factor(&call, &slots), |a, b| Ok(a? + b?))?;
+
+        let mut statuses = try_vec(Status::Solved, matrices.count)?;
+        statuses.copy_from_slice(solver.statuses()?.as_slice());
+        if slots.iter().all(|slot| slot.get().is_none()) {
+            let all_are_fine = statuses.iter().all(|&status| status == Status::Solved);
+            let statuses = if all_are_fine { Vec::new() } else { statuses };
+            return Ok((None, Diagnosis { statuses, ..Diagnosis::default() }));
+        }
+        if self.pool_for_factors.is_none()
+            && self.pool.as_ref().is_some_and(|pool| pool.kind != WorkerKind::Whole)
+        {
+            self.pool_for_factors = Some(choose_workers(planned, Purpose::Factors)?);
+        }
+        let factored = slots.iter().filter(|slot| matches!(slot.get(), Some(Kept::Factors(_)))).count();
+        let diagnosis = Diagnosis { statuses, factored, bytes: bytes + size_of_val(&slots[..]) };
+        Ok((Some(CpuFactors { matrices, slots }), diagnosis))
+    }
+
+    fn statuses(&self) -> Result<Statuses> {
+        Statuses::decode(self.statuses.iter().map(|code| code.load(Ordering::Relaxed)), self.repaired)
+    }
+
+    fn failures(&self) -> Result<u64> {
+        Ok(self.failures)
+    }
+
+    fn reset_failures(&mut self) -> Result<()> {
+        self.failures = 0;
+        Ok(())
+    }
+
+    fn strategy(&self) -> Strategy {
+        Strategy::NATIVE
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        let pools = self.pool.iter().chain(&self.pool_for_factors);
+        self.statuses.len() + pools.map(WorkerPool::scratch_bytes).sum::<usize>()
+    }
+}

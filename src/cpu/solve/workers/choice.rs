@@ -1,0 +1,77 @@
+//! Which kind of worker a problem gets, and in which types.
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::long::LongWorker;
+use super::streaming::{self, StreamingWorker};
+use super::whole::WholeWorker;
+use crate::cpu::solve::math::{Lanes, Real};
+use crate::cpu::solve::schedule::{Panels, WorkerKind, WorkerPool, are_long, are_worth_lanes, pivoted_rows};
+use crate::problem::Spec;
+use crate::{ElementType, Result};
+
+/// What a pool is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Solving,
+    /// Making factors or using them, for which workers hold whole systems however long they are.
+    Factors,
+}
+
+/// The problem must not be empty.
+pub fn choose_workers(spec: &Spec, purpose: Purpose) -> Result<WorkerPool> {
+    Arch::new().dispatch(Choice { spec, purpose })
+}
+
+struct Choice<'a> {
+    spec: &'a Spec,
+    purpose: Purpose,
+}
+
+impl WithSimd for Choice<'_> {
+    type Output = Result<WorkerPool>;
+
+    fn with_simd<S: Simd>(self, simd: S) -> Result<WorkerPool> {
+        match self.spec.arithmetic.real() {
+            ElementType::F32 => self.in_precision::<f32, S>(simd),
+            _ => self.in_precision::<f64, S>(simd),
+        }
+    }
+}
+
+impl Choice<'_> {
+    fn in_precision<R: Real, S: Simd>(self, simd: S) -> Result<WorkerPool> {
+        if const { S::IS_SCALAR } { self.in_lanes(R::zero()) } else { self.in_lanes(R::zero_line(simd)) }
+    }
+
+    fn in_lanes<V: Lanes>(self, zero: V) -> Result<WorkerPool> {
+        match (self.spec.matrix_arithmetic().is_complex(), self.spec.arithmetic.is_complex()) {
+            (true, _) => self.in_parts::<V, 2, 2>(zero),
+            (false, true) => self.in_parts::<V, 1, 2>(zero),
+            (false, false) => self.in_parts::<V, 1, 1>(zero),
+        }
+    }
+
+    fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<WorkerPool> {
+        let (spec, threads) = (self.spec, rayon::current_num_threads());
+        let is_solving = self.purpose == Purpose::Solving;
+        let may_stream = is_solving && V::COUNT > 1 && streaming::suits(spec);
+        if let Some(panels) = may_stream.then(|| Panels::streaming(spec, V::COUNT, threads)).flatten() {
+            return WorkerPool::new(panels, WorkerKind::Streaming, || {
+                StreamingWorker::new(spec, panels.tiles, zero)
+            });
+        }
+        let systems = if are_worth_lanes(spec, V::COUNT, threads) { V::COUNT } else { 1 };
+        let (panels, whole) = (Panels::new(spec, systems, threads), WorkerKind::Whole);
+        if is_solving && are_long(spec, V::COUNT, threads) {
+            let held = pivoted_rows(spec, threads);
+            WorkerPool::new(panels, WorkerKind::Long, || {
+                LongWorker::<V, M, X>::new(spec, systems, held, zero)
+            })
+        } else if systems == 1 {
+            WorkerPool::new(panels, whole, || WholeWorker::<_, M, X>::new(spec, panels.tiles, zero.lane(0)))
+        } else {
+            WorkerPool::new(panels, whole, || WholeWorker::<V, M, X>::new(spec, panels.tiles, zero))
+        }
+    }
+}

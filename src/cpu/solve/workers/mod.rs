@@ -1,0 +1,10 @@
+//! What a thread does with its panels. Every kind of worker gives a system the same bits.
+
+mod choice;
+mod long;
+mod streaming;
+mod whole;
+
+pub use choice::{Purpose, choose_workers};
+#[cfg(test)]
+pub use long::PARTITION_ROWS;

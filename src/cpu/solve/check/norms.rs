@@ -1,5 +1,5 @@
-//! The norms that every check compares. Each row's residual is divided by the row's weight, `|lower| + |diag| + |upper|`,
-//! so that scaling a row hides nothing.
+//! The norms that every check compares. Each row's residual is divided by the row's weight,
+//! `|lower| + |diag| + |upper|`, so that scaling a row hides nothing.
 //!
 //! A complex modulus is replaced by whichever bound on it makes the check stricter.
 

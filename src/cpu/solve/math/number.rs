@@ -108,17 +108,6 @@ impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
         }
     }
 
-    /// As `set_lane`, and says whether that changed more than the payload of a NaN.
-    #[inline(always)]
-    pub fn replace_lane(&mut self, lane: usize, value: Number<V::Real, PARTS>) -> bool {
-        let old = self.lane(lane);
-        self.set_lane(lane, value);
-        old.0.into_iter().zip(value.0).any(|(old, new)| {
-            let is_same = old == new && old.is_sign_negative() == new.is_sign_negative();
-            !(is_same || old.is_nan() && new.is_nan())
-        })
-    }
-
     /// Trades values with `other` in the lanes where `sizes[0] > sizes[1]`.
     #[inline(always)]
     pub fn swap_if_greater(&mut self, other: &mut Self, sizes: [V; 2]) {

@@ -38,7 +38,7 @@ impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
         current
     }
 
-    /// The eliminated row of the row after this one.
+    /// Eliminates the row after this one.
     #[inline(always)]
     pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool, row_sums: bool) -> Self {
         let Row { lower, diag, upper, rhs } = *row;
@@ -74,13 +74,13 @@ impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
         Self { ratio: next.ratio, z: z - next.z * ratio, sum: sum - next.sum * ratio, y: y - next.y * ratio }
     }
 
-    /// The unknown of a resolved eliminated row.
+    /// Its unknown, once it is resolved.
     #[inline(always)]
     pub fn unknown(self, last: Number<V, X>) -> Number<V, X> {
         self.y - last * self.z
     }
 
-    /// The last unknown of a periodic system, from its row and the resolved eliminated rows on either side of it.
+    /// The last unknown of a periodic system, from its row and the resolved ones on either side of it.
     #[inline(always)]
     pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self, row_sums: bool) -> Number<V, X> {
         let Row { lower, diag, upper, rhs } = *row;
@@ -103,7 +103,7 @@ fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) 
     [size * size.constant(1.0 / 1024.0), row.sum().sum_of_parts()]
 }
 
-/// Fills the eliminated rows of the first rows, given the one above them, and gives the last.
+/// Eliminates the first rows, given the eliminated one above them, and gives the last.
 #[inline(always)]
 pub fn sweep_down<V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
@@ -142,8 +142,8 @@ pub fn sweep_up<V: Lanes, const M: usize, const X: usize>(
     next
 }
 
-/// Eliminates a system whose corners are zero, and gives its last unknown. Each row keeps the eliminated row above it, in
-/// `ratios` and `x`, since its check needs the unknown above.
+/// Eliminates a system whose corners are zero, and gives its last unknown. Each row keeps the eliminated one
+/// above it, in `ratios` and `x`, since its check needs the unknown above.
 #[inline(always)]
 pub fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,

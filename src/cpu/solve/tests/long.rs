@@ -5,7 +5,8 @@ use num_complex::Complex;
 use super::{C64, pool, random};
 use crate::cpu::convert::convert;
 use crate::cpu::solve::schedule::WorkerKind;
-use crate::cpu::solve::workers::{PARTITION_ROWS, Purpose, choose_workers};
+use crate::cpu::solve::workers::long::interval::PARTITION_ROWS;
+use crate::cpu::solve::workers::{Purpose, choose_workers};
 use crate::{
     Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Statuses, Tridiagonal,
 };

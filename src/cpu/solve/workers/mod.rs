@@ -1,10 +1,8 @@
 //! What a thread does with its panels. Every kind of worker gives a system the same bits.
 
 mod choice;
-mod long;
+pub mod long;
 mod streaming;
 mod whole;
 
 pub use choice::{Purpose, choose_workers};
-#[cfg(test)]
-pub use long::PARTITION_ROWS;

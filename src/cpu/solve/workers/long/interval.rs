@@ -1,9 +1,9 @@
 //! How long systems are split into intervals, and an interval of one system into a partition for each lane.
 
 use crate::Result;
-use crate::cpu::solve::math::{Lanes, Number};
+use crate::cpu::solve::math::{Lanes, Number, Real};
 use crate::cpu::solve::memory::Region;
-use crate::cpu::solve::methods::{EliminatedRow, OPEN_WIDTH};
+use crate::cpu::solve::methods::EliminatedRow;
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
 
@@ -12,12 +12,8 @@ use crate::error::try_vec;
 pub const PARTITION_ROWS: usize = 400;
 
 /// What a sweep hands from one partition to the next, in each lane.
-pub trait Carry: Copy {
-    /// One lane's in every lane.
-    fn spread(self, lane: usize) -> Self;
-
-    /// Copies lane `from` of `other` to lane `to`, and says whether that changed it.
-    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool;
+pub trait Carry<V: Lanes>: Copy {
+    fn parts(&mut self) -> impl Iterator<Item = &mut V>;
 }
 
 /// The rows between two checkpoints: consecutive partitions of `rows` rows each.
@@ -56,57 +52,53 @@ impl Interval {
     /// Each partition starts from a guess, and then from where its neighbour ended, until nothing changes. Each sweep
     /// makes one more partition right. But where influence decays within a partition, as it does in a dominant matrix,
     /// the first sweep already ends on the right bits, and the second confirms it.
-    pub fn propagate<B: Carry>(&self, mut starts: B, upwards: bool, sweep: &mut dyn FnMut(B) -> B) -> (B, B) {
+    pub fn propagate<V: Lanes, C: Carry<V>>(
+        &self,
+        mut starts: C,
+        upwards: bool,
+        sweep: &mut dyn FnMut(C) -> C,
+    ) -> (C, C) {
         let lane = |turn| if upwards { self.partitions - 1 - turn } else { turn };
         let mut ends = sweep(starts);
         for first_unsure in 1..self.partitions {
-            let turns = first_unsure..self.partitions;
-            if !turns.fold(false, |any, turn| any | starts.take_lane(lane(turn), &ends, lane(turn - 1))) {
+            let mut is_unchanged = true;
+            for (start, end) in starts.parts().zip(ends.parts()) {
+                for turn in first_unsure..self.partitions {
+                    is_unchanged &= are_same(start.lane(lane(turn)), end.lane(lane(turn - 1)));
+                    start.set_lane(lane(turn), end.lane(lane(turn - 1)));
+                }
+            }
+            if is_unchanged {
                 break;
             }
             ends = sweep(starts);
         }
-        (starts, if self.is_partitioned { ends.spread(lane(self.partitions - 1)) } else { ends })
+        if self.is_partitioned {
+            ends.parts().for_each(|end| *end = end.splat(end.lane(lane(self.partitions - 1))));
+        }
+        (starts, ends)
     }
 }
 
-impl<V: Lanes, const M: usize, const X: usize> Carry for EliminatedRow<V, M, X> {
-    fn spread(self, lane: usize) -> Self {
-        let any = self.y.re();
-        let [ratio, z, sum] = [self.ratio, self.z, self.sum].map(|entry| entry.lane(lane).splat(any));
-        Self { ratio, z, sum, y: self.y.lane(lane).splat(any) }
-    }
+/// Whether they differ in no more than the payload of a NaN.
+fn are_same<R: Real>(a: R, b: R) -> bool {
+    a == b && a.is_sign_negative() == b.is_sign_negative() || a.is_nan() && b.is_nan()
+}
 
-    #[inline(always)]
-    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
-        self.ratio.replace_lane(to, other.ratio.lane(from))
-            | self.z.replace_lane(to, other.z.lane(from))
-            | self.sum.replace_lane(to, other.sum.lane(from))
-            | self.y.replace_lane(to, other.y.lane(from))
+impl<V: Lanes, const M: usize, const X: usize> Carry<V> for EliminatedRow<V, M, X> {
+    fn parts(&mut self) -> impl Iterator<Item = &mut V> {
+        self.ratio.0.iter_mut().chain(&mut self.z.0).chain(&mut self.sum.0).chain(&mut self.y.0)
     }
 }
 
-/// A row of the band from its leading column on, and its right-hand side.
-pub type BandRow<V, const M: usize, const X: usize> = ([Number<V, M>; OPEN_WIDTH], Number<V, X>);
-
-impl<V: Lanes, const M: usize, const X: usize> Carry for BandRow<V, M, X> {
-    fn spread(self, lane: usize) -> Self {
-        (self.0.spread(lane), [self.1].spread(lane)[0])
-    }
-
-    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
-        self.0.take_lane(to, &other.0, from) | self.1.replace_lane(to, other.1.lane(from))
+impl<V: Lanes, Entries: Carry<V>, const X: usize> Carry<V> for (Entries, Number<V, X>) {
+    fn parts(&mut self) -> impl Iterator<Item = &mut V> {
+        self.0.parts().chain(&mut self.1.0)
     }
 }
 
-impl<V: Lanes, const PARTS: usize, const LEN: usize> Carry for [Number<V, PARTS>; LEN] {
-    fn spread(self, lane: usize) -> Self {
-        self.map(|number| number.lane(lane).splat(number.re()))
-    }
-
-    fn take_lane(&mut self, to: usize, other: &Self, from: usize) -> bool {
-        self.iter_mut()
-            .zip(other)
-            .fold(false, |any, (own, other)| any | own.replace_lane(to, other.lane(from)))
+impl<V: Lanes, const PARTS: usize, const LEN: usize> Carry<V> for [Number<V, PARTS>; LEN] {
+    fn parts(&mut self) -> impl Iterator<Item = &mut V> {
+        self.iter_mut().flat_map(|number| &mut number.0)
     }
 }

@@ -1,10 +1,8 @@
 //! Systems that are too long to copy.
 
-mod interval;
+pub mod interval;
 mod pivoted;
 mod sweeps;
 mod worker;
 
-#[cfg(test)]
-pub use interval::PARTITION_ROWS;
 pub use worker::LongWorker;

@@ -3,14 +3,17 @@
 
 use std::convert::Infallible;
 
-use super::interval::{BandRow, Interval, PARTITION_ROWS};
-use super::sweeps::Sweeps;
+use super::interval::{Interval, PARTITION_ROWS};
+use super::sweeps::{CheckLevel, Sweeps};
 use crate::Result;
-use crate::cpu::solve::check::{Reduction, StandardCheck, check_pivoted_tile};
+use crate::cpu::solve::check::{Reduction, StandardCheck};
 use crate::cpu::solve::math::{Lanes, Number};
 use crate::cpu::solve::methods::{Band, OPEN_WIDTH, substitute};
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
+
+/// A row of the band from its leading column on, and its right-hand side.
+type BandRow<V, const M: usize, const X: usize> = ([Number<V, M>; OPEN_WIDTH], Number<V, X>);
 
 /// The unknown of a row, and those after it.
 type Later<V, const X: usize> = [Number<V, X>; OPEN_WIDTH];
@@ -62,7 +65,7 @@ impl<V: Lanes, const M: usize, const X: usize> PivotedSweeps<V, M, X> {
                 beyond = [above[0], below[1]];
                 above
             });
-            sweeps.add_check(index, beyond, check_pivoted_tile);
+            sweeps.add_check(panel, index, beyond, CheckLevel::Pivoted);
             if !panel.spec().in_place {
                 sweeps.store(panel, index);
             }

@@ -5,7 +5,7 @@ use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
     FullCheck, QuickCheck, Reduction, StandardCheck, check_pivoted_tile, check_tile,
 };
-use crate::cpu::solve::math::{Lanes, Number, Tile};
+use crate::cpu::solve::math::{Lanes, Number};
 use crate::cpu::solve::memory::{System, Tiles};
 use crate::cpu::solve::methods::{EliminatedRow, RowCorrection, sweep_down, sweep_up};
 use crate::cpu::solve::schedule::Panel;
@@ -19,6 +19,7 @@ pub enum CheckLevel {
     Nothing,
     Quick,
     Standard,
+    Pivoted,
     Full,
 }
 
@@ -107,7 +108,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         )
     }
 
-    /// Fills `x` for an eliminated interval whose checkpoint is complete, and gives the unknowns before it and after it.
+    /// Fills `x` for an eliminated interval whose checkpoint is complete, and gives the unknowns on either side.
     pub fn substitute(&mut self, index: usize) -> [Number<V, X>; 2] {
         let (interval, [above, below], last) = (self.intervals[index], self.checkpoints[index], self.last);
         let (x, eliminated) = (self.tiles.get(0, interval.rows).1, &self.eliminated[..]);
@@ -133,14 +134,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             (EliminatedRow::beyond(zero, periodic), self.intervals.len() - usize::from(periodic));
         let finish = |sweeps: &mut Self, index| {
             let beyond = sweeps.substitute(index);
-            match level {
-                CheckLevel::Nothing => {}
-                CheckLevel::Quick => sweeps.add_check(index, beyond, check_tile::<QuickCheck<V>, V, M, X>),
-                CheckLevel::Standard => {
-                    sweeps.add_check(index, beyond, check_tile::<StandardCheck<V>, V, M, X>)
-                }
-                CheckLevel::Full => sweeps.add_full_check(panel, index, beyond),
-            }
+            sweeps.add_check(panel, index, beyond, level);
             if level == CheckLevel::Nothing || !panel.spec().in_place {
                 // No interval reads another's rows, and this one is not read again.
                 sweeps.store(panel, index);
@@ -210,11 +204,8 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
                     #[inline(always)]
                     move || {
                         for (i, x) in x.iter_mut().enumerate() {
-                            *x = Number::if_greater(
-                                [pivoted, pivoted.constant(0.0)],
-                                rows.row(i).rhs,
-                                x.blanked(unsolved),
-                            );
+                            let is_pivoted = [pivoted, pivoted.constant(0.0)];
+                            *x = Number::if_greater(is_pivoted, rows.row(i).rhs, x.blanked(unsolved));
                         }
                     },
                 );
@@ -224,21 +215,21 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         self.replay(panel, &store);
     }
 
-    /// Adds a substituted interval to the standard checks, as `check` finds it.
-    pub fn add_check(
-        &mut self,
-        index: usize,
-        beyond: [Number<V, X>; 2],
-        check: impl FnOnce(Tile<V, M, X>, &[Number<V, X>], [Number<V, X>; 2]) -> StandardCheck<V>,
-    ) {
+    /// Adds a substituted interval to the checks.
+    pub fn add_check(&mut self, panel: &Panel, index: usize, beyond: [Number<V, X>; 2], level: CheckLevel) {
         let (interval, systems) = (self.intervals[index], self.checks.len());
         let (rows, x) = self.tiles.get(0, interval.rows);
-        let check = check(rows, x, beyond);
+        let check = match level {
+            CheckLevel::Nothing => return,
+            CheckLevel::Quick => check_tile::<QuickCheck<V>, V, M, X>(rows, x, beyond),
+            CheckLevel::Standard => check_tile::<StandardCheck<V>, V, M, X>(rows, x, beyond),
+            CheckLevel::Pivoted => check_pivoted_tile(rows, x, beyond),
+            CheckLevel::Full => return self.add_full_check(panel, index, beyond),
+        };
         (0..interval.partitions * systems)
             .for_each(|lane| self.checks[lane % systems].include(check.lane(lane)));
     }
 
-    /// Adds a substituted interval to the full checks.
     fn add_full_check(&mut self, panel: &Panel, index: usize, beyond: [Number<V, X>; 2]) {
         let (interval, systems, n) = (self.intervals[index], self.full_checks.len(), panel.spec().n);
         let (lanes, mut pulls) = (0..interval.partitions * panel.systems(), [self.tiles.zero; 2]);
@@ -273,7 +264,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         self.checks.fill(StandardCheck::none(0.0));
         for index in 0..self.intervals.len() {
             self.load(panel, index);
-            self.add_check(index, [self.last; 2], check_pivoted_tile);
+            self.add_check(panel, index, [self.last; 2], CheckLevel::Pivoted);
         }
     }
 }

@@ -17,7 +17,6 @@ use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Result, Status};
 
 pub struct LongWorker<V: Lanes, const M: usize, const X: usize> {
-    zero: V,
     sweeps: Sweeps<V, M, X>,
     pivoted: PivotedSweeps<V, M, X>,
     serial_lu: Box<dyn SerialLu<V::Real, M, X>>,
@@ -31,13 +30,13 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         let sweeps = Sweeps::new(spec, systems, zero)?;
         let (pivoted, serial_lu) =
             (PivotedSweeps::new(&sweeps.intervals, zero)?, serial_lu(spec, pivoted_rows)?);
-        Ok(Self { zero, sweeps, pivoted, serial_lu, needs_row_sums: false })
+        Ok(Self { sweeps, pivoted, serial_lu, needs_row_sums: false })
     }
 
     /// Runs the fast method, and again on corrected rows if need be. Afterwards the solution holds every answer but
     /// those that are still to be pivoted. This says which of the unsolved ones are all NaN already.
     fn solve_verified(&mut self, panel: &Panel, verdicts: &mut [Verdict<V::Real>]) -> [bool; MOST_LANES] {
-        let (spec, sweeps, zero) = (panel.spec(), &mut self.sweeps, self.zero);
+        let (spec, zero, sweeps) = (panel.spec(), self.sweeps.tiles.zero, &mut self.sweeps);
         sweeps.correction = None;
         let are_easy = |sweeps: &Sweeps<V, M, X>| {
             sweeps.checks[..panel.systems()].iter().all(|check| check.lane::<V::Real>(0).is_easy::<X>(spec.n))
@@ -82,7 +81,7 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     /// Runs the fast method again if some verdict asks for it. The other lanes get the bits that they had.
     fn correct_rows(&mut self, panel: &Panel, verdicts: &mut [Verdict<V::Real>]) {
         let sweeps = &mut self.sweeps;
-        sweeps.correction = RowCorrection::of(self.zero, verdicts);
+        sweeps.correction = RowCorrection::of(sweeps.tiles.zero, verdicts);
         if sweeps.correction.is_none() {
             return;
         }
@@ -100,7 +99,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
     /// Pivots in the lanes, if every system needs that and no more. The answers that fail are left to the serial LU.
     fn pivot_together(&mut self, panel: &Panel, verdicts: &mut [Verdict<V::Real>]) {
         let (spec, sweeps) = (panel.spec(), &mut self.sweeps);
-        let is_plain = |verdict: &Verdict<_>| matches!(verdict, Verdict::Pivot(repair) if !repair.is_cut && !repair.pins);
+        let is_plain =
+            |verdict: &_| matches!(verdict, Verdict::Pivot(Repair { is_cut: false, pins: false, .. }));
         if spec.ends == Ends::Periodic || !verdicts.iter().all(is_plain) {
             return;
         }

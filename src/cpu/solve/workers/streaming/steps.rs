@@ -13,7 +13,7 @@ pub struct StackedRow<V> {
 }
 
 impl<V: Lanes> StackedRow<V> {
-    /// Keeps `row`, and moves `eliminated row` down past it. Assigning field by field spares copies through the call stack.
+    /// Keeps `row`, and moves `current` down past it. Assigning field by field spares copies through the call stack.
     #[inline(always)]
     pub fn eliminate(&mut self, row: Row<V, 1, 1>, current: &mut EliminatedRow<V, 1, 1>, row_sums: bool) {
         self.row = row;

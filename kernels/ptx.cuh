@@ -95,8 +95,6 @@ __device__ inline void wait_for_copies() {
 #endif
 }
 
-__device__ inline void prefetch_to_l2(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
-
 // A kernel launched to overlap its predecessor calls this before it touches global memory.
 __device__ inline void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900

@@ -1,7 +1,7 @@
 //! The arrays of one solve, and their check against its plan.
 
+use crate::problem::Bound;
 use crate::problem::{Operands, Spec};
-use crate::view::Bound;
 use crate::{Buffer, BufferMut, Device, Error, Operand, Result, View, ViewMut};
 
 /// The three diagonals of a batch of matrices. No solve modifies them.

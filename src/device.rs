@@ -1,9 +1,9 @@
 use std::fmt;
 
 use crate::factored::Diagnosis;
+use crate::problem::Bound;
 use crate::problem::{Operands, Spec};
 use crate::reorder::ReorderSpec;
-use crate::view::Bound;
 use crate::{BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Statuses, Strategy};
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.

@@ -44,6 +44,8 @@ mod links;
 pub mod measure;
 #[cfg(all(feature = "cuda", not(feature = "unstable-measure")))]
 mod measure;
+#[cfg(any(feature = "cuda", feature = "unstable-measure"))]
+mod mirrored;
 mod one_call;
 mod parse;
 mod plan;
@@ -86,7 +88,7 @@ struct MigratingExamples;
 #[doc = include_str!("../docs/tuning.md")]
 struct TuningExamples;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "cuda"))]
 #[doc = include_str!("../docs/embedding.md")]
 struct EmbeddingExamples;
 

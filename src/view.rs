@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use crate::problem::{Bound, Expected};
+use crate::problem::{Bound, Expected};
 use crate::{Device, ElementType, Error, Layout, Result};
 
 pub(crate) mod sealed {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::device::Cpu;
-use crate::view::{Bound, sealed::Sealed};
+use crate::problem::Bound;
+use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Element, Layout, Result, View, ViewMut};
 
 /// The start of a borrowed host buffer.

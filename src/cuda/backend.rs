@@ -1,10 +1,10 @@
 //! The GPU as a `Device`.
 
-use super::driver::error::OrError;
-use super::memory::handle::{DeviceHandle, Memory};
 use super::reorder::GpuReorder;
 use super::solve::GpuSolver;
 use super::{DeviceArray, Gpu};
+use crate::cuda::driver::OrError;
+use crate::cuda::memory::{DeviceHandle, Memory};
 use crate::device::Backend;
 use crate::error::try_vec;
 use crate::problem::Spec;

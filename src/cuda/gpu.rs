@@ -4,12 +4,8 @@ use std::sync::Arc;
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
-use super::driver::compile::Source;
-use super::driver::context::Context;
-use super::driver::error::OrError;
-use super::driver::kernel::Kernel;
-use super::driver::release::release;
 use super::{Library, Limits};
+use crate::cuda::driver::{Context, Kernel, OrError, Source, release};
 use crate::{Error, Result};
 
 /// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream. Loaded kernels belong to the

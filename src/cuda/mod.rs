@@ -10,12 +10,10 @@ pub(crate) mod memory;
 mod reorder;
 pub(crate) mod solve;
 
+pub(crate) use driver::Limits;
 pub use driver::library::{Library, Version};
-pub(crate) use driver::limits::Limits;
 pub use gpu::Gpu;
 pub use graph::{Graph, GraphBuilder};
 pub use host::{HostPlan, PinnedArray};
-pub use memory::array::DeviceArray;
-pub use memory::buffer::ForeignBuffer;
-pub use memory::graph_buffer::GraphBuffer;
+pub use memory::{DeviceArray, ForeignBuffer, GraphBuffer};
 pub use solve::{CompiledPlan, Workspace};

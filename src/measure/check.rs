@@ -1,47 +1,38 @@
 //! LAPACK's residual ratio, in twice the precision of an f64 and sharing no code with any solver.
 
-use bytemuck::{Pod, Zeroable};
-
-#[cfg(feature = "cuda")]
-use crate::cuda::driver::compile::mirror::mirror;
+use crate::mirrored::mirrored;
 use crate::problem::{Ends, Operands, Spec};
 use crate::{ElementType, Layout, Operand};
 
 /// The largest `|rhs - A x|₁ / (eps |A|₁ (|x|₁ + n tiny))` of a right answer.
 pub const WORST_PASSING_RATIO: f64 = 30.0;
 
-/// Mirrors `CheckedArray` in kernels/measure/check.cu.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct CheckedArray {
-    pub(super) origin: u64,
-    pub(super) row_zero: i64,
-    pub(super) row_stride: i64,
-    pub(super) corner: i64,
-    pub(super) batch_strides: [i64; Layout::MAX_AXES],
-    /// An index into `ElementType::ALL`.
-    pub(super) element: u64,
-}
-#[cfg(feature = "cuda")]
-mirror!(CheckedArray: origin, row_zero, row_stride, corner, batch_strides, element);
+mirrored! {
+    /// Mirrors `CheckedArray` in kernels/measure/check.cu.
+    pub(super) struct CheckedArray {
+        pub(super) origin: u64,
+        pub(super) row_zero: i64,
+        pub(super) row_stride: i64,
+        pub(super) corner: i64,
+        pub(super) batch_strides: [i64; Layout::MAX_AXES],
+        /// An index into `ElementType::ALL`.
+        pub(super) element: u64,
+    }
 
-/// Mirrors `CheckedSystems` there.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct CheckedSystems {
-    pub(super) arrays: [CheckedArray; Operand::ALL.len()],
-    pub(super) extents: [u64; Layout::MAX_AXES],
-    pub(super) axis_count: u32,
-    pub(super) periodic: u32,
-    pub(super) conjugated: u32,
-    pub(super) complex: u32,
-    pub(super) n: u64,
-    pub(super) batch: u64,
-    pub(super) eps: f64,
-    pub(super) tiny: f64,
+    /// Mirrors `CheckedSystems` there.
+    pub struct CheckedSystems {
+        pub(super) arrays: [CheckedArray; Operand::ALL.len()],
+        pub(super) extents: [u64; Layout::MAX_AXES],
+        pub(super) axis_count: u32,
+        pub(super) periodic: u32,
+        pub(super) conjugated: u32,
+        pub(super) complex: u32,
+        pub(super) n: u64,
+        pub(super) batch: u64,
+        pub(super) eps: f64,
+        pub(super) tiny: f64,
+    }
 }
-#[cfg(feature = "cuda")]
-mirror!(CheckedSystems: arrays, extents, axis_count, periodic, conjugated, complex, n, batch, eps, tiny);
 
 impl CheckedSystems {
     pub(super) fn new(spec: &Spec, origins: Operands<u64>) -> Self {
@@ -57,7 +48,7 @@ impl CheckedSystems {
             batch: spec.batch as u64,
             eps: computed.0.max(stored.0),
             tiny: computed.1.max(stored.1),
-            ..Self::zeroed()
+            ..Self::default()
         };
         for (checked, &operand) in systems.arrays.iter_mut().zip(Operand::ALL) {
             let array = &spec.arrays[operand];

@@ -1,9 +1,6 @@
 //! Seeded test data. Each value depends on its system and row, never on where it is stored.
 
-use bytemuck::{Pod, Zeroable};
-
-#[cfg(feature = "cuda")]
-use crate::cuda::driver::compile::mirror::mirror;
+use crate::mirrored::mirrored;
 use crate::problem::{Ends, Spec};
 use crate::{Layout, Operand};
 
@@ -25,39 +22,33 @@ pub enum Data {
     NeedsPivoting(f64),
 }
 
-/// One axis of the walk over an array. Mirrors `FillAxis` in kernels/measure/fill.cu.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct FillAxis {
-    pub(super) extent: u64,
-    pub(super) stride: i64,
-    /// What a step adds to the number of the system; 0 along the rows.
-    pub(super) system_step: u64,
-}
-#[cfg(feature = "cuda")]
-mirror!(FillAxis: extent, stride, system_step);
+mirrored! {
+    /// One axis of the walk over an array. Mirrors `FillAxis` in kernels/measure/fill.cu.
+    pub(super) struct FillAxis {
+        pub(super) extent: u64,
+        pub(super) stride: i64,
+        /// What a step adds to the number of the system; 0 along the rows.
+        pub(super) system_step: u64,
+    }
 
-/// Fills one array with `centre + spread * U + arch * (a parabola over the rows)`. Mirrors `FillPattern` there.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct FillPattern {
-    pub(super) first: u64,
-    pub(super) count: u64,
-    /// Fastest first.
-    pub(super) axes: [FillAxis; Layout::MAX_AXES],
-    pub(super) axis_count: u32,
-    /// An index into `ElementType::ALL`.
-    pub(super) element: u32,
-    pub(super) rows: u64,
-    pub(super) seed: u64,
-    pub(super) centre: f64,
-    pub(super) spread: f64,
-    pub(super) arch: f64,
-    /// The share of systems whose first two rows are zero.
-    pub(super) zeroed_share: f64,
+    /// Fills one array with `centre + spread * U + arch * (a parabola over the rows)`. Mirrors `FillPattern` there.
+    pub struct FillPattern {
+        pub(super) first: u64,
+        pub(super) count: u64,
+        /// Fastest first.
+        pub(super) axes: [FillAxis; Layout::MAX_AXES],
+        pub(super) axis_count: u32,
+        /// An index into `ElementType::ALL`.
+        pub(super) element: u32,
+        pub(super) rows: u64,
+        pub(super) seed: u64,
+        pub(super) centre: f64,
+        pub(super) spread: f64,
+        pub(super) arch: f64,
+        /// The share of systems whose first two rows are zero.
+        pub(super) zeroed_share: f64,
+    }
 }
-#[cfg(feature = "cuda")]
-mirror!(FillPattern: first, count, axes, axis_count, element, rows, seed, centre, spread, arch, zeroed_share);
 
 impl FillPattern {
     /// The pattern for an input of `Spec::arrays`, whose first system has its origin at `origin`.
@@ -90,7 +81,7 @@ impl FillPattern {
             spread,
             arch,
             zeroed_share: if rows >= 2 { zeroed_share } else { 0.0 },
-            ..Self::zeroed()
+            ..Self::default()
         };
         pattern.axes[..axes.len()].copy_from_slice(&axes);
         pattern

@@ -5,8 +5,8 @@ use super::data::{Data, FillPattern};
 use super::instruments::{Instruments, Measurable, Slabs};
 use super::timer::Timer;
 use super::timing::Timing;
+use crate::problem::Expected;
 use crate::problem::{Operands, Spec};
-use crate::view::Expected;
 use crate::{Arguments, Error, Layout, Operand, Plan, Problem, Result};
 
 /// All ones is NaN in every floating-point type.

@@ -1,11 +1,13 @@
 //! What is to be solved: the caller's description, and the checked form that backends work from.
 
+mod batch_axes;
 mod binding;
 mod description;
 mod matrices;
 mod operand;
 mod spec;
 
+pub(crate) use batch_axes::BatchAxis;
 pub(crate) use binding::{Bound, Expected};
 pub use description::Problem;
 pub(crate) use matrices::Matrices;
@@ -13,4 +15,4 @@ pub use operand::Operand;
 pub(crate) use operand::Operands;
 #[cfg(feature = "cuda")]
 pub(crate) use spec::ArraySpec;
-pub(crate) use spec::{BatchAxis, Ends, Spec};
+pub(crate) use spec::{Ends, Spec};

@@ -112,23 +112,6 @@ impl<T> Operands<T> {
         self.0[Operand::Rhs as usize] = self.get(Operand::Rhs).or(self.get(Operand::Solution)).copied();
         self
     }
-
-    // TRANSITIONAL: delete once nothing indexes by position.
-    pub fn to_array(&self) -> [T; 5]
-    where
-        T: Clone,
-    {
-        self.0.clone().map(Option::unwrap)
-    }
-}
-
-// TRANSITIONAL: delete once nothing indexes by position.
-impl<T> Index<usize> for Operands<T> {
-    type Output = T;
-
-    fn index(&self, index: usize) -> &T {
-        &self[ROLES[index].0]
-    }
 }
 
 impl<T> Index<Operand> for Operands<T> {

@@ -1,9 +1,9 @@
 use std::fmt;
 use std::ops::Range;
 
-use super::{Operand, Operands, Problem};
+use super::batch_axes::batch_axes;
+use super::{BatchAxis, Expected, Operand, Operands, Problem};
 use crate::error::try_vec;
-use crate::view::Expected;
 use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
 
 /// A checked problem, reduced to the systems that a backend must solve.
@@ -43,20 +43,6 @@ pub(crate) struct ArraySpec {
     pub corner: isize,
     /// What the whole array reaches, from the origin of the first system.
     pub reach: Range<isize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct BatchAxis {
-    pub extent: usize,
-    pub strides: Operands<isize>,
-    pub status_stride: usize,
-}
-
-impl BatchAxis {
-    /// The axis of a batch that has one system.
-    pub fn single<T>(operands: &Operands<T>) -> Self {
-        Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1 }
-    }
 }
 
 /// What the corner entries mean.
@@ -270,35 +256,4 @@ fn with_off_diagonals_placed<T>(
     shift(&mut arrays[Operand::Lower], -isize::from(problem.transposed));
     shift(&mut arrays[Operand::Upper], isize::from(problem.transposed));
     arrays
-}
-
-/// Below this extent, the axis with the smallest stride leaves too many lanes idle to vectorise along.
-const SHORT_AXIS: usize = 8;
-
-fn batch_axes(shape: &[usize], solve_axis: usize, strides: &Operands<Vec<isize>>) -> Vec<BatchAxis> {
-    let mut axes: Vec<BatchAxis> = Vec::new();
-    let mut status_stride = 1;
-    let continues = |inner: &BatchAxis, outer: &BatchAxis| {
-        let mut strides = inner.strides.iter();
-        strides.all(|(operand, stride)| {
-            stride.checked_mul(inner.extent as isize) == Some(outer.strides[operand])
-        })
-    };
-    for axis in (0..shape.len()).rev().filter(|&axis| axis != solve_axis && shape[axis] != 1) {
-        let next = BatchAxis {
-            extent: shape[axis],
-            strides: strides.map(|_, strides| strides[axis]),
-            status_stride,
-        };
-        status_stride *= next.extent;
-        match axes.last_mut() {
-            Some(inner) if continues(inner, &next) => inner.extent *= next.extent,
-            _ => axes.push(next),
-        }
-    }
-    if axes.is_empty() {
-        axes.push(BatchAxis::single(strides));
-    }
-    axes.sort_by_key(|axis| (axis.extent < SHORT_AXIS, axis.strides[Operand::Solution].unsigned_abs()));
-    axes
 }

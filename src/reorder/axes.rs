@@ -50,15 +50,15 @@ impl Axis {
 
 /// A way through every element of a non-empty copy that moves forwards in the output.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Walk {
+pub(crate) struct Traversal {
     /// At least one, by rising output stride.
     pub axes: Vec<Axis>,
-    /// Where the walk starts, in elements from each array's origin.
+    /// Where the traversal starts, in elements from each array's origin.
     pub input_start: isize,
     pub output_start: isize,
 }
 
-impl Walk {
+impl Traversal {
     pub fn new(mut axes: Vec<Axis>) -> Self {
         let (mut input_start, mut output_start) = (0, 0);
         for axis in axes.iter_mut().filter(|axis| axis.output < 0 && axis.extent > 1) {
@@ -84,13 +84,16 @@ mod tests {
 
     #[test]
     fn axes_that_move_together_become_one() {
-        let walk = Walk::new(vec![axis(2, 12, 1), axis(3, 4, 8), axis(1, 99, 7), axis(4, 1, 2)]);
-        assert_eq!(walk.axes, [axis(2, 12, 1), axis(12, 1, 2)]);
+        let traversal = Traversal::new(vec![axis(2, 12, 1), axis(3, 4, 8), axis(1, 99, 7), axis(4, 1, 2)]);
+        assert_eq!(traversal.axes, [axis(2, 12, 1), axis(12, 1, 2)]);
     }
 
     #[test]
     fn a_reversed_output_is_walked_from_its_far_end() {
-        let walk = Walk::new(vec![axis(5, 2, -1)]);
-        assert_eq!((walk.axes, walk.input_start, walk.output_start), (vec![axis(5, -2, 1)], 8, -4));
+        let traversal = Traversal::new(vec![axis(5, 2, -1)]);
+        assert_eq!(
+            (traversal.axes, traversal.input_start, traversal.output_start),
+            (vec![axis(5, -2, 1)], 8, -4)
+        );
     }
 }

@@ -1,19 +1,19 @@
 //! One array's change of layout and type.
 
-use super::{Axis, Walk};
-use crate::view::Expected;
+use super::{Axis, Traversal};
+use crate::problem::Expected;
 use crate::{ElementType, Error, Layout, Result};
 
 /// One array's change of layout and type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Job {
+pub(crate) struct Conversion {
     pub input: Layout,
     pub from: ElementType,
     pub output: Layout,
     pub to: ElementType,
 }
 
-impl Job {
+impl Conversion {
     pub fn check(&self) -> Result<()> {
         self.input.check_input(self.from)?;
         self.expected_output().check_output()?;
@@ -31,9 +31,9 @@ impl Job {
         self.input.is_empty()
     }
 
-    /// The job must be checked, and not empty.
-    pub fn walk(&self) -> Walk {
-        Walk::new(self.axes())
+    /// The conversion must be checked, and not empty.
+    pub fn traversal(&self) -> Traversal {
+        Traversal::new(self.axes())
     }
 
     /// The type that preprocessing computes in.

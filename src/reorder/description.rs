@@ -1,6 +1,6 @@
 //! A reorder as the caller describes it.
 
-use super::Job;
+use super::Conversion;
 use crate::{ElementType, Layout, Result};
 
 /// A copy of an array into another layout and type, with optional preprocessing on the way. It holds no
@@ -29,7 +29,7 @@ use crate::{ElementType, Layout, Result};
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Reorder {
-    pub(super) job: Job,
+    pub(super) conversion: Conversion,
     pub(super) arrays: usize,
     pub(super) axis: Option<usize>,
     pub(super) demean: bool,
@@ -45,8 +45,8 @@ impl Reorder {
     /// Element `[i, j, ...]` of the input becomes element `[i, j, ...]` of the output, so the layouts must
     /// have one shape. The input may have strides of 0. The output's padding is never written.
     pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
-        let job = Job { input, from, output, to };
-        Self { job, arrays: 1, axis: None, demean: false, scale: None, taps: None, counts: false }
+        let conversion = Conversion { input, from, output, to };
+        Self { conversion, arrays: 1, axis: None, demean: false, scale: None, taps: None, counts: false }
     }
 
     /// From [`Layout::strided`] to [`Layout::interleaved`]: `batch` channels of `n` samples, one after
@@ -114,11 +114,11 @@ impl Reorder {
 
     /// Where the input's elements lie.
     pub fn input_layout(&self) -> Layout {
-        self.job.input
+        self.conversion.input
     }
 
     /// Where the output's elements lie, with its axes in the input's order.
     pub fn output_layout(&self) -> Layout {
-        self.job.output
+        self.conversion.output
     }
 }

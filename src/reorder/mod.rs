@@ -8,8 +8,8 @@ mod gain;
 mod plan;
 mod spec;
 
-pub(crate) use axes::{Axis, Walk};
-pub(crate) use conversion::Job;
+pub(crate) use axes::{Axis, Traversal};
+pub(crate) use conversion::Conversion;
 pub use description::Reorder;
 pub(crate) use gain::Gain;
 pub use plan::ReorderPlan;

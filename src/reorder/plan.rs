@@ -58,7 +58,7 @@ impl<D: Device> ReorderPlan<D> {
     pub fn run_means(&mut self, input: &(impl Buffer<D> + ?Sized)) -> Result<()> {
         self.check_demeans()?;
         self.check_count("inputs", 1)?;
-        let inputs = vec![input.as_input().bind(&self.spec.job.expected_input())?];
+        let inputs = vec![input.as_input().bind(&self.spec.conversion.expected_input())?];
         self.start(&ReorderBuffers { inputs, outputs: Vec::new() })
     }
 
@@ -117,7 +117,7 @@ impl<D: Device> ReorderPlan<D> {
     ) -> Result<ReorderBuffers<D>> {
         self.check_count("inputs", inputs.len())?;
         self.check_count("outputs", outputs.len())?;
-        let (from, to) = (self.spec.job.expected_input(), self.spec.job.expected_output());
+        let (from, to) = (self.spec.conversion.expected_input(), self.spec.conversion.expected_output());
         Ok(ReorderBuffers {
             inputs: inputs.iter().map(|input| input.as_input().bind(&from)).collect::<Result<_>>()?,
             outputs: outputs.iter_mut().map(|output| output.as_output().bind(&to)).collect::<Result<_>>()?,
@@ -134,7 +134,7 @@ impl<D: Device> ReorderPlan<D> {
     }
 
     fn start(&mut self, buffers: &ReorderBuffers<D>) -> Result<()> {
-        if !self.spec.job.is_empty() {
+        if !self.spec.conversion.is_empty() {
             // SAFETY: both callers have just bound the buffers to this spec, from borrows that outlive them.
             unsafe { self.engine.run(&self.spec, buffers)? };
         }
@@ -168,9 +168,15 @@ impl<D: Device> ReorderPlan<D> {
 
 impl<D: Device> fmt::Display for ReorderPlan<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ReorderSpec { job, arrays, scale, .. } = &self.spec;
-        write!(f, "{arrays} x {:?} from {} {:?}", job.input.shape(), job.from, job.input.strides())?;
-        write!(f, " to {} {:?}", job.to, job.output.strides())?;
+        let ReorderSpec { conversion, arrays, scale, .. } = &self.spec;
+        write!(
+            f,
+            "{arrays} x {:?} from {} {:?}",
+            conversion.input.shape(),
+            conversion.from,
+            conversion.input.strides()
+        )?;
+        write!(f, " to {} {:?}", conversion.to, conversion.output.strides())?;
         if self.spec.demeans() {
             write!(f, ", less the mean")?;
         }

@@ -1,6 +1,6 @@
 //! A `Reorder` that has been checked.
 
-use super::{Axis, Gain, Job, Reorder};
+use super::{Axis, Conversion, Gain, Reorder};
 use crate::{Error, Result};
 
 /// The steps that need to know channels from samples.
@@ -15,8 +15,8 @@ pub(crate) struct Preprocessing {
 }
 
 impl Preprocessing {
-    fn new(job: &Job, axis: usize, demean: bool, taps: usize) -> Self {
-        let mut channels = job.axes();
+    fn new(conversion: &Conversion, axis: usize, demean: bool, taps: usize) -> Self {
+        let mut channels = conversion.axes();
         let samples = channels.remove(axis);
         channels.iter_mut().rev().fold(1, |stride, axis| {
             axis.mean = stride;
@@ -44,7 +44,7 @@ impl Preprocessing {
 /// What a backend needs to know of a [`Reorder`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct ReorderSpec {
-    pub(crate) job: Job,
+    pub(crate) conversion: Conversion,
     pub(crate) arrays: usize,
     pub(crate) scale: Option<f64>,
     pub(crate) preprocessing: Option<Preprocessing>,
@@ -55,8 +55,8 @@ pub struct ReorderSpec {
 
 impl ReorderSpec {
     pub(crate) fn new(reorder: &Reorder) -> Result<Self> {
-        let &Reorder { job, arrays, axis, demean, scale, ref taps, counts } = reorder;
-        job.check()?;
+        let &Reorder { conversion, arrays, axis, demean, scale, ref taps, counts } = reorder;
+        conversion.check()?;
         if arrays == 0 {
             return Err(Error::invalid("a reorder needs at least one array"));
         }
@@ -68,17 +68,17 @@ impl ReorderSpec {
         check_finite("the scale", scale.as_slice())?;
         check_finite("every tap", taps.as_deref().unwrap_or_default())?;
         let has_channels = demean || taps.is_some();
-        if (has_channels || scale.is_some()) && (job.to.is_integer() || job.to.is_complex()) {
-            let to = job.to;
+        if (has_channels || scale.is_some()) && (conversion.to.is_integer() || conversion.to.is_complex()) {
+            let to = conversion.to;
             return Err(Error::invalid(format!("preprocessing gives f16, bf16, f32 or f64, not {to}")));
         }
-        let along = axis.unwrap_or(job.input.shape().len().saturating_sub(1));
+        let along = axis.unwrap_or(conversion.input.shape().len().saturating_sub(1));
         if has_channels || axis.is_some() {
-            job.input.extent(along)?;
+            conversion.input.extent(along)?;
         }
         let taps = taps.as_ref().map_or(0, Vec::len);
-        let preprocessing = has_channels.then(|| Preprocessing::new(&job, along, demean, taps));
-        let spec = Self { job, arrays, scale, preprocessing, counts, weight_exponent: 0 };
+        let preprocessing = has_channels.then(|| Preprocessing::new(&conversion, along, demean, taps));
+        let spec = Self { conversion, arrays, scale, preprocessing, counts, weight_exponent: 0 };
         match spec.means_per_array().checked_mul(arrays) {
             Some(means) if means <= isize::MAX as usize / size_of::<f64>() => Ok(spec),
             _ => Err(Error::SizeOverflow { shape: vec![arrays, spec.means_per_array()] }),
@@ -93,7 +93,7 @@ impl ReorderSpec {
     /// The scale, and whatever undoes the headroom and the shrinking of the taps.
     pub(crate) fn gain(&self) -> Gain {
         let exponent = self.weight_exponent + i32::from(self.demeans());
-        Gain::new(self.scale.unwrap_or(1.0), exponent, self.job.arithmetic())
+        Gain::new(self.scale.unwrap_or(1.0), exponent, self.conversion.arithmetic())
     }
 
     /// 0 unless the means are subtracted.

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::cuda::driver::compile::cache_folder;
+use crate::cuda::driver::cache_folder;
 use crate::cuda::solve::estimate::{self, Estimate};
 use crate::problem::Spec;
 use crate::{Error, Gpu, Plan, Problem, Result, Strategy};

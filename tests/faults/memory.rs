@@ -36,11 +36,15 @@ fn scratch_for_the_longest_system_does_not_wrap_on_the_cpu() {
 #[ignore = "needs a GPU"]
 fn the_longest_system_and_the_largest_batch_are_refused_and_do_not_wrap() {
     let refusal = |n, batch| {
-        let endless = Problem::<f64>::new(Layout::strided(n, batch)).with_type(Operand::ALL, ElementType::F32);
+        let endless =
+            Problem::<f64>::new(Layout::strided(n, batch)).with_type(Operand::ALL, ElementType::F32);
         Gpu::new(0).unwrap().plan(&endless.periodic().with_accuracy(Accuracy::Pivoted)).unwrap_err()
     };
     let (long, many) = (refusal((1 << 60) - 1, 1), refusal(7, 1 << 57));
-    assert!(matches!(long, Error::Unsupported { .. }) && long.to_string().contains("too many rows"), "{long}");
+    assert!(
+        matches!(long, Error::Unsupported { .. }) && long.to_string().contains("too many rows"),
+        "{long}"
+    );
     assert!(matches!(many, Error::OutOfMemory { bytes, .. } if bytes > 1 << 56), "{many}");
 }
 

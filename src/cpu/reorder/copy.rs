@@ -7,7 +7,7 @@ use super::overflows::Overflows;
 use super::read::read_block;
 use super::transpose::move_block;
 use crate::cpu::prefetch::CACHE_LINE;
-use crate::reorder::{Axis, Walk};
+use crate::reorder::{Axis, Traversal};
 
 /// Threads take tiles in batches of about this many elements, so that small arrays wake none.
 pub(super) const ELEMENTS_PER_TASK: usize = 1 << 16;
@@ -60,10 +60,10 @@ impl Tiles {
 }
 
 /// # Safety
-/// `input` must be readable and `output` writable over the walk, and they must not meet.
-pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place, overflows: Overflows) {
-    let (input, output) = (input.offset(walk.input_start), output.offset(walk.output_start));
-    let (written, read, others) = fastest_axes(walk);
+/// `input` must be readable and `output` writable over the traversal, and they must not meet.
+pub(super) unsafe fn copy(traversal: &Traversal, input: Place, output: Place, overflows: Overflows) {
+    let (input, output) = (input.offset(traversal.input_start), output.offset(traversal.output_start));
+    let (written, read, others) = fastest_axes(traversal);
     let direct = written.output == 1 && (written.input == 1 || read.extent == 1);
     let elements = TILE_BYTES / output.element.size();
     let side = if direct { elements } else { (1 << (elements.ilog2() / 2)).max(elements / read.extent) };
@@ -73,7 +73,7 @@ pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place, overflows: O
         let from = input.offset(offsets[0]).block(read.input, written.input);
         let to = output.offset(offsets[1]).block(read.output, written.output);
         let [rows, columns] = shape;
-        // SAFETY: the tile is part of the walk, and no other tile has any of its outputs.
+        // SAFETY: the tile is part of the traversal, and no other tile has any of its outputs.
         unsafe {
             if direct {
                 return read_block(from, to, shape, gathered, overflows);
@@ -91,19 +91,24 @@ pub(super) unsafe fn copy(walk: &Walk, input: Place, output: Place, overflows: O
 /// Copies elements unchanged, on all threads.
 ///
 /// # Safety
-/// `from` must be readable and `to` writable over the walk. Both must be aligned, and they must not meet.
+/// `from` must be readable and `to` writable over the traversal. Both must be aligned, and they must not meet.
 #[cfg(feature = "cuda")]
-pub(crate) unsafe fn copy_along(walk: &Walk, element: crate::ElementType, from: *mut u8, to: *mut u8) {
+pub(crate) unsafe fn copy_along(
+    traversal: &Traversal,
+    element: crate::ElementType,
+    from: *mut u8,
+    to: *mut u8,
+) {
     // SAFETY: the caller's promise.
-    unsafe { copy(walk, Place::new(from, element), Place::new(to, element), Overflows::default()) }
+    unsafe { copy(traversal, Place::new(from, element), Place::new(to, element), Overflows::default()) }
 }
 
 /// The output's fastest axis, the input's fastest among the rest, and the others.
-fn fastest_axes(walk: &Walk) -> (Axis, Axis, Vec<Axis>) {
-    let mut others = walk.axes[1..].to_vec();
+fn fastest_axes(traversal: &Traversal) -> (Axis, Axis, Vec<Axis>) {
+    let mut others = traversal.axes[1..].to_vec();
     let fastest = (0..others.len()).min_by_key(|&axis| others[axis].input.unsigned_abs().wrapping_sub(1));
     let read = fastest.map_or(Axis::UNIT, |axis| others.remove(axis));
-    (walk.axes[0], read, others)
+    (traversal.axes[0], read, others)
 }
 
 /// Long rows get a line of padding, so that a column spreads over the cache's sets.

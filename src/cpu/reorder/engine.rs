@@ -26,22 +26,22 @@ impl CpuReorder {
 
 impl ReorderEngine<Cpu> for CpuReorder {
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Cpu>) -> Result<()> {
-        let (job, count) = (&spec.job, spec.means_per_array());
+        let (conversion, count) = (&spec.conversion, spec.means_per_array());
         let overflows = Overflows(spec.counts.then_some(&self.overflows));
         for (array, input) in buffers.inputs.iter().enumerate() {
-            let input = Place::new(input.origin_pointer().0, job.from);
+            let input = Place::new(input.origin_pointer().0, conversion.from);
             let means = &mut self.means[array * count..][..count];
             if let Some(steps) = spec.preprocessing.as_ref().filter(|steps| steps.demean) {
                 // SAFETY: the caller bound the input to the spec that `steps` came from.
                 unsafe { means::find(steps, input, means)? };
             }
             let Some(output) = buffers.outputs.get(array) else { continue };
-            let output = Place::new(output.origin_pointer().0, job.to);
+            let output = Place::new(output.origin_pointer().0, conversion.to);
             let values = filter::Values { means, weights: &self.weights, overflows };
             // SAFETY: both are bound to the spec, and the output's exclusive borrow keeps them apart.
             unsafe {
-                match (spec.preprocessing.is_some() || spec.scale.is_some(), job.arithmetic()) {
-                    (false, _) => copy::copy(&job.walk(), input, output, overflows),
+                match (spec.preprocessing.is_some() || spec.scale.is_some(), conversion.arithmetic()) {
+                    (false, _) => copy::copy(&conversion.traversal(), input, output, overflows),
                     (true, ElementType::F32) => filter::filter::<f32>(spec, &values, input, output),
                     (true, _) => filter::filter::<f64>(spec, &values, input, output),
                 }

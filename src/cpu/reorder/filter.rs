@@ -44,9 +44,10 @@ pub(super) unsafe fn filter<T: Element + Float>(
     let (samples, channels, input, output) = match &spec.preprocessing {
         Some(steps) => (steps.samples, steps.channels.clone(), input, output),
         None => {
-            let walk = spec.job.walk();
-            let (input, output) = (input.offset(walk.input_start), output.offset(walk.output_start));
-            let mut axes = walk.axes;
+            let traversal = spec.conversion.traversal();
+            let (input, output) =
+                (input.offset(traversal.input_start), output.offset(traversal.output_start));
+            let mut axes = traversal.axes;
             let longest = (0..axes.len()).max_by_key(|&axis| axes[axis].extent).unwrap_or(0);
             let samples = axes.remove(longest);
             axes.push(Axis::UNIT);

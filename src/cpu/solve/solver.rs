@@ -11,8 +11,8 @@ use crate::cpu::device::Cpu;
 use crate::device::Solver;
 use crate::error::try_vec;
 use crate::factored::Diagnosis;
+use crate::problem::Bound;
 use crate::problem::{Matrices, Operands, Spec};
-use crate::view::Bound;
 use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
 
 #[derive(Default)]

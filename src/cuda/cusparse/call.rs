@@ -5,12 +5,11 @@ use std::fmt;
 use super::raw;
 use super::routine::Shape;
 use crate::cuda::Gpu;
-use crate::cuda::memory::access::Access;
-use crate::cuda::memory::scratch::Scratch;
-use crate::view::Expected;
+use crate::cuda::memory::{Access, Scratch};
+use crate::problem::Expected;
 use crate::{ElementType, Result, View, ViewMut};
 
-pub(super) struct Call {
+pub(super) struct BareRoutine {
     gpu: Gpu,
     element: ElementType,
     shape: Shape,
@@ -23,7 +22,7 @@ pub(super) enum Diagonal<'a> {
     Overwritten(ViewMut<'a, Gpu>),
 }
 
-impl Call {
+impl BareRoutine {
     /// `element` is that of a `Scalar`.
     pub fn new(gpu: &Gpu, element: ElementType, shape: Shape) -> Result<Self> {
         gpu.enter()?;
@@ -47,20 +46,20 @@ impl Call {
             // SAFETY: the views' borrows outlast this call, and so `access`.
             *address = unsafe {
                 match diagonal {
-                    Diagonal::Kept(view) => access.read(&view.bind(&expected)?)?,
-                    Diagonal::Overwritten(view) => access.write(&view.bind(&expected)?)?,
+                    Diagonal::Kept(view) => access.origin(&view.bind(&expected)?, false)?,
+                    Diagonal::Overwritten(view) => access.origin(&view.bind(&expected)?, true)?,
                 }
             };
         }
         // SAFETY: as above. Every array now fits the shape, and those that the routine may write are exclusive.
         unsafe {
-            arrays[3] = access.write(&x.bind(&Expected { array: "x", layout, element })?)?;
+            arrays[3] = access.origin(&x.bind(&Expected { array: "x", layout, element })?, true)?;
             raw::enqueue(gpu.context(), stream, element, self.shape, arrays, self.scratch.address())
         }
     }
 }
 
-impl fmt::Debug for Call {
+impl fmt::Debug for BareRoutine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.shape.fmt(f)
     }

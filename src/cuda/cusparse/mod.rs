@@ -32,45 +32,51 @@ mod routine;
 
 use std::marker::PhantomData;
 
-use call::{Call, Diagonal};
+use call::{BareRoutine, Diagonal};
 pub use routine::Algorithm;
 pub(crate) use routine::{Routine, Shape};
 
 use super::Gpu;
 use crate::{Buffer, BufferMut, Result, Scalar};
 
+macro_rules! solve_keeping_the_matrix {
+    () => {
+        /// Queues the solve. `x` holds the right-hand sides, and then the answers.
+        pub fn solve(
+            &mut self,
+            dl: &(impl Buffer<Gpu> + ?Sized),
+            d: &(impl Buffer<Gpu> + ?Sized),
+            du: &(impl Buffer<Gpu> + ?Sized),
+            x: &mut (impl BufferMut<Gpu> + ?Sized),
+        ) -> Result<()> {
+            self.0.solve([dl.as_input(), d.as_input(), du.as_input()].map(Diagonal::Kept), x.as_output())
+        }
+
+        /// The device memory that this holds.
+        pub fn scratch_bytes(&self) -> usize {
+            self.0.scratch_bytes()
+        }
+    };
+}
+
 /// `gtsv2StridedBatch`: systems one after another, solved without pivoting.
 #[derive(Debug)]
-pub struct StridedBatch<T>(Call, PhantomData<T>);
+pub struct StridedBatch<T>(BareRoutine, PhantomData<T>);
 
 impl<T: Scalar> StridedBatch<T> {
     /// For `batch` systems of `n >= 3` rows, with all four arrays in
     /// [`Layout::padded(n, batch, batch_stride)`](crate::Layout::padded).
     pub fn new(gpu: &Gpu, n: usize, batch: usize, batch_stride: usize) -> Result<Self> {
         let shape = Shape::new(Routine::Strided, n, batch, batch_stride)?;
-        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
+        Ok(Self(BareRoutine::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
-    /// Queues the solve. `x` holds the right-hand sides, and then the answers.
-    pub fn solve(
-        &mut self,
-        dl: &(impl Buffer<Gpu> + ?Sized),
-        d: &(impl Buffer<Gpu> + ?Sized),
-        du: &(impl Buffer<Gpu> + ?Sized),
-        x: &mut (impl BufferMut<Gpu> + ?Sized),
-    ) -> Result<()> {
-        self.0.solve([dl.as_input(), d.as_input(), du.as_input()].map(Diagonal::Kept), x.as_output())
-    }
-
-    /// The device memory that this holds.
-    pub fn scratch_bytes(&self) -> usize {
-        self.0.scratch_bytes()
-    }
+    solve_keeping_the_matrix!();
 }
 
 /// `gtsvInterleavedBatch`: systems side by side. It destroys the matrix.
 #[derive(Debug)]
-pub struct InterleavedBatch<T>(Call, PhantomData<T>);
+pub struct InterleavedBatch<T>(BareRoutine, PhantomData<T>);
 
 impl<T: Scalar> InterleavedBatch<T> {
     /// For `batch` systems of `n` rows, with all four arrays in
@@ -78,7 +84,7 @@ impl<T: Scalar> InterleavedBatch<T> {
     /// writes past the end of `x`.
     pub fn new(gpu: &Gpu, algorithm: Algorithm, n: usize, batch: usize) -> Result<Self> {
         let shape = Shape::new(Routine::Interleaved(algorithm), n, batch, n)?;
-        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
+        Ok(Self(BareRoutine::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
     /// Queues the solve. `x` holds the right-hand sides, and then the answers. Any of the diagonals may hold
@@ -102,7 +108,7 @@ impl<T: Scalar> InterleavedBatch<T> {
 
 /// `gtsv2` or `gtsv2_nopivot`: one matrix, and one right-hand side or many.
 #[derive(Debug)]
-pub struct Gtsv2<T>(Call, PhantomData<T>);
+pub struct Gtsv2<T>(BareRoutine, PhantomData<T>);
 
 impl<T: Scalar> Gtsv2<T> {
     /// `gtsv2`, which pivots. Each diagonal has `n >= 3` entries, and the right-hand sides are in
@@ -117,22 +123,8 @@ impl<T: Scalar> Gtsv2<T> {
     }
 
     fn of(gpu: &Gpu, shape: Shape) -> Result<Self> {
-        Ok(Self(Call::new(gpu, T::TYPE, shape)?, PhantomData))
+        Ok(Self(BareRoutine::new(gpu, T::TYPE, shape)?, PhantomData))
     }
 
-    /// Queues the solve. `x` holds the right-hand sides, and then the answers.
-    pub fn solve(
-        &mut self,
-        dl: &(impl Buffer<Gpu> + ?Sized),
-        d: &(impl Buffer<Gpu> + ?Sized),
-        du: &(impl Buffer<Gpu> + ?Sized),
-        x: &mut (impl BufferMut<Gpu> + ?Sized),
-    ) -> Result<()> {
-        self.0.solve([dl.as_input(), d.as_input(), du.as_input()].map(Diagonal::Kept), x.as_output())
-    }
-
-    /// The device memory that this holds.
-    pub fn scratch_bytes(&self) -> usize {
-        self.0.scratch_bytes()
-    }
+    solve_keeping_the_matrix!();
 }

@@ -8,10 +8,7 @@ use cudarc::driver::CudaContext;
 use super::card::Card;
 use super::compile::{self, Family, Source, Target};
 use super::cusparse::SharedHandle;
-use super::error::OrError;
-use super::kernel::{Kernel, Launch};
-use super::release::make_current;
-use super::{Library, Limits};
+use super::{Kernel, Launch, Library, Limits, OrError, make_current};
 use crate::{Error, Result};
 
 /// A device with its loaded kernels. Whoever queues work must keep it alive until that work has finished.

@@ -3,16 +3,16 @@
 use std::ffi::CString;
 use std::sync::Arc;
 
-use bytemuck::{NoUninit, Pod, Zeroable};
+use bytemuck::NoUninit;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use cudarc::driver::{CudaContext, result};
 
-use super::compile::mirror::mirror;
 use super::error::OrError;
+use super::mirrored;
 use super::release::{make_current, release};
 use super::{Library, Limits, Version, launch};
 use crate::Result;
-pub(crate) use launch::Launch;
+use launch::Launch;
 
 pub(crate) const WARP: usize = 32;
 /// Bytes in the widest access. Mirrors kernels/integer.cuh.
@@ -117,15 +117,14 @@ impl Drop for Module {
     }
 }
 
-/// Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in kernels/integer.cuh.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Divisor {
-    value: u32,
-    multiplier: u32,
-    shift: u32,
+mirrored! {
+    /// Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in kernels/integer.cuh.
+    pub(crate) struct Divisor {
+        value: u32,
+        multiplier: u32,
+        shift: u32,
+    }
 }
-mirror!(Divisor: value, multiplier, shift);
 
 impl Divisor {
     /// `value` must be from 1 to 2^31.

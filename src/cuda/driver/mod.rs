@@ -2,14 +2,26 @@
 
 mod card;
 pub(crate) mod compile;
-pub(crate) mod context;
+mod context;
 pub(crate) mod cusparse;
-pub(crate) mod error;
-pub(crate) mod kernel;
+mod error;
+mod kernel;
 mod launch;
 pub(crate) mod library;
-pub(crate) mod limits;
-pub(crate) mod release;
+mod limits;
+mod release;
+mod stream;
 
+pub(crate) use crate::mirrored::mirrored;
+#[cfg(test)]
+pub(crate) use compile::assert_compiles;
+pub(crate) use compile::mirror::{holds, same_layout, same_value, same_values};
+pub(crate) use compile::{Family, Source, cache_folder};
+pub(crate) use context::Context;
+pub(crate) use error::OrError;
+pub(crate) use kernel::{Divisor, Kernel, LINE, SECTOR, VECTOR_BYTES, WARP};
+pub(crate) use launch::Launch;
 use library::{Library, Version};
-use limits::Limits;
+pub(crate) use limits::Limits;
+pub(crate) use release::{OwnedSlice, make_current, release};
+pub(crate) use stream::PrivateStream;

@@ -10,10 +10,8 @@ use cudarc::driver::{CudaStream, DriverError};
 
 use super::reorder::ReorderOrigins;
 use super::{Gpu, GraphBuffer};
-use crate::cuda::driver::error::OrError;
-use crate::cuda::memory::access::{Access, Located};
-use crate::cuda::memory::handle::{Memory, replaced};
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::OrError;
+use crate::cuda::memory::{Access, Located, Memory, Scratch, replaced};
 use crate::factored::Factors;
 use crate::{Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal};
 use capture::Executable;
@@ -142,10 +140,10 @@ impl<'a> GraphBuilder<'a> {
         inputs: &[&'a impl Buffer<Gpu>],
         outputs: &[&'a GraphBuffer<impl BufferMut<Gpu> + Send>],
     ) -> Result<()> {
-        self.check_stream(plan.engine.gpu())?;
+        self.check_stream(&plan.engine.gpu)?;
         let mut outputs: Vec<_> = outputs.iter().map(|output| output.as_shared_output()).collect();
         let buffers = plan.bind(inputs, &mut outputs)?;
-        if !plan.spec.job.is_empty() {
+        if !plan.spec.conversion.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
             let origins = self.resolve(|access| unsafe { ReorderOrigins::new(access, &buffers) })?;
             // SAFETY: the buffers were bound to this spec, and the rest is promised to `enqueue`.
@@ -153,7 +151,7 @@ impl<'a> GraphBuilder<'a> {
                 plan.engine.enqueue(stream.cu_stream(), &plan.spec, &origins)
             }));
         }
-        self.results.push(plan.engine.means_on_device());
+        self.results.push(&plan.engine.means);
         self.has_run.push(&plan.has_run);
         Ok(())
     }
@@ -177,7 +175,7 @@ impl<'a> GraphBuilder<'a> {
             for (origin, view) in origins.iter_mut().zip(buffers.map(Buffer::as_input)) {
                 let offset = view.layout().filter(|layout| !layout.is_empty()).map_or(0, |own| own.offset());
                 // SAFETY: the buffers are borrowed for `'a`.
-                *origin = unsafe { access.start_of("a custom step's buffer", view.handle())? }
+                *origin = unsafe { access.start_of("a custom step's buffer", view.handle(), false)? }
                     + (offset * view.element().size()) as u64;
             }
             Ok(())
@@ -245,7 +243,7 @@ impl<'a> GraphBuilder<'a> {
         self.gpu.enter()?;
         let mut access = Access::new(&self.gpu);
         let origins = check(&mut access)?;
-        for buffer in access.buffers() {
+        for buffer in &access.buffers {
             if self.buffers.iter().all(|known| (known.handle, known.start) != (buffer.handle, buffer.start)) {
                 self.buffers.push(*buffer);
             }
@@ -277,7 +275,7 @@ impl Graph<'_> {
         results.iter().try_for_each(|result| access.write_own(result))?;
         for &Located { handle, array, start } in buffers {
             // SAFETY: the graph borrows its buffers.
-            if unsafe { access.start_of(array, handle)? } != start {
+            if unsafe { access.start_of(array, handle, false)? } != start {
                 return Err(replaced(array));
             }
         }

@@ -9,8 +9,8 @@ use super::events::record;
 use super::transfer::{Piece, Rectangle, Transfer};
 use crate::cpu::reorder::copy_along;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
-use crate::reorder::Walk;
+use crate::cuda::driver::OrError;
+use crate::reorder::Traversal;
 use crate::{ElementType, Result};
 
 /// About the pieces of a chunk, so that the host fills stages while earlier ones are on their way.
@@ -138,14 +138,14 @@ impl<'a> Copier<'a> {
         Ok((stage, staged))
     }
 
-    /// While this thread waits for rayon's others it may take up another of the caller's jobs, on another GPU. So
+    /// While this thread waits for rayon's others it may take up another of the caller's conversions, on another GPU. So
     /// the context is made current again.
     ///
     /// # Safety
     /// As for `copy_along`.
     unsafe fn copy_on_host(
         &self,
-        walk: &Walk,
+        traversal: &Traversal,
         element: ElementType,
         from: *mut u8,
         to: *mut u8,
@@ -153,7 +153,7 @@ impl<'a> Copier<'a> {
         // SAFETY: the caller's promise, and the context lives as long as the `Gpu`. cudarc's own call could fail
         // without binding it, on an error left by another thread.
         unsafe {
-            copy_along(walk, element, from, to);
+            copy_along(traversal, element, from, to);
             result::ctx::set_current(self.stages.gpu.stream().context().cu_ctx()).or_error()
         }
     }

@@ -4,7 +4,7 @@ use cudarc::driver::sys::{CUevent_wait_flags, CUstream};
 use cudarc::driver::{CudaEvent, result};
 
 use crate::Result;
-use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::OrError;
 
 /// # Safety
 /// The stream must be alive, and of the event's context.

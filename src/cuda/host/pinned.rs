@@ -9,9 +9,8 @@ use cudarc::driver::sys::{self, CUmemorytype, CUpointer_attribute as Attribute, 
 use cudarc::driver::{CudaContext, result};
 
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::release::release;
-use crate::view::Bound;
+use crate::cuda::driver::{OrError, release};
+use crate::problem::Bound;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Cpu, Element, Error, HostBuffer, Result, View, ViewMut};
 

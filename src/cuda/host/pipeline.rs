@@ -1,11 +1,8 @@
 //! Chunks through the device. One stream brings the inputs of the next, while the `Gpu`'s own solves a chunk and
 //! sends its answers back.
 
-use std::sync::Arc;
-
-use cudarc::driver::result::stream::StreamKind;
 use cudarc::driver::sys::CUstream;
-use cudarc::driver::{CudaContext, CudaEvent, result};
+use cudarc::driver::{CudaEvent, result};
 use rayon::prelude::*;
 
 use super::chunks::{Chunks, Form};
@@ -17,21 +14,21 @@ use super::transfer::Transfer;
 use crate::Operand::{Rhs, Solution};
 use crate::cpu::HostPointer;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::release::release;
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::{OrError, PrivateStream};
+use crate::cuda::memory::Scratch;
 use crate::cuda::solve::{GpuSolver, Origins};
 use crate::device::Solver;
 use crate::error::try_vec;
+use crate::problem::Bound;
 use crate::problem::{Operands, Spec};
-use crate::view::Bound;
 use crate::{Accuracy, Device, Error, Operand, Result, Statuses, Strategy};
 
 const SLOTS: usize = 2;
 
 pub(super) struct Pipeline {
     gpu: Gpu,
-    upload: UploadStream,
+    /// The stream that inputs arrive on.
+    upload: PrivateStream,
     device: ChunkBuffers,
     stages: Stages,
     /// The status of each system, and the repairs in each chunk. Both are empty if the plan is unchecked.
@@ -58,7 +55,8 @@ struct Slot {
 impl Pipeline {
     /// The spec must not be empty.
     pub fn new(gpu: &Gpu, spec: &Spec, device_bytes: usize) -> Result<Self> {
-        let upload = UploadStream::new(gpu)?;
+        gpu.enter()?;
+        let upload = PrivateStream::new(gpu.stream().context())?;
         let (mut systems, mut slots) = (Chunks::best_size(spec), SLOTS);
         let device = loop {
             match ChunkBuffers::new(gpu, Chunks::new(spec, systems)?, slots, device_bytes) {
@@ -84,7 +82,7 @@ impl Pipeline {
     pub unsafe fn solve(&mut self, buffers: &Operands<Bound<HostPointer>>) -> Result<()> {
         // The slots were allocated in the order of this stream, and the upload stream knows nothing of that.
         self.gpu.synchronize()?;
-        let (main, upload) = (self.gpu.stream().cu_stream(), self.upload.stream);
+        let (main, upload) = (self.gpu.stream().cu_stream(), self.upload.cu_stream());
         let places = buffers
             .map(|_, buffer| HostPlace { address: buffer.origin_pointer().0, is_pinned: is_pinned(buffer) })
             .with_rhs();
@@ -185,35 +183,6 @@ impl Slot {
 
     fn origins(&self) -> Origins {
         self.arrays.map(|_, array| array.address()).with_rhs()
-    }
-}
-
-/// The stream that inputs arrive on. One made through cudarc would turn on its event tracking for the caller's
-/// whole context, which slows every launch.
-struct UploadStream {
-    context: Arc<CudaContext>,
-    stream: CUstream,
-}
-
-// SAFETY: the driver's handles may be used from any thread once their context is current.
-unsafe impl Send for UploadStream {}
-// SAFETY: as above.
-unsafe impl Sync for UploadStream {}
-
-impl UploadStream {
-    fn new(gpu: &Gpu) -> Result<Self> {
-        gpu.enter()?;
-        let stream = result::stream::create(StreamKind::NonBlocking).or_error()?;
-        Ok(Self { context: gpu.stream().context().clone(), stream })
-    }
-}
-
-impl Drop for UploadStream {
-    fn drop(&mut self) {
-        release(&self.context, || {
-            // SAFETY: the stream is alive, and is not used again.
-            let _ = unsafe { result::stream::destroy(self.stream) };
-        });
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::boxes::Boxes;
 use crate::ElementType;
-use crate::reorder::{Axis, Walk};
+use crate::reorder::{Axis, Traversal};
 
 /// A copy engine is slow on narrower rows, and the driver on smaller copies. Gathering on the host is sooner.
 const NARROWEST_ROW_BYTES: usize = 64;
@@ -36,7 +36,7 @@ pub(super) struct Piece {
 
 impl Transfer {
     pub fn new(element: ElementType, axes: Vec<Axis>) -> Self {
-        Self { element, axes: Walk::new(axes).axes }
+        Self { element, axes: Traversal::new(axes).axes }
     }
 
     pub fn contiguous(bytes: usize) -> Self {
@@ -47,12 +47,12 @@ impl Transfer {
         Axis::count(&self.axes) * self.element.size()
     }
 
-    pub fn walk_to_device(&self) -> Walk {
-        Walk::new(self.axes.clone())
+    pub fn walk_to_device(&self) -> Traversal {
+        Traversal::new(self.axes.clone())
     }
 
-    pub fn walk_to_host(&self) -> Walk {
-        Walk::new(
+    pub fn walk_to_host(&self) -> Traversal {
+        Traversal::new(
             self.axes.iter().map(|&axis| Axis { input: axis.output, output: axis.input, ..axis }).collect(),
         )
     }

@@ -10,10 +10,10 @@ use super::handle::{AnyBuffer, DeviceHandle, Memory};
 use super::loan::Loan;
 use super::scratch::Scratch;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::OrError;
 use crate::cuda::gpu::{check_not_capturing, is_per_thread};
+use crate::problem::Bound;
 use crate::problem::Operands;
-use crate::view::Bound;
 use crate::{Buffer, Error, Operand, Result};
 
 /// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
@@ -30,7 +30,7 @@ pub(crate) struct Access<'a> {
     loans: Vec<&'a Loan>,
     /// Released after the records, which borrow from what these lock.
     locks: Vec<MutexGuard<'a, AnyBuffer<'static>>>,
-    buffers: Vec<Located>,
+    pub buffers: Vec<Located>,
     overlaps: Overlaps,
 }
 
@@ -58,57 +58,23 @@ impl<'a> Access<'a> {
     /// The address of the buffer's element `[0, 0, ...]`.
     ///
     /// # Safety
-    /// The buffer must stay borrowed while `self` lives.
-    pub unsafe fn read(&mut self, buffer: &Bound<DeviceHandle>) -> Result<CUdeviceptr> {
+    /// The buffer must stay borrowed while `self` lives. If it is `written`, it must come from a `ViewMut`.
+    pub unsafe fn origin(&mut self, buffer: &Bound<DeviceHandle>, written: bool) -> Result<CUdeviceptr> {
         // SAFETY: the caller's promise.
-        let start = unsafe { self.start_of(buffer.array, buffer.handle)? };
-        self.overlaps.admit(start, buffer, false)
-    }
-
-    /// As `read`, for an output.
-    ///
-    /// # Safety
-    /// The buffer must come from a `ViewMut`, and stay borrowed while `self` lives.
-    pub unsafe fn write(&mut self, buffer: &Bound<DeviceHandle>) -> Result<CUdeviceptr> {
-        // SAFETY: the caller's promise.
-        let start = unsafe { self.start_of_output(buffer.array, buffer.handle)? };
-        self.overlaps.admit(start, buffer, true)
+        let start = unsafe { self.start_of(buffer.array, buffer.handle, written)? };
+        self.overlaps.admit(start, buffer, written)
     }
 
     /// Adds the buffers of a solve.
     ///
     /// # Safety
-    /// As for `read`, and as for `write` for the solution.
+    /// As for `origin`. The solution is written.
     pub unsafe fn origins(
         &mut self,
         buffers: &Operands<Bound<DeviceHandle>>,
     ) -> Result<Operands<CUdeviceptr>> {
         // SAFETY: the caller's promise.
-        buffers.try_map(|operand, buffer| unsafe {
-            if operand == Operand::Solution { self.write(buffer) } else { self.read(buffer) }
-        })
-    }
-
-    /// Where a buffer starts, with no check for overlap. A `GraphBuffer` may then be written; others only read.
-    ///
-    /// # Safety
-    /// As for `read`.
-    pub unsafe fn start_of(&mut self, array: &'static str, handle: DeviceHandle) -> Result<CUdeviceptr> {
-        // SAFETY: the caller's promise.
-        unsafe { self.add(array, handle, false) }
-    }
-
-    /// As `start_of`, for an output.
-    ///
-    /// # Safety
-    /// As for `write`.
-    pub unsafe fn start_of_output(
-        &mut self,
-        array: &'static str,
-        handle: DeviceHandle,
-    ) -> Result<CUdeviceptr> {
-        // SAFETY: the caller's promise.
-        unsafe { self.add(array, handle, true) }
+        buffers.try_map(|operand, buffer| unsafe { self.origin(buffer, operand == Operand::Solution) })
     }
 
     /// Adds scratch that the call writes, and that its plan may have lent out.
@@ -121,13 +87,11 @@ impl<'a> Access<'a> {
         Ok(())
     }
 
-    pub(crate) fn buffers(&self) -> &[Located] {
-        &self.buffers
-    }
-
+    /// Where a buffer starts, with no check for overlap. A `GraphBuffer` may always be written.
+    ///
     /// # Safety
-    /// As for `write` if `written`, and otherwise as for `read`.
-    unsafe fn add(
+    /// As for `origin`.
+    pub unsafe fn start_of(
         &mut self,
         array: &'static str,
         handle: DeviceHandle,
@@ -146,7 +110,7 @@ impl<'a> Access<'a> {
     }
 
     /// # Safety
-    /// As for `add`.
+    /// As for `origin`.
     unsafe fn wait_for(
         &mut self,
         array: &'static str,

@@ -8,8 +8,7 @@ use super::access::Access;
 use super::handle::tracked_view;
 use super::scratch::Scratch;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::release::OwnedSlice;
+use crate::cuda::driver::{OrError, OwnedSlice};
 use crate::error::check_copy_len;
 use crate::view::sealed::Sealed;
 use crate::{Buffer, BufferMut, Element, Error, Result, View, ViewMut};
@@ -60,7 +59,7 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
         // matters if it is pinned.
         unsafe {
-            let address = access.start_of_output("array", output.as_input().handle())?;
+            let address = access.start_of("array", output.as_input().handle(), true)?;
             result::memcpy_htod_async(address, values, stream).or_error()?;
         }
         drop(access);
@@ -74,7 +73,7 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it
         // outlives the wait.
         unsafe {
-            let address = access.start_of("array", self.as_input().handle())?;
+            let address = access.start_of("array", self.as_input().handle(), false)?;
             result::memcpy_dtoh_async(values, address, stream).or_error()?;
         }
         drop(access);

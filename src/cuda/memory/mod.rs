@@ -1,10 +1,18 @@
 //! Device memory: the caller's arrays, the checks that make them safe to launch on, and a plan's scratch.
 
-pub(crate) mod access;
-pub(crate) mod array;
-pub(crate) mod buffer;
-pub(crate) mod graph_buffer;
-pub(crate) mod handle;
+mod access;
+mod array;
+mod buffer;
+mod graph_buffer;
+mod handle;
 mod loan;
-pub(crate) mod regions;
-pub(crate) mod scratch;
+mod regions;
+mod scratch;
+
+pub(crate) use access::{Access, Located, Overlaps};
+pub use array::DeviceArray;
+pub use buffer::ForeignBuffer;
+pub use graph_buffer::GraphBuffer;
+pub(crate) use handle::{DeviceHandle, Memory, replaced};
+pub(crate) use regions::{ALIGNMENT, Allocation, Block, Region, Regions};
+pub(crate) use scratch::Scratch;

@@ -5,7 +5,7 @@ use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::scratch::Scratch;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::OrError;
 use crate::{Error, Result};
 
 /// That of the driver's allocations, which cuSPARSE relies on.

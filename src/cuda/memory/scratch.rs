@@ -4,8 +4,7 @@ use cudarc::driver::{CudaSlice, CudaView, DevicePtr, result};
 
 use super::loan::Loan;
 use crate::cuda::Gpu;
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::release::OwnedSlice;
+use crate::cuda::driver::{OrError, OwnedSlice};
 use crate::error::try_vec;
 use crate::{Error, Result};
 

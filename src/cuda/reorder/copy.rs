@@ -6,13 +6,10 @@ use super::parameters::{Arrays, Finish, MOST_ARRAYS};
 use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::Source;
-use crate::cuda::driver::context::Context;
-use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, SECTOR};
-use crate::reorder::Job;
+use crate::cuda::driver::{Context, Divisor, Kernel, Launch, Limits, SECTOR, Source};
+use crate::reorder::Conversion;
 
-/// Kernels for a list of jobs. Equal jobs share a launch.
+/// Kernels for a list of conversions. Equal conversions share a launch.
 pub(crate) struct Reorderer {
     groups: Vec<Group>,
     /// Two for each group, as its recipes are.
@@ -20,12 +17,12 @@ pub(crate) struct Reorderer {
 }
 
 struct Group {
-    job: Job,
-    /// Positions in the list of jobs.
+    conversion: Conversion,
+    /// Positions in the list of conversions.
     members: Vec<usize>,
-    /// Bytes from the input's and the output's origin to where their walks start.
+    /// Bytes from the input's and the output's origin to where their traversals start.
     starts: [i64; 2],
-    /// For any addresses, and for walks that start on sectors.
+    /// For any addresses, and for traversals that start on sectors.
     recipes: [Recipe; 2],
 }
 
@@ -36,7 +33,7 @@ pub(super) struct Extras {
     pub counts: bool,
 }
 
-/// How one job is launched.
+/// How one conversion is launched.
 pub(super) struct Recipe {
     pub source: Source,
     parameters: Parameters,
@@ -51,9 +48,9 @@ enum Parameters {
 }
 
 impl Recipe {
-    pub fn new(job: &Job, extras: Extras, aligned: bool, limits: &Limits) -> Self {
-        let walk = job.walk();
-        let recipe = match Tiles::new(job, &walk, aligned, limits) {
+    pub fn new(conversion: &Conversion, extras: Extras, aligned: bool, limits: &Limits) -> Self {
+        let traversal = conversion.traversal();
+        let recipe = match Tiles::new(conversion, &traversal, aligned, limits) {
             Some(Tiles { source, parameters, blocks, shared_bytes }) => Self {
                 source,
                 parameters: Parameters::Tile(Box::new(parameters)),
@@ -62,14 +59,14 @@ impl Recipe {
                 shared_bytes,
             },
             None => {
-                let (parameters, threads) = (Box::new(gather::Parameters::new(&walk)), gather::THREADS);
+                let (parameters, threads) = (Box::new(gather::Parameters::new(&traversal)), gather::THREADS);
                 let (source, blocks) =
                     (Source::new(&gather::FAMILY).constant("THREADS", threads), parameters.blocks(limits));
                 Self { source, parameters: Parameters::Gather(parameters), threads, blocks, shared_bytes: 0 }
             }
         };
-        let source = recipe.source.element("In", job.from).element("Out", job.to);
-        let source = source.element("Work", job.arithmetic()).constant("COUNTS", extras.counts);
+        let source = recipe.source.element("In", conversion.from).element("Out", conversion.to);
+        let source = source.element("Work", conversion.arithmetic()).constant("COUNTS", extras.counts);
         Self { source: source.constant("GAIN_PARTS", 3 * usize::from(extras.scales)), ..recipe }
     }
 
@@ -84,7 +81,7 @@ impl Recipe {
     ) -> Result<()> {
         let launch = Launch::new(self.blocks * count, self.threads, self.shared_bytes)?.overlapping();
         arrays.blocks = Divisor::new(self.blocks);
-        // SAFETY: the caller's promise. The parameters write just the job's elements, and read within its span.
+        // SAFETY: the caller's promise. The parameters write just the conversion's elements, and read within its span.
         unsafe {
             match &self.parameters {
                 Parameters::Tile(tile) => kernel.launch(stream, launch, &tile.with(arrays)),
@@ -95,24 +92,25 @@ impl Recipe {
 }
 
 impl Reorderer {
-    /// Checks the jobs and compiles for them. Empty ones are allowed.
-    pub fn new(context: &Context, jobs: &[Job]) -> Result<Self> {
-        Self::with_extras(context, jobs, Extras::default())
+    /// Checks the conversions and compiles for them. Empty ones are allowed.
+    pub fn new(context: &Context, conversions: &[Conversion]) -> Result<Self> {
+        Self::with_extras(context, conversions, Extras::default())
     }
 
-    pub(super) fn with_extras(context: &Context, jobs: &[Job], extras: Extras) -> Result<Self> {
+    pub(super) fn with_extras(context: &Context, conversions: &[Conversion], extras: Extras) -> Result<Self> {
         let mut groups: Vec<Group> = Vec::new();
-        for (index, &job) in jobs.iter().enumerate() {
-            job.check()?;
-            if let Some(group) = groups.iter_mut().find(|group| group.job == job) {
+        for (index, &conversion) in conversions.iter().enumerate() {
+            conversion.check()?;
+            if let Some(group) = groups.iter_mut().find(|group| group.conversion == conversion) {
                 group.members.push(index);
-            } else if !job.is_empty() {
-                let walk = job.walk();
-                let starts = [(walk.input_start, job.from), (walk.output_start, job.to)];
+            } else if !conversion.is_empty() {
+                let traversal = conversion.traversal();
+                let starts =
+                    [(traversal.input_start, conversion.from), (traversal.output_start, conversion.to)];
                 let starts = starts.map(|(start, element)| start as i64 * element.size() as i64);
                 let recipes =
-                    [false, true].map(|aligned| Recipe::new(&job, extras, aligned, &context.limits));
-                groups.push(Group { job, members: vec![index], starts, recipes });
+                    [false, true].map(|aligned| Recipe::new(&conversion, extras, aligned, &context.limits));
+                groups.push(Group { conversion, members: vec![index], starts, recipes });
             }
         }
         let recipes = groups.iter().flat_map(|group| &group.recipes);
@@ -120,11 +118,11 @@ impl Reorderer {
         Ok(Self { groups, kernels })
     }
 
-    /// Queues every job. It neither allocates device memory nor waits, so `stream` may be capturing.
+    /// Queues every conversion. It neither allocates device memory nor waits, so `stream` may be capturing.
     ///
     /// # Safety
     /// The context must be current. `inputs[i]` and `outputs[i]` must be the addresses of element `[0, 0, ...]`
-    /// of buffers that fit job `i`, aligned to their elements. No output may meet another buffer.
+    /// of buffers that fit conversion `i`, aligned to their elements. No output may meet another buffer.
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,

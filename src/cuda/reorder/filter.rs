@@ -1,15 +1,14 @@
 //! The launch of kernels/reorder/reorder_filter.cu.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::{Axes, AxisParameters, Finish};
-use crate::cuda::driver::compile::mirror::{holds, mirror, same_layout};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::{
+    Divisor, Family, Kernel, Launch, Source, VECTOR_BYTES, holds, mirrored, same_layout,
+};
+use crate::cuda::memory::Scratch;
 use crate::cuda::{Gpu, Limits};
-use crate::reorder::{Job, Preprocessing};
+use crate::reorder::{Conversion, Preprocessing};
 use crate::{ElementType, Result};
 
 static FAMILY: Family = Family {
@@ -24,25 +23,21 @@ const RESIDENT_THREADS: usize = 768;
 /// The most that the kernel's `Row` takes.
 const ROW_BYTES: usize = 32;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Parameters {
-    input: CUdeviceptr,
-    output: CUdeviceptr,
-    means: CUdeviceptr,
-    weights: CUdeviceptr,
-    headroom: f64,
-    finish: Finish,
-    channels: Axes,
-    samples: AxisParameters,
-    channel_count: u64,
-    groups: Divisor,
-    unused: u32,
+mirrored! {
+    struct Parameters {
+        input: CUdeviceptr,
+        output: CUdeviceptr,
+        means: CUdeviceptr,
+        weights: CUdeviceptr,
+        headroom: f64,
+        finish: Finish,
+        channels: Axes,
+        samples: AxisParameters,
+        channel_count: u64,
+        groups: Divisor,
+        unused: u32,
+    }
 }
-mirror!(
-    Parameters: input, output, means, weights, headroom, finish, channels, samples, channel_count, groups,
-    unused
-);
 
 /// The tile that one block filters.
 pub(super) struct FilterShape {
@@ -53,10 +48,10 @@ pub(super) struct FilterShape {
 }
 
 impl FilterShape {
-    pub fn new(job: &Job, steps: &Preprocessing, counts: bool, limits: &Limits) -> Self {
-        let (samples, across, size) = (steps.samples, steps.channels[0], job.arithmetic().size());
+    pub fn new(conversion: &Conversion, steps: &Preprocessing, counts: bool, limits: &Limits) -> Self {
+        let (samples, across, size) = (steps.samples, steps.channels[0], conversion.arithmetic().size());
         // An odd number of vectors, so that the strips of neighbouring threads start in different banks.
-        // Long strips reuse each sample more; short ones give a small job more threads.
+        // Long strips reuse each sample more; short ones give a small conversion more threads.
         let is_large =
             samples.extent * steps.channel_count() > 16 * limits.multiprocessors * RESIDENT_THREADS;
         let vector = VECTOR_BYTES / size;
@@ -68,7 +63,8 @@ impl FilterShape {
         let side_by_side = |along: bool, element: ElementType| {
             if along { 1 } else { 64 / element.size() }
         };
-        let wanted = side_by_side(reads_along, job.from).max(side_by_side(writes_along, job.to)).min(32);
+        let wanted =
+            side_by_side(reads_along, conversion.from).max(side_by_side(writes_along, conversion.to)).min(32);
         let most = steps.channel_count().min(THREADS).next_power_of_two();
         let mut rows = wanted.max(THREADS * strip / samples.extent).min(most).next_power_of_two();
         let columns = |rows: usize| THREADS / rows * strip;
@@ -90,9 +86,9 @@ impl FilterShape {
         let resident = (limits.shared_bytes_per_multiprocessor / shared_bytes(rows))
             .clamp(1, RESIDENT_THREADS / THREADS);
         let source = Source::new(&FAMILY)
-            .element("In", job.from)
-            .element("Out", job.to)
-            .element("Work", job.arithmetic())
+            .element("In", conversion.from)
+            .element("Out", conversion.to)
+            .element("Work", conversion.arithmetic())
             .constant("THREADS", THREADS)
             .constant("RESIDENT_BLOCKS", resident)
             .constant("COUNTS", counts)
@@ -117,11 +113,16 @@ pub(super) struct FilterPass {
 }
 
 impl FilterPass {
-    pub fn new(gpu: &Gpu, job: &Job, steps: &Preprocessing, shape: &FilterShape) -> Result<Self> {
+    pub fn new(
+        gpu: &Gpu,
+        conversion: &Conversion,
+        steps: &Preprocessing,
+        shape: &FilterShape,
+    ) -> Result<Self> {
         let groups = steps.channel_count().div_ceil(shape.rows);
         let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
         let launch = Launch::new(blocks, THREADS, shape.shared_bytes)?.overlapping();
-        let arithmetic = job.arithmetic();
+        let arithmetic = conversion.arithmetic();
         let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(VECTOR_BYTES))?;
         let parameters = Parameters {
             weights: weights.address(),
@@ -129,7 +130,7 @@ impl FilterPass {
             samples: steps.samples.into(),
             channel_count: steps.channel_count() as u64,
             groups: Divisor::new(groups),
-            ..Parameters::zeroed()
+            ..Parameters::default()
         };
         Ok(Self { kernel: gpu.kernel(shape.source.clone())?, launch, parameters, weights, arithmetic })
     }

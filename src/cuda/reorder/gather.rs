@@ -1,33 +1,28 @@
 //! The launch of kernels/reorder/reorder_gather.cu, which takes any copy at all.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::parameters::{Arrays, Axes};
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::Family;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout};
-use crate::reorder::{Axis, Walk};
+use crate::cuda::driver::{Family, Limits, mirrored, same_layout};
+use crate::reorder::{Axis, Traversal};
 
 pub(super) static FAMILY: Family =
     Family { file: "reorder/reorder_gather.cu", mirrors: || same_layout::<Parameters>("Parameters") };
 
 pub(super) const THREADS: usize = 256;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Parameters {
-    arrays: Arrays,
-    axes: Axes,
-    elements: u64,
+mirrored! {
+    pub(super) struct Parameters {
+        arrays: Arrays,
+        axes: Axes,
+        elements: u64,
+    }
 }
-mirror!(Parameters: arrays, axes, elements);
 
 impl Parameters {
-    pub fn new(walk: &Walk) -> Self {
+    pub fn new(traversal: &Traversal) -> Self {
         Self {
             arrays: Arrays::default(),
-            axes: Axes::new(&walk.axes),
-            elements: Axis::count(&walk.axes) as u64,
+            axes: Axes::new(&traversal.axes),
+            elements: Axis::count(&traversal.axes) as u64,
         }
     }
 

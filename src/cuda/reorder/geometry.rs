@@ -1,7 +1,7 @@
 //! Where tiles meet, and how one lies in shared memory.
 
 use super::tiling::{Side, Tiling};
-use crate::cuda::driver::kernel::{SECTOR, VECTOR_BYTES};
+use crate::cuda::driver::{SECTOR, VECTOR_BYTES};
 
 /// A tiling with its halo, and its image in shared memory.
 pub(super) struct Geometry<'a> {

@@ -1,13 +1,10 @@
 //! The launch of kernels/reorder/reorder_means.cu.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::parameters::Axes;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::{Divisor, Family, Kernel, Launch, Source, VECTOR_BYTES, mirrored, same_layout};
+use crate::cuda::memory::Scratch;
 use crate::cuda::{Gpu, Limits};
 use crate::reorder::Preprocessing;
 use crate::{ElementType, Result};
@@ -21,25 +18,21 @@ const BYTES_PER_THREAD: usize = 64;
 /// Keeps each thread's sum short, and a segment's sum of `u32`s exact in an `f64`.
 const LONGEST_SEGMENT: usize = 1 << 21;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Parameters {
-    input: CUdeviceptr,
-    means: CUdeviceptr,
-    partial_sums: CUdeviceptr,
-    finished_segments: CUdeviceptr,
-    channels: Axes,
-    channel_count: u64,
-    samples: u64,
-    segment_samples: u64,
-    stride: i64,
-    segments: Divisor,
-    lanes_log2: u32,
+mirrored! {
+    struct Parameters {
+        input: CUdeviceptr,
+        means: CUdeviceptr,
+        partial_sums: CUdeviceptr,
+        finished_segments: CUdeviceptr,
+        channels: Axes,
+        channel_count: u64,
+        samples: u64,
+        segment_samples: u64,
+        stride: i64,
+        segments: Divisor,
+        lanes_log2: u32,
+    }
 }
-mirror!(
-    Parameters: input, means, partial_sums, finished_segments, channels, channel_count, samples,
-    segment_samples, stride, segments, lanes_log2
-);
 
 /// How the sums are shared out.
 pub(super) struct MeansShape {

@@ -15,8 +15,7 @@ use cudarc::driver::CudaView;
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::Gpu;
-use crate::cuda::memory::access::Access;
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::memory::{Access, Scratch};
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
 use crate::reorder::ReorderSpec;
@@ -28,9 +27,9 @@ use means::{MeansPass, MeansShape};
 use parameters::Finish;
 
 pub struct GpuReorder {
-    gpu: Gpu,
+    pub(super) gpu: Gpu,
     passes: Passes,
-    means: Scratch,
+    pub(super) means: Scratch,
     /// One `u64`, if the plan counts.
     overflows: Option<Scratch>,
 }
@@ -54,8 +53,10 @@ impl ReorderOrigins {
     pub unsafe fn new(access: &mut Access<'_>, buffers: &ReorderBuffers<Gpu>) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe {
-            let inputs = buffers.inputs.iter().map(|input| access.read(input)).collect::<Result<_>>()?;
-            let outputs = buffers.outputs.iter().map(|output| access.write(output)).collect::<Result<_>>()?;
+            let inputs =
+                buffers.inputs.iter().map(|input| access.origin(input, false)).collect::<Result<_>>()?;
+            let outputs =
+                buffers.outputs.iter().map(|output| access.origin(output, true)).collect::<Result<_>>()?;
             Ok(Self { inputs, outputs })
         }
     }
@@ -63,35 +64,31 @@ impl ReorderOrigins {
 
 impl GpuReorder {
     pub(crate) fn new(gpu: &Gpu, spec: &ReorderSpec) -> Result<Self> {
-        let (job, count) = (&spec.job, spec.arrays * spec.means_per_array());
+        let (conversion, count) = (&spec.conversion, spec.arrays * spec.means_per_array());
         let mut means = Scratch::new(gpu, count * size_of::<f64>())?;
-        if job.is_empty() && count > 0 {
+        if conversion.is_empty() && count > 0 {
             means.write(gpu, &try_vec(f64::NAN, count)?)?;
         }
         let passes = match &spec.preprocessing {
-            Some(steps) if !job.is_empty() => {
-                let filter = FilterShape::new(job, steps, spec.counts, gpu.limits());
-                let sums = steps.demean.then(|| MeansShape::new(steps, job.from, gpu.limits()));
+            Some(steps) if !conversion.is_empty() => {
+                let filter = FilterShape::new(conversion, steps, spec.counts, gpu.limits());
+                let sums = steps.demean.then(|| MeansShape::new(steps, conversion.from, gpu.limits()));
                 let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
                 gpu.kernels(&sources.collect::<Vec<_>>())?;
                 let sums = sums.map(|sums| MeansPass::new(gpu, steps, &sums).map(Box::new)).transpose()?;
-                Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, job, steps, &filter)?))
+                Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, conversion, steps, &filter)?))
             }
             _ => {
                 let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
-                Passes::Copy(Reorderer::with_extras(gpu.context(), &try_vec(*job, spec.arrays)?, extras)?)
+                Passes::Copy(Reorderer::with_extras(
+                    gpu.context(),
+                    &try_vec(*conversion, spec.arrays)?,
+                    extras,
+                )?)
             }
         };
         let overflows = spec.counts.then(|| Scratch::zeroed(gpu, size_of::<u64>())).transpose()?;
         Ok(Self { gpu: gpu.clone(), passes, means, overflows })
-    }
-
-    pub(super) fn gpu(&self) -> &Gpu {
-        &self.gpu
-    }
-
-    pub(super) fn means_on_device(&self) -> &Scratch {
-        &self.means
     }
 
     /// Queues a whole run. It neither allocates device memory nor waits, so `stream` may be capturing.

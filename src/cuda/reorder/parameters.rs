@@ -1,41 +1,32 @@
 //! The structs of kernels/reorder/common.cuh.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::Layout;
-use crate::cuda::driver::compile::mirror::mirror;
-use crate::cuda::driver::kernel::Divisor;
+use crate::cuda::driver::{Divisor, mirrored};
 use crate::reorder::Axis;
 
 pub(super) const MOST_ARRAYS: usize = 8;
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Finish {
-    pub gain: [f64; 3],
-    pub overflows: CUdeviceptr,
-}
-mirror!(Finish: gain, overflows);
+mirrored! {
+    pub(super) struct Finish {
+        pub gain: [f64; 3],
+        pub overflows: CUdeviceptr,
+    }
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Arrays {
-    pub inputs: [CUdeviceptr; MOST_ARRAYS],
-    pub outputs: [CUdeviceptr; MOST_ARRAYS],
-    pub finish: Finish,
-    pub blocks: Divisor,
-    pub unused: u32,
-}
-mirror!(Arrays: inputs, outputs, finish, blocks, unused);
+    pub(super) struct Arrays {
+        pub inputs: [CUdeviceptr; MOST_ARRAYS],
+        pub outputs: [CUdeviceptr; MOST_ARRAYS],
+        pub finish: Finish,
+        pub blocks: Divisor,
+        pub unused: u32,
+    }
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct AxisParameters {
-    extent: u64,
-    stride: [i64; 3],
+    pub(super) struct AxisParameters {
+        extent: u64,
+        stride: [i64; 3],
+    }
 }
-mirror!(AxisParameters: extent, stride);
 
 impl From<Axis> for AxisParameters {
     fn from(Axis { extent, input, output, mean }: Axis) -> Self {
@@ -43,13 +34,12 @@ impl From<Axis> for AxisParameters {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Axes {
-    at: [AxisParameters; Layout::MAX_AXES],
-    count: u64,
+mirrored! {
+    pub(super) struct Axes {
+        at: [AxisParameters; Layout::MAX_AXES],
+        count: u64,
+    }
 }
-mirror!(Axes: at, count);
 
 impl Axes {
     pub fn new(axes: &[Axis]) -> Self {

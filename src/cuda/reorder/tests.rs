@@ -1,22 +1,24 @@
 use super::copy::{Extras, Recipe};
 use super::{FilterShape, MeansShape};
 use crate::ElementType::{self, *};
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::{Source, assert_compiles};
+use crate::cuda::driver::{Limits, Source, assert_compiles};
 use crate::reorder::ReorderSpec;
 use crate::{Layout, Reorder};
 
 /// The kernels of a reorder, and the shared memory that each takes.
 fn kernels(reorder: &Reorder, limits: &Limits) -> Vec<(Source, usize)> {
-    let ReorderSpec { job, scale, preprocessing, counts, .. } = ReorderSpec::new(reorder).unwrap();
+    let ReorderSpec { conversion, scale, preprocessing, counts, .. } = ReorderSpec::new(reorder).unwrap();
     match preprocessing {
         Some(steps) => {
-            let filter = FilterShape::new(&job, &steps, counts, limits);
-            vec![(MeansShape::new(&steps, job.from, limits).source, 0), (filter.source, filter.shared_bytes)]
+            let filter = FilterShape::new(&conversion, &steps, counts, limits);
+            vec![
+                (MeansShape::new(&steps, conversion.from, limits).source, 0),
+                (filter.source, filter.shared_bytes),
+            ]
         }
         None => {
             let extras = Extras { scales: scale.is_some(), counts };
-            let recipes = [false, true].map(|aligned| Recipe::new(&job, extras, aligned, limits));
+            let recipes = [false, true].map(|aligned| Recipe::new(&conversion, extras, aligned, limits));
             recipes.map(|recipe| (recipe.source, recipe.shared_bytes)).to_vec()
         }
     }

@@ -1,16 +1,13 @@
 //! The launch of kernels/reorder/reorder_tile.cu, whose structs these mirror.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::geometry::Geometry;
 use super::parameters::{Arrays, MOST_ARRAYS};
 use super::tiling::{Side, Tiling};
 use crate::Layout;
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Divisor, Launch, VECTOR_BYTES};
-use crate::reorder::{Axis, Job, Walk};
+use crate::cuda::driver::{
+    Divisor, Family, Launch, Limits, Source, VECTOR_BYTES, mirrored, same_layout, same_values,
+};
+use crate::reorder::{Axis, Conversion, Traversal};
 
 static FAMILY: Family = Family {
     file: "reorder/reorder_tile.cu",
@@ -25,29 +22,25 @@ const TILE_BYTES: usize = 16 << 10;
 const MOST_SHARED_BYTES: usize = 48 << 10;
 const UNCUT: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct TiledAxis {
-    extent: i64,
-    input_stride: i64,
-    output_stride: i64,
-    tiles: Divisor,
-    step: u32,
-    halo: u32,
-    unused: u32,
-}
-mirror!(TiledAxis: extent, input_stride, output_stride, tiles, step, halo, unused);
+mirrored! {
+    struct TiledAxis {
+        extent: i64,
+        input_stride: i64,
+        output_stride: i64,
+        tiles: Divisor,
+        step: u32,
+        halo: u32,
+        unused: u32,
+    }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct Digit {
-    stride: i64,
-    shared_stride: u32,
-    extent: u32,
-    reciprocal: u32,
-    cut: u32,
+    struct Digit {
+        stride: i64,
+        shared_stride: u32,
+        extent: u32,
+        reciprocal: u32,
+        cut: u32,
+    }
 }
-mirror!(Digit: stride, shared_stride, extent, reciprocal, cut);
 
 impl Digit {
     /// The reciprocal is exact for indices below 2^16, given an extent from 2 to 2^16.
@@ -57,37 +50,30 @@ impl Digit {
     }
 }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct SideParameters {
-    vectors: Digit,
-    outer: Digit,
-    rows: [Digit; Layout::MAX_AXES],
-    inner_elements: u32,
-    vector_count: u32,
-}
-mirror!(SideParameters: vectors, outer, rows, inner_elements, vector_count);
+mirrored! {
+    struct SideParameters {
+        vectors: Digit,
+        outer: Digit,
+        rows: [Digit; Layout::MAX_AXES],
+        inner_elements: u32,
+        vector_count: u32,
+    }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Parameters {
-    arrays: Arrays,
-    cuts: [TiledAxis; Layout::MAX_AXES],
-    read: SideParameters,
-    written: SideParameters,
-    columns: [Digit; Layout::MAX_AXES],
-    input_lead: i64,
-    input_bytes: i64,
-    whole_vectors_end: i64,
-    cut_count: u32,
-    swizzle_shift: u32,
-    seam: u32,
-    row_step: u32,
+    pub(super) struct Parameters {
+        arrays: Arrays,
+        cuts: [TiledAxis; Layout::MAX_AXES],
+        read: SideParameters,
+        written: SideParameters,
+        columns: [Digit; Layout::MAX_AXES],
+        input_lead: i64,
+        input_bytes: i64,
+        whole_vectors_end: i64,
+        cut_count: u32,
+        swizzle_shift: u32,
+        seam: u32,
+        row_step: u32,
+    }
 }
-mirror!(
-    Parameters: arrays, cuts, read, written, columns, input_lead, input_bytes, whole_vectors_end, cut_count,
-    swizzle_shift, seam, row_step
-);
 
 impl Parameters {
     pub fn with(&self, arrays: Arrays) -> Self {
@@ -95,7 +81,7 @@ impl Parameters {
     }
 }
 
-/// The tile kernel, fitted to one job.
+/// The tile kernel, fitted to one conversion.
 pub(super) struct Tiles {
     pub source: Source,
     pub parameters: Parameters,
@@ -104,23 +90,28 @@ pub(super) struct Tiles {
 }
 
 impl Tiles {
-    /// `None` unless the job is large and each array has a contiguous axis. `aligned` promises that both start
-    /// their walks on a sector.
-    pub fn new(job: &Job, walk: &Walk, aligned: bool, limits: &Limits) -> Option<Self> {
-        let input = Side { stride: |axis| axis.input, element_bytes: job.from.size() };
-        let output = Side { stride: |axis| axis.output, element_bytes: job.to.size() };
-        let elements = Axis::count(&walk.axes);
-        let is_contiguous = |side: Side| walk.axes.iter().any(|axis| (side.stride)(axis) == 1);
+    /// `None` unless the conversion is large and each array has a contiguous axis. `aligned` promises that both start
+    /// their traversals on a sector.
+    pub fn new(
+        conversion: &Conversion,
+        traversal: &Traversal,
+        aligned: bool,
+        limits: &Limits,
+    ) -> Option<Self> {
+        let input = Side { stride: |axis| axis.input, element_bytes: conversion.from.size() };
+        let output = Side { stride: |axis| axis.output, element_bytes: conversion.to.size() };
+        let elements = Axis::count(&traversal.axes);
+        let is_contiguous = |side: Side| traversal.axes.iter().any(|axis| (side.stride)(axis) == 1);
         if elements < FEWEST_ELEMENTS || !is_contiguous(input) || !is_contiguous(output) {
             return None;
         }
-        // A small job gets smaller tiles, so that every multiprocessor has a few.
+        // A small conversion gets smaller tiles, so that every multiprocessor has a few.
         let share = (elements / (4 * limits.multiprocessors)).next_power_of_two().max(1024);
         // With more axes, more of a tile is lost to edges, and a larger one makes up for that.
-        let input_bytes = if walk.axes.len() > 2 { 2 * TILE_BYTES } else { TILE_BYTES };
+        let input_bytes = if traversal.axes.len() > 2 { 2 * TILE_BYTES } else { TILE_BYTES };
         let largest = share.min(input_bytes / input.element_bytes).min(4 * TILE_BYTES / output.element_bytes);
         let shapes = [1, 2, 4, 8].into_iter().map(|shrink| {
-            let tiling = Tiling::new(&walk.axes, [input, output], largest / shrink);
+            let tiling = Tiling::new(&traversal.axes, [input, output], largest / shrink);
             Geometry::new(tiling, input, output, aligned)
         });
         let mut fitting = shapes.filter(|shape| shape.shared_bytes <= MOST_SHARED_BYTES);
@@ -216,6 +207,6 @@ impl Geometry<'_> {
     }
 }
 
-fn filled<T: Pod>(values: &[T]) -> [T; Layout::MAX_AXES] {
-    std::array::from_fn(|index| values.get(index).copied().unwrap_or(T::zeroed()))
+fn filled<T: Copy + Default>(values: &[T]) -> [T; Layout::MAX_AXES] {
+    std::array::from_fn(|index| values.get(index).copied().unwrap_or_default())
 }

@@ -2,7 +2,7 @@
 
 use crate::reorder::Axis;
 
-/// The extent of a tile along each axis of a walk.
+/// The extent of a tile along each axis of a traversal.
 #[derive(Clone, Debug)]
 pub(super) struct Tiling<'a> {
     pub axes: &'a [Axis],

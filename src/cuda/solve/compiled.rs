@@ -8,10 +8,8 @@ use super::call::Call;
 use super::engine::Engine;
 use super::statuses::StatusBuffers;
 use crate::cuda::Gpu;
-use crate::cuda::driver::release::make_current;
-use crate::cuda::memory::access::Overlaps;
-use crate::cuda::memory::handle::Memory;
-use crate::cuda::memory::regions::{ALIGNMENT, Block};
+use crate::cuda::driver::make_current;
+use crate::cuda::memory::{ALIGNMENT, Block, Memory, Overlaps};
 use crate::problem::Spec;
 use crate::{Arguments, Error, Operand, Problem, Result, Strategy};
 
@@ -20,27 +18,6 @@ use crate::{Arguments, Error, Operand, Problem, Result, Strategy};
 /// It is for callers, such as bindings to a framework, who bring a stream, addresses and scratch with each call.
 /// It never changes, so any number of threads and streams can use it at once, each with a [`Workspace`] of its own.
 /// It runs what a [`Plan`](crate::Plan) runs, and gives the same bits.
-///
-/// ```no_run
-/// use tribatch::cuda::Workspace;
-/// use tribatch::cudarc::driver::sys::CUstream;
-/// use tribatch::{Arguments, ElementType::F32, Gpu, Layout, Operand, Problem, View, ViewMut};
-/// # fn from_a_framework() -> (CUstream, [*mut u8; 3]) { unimplemented!() }
-/// # fn allocate(_: usize) -> u64 { unimplemented!() }
-///
-/// let layout = Layout::strided(256, 4096);
-/// let compiled = Gpu::new(0)?.compile(&Problem::of_type(F32, layout).in_place())?;
-/// let (stream, [off, diag, x]) = from_a_framework();
-/// let bytes = compiled.workspace_bytes();
-/// // SAFETY: the framework keeps the arrays, the workspace and `compiled` until the stream has run the solve.
-/// unsafe {
-///     let (off, diag) = (View::from_raw_parts(off, F32, layout)?, View::from_raw_parts(diag, F32, layout)?);
-///     let mut x = ViewMut::from_raw_parts(x, F32, layout)?;
-///     let arguments = Arguments::new(&mut x).with([Operand::Lower, Operand::Upper], &off).with(Operand::Diag, &diag);
-///     compiled.enqueue(stream, arguments, Workspace::fresh(allocate(bytes), bytes))?;
-/// }
-/// # Ok::<(), tribatch::Error>(())
-/// ```
 pub struct CompiledPlan {
     spec: Spec,
     engine: Engine,

@@ -6,8 +6,8 @@ use super::call::Call;
 use super::cusparse::Cusparse;
 use super::estimate;
 use super::native::Native;
-use crate::cuda::driver::context::Context;
-use crate::cuda::memory::regions::Regions;
+use crate::cuda::driver::Context;
+use crate::cuda::memory::Regions;
 use crate::problem::Spec;
 use crate::{Result, Strategy};
 

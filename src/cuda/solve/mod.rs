@@ -10,6 +10,7 @@ mod native;
 mod solver;
 mod statuses;
 
-pub(super) use call::Origins;
+pub(super) use call::{Call, Origins};
 pub use compiled::{CompiledPlan, Workspace};
 pub(crate) use solver::GpuSolver;
+use statuses::StatusBuffers;

@@ -8,13 +8,11 @@ use super::engine::{Engine, Kernels};
 use super::native::{GpuFactors, Native};
 use super::statuses::OwnedStatuses;
 use crate::cuda::Gpu;
-use crate::cuda::memory::access::Access;
-use crate::cuda::memory::handle::DeviceHandle;
-use crate::cuda::memory::regions::Allocation;
+use crate::cuda::memory::{Access, Allocation, DeviceHandle};
 use crate::device::Solver;
 use crate::factored::Diagnosis;
+use crate::problem::Bound;
 use crate::problem::{Operands, Spec};
-use crate::view::Bound;
 use crate::{Error, Plan, Result, Statuses, Strategy};
 
 pub struct GpuSolver {

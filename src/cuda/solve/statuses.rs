@@ -2,25 +2,22 @@
 
 use std::mem::offset_of;
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::cuda::Gpu;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::memory::regions::Regions;
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::{mirrored, same_layout, same_values};
+use crate::cuda::memory::{Regions, Scratch};
 use crate::problem::Spec;
 use crate::{Accuracy, Result, Status, Statuses};
 
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct StatusBuffers {
-    pub codes: CUdeviceptr,
-    pub counts: CUdeviceptr,
-    /// 0, or the address of a byte for each system that says to reject it whatever its answer.
-    pub vetoes: CUdeviceptr,
+mirrored! {
+    pub(crate) struct StatusBuffers {
+        pub codes: CUdeviceptr,
+        pub counts: CUdeviceptr,
+        /// 0, or the address of a byte for each system that says to reject it whatever its answer.
+        pub vetoes: CUdeviceptr,
+    }
 }
-mirror!(StatusBuffers: codes, counts, vetoes);
 
 impl StatusBuffers {
     /// The statuses, which each solve writes, and then the counts.
@@ -41,16 +38,15 @@ impl StatusBuffers {
     }
 }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Counts {
-    failures: u64,
-    last_repaired: u64,
-    repaired: u64,
-    any_rejected: u32,
-    finished_blocks: u32,
+mirrored! {
+    struct Counts {
+        failures: u64,
+        last_repaired: u64,
+        repaired: u64,
+        any_rejected: u32,
+        finished_blocks: u32,
+    }
 }
-mirror!(Counts: failures, last_repaired, repaired, any_rejected, finished_blocks);
 
 /// What the kernels share with this file, beyond their parameters.
 pub(super) fn mirrors() -> String {

@@ -5,8 +5,8 @@ use crate::measure::data::Data;
 use crate::measure::instruments::{Measurable, Slab, Slabs};
 use crate::measure::timer::Timer;
 use crate::measure::workload::{Checked, Workload};
+use crate::problem::Expected;
 use crate::problem::Spec;
-use crate::view::Expected;
 use crate::{Operand, Problem, Result, ViewMut};
 
 /// A workload's buffers, bare and of the planned lengths and types, for routes other than a plan.

@@ -1,11 +1,7 @@
 //! The floor's kernel on a GPU.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::floor::{HasFloor, Streamer};
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::Kernel;
+use crate::cuda::driver::{Family, Kernel, Source, mirrored, same_layout, same_values};
 use crate::measure::gpu::launch;
 use crate::measure::instruments::Chunk;
 use crate::{Gpu, Result};
@@ -21,17 +17,16 @@ static STREAM: Family = Family {
 /// Mirrors `STREAMS` in kernels/measure/stream.cu.
 const STREAMS: usize = 4;
 
-/// Mirrors `StreamParameters` in kernels/measure/stream.cu.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct StreamParameters {
-    from: u64,
-    to: u64,
-    read: u64,
-    written: u64,
-    threads: u64,
+mirrored! {
+    /// Mirrors `StreamParameters` in kernels/measure/stream.cu.
+    struct StreamParameters {
+        from: u64,
+        to: u64,
+        read: u64,
+        written: u64,
+        threads: u64,
+    }
 }
-mirror!(StreamParameters: from, to, read, written, threads);
 
 impl HasFloor for Gpu {
     fn streamer(&self) -> Result<Box<dyn Streamer>> {
@@ -57,5 +52,5 @@ impl Streamer for GpuStreamer {
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile() {
-    crate::cuda::driver::compile::assert_compiles(|_| vec![Source::new(&STREAM)]);
+    crate::cuda::driver::assert_compiles(|_| vec![Source::new(&STREAM)]);
 }

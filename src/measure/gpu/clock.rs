@@ -6,9 +6,7 @@ use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUresult};
 
 use crate::Result;
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::kernel::{Kernel, Launch};
+use crate::cuda::driver::{Family, Kernel, Launch, OrError, Source};
 use crate::cuda::{Gpu, Library};
 use crate::measure::instruments::Clock;
 

@@ -2,17 +2,13 @@
 
 mod clock;
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::{DevicePtr, result};
 
 use super::check::CheckedSystems;
 use super::data::FillPattern;
 use super::instruments::{Chunk, Clock, Instruments, Measurable};
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::error::OrError;
-use crate::cuda::driver::kernel::{Kernel, Launch};
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::driver::{Family, Kernel, Launch, OrError, Source, mirrored, same_layout, same_values};
+use crate::cuda::memory::Scratch;
 use crate::cuda::{DeviceArray, Gpu};
 use crate::{Operand, Result};
 
@@ -38,17 +34,16 @@ const MOST_CHECKING_THREADS_PER_SYSTEM: u64 = 1 << 15;
 /// The size of `Sums` in kernels/measure/check.cu.
 const SUMS_BYTES: usize = 32;
 
-/// Mirrors `CheckParameters` in kernels/measure/check.cu.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct CheckParameters {
-    systems: CheckedSystems,
-    parts: u64,
-    rows_are_adjacent: u64,
-    sums: u64,
-    worst_bits: u64,
+mirrored! {
+    /// Mirrors `CheckParameters` in kernels/measure/check.cu.
+    struct CheckParameters {
+        systems: CheckedSystems,
+        parts: u64,
+        rows_are_adjacent: u64,
+        sums: u64,
+        worst_bits: u64,
+    }
 }
-mirror!(CheckParameters: systems, parts, rows_are_adjacent, sums, worst_bits);
 
 pub struct GpuInstruments {
     gpu: Gpu,
@@ -62,7 +57,12 @@ impl Measurable for Gpu {
 
 /// # Safety
 /// As for `Kernel::launch`, with this many threads.
-pub(super) unsafe fn launch(gpu: &Gpu, kernel: &Kernel, threads: u64, parameters: &impl Pod) -> Result<()> {
+pub(super) unsafe fn launch(
+    gpu: &Gpu,
+    kernel: &Kernel,
+    threads: u64,
+    parameters: &impl bytemuck::Pod,
+) -> Result<()> {
     if threads == 0 {
         return Ok(());
     }
@@ -127,8 +127,6 @@ mod tests {
     #[test]
     #[ignore = "needs NVRTC"]
     fn kernels_compile() {
-        crate::cuda::driver::compile::assert_compiles(|_| {
-            [&FILL, &CHECK, &clock::DELAY].map(Source::new).to_vec()
-        });
+        crate::cuda::driver::assert_compiles(|_| [&FILL, &CHECK, &clock::DELAY].map(Source::new).to_vec());
     }
 }

@@ -13,7 +13,7 @@ use super::timers::{SLOW_US, paced};
 use super::{Cache, Case, Measured, PlannedRoutes, Route, Routes, Situation};
 use crate::Operand::{Diag, Lower, Rhs, Solution, Upper};
 use crate::cuda::Library;
-use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::OrError;
 use crate::measure::instruments::Slab;
 use crate::measure::{Budget, Checked, Data, Run, Timer, Timing, Workload};
 use crate::{Arguments, Cpu, Device, Gpu, Operand, Plan, Result};

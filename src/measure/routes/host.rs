@@ -4,7 +4,7 @@ use cudarc::driver::result;
 
 use super::Case;
 use crate::cuda::PinnedArray;
-use crate::cuda::driver::error::OrError;
+use crate::cuda::driver::OrError;
 use crate::measure::instruments::{Slab, Slabs};
 use crate::problem::Operands;
 use crate::{Arguments, Buffer, BufferMut, Cpu, Device, Gpu, Operand, Result};

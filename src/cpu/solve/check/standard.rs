@@ -2,7 +2,7 @@
 
 use super::norms::ResidualNorms;
 use super::reduction::{Reduction, around, reduction};
-use crate::cpu::solve::math::{Lanes, Number, Real, Row, Tile};
+use crate::cpu::solve::math::{Lanes, Number, Real, Row, Tile, vectorized};
 use crate::problem::{Ends, Spec};
 
 reduction! {
@@ -146,10 +146,7 @@ pub fn check_tile<S: RowCheck<V>, V: Lanes, const M: usize, const X: usize>(
     x: &[Number<V, X>],
     beyond: [Number<V, X>; 2],
 ) -> StandardCheck<V> {
-    x[0].re().vectorize(
-        #[inline(always)]
-        move || S::of_tile(rows, x, beyond).standard(),
-    )
+    vectorized!(x[0].re(), move || S::of_tile(rows, x, beyond).standard())
 }
 
 /// As `check_tile`, with only what an answer from pivoting needs. The compiler drops the work for the rest.
@@ -158,12 +155,9 @@ pub fn check_pivoted_tile<V: Lanes, const M: usize, const X: usize>(
     x: &[Number<V, X>],
     beyond: [Number<V, X>; 2],
 ) -> StandardCheck<V> {
-    x[0].re().vectorize(
-        #[inline(always)]
-        move || {
-            let (mut check, zero) = (StandardCheck::of_tile(rows, x, beyond), x[0].re().constant(0.0));
-            (check.norms.loads, check.traits.imbalance, check.traits.dominance) = (zero, zero, zero);
-            check
-        },
-    )
+    vectorized!(x[0].re(), move || {
+        let (mut check, zero) = (StandardCheck::of_tile(rows, x, beyond), x[0].re().constant(0.0));
+        (check.norms.loads, check.traits.imbalance, check.traits.dominance) = (zero, zero, zero);
+        check
+    })
 }

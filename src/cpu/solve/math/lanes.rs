@@ -174,3 +174,11 @@ macro_rules! single_lanes {
 }
 
 single_lanes!(f32, f64);
+
+/// Runs a closure with the instructions of these lanes enabled, which reach it only if it is inlined.
+macro_rules! vectorized {
+    ($lanes:expr, $($closure:tt)+) => {
+        $lanes.vectorize(#[inline(always)] $($closure)+)
+    };
+}
+pub(crate) use vectorized;

@@ -5,6 +5,7 @@ mod number;
 mod row;
 mod simd;
 
+pub(crate) use lanes::vectorized;
 pub use lanes::{Lanes, MOST_LANES, QUAD, Real, lanes_where};
 pub use number::Number;
 pub use row::{Row, Rows, Tile};

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::region::Region;
 use super::rows::{Entries, Form, Inputs};
 use super::transfer::Transfer;
-use crate::cpu::solve::math::{Lanes, Number, Row, Tile};
+use crate::cpu::solve::math::{Lanes, Number, Row, Tile, vectorized};
 use crate::cpu::solve::schedule::Call;
 use crate::error::try_vec;
 use crate::{Operand, Result};
@@ -51,17 +51,14 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         len: usize,
         mut change: impl FnMut(usize, Row<V, M, X>) -> Row<V, M, X>,
     ) {
-        self.zero.vectorize(
-            #[inline(always)]
-            move || {
-                for i in 0..len {
-                    let Row { lower, diag, upper, rhs } = change(i, self.get(tile, len).0.row(i));
-                    let (pitch, matrix) = (self.pitch, &mut self.matrices[3 * tile * self.pitch + i..]);
-                    (matrix[0], matrix[pitch], matrix[2 * pitch]) = (lower, diag, upper);
-                    self.sides[(tile + 1) * pitch + i] = rhs;
-                }
-            },
-        );
+        vectorized!(self.zero, move || {
+            for i in 0..len {
+                let Row { lower, diag, upper, rhs } = change(i, self.get(tile, len).0.row(i));
+                let (pitch, matrix) = (self.pitch, &mut self.matrices[3 * tile * self.pitch + i..]);
+                (matrix[0], matrix[pitch], matrix[2 * pitch]) = (lower, diag, upper);
+                self.sides[(tile + 1) * pitch + i] = rhs;
+            }
+        });
     }
 
     /// Copies some operands of a region, and makes its rows.

@@ -7,7 +7,7 @@ use num_complex::Complex;
 
 use crate::cpu::convert::{convert, with_element};
 use crate::cpu::prefetch::prefetch;
-use crate::cpu::solve::math::{Lanes, QUAD, Real};
+use crate::cpu::solve::math::{Lanes, QUAD, Real, vectorized};
 use crate::{Element, ElementType};
 
 /// Interleaved rows lie too far apart for the processor to foresee, so each is asked for this much earlier.
@@ -88,15 +88,9 @@ impl<R: Real> Transfer<R> {
         if self.element != R::TYPE || self.parts != 1 {
             return 0;
         } else if self.system_stride == 1 {
-            any.vectorize(
-                #[inline(always)]
-                move || self.each_line(tiles, copy),
-            );
+            vectorized!(any, move || self.each_line(tiles, copy));
         } else if self.row_stride == 1 && self.rows >= QUAD {
-            any.vectorize(
-                #[inline(always)]
-                move || self.each_quad(tiles, transpose),
-            );
+            vectorized!(any, move || self.each_quad(tiles, transpose));
         } else {
             return 0;
         }

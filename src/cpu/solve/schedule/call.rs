@@ -6,8 +6,8 @@ use super::panels::Panels;
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::solve::check::{Tally, TileStatuses};
 use crate::cpu::solve::methods::CpuFactors;
+use crate::problem::Bound;
 use crate::problem::{BatchAxis, Operands, Spec};
-use crate::view::Bound;
 use crate::{Operand, Status};
 
 /// One solve, as its threads share it.

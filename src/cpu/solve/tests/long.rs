@@ -85,7 +85,8 @@ fn assert_matches_whole_systems<T: Scalar>(layout: Layout) {
         }
         let [long, whole] =
             [false, true].map(|whole| pool.install(|| outcome(&problem, &arrays, WorkerKind::Long, whole)));
-        assert!(long == whole, "{} {layout:?}, form {form}", T::TYPE);
+        let difference = long.0.iter().zip(&whole.0).enumerate().find(|(_, (long, whole))| long != whole);
+        assert!(long == whole, "{} {layout:?}, form {form}: {difference:?}", T::TYPE);
         let Some(statuses) = long.1 else { continue };
         assert_eq!(statuses.as_slice()[..4], [Status::Solved; 4]);
         assert_eq!(statuses.as_slice()[5], Status::NonFinite);

@@ -27,20 +27,6 @@ impl<T: Mirror, const LEN: usize> Mirror for [T; LEN] {
     }
 }
 
-/// Implements [`Mirror`] for a struct, given all of its fields. The kernel's must have the same names.
-macro_rules! mirror {
-    ($type:ident: $($field:ident),+) => {
-        impl $crate::cuda::driver::compile::mirror::Mirror for $type {
-            fn parts(name: &str) -> String {
-                use $crate::cuda::driver::compile::mirror::field;
-                let Self { $($field: _),+ } = bytemuck::Zeroable::zeroed();
-                [$(field(name, stringify!($field), std::mem::offset_of!(Self, $field), |it: &Self| &it.$field)),+].concat()
-            }
-        }
-    };
-}
-pub(crate) use mirror;
-
 /// What the assertions need. NVRTC has no `offsetof`, but its front end has an operator for the purpose.
 pub(super) const PRELUDE: &str = "namespace mirror {
 template <class> struct Item;
@@ -74,8 +60,8 @@ fn alias<T: Mirror>(name: &str, definition: &str) -> String {
     format!("using {name} = {definition};\n") + &same_layout::<T>(name)
 }
 
-/// For [`mirror!`]. The function only names the field's type.
-pub(crate) fn field<S, T: Mirror>(owner: &str, name: &str, offset: usize, _: fn(&S) -> &T) -> String {
+/// For `mirrored!`.
+pub(crate) fn field<T: Mirror>(owner: &str, name: &str, offset: usize) -> String {
     same_value(&format!("offsetof({owner}, {name})"), offset)
         + &alias::<T>(&format!("{owner}_{name}"), &format!("decltype({owner}::{name})"))
 }

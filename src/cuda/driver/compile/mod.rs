@@ -27,7 +27,9 @@ pub(crate) fn assert_compiles(sources_for: impl Fn(&super::Limits) -> Vec<Source
         assert!(!sources.is_empty());
         let target = Target::native(limits.architecture);
         sources.par_iter().for_each(|source| match nvrtc::compile(source, target) {
-            Ok(_) => assert!(source.family.all_files().any(|(_, text)| text.contains(&format!(" {}(", source.entry())))),
+            Ok(_) => assert!(
+                source.family.all_files().any(|(_, text)| text.contains(&format!(" {}(", source.entry())))
+            ),
             Err(error) => panic!("sm_{}: {error}\n{}", limits.architecture, source.config),
         });
     }

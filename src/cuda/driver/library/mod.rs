@@ -22,9 +22,10 @@ const CUSPARSE_OF_CUDA_13: Version = Version { major: 12, minor: 6 };
 /// the C function's types, except that a device address may stand for a pointer.
 macro_rules! call {
     ($library:expr, $name:ident($($argument:expr),*) -> $result:ty) => {
-        $library.function::<unsafe extern "C" fn($(call!(@type $argument)),*) -> $result>(stringify!($name))?(
-            $($argument),*
-        )
+        call!($library, [stringify!($name)]($($argument),*) -> $result)
+    };
+    ($library:expr, [$name:expr]($($argument:expr),*) -> $result:ty) => {
+        $library.function::<unsafe extern "C" fn($(call!(@type $argument)),*) -> $result>($name)?($($argument),*)
     };
     (@type $argument:expr) => { _ };
 }

@@ -5,18 +5,14 @@ mod packing;
 #[cfg(test)]
 mod tests;
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::call::Call;
 use super::native::{Dense, Native};
 use crate::cuda::Library;
 use crate::cuda::cusparse::{Shape, raw};
-use crate::cuda::driver::compile::mirror::{mirror, same_layout};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::context::Context;
-use crate::cuda::driver::kernel::{Kernel, Launch};
-use crate::cuda::memory::regions::{Region, Regions};
+use crate::cuda::driver::{Context, Family, Kernel, Launch, Source, mirrored, same_layout};
+use crate::cuda::memory::{Region, Regions};
 use crate::cuda::reorder::Reorderer;
 use crate::problem::{Operands, Spec};
 use crate::{Accuracy, Operand, Result, Strategy};
@@ -26,18 +22,17 @@ pub(crate) use packing::Packing;
 static TIDY: Family = Family { file: "cusparse/tidy.cu", mirrors: || same_layout::<Matrices>("Matrices") };
 const TIDY_THREADS: usize = 256;
 
-/// Mirrors `Matrices` in kernels/cusparse/tidy.cu.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Matrices {
-    arrays: [CUdeviceptr; 4],
-    n: u64,
-    rows: u64,
-    batch: u64,
-    row_stride: u64,
-    system_stride: u64,
+mirrored! {
+    /// Mirrors `Matrices` in kernels/cusparse/tidy.cu.
+    struct Matrices {
+        arrays: [CUdeviceptr; 4],
+        n: u64,
+        rows: u64,
+        batch: u64,
+        row_stride: u64,
+        system_stride: u64,
+    }
 }
-mirror!(Matrices: arrays, n, rows, batch, row_stride, system_stride);
 
 pub(super) struct Cusparse {
     spec: Spec,
@@ -78,14 +73,14 @@ impl Cusparse {
         let [whole, last] = shapes.map(|shape| raw::scratch_bytes(context, spec.arithmetic, shape));
         let library_scratch = regions.reserve(whole?.max(last?), None);
 
-        let jobs: Vec<_> = packing.packs.iter().map(|pack| pack.job).collect();
+        let conversions: Vec<_> = packing.packs.iter().map(|pack| pack.conversion).collect();
         let tidied = if spec.conjugated { spec.n * spec.batch } else { spec.batch };
         let tidy = (
             context.kernel(tidy_source(&spec))?,
             Launch::new(tidied.div_ceil(TIDY_THREADS), TIDY_THREADS, 0)?,
         );
         let finish = match packing.unpack {
-            Some(job) => Finish::Unpack(Reorderer::new(context, &[job])?),
+            Some(conversion) => Finish::Unpack(Reorderer::new(context, &[conversion])?),
             None if spec.accuracy == Accuracy::Unchecked => Finish::Nothing,
             None => {
                 let dense = Dense {
@@ -96,7 +91,7 @@ impl Cusparse {
                 Finish::Verify(Native::verifier(context, &spec, candidate, regions)?.into())
             }
         };
-        let packer = Reorderer::new(context, &jobs)?;
+        let packer = Reorderer::new(context, &conversions)?;
         Ok(Self { spec, packing, copies, packer, tidy, shapes, library_scratch, finish })
     }
 

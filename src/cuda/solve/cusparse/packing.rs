@@ -2,7 +2,7 @@
 
 use crate::cuda::cusparse::{Algorithm, Routine, Shape};
 use crate::problem::{BatchAxis, Ends, Spec};
-use crate::reorder::Job;
+use crate::reorder::Conversion;
 use crate::strategy::Method;
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
 
@@ -22,7 +22,7 @@ pub(crate) struct Packing {
     pub copied: Vec<Operand>,
     pub packs: Vec<Pack>,
     /// From the scratch to the solution, where no verifier does that.
-    pub unpack: Option<Job>,
+    pub unpack: Option<Conversion>,
     array_bytes: usize,
     library_bytes: usize,
 }
@@ -31,7 +31,7 @@ pub(crate) struct Packing {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Pack {
     pub operand: Operand,
-    pub job: Job,
+    pub conversion: Conversion,
     /// Bytes from the two arrays' origins to the first row that is copied.
     pub from: i64,
     pub to: u64,
@@ -86,7 +86,7 @@ impl Packing {
                 let first = source.row_zero + rows.start as isize * source.row_stride;
                 packs.push(Pack {
                     operand,
-                    job: Job { input, from: source.element, output, to: spec.arithmetic },
+                    conversion: Conversion { input, from: source.element, output, to: spec.arithmetic },
                     from: first as i64 * source.element.size() as i64,
                     to: (rows.start * row_stride * size) as u64,
                 });
@@ -103,7 +103,7 @@ impl Packing {
             systems_per_call,
             copied: Operand::INPUTS.iter().copied().filter(|&operand| !is_lent(operand)).collect(),
             packs,
-            unpack: (is_unchecked && !lends_solution).then_some(Job {
+            unpack: (is_unchecked && !lends_solution).then_some(Conversion {
                 input: whole,
                 from: spec.arithmetic,
                 output,

@@ -33,7 +33,7 @@ fn only_what_the_contract_needs_is_copied() {
         let arrays: Vec<_> = packing.packs.iter().map(|pack| pack.operand).collect();
         assert_eq!((&arrays[..], &packing.copied[..], packing.unpack.is_some()), (packed, copied, unpacks));
         assert!(
-            packing.packs.iter().all(|pack| pack.job == packing.packs[0].job),
+            packing.packs.iter().all(|pack| pack.conversion == packing.packs[0].conversion),
             "one launch does them all"
         );
     }
@@ -123,5 +123,5 @@ fn kernels_compile() {
     let real = Spec::new(&Problem::<f32>::new(Layout::strided(5, 3))).unwrap();
     let adjoint =
         Spec::new(&Problem::<Complex<f64>>::new(Layout::strided(5, 3)).conjugate_transposed()).unwrap();
-    crate::cuda::driver::compile::assert_compiles(|_| vec![tidy_source(&real), tidy_source(&adjoint)]);
+    crate::cuda::driver::assert_compiles(|_| vec![tidy_source(&real), tidy_source(&adjoint)]);
 }

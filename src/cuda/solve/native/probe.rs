@@ -3,8 +3,8 @@
 use super::Native;
 use super::pivot::{Pivot, Purpose, stores_factors};
 use crate::cuda::Gpu;
-use crate::cuda::memory::scratch::Scratch;
-use crate::cuda::solve::call::Call;
+use crate::cuda::memory::Scratch;
+use crate::cuda::solve::Call;
 use crate::error::try_vec;
 use crate::problem::{ArraySpec, Matrices, Spec};
 use crate::{ElementType, Operand, Result, Status};

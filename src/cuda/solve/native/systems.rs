@@ -1,11 +1,10 @@
 //! A `Spec` as the kernels see it. Mirrors kernels/solve/common/systems.cuh.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
-use crate::cuda::driver::compile::mirror::{mirror, same_value, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Divisor, SECTOR, VECTOR_BYTES, WARP};
+use crate::cuda::driver::{
+    Divisor, Family, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
+};
 use crate::cuda::solve::Origins;
 use crate::problem::{ArraySpec, Ends, Matrices, Spec};
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
@@ -140,42 +139,35 @@ impl Strided {
     }
 }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Array {
-    pub row_zero: u64,
-    begin: u64,
-    end: u64,
-    row_stride: i64,
-    system_stride: i64,
-    corner: i64,
-}
-mirror!(Array: row_zero, begin, end, row_stride, system_stride, corner);
+mirrored! {
+    pub(super) struct Array {
+        pub row_zero: u64,
+        begin: u64,
+        end: u64,
+        row_stride: i64,
+        system_stride: i64,
+        corner: i64,
+    }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct OuterAxis {
-    strides: [i64; OPERANDS],
-    status_stride: i64,
-    matrix_stride: i64,
-    extent: Divisor,
-    unused: u32,
-}
-mirror!(OuterAxis: strides, status_stride, matrix_stride, extent, unused);
+    struct OuterAxis {
+        strides: [i64; OPERANDS],
+        status_stride: i64,
+        matrix_stride: i64,
+        extent: Divisor,
+        unused: u32,
+    }
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Systems {
-    pub arrays: [Array; OPERANDS],
-    outer: [OuterAxis; MOST_OUTER_AXES],
-    n: i64,
-    inner_extent: i64,
-    status_stride: i64,
-    matrix_stride: i64,
-    outer_axes: u32,
-    in_place: u32,
+    pub(super) struct Systems {
+        pub arrays: [Array; OPERANDS],
+        outer: [OuterAxis; MOST_OUTER_AXES],
+        n: i64,
+        inner_extent: i64,
+        status_stride: i64,
+        matrix_stride: i64,
+        outer_axes: u32,
+        in_place: u32,
+    }
 }
-mirror!(Systems: arrays, outer, n, inner_extent, status_stride, matrix_stride, outer_axes, in_place);
 
 impl Systems {
     /// The systems as if every array's origin were at address 0.
@@ -188,7 +180,7 @@ impl Systems {
             ));
         }
         let matrix_strides = Matrices::of(spec).strides;
-        let mut outer = [OuterAxis::zeroed(); MOST_OUTER_AXES];
+        let mut outer = [OuterAxis::default(); MOST_OUTER_AXES];
         for (index, axis) in outer_axes.iter().enumerate() {
             outer[index] = OuterAxis {
                 strides: arrays
@@ -201,7 +193,7 @@ impl Systems {
             };
         }
         let arrays = arrays.each_ref().map(|strided| {
-            let Some(Strided { array, batch_strides, .. }) = strided else { return Array::zeroed() };
+            let Some(Strided { array, batch_strides, .. }) = strided else { return Array::default() };
             let bytes = |elements: isize| (elements * array.element.size() as isize) as u64;
             Array {
                 row_zero: bytes(array.row_zero),

@@ -7,7 +7,7 @@ use super::interval::{Interval, PARTITION_ROWS};
 use super::sweeps::{CheckLevel, Sweeps};
 use crate::Result;
 use crate::cpu::solve::check::{Reduction, StandardCheck};
-use crate::cpu::solve::math::{Lanes, Number};
+use crate::cpu::solve::math::{Lanes, Number, vectorized};
 use crate::cpu::solve::methods::{Band, OPEN_WIDTH, substitute};
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
@@ -87,39 +87,33 @@ impl<V: Lanes, const M: usize, const X: usize> PivotedSweeps<V, M, X> {
     fn eliminate(&mut self, sweeps: &mut Sweeps<V, M, X>, index: usize) -> BandRow<V, M, X> {
         let (len, carried) = (sweeps.intervals[index].rows, self.checkpoints[index].0);
         let (row, upper_factor) = (sweeps.tiles.get(0, len).0.reader(len), &mut self.upper_factor[..len]);
-        carried.1.re().vectorize(
-            #[inline(always)]
-            move || {
-                let first = row(0);
-                let Ok([carried, _]) = Band::<OPEN_WIDTH> { n: len + 1 }.eliminate(
-                    [carried, ([first.lower, first.diag, first.upper], first.rhs)],
-                    0..len,
-                    #[inline(always)]
-                    |position| row(position - 1),
-                    #[inline(always)]
-                    |position, step| {
-                        upper_factor[position] = (step.entries, step.rhs);
-                        Ok::<_, Infallible>(())
-                    },
-                );
-                carried
-            },
-        )
+        vectorized!(carried.1.re(), move || {
+            let first = row(0);
+            let Ok([carried, _]) = Band::<OPEN_WIDTH> { n: len + 1 }.eliminate(
+                [carried, ([first.lower, first.diag, first.upper], first.rhs)],
+                0..len,
+                #[inline(always)]
+                |position| row(position - 1),
+                #[inline(always)]
+                |position, step| {
+                    upper_factor[position] = (step.entries, step.rhs);
+                    Ok::<_, Infallible>(())
+                },
+            );
+            carried
+        })
     }
 
     /// Fills `x` for an eliminated interval, and gives the unknowns from the row before each lane on.
     fn substitute(&mut self, sweeps: &mut Sweeps<V, M, X>, index: usize) -> Later<V, X> {
         let (x, mut later) = (sweeps.tiles.get(0, sweeps.intervals[index].rows).1, self.checkpoints[index].1);
         let upper_factor = &self.upper_factor[..x.len()];
-        later[0].re().vectorize(
-            #[inline(always)]
-            move || {
-                for (x, (entries, rhs)) in x.iter_mut().zip(upper_factor).rev() {
-                    *x = later[0];
-                    substitute(entries, *rhs, &mut later);
-                }
-                later
-            },
-        )
+        vectorized!(later[0].re(), move || {
+            for (x, (entries, rhs)) in x.iter_mut().zip(upper_factor).rev() {
+                *x = later[0];
+                substitute(entries, *rhs, &mut later);
+            }
+            later
+        })
     }
 }

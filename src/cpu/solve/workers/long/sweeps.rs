@@ -5,7 +5,7 @@ use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
     FullCheck, QuickCheck, Reduction, StandardCheck, check_pivoted_tile, check_tile,
 };
-use crate::cpu::solve::math::{Lanes, Number};
+use crate::cpu::solve::math::{Lanes, Number, vectorized};
 use crate::cpu::solve::memory::{System, Tiles};
 use crate::cpu::solve::methods::{EliminatedRow, RowCorrection, sweep_down, sweep_up};
 use crate::cpu::solve::schedule::Panel;
@@ -97,33 +97,27 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         let (zero, rows, eliminated) =
             (self.tiles.zero, self.tiles.get(0, len).0, &mut self.eliminated[..len]);
         let (row, row_sums) = (rows.reader(len), self.row_sums);
-        zero.vectorize(
-            #[inline(always)]
-            move || match (periodic, row_sums) {
-                (false, false) => sweep_down(row, eliminated, above, (false, false), ahead),
-                (false, true) => sweep_down(row, eliminated, above, (false, true), ahead),
-                (true, false) => sweep_down(row, eliminated, above, (true, false), ahead),
-                (true, true) => sweep_down(row, eliminated, above, (true, true), ahead),
-            },
-        )
+        vectorized!(zero, move || match (periodic, row_sums) {
+            (false, false) => sweep_down(row, eliminated, above, (false, false), ahead),
+            (false, true) => sweep_down(row, eliminated, above, (false, true), ahead),
+            (true, false) => sweep_down(row, eliminated, above, (true, false), ahead),
+            (true, true) => sweep_down(row, eliminated, above, (true, true), ahead),
+        })
     }
 
     /// Fills `x` for an eliminated interval whose checkpoint is complete, and gives the unknowns on either side.
     pub fn substitute(&mut self, index: usize) -> [Number<V, X>; 2] {
         let (interval, [above, below], last) = (self.intervals[index], self.checkpoints[index], self.last);
         let (x, eliminated) = (self.tiles.get(0, interval.rows).1, &self.eliminated[..]);
-        last.re().vectorize(
-            #[inline(always)]
-            move || {
-                let first = sweep_up(
-                    &eliminated[..x.len()],
-                    below,
-                    #[inline(always)]
-                    |i, current| x[i] = current.unknown(last),
-                );
-                [above.resolved(first).unknown(last), below.unknown(last)]
-            },
-        )
+        vectorized!(last.re(), move || {
+            let first = sweep_up(
+                &eliminated[..x.len()],
+                below,
+                #[inline(always)]
+                |i, current| x[i] = current.unknown(last),
+            );
+            [above.resolved(first).unknown(last), below.unknown(last)]
+        })
     }
 
     /// Runs the fast method, measures its answers and gives their last unknowns. It stores them too, unless that
@@ -159,13 +153,10 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             self.eliminate(panel, index, index.wrapping_sub(1));
             let eliminated = &self.eliminated[..self.intervals[index].rows];
             (self.checkpoints[index][1], top) = self.intervals[index].propagate(top, true, &mut |below| {
-                zero.vectorize(
-                    #[inline(always)]
-                    move || match needs_sums {
-                        true => sweep_up(eliminated, below, |_, _| {}),
-                        false => sweep_up(eliminated, below, |_, _| {}).without_sum(),
-                    },
-                )
+                vectorized!(zero, move || match needs_sums {
+                    true => sweep_up(eliminated, below, |_, _| {}),
+                    false => sweep_up(eliminated, below, |_, _| {}).without_sum(),
+                })
             });
             if !periodic {
                 finish(self, index);
@@ -200,15 +191,12 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             sweeps.substitute(index);
             let (rows, x) = sweeps.tiles.get(0, sweeps.intervals[index].rows);
             if is_mixed {
-                pivoted.vectorize(
-                    #[inline(always)]
-                    move || {
-                        for (i, x) in x.iter_mut().enumerate() {
-                            let is_pivoted = [pivoted, pivoted.constant(0.0)];
-                            *x = Number::if_greater(is_pivoted, rows.row(i).rhs, x.blanked(unsolved));
-                        }
-                    },
-                );
+                vectorized!(pivoted, move || {
+                    for (i, x) in x.iter_mut().enumerate() {
+                        let is_pivoted = [pivoted, pivoted.constant(0.0)];
+                        *x = Number::if_greater(is_pivoted, rows.row(i).rhs, x.blanked(unsolved));
+                    }
+                });
             }
             sweeps.store(panel, index);
         };
@@ -241,10 +229,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             pulls[1].set_lane(lane, row(first + interval.rows).lower.largest_part());
         }
         let (rows, x) = self.tiles.get(0, interval.rows);
-        let full = pulls[0].vectorize(
-            #[inline(always)]
-            move || FullCheck::of_part(x, beyond, pulls, rows.reader(x.len())),
-        );
+        let full = vectorized!(pulls[0], move || FullCheck::of_part(x, beyond, pulls, rows.reader(x.len())));
         lanes.for_each(|lane| self.full_checks[lane % systems].include(full.lane(lane)));
         if index + 1 == self.intervals.len() {
             self.beside_last = beyond;

@@ -11,7 +11,7 @@ use crate::cpu::prefetch::prefetch;
 use crate::cpu::solve::check::{
     BLOCK_ROWS, Method, QuickCheck, Reduction, StandardCheck, Tally, TileStatuses,
 };
-use crate::cpu::solve::math::{Lanes, Number, Row};
+use crate::cpu::solve::math::{Lanes, Number, Row, vectorized};
 use crate::cpu::solve::memory::{Entries, Form, Inputs};
 use crate::cpu::solve::methods::EliminatedRow;
 use crate::cpu::solve::schedule::{Call, Panel, Worker};
@@ -180,23 +180,11 @@ impl<V: Lanes> Worker for StreamingWorker<V> {
             let (panels, backwards) = ([&up, &down], turn % 2 == 1);
             // The two steady states get loops of their own, with no branches on `row_sums`.
             match row_sums {
-                [false, false] => zero.vectorize(
-                    #[inline(always)]
-                    || self.sweep(panels, [false; 2], backwards),
-                ),
-                [true, true] => zero.vectorize(
-                    #[inline(always)]
-                    || self.sweep(panels, [true; 2], backwards),
-                ),
-                _ => zero.vectorize(
-                    #[inline(always)]
-                    || self.sweep(panels, row_sums, backwards),
-                ),
+                [false, false] => vectorized!(zero, || self.sweep(panels, [false; 2], backwards)),
+                [true, true] => vectorized!(zero, || self.sweep(panels, [true; 2], backwards)),
+                _ => vectorized!(zero, || self.sweep(panels, row_sums, backwards)),
             }
-            zero.vectorize(
-                #[inline(always)]
-                || self.finish(&up, row_sums[0], &mut tally),
-            );
+            vectorized!(zero, || self.finish(&up, row_sums[0], &mut tally));
             up = down;
         }
         tally

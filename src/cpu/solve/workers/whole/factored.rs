@@ -5,7 +5,7 @@ use num_traits::{Float, One};
 use super::tile::WholeWorker;
 use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{Method, Repair, Verdict, check_pivoted_tile, wrapped};
-use crate::cpu::solve::math::{Lanes, MOST_LANES, Number};
+use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, vectorized};
 use crate::cpu::solve::memory::Region;
 use crate::cpu::solve::methods::{Kept, Slot, TileSlots, factor_matrix, is_finite, substitute_alone};
 use crate::cpu::solve::schedule::Panel;
@@ -79,15 +79,12 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     ) {
         let ((rows, x), lu) = (self.tiles.get(tile, spec.n), |lane| slots.lu::<V::Real, M>(lane));
         if let Some(shared) = lu(0).filter(|_| slots.stride == 0) {
-            x[0].re().vectorize(
-                #[inline(always)]
-                || {
-                    for (i, x) in x.iter_mut().enumerate() {
-                        *x = rows.row(i).rhs;
-                    }
-                    shared.substitute(x);
-                },
-            );
+            vectorized!(x[0].re(), || {
+                for (i, x) in x.iter_mut().enumerate() {
+                    *x = rows.row(i).rhs;
+                }
+                shared.substitute(x);
+            });
         } else {
             let alone = self.serial_lu.unknowns();
             for (lane, lu) in (0..verdicts.len()).filter_map(|lane| Some((lane, lu(lane)?))) {

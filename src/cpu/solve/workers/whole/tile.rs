@@ -4,7 +4,7 @@ use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
     FullCheck, Method, RowCheck, StandardCheck, Verdict, check_pivoted_tile, check_residual, wrapped,
 };
-use crate::cpu::solve::math::{Lanes, Number, Tile};
+use crate::cpu::solve::math::{Lanes, Number, Tile, vectorized};
 use crate::cpu::solve::memory::Tiles;
 use crate::cpu::solve::methods::{
     Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, eliminate_open, serial_lu,
@@ -54,24 +54,25 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (ratios, eliminated) = (&mut self.upper_factor[..], &mut self.eliminated[..]);
         if spec.ends == Ends::Periodic {
-            zero.vectorize(
-                #[inline(always)]
-                || solve_periodic(rows.reader(x.len()), eliminated, x, S::NEEDS_ROW_SUMS, *ahead),
-            );
-            return zero.vectorize(
-                #[inline(always)]
-                move || finish(S::of_tile(rows, x, wrapped(x))),
-            );
+            vectorized!(zero, || solve_periodic(
+                rows.reader(x.len()),
+                eliminated,
+                x,
+                S::NEEDS_ROW_SUMS,
+                *ahead
+            ));
+            return vectorized!(zero, move || finish(S::of_tile(rows, x, wrapped(x))));
         }
         // As one function the two sweeps would share their registers badly.
-        let last = zero.vectorize(
-            #[inline(always)]
-            || eliminate_open(rows.reader(x.len()), ratios, x, S::NEEDS_ROW_SUMS, *ahead),
-        );
-        zero.vectorize(
-            #[inline(always)]
-            move || finish(substitute_open::<S, V, M, X>(rows.reader(x.len()), ratios, x, last, *ahead)),
-        )
+        let last =
+            vectorized!(zero, || eliminate_open(rows.reader(x.len()), ratios, x, S::NEEDS_ROW_SUMS, *ahead));
+        vectorized!(zero, move || finish(substitute_open::<S, V, M, X>(
+            rows.reader(x.len()),
+            ratios,
+            x,
+            last,
+            *ahead
+        )))
     }
 
     /// As `eliminate`, with row sums and the standard check.
@@ -89,15 +90,12 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     pub fn pivot(&mut self, spec: &Spec, tile: usize, &ahead: &Lookahead) -> StandardCheck<V> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (factor, n) = (&mut self.upper_factor[..], spec.n);
-        zero.vectorize(
-            #[inline(always)]
-            || match spec.ends {
-                Ends::Periodic => Band::<PERIODIC_WIDTH> { n }.solve::<V, M, X, 3>(rows, factor, x, ahead),
-                Ends::Open | Ends::Folded => {
-                    Band::<OPEN_WIDTH> { n }.solve::<V, M, X, 2>(rows, factor, x, ahead)
-                }
-            },
-        );
+        vectorized!(zero, || match spec.ends {
+            Ends::Periodic => Band::<PERIODIC_WIDTH> { n }.solve::<V, M, X, 3>(rows, factor, x, ahead),
+            Ends::Open | Ends::Folded => {
+                Band::<OPEN_WIDTH> { n }.solve::<V, M, X, 2>(rows, factor, x, ahead)
+            }
+        });
         check_pivoted_tile(rows, x, wrapped(x))
     }
 
@@ -124,16 +122,13 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         let (zero, (rows, x), idle) = (self.tiles.zero, self.tiles.get(tile, spec.n), Lookahead::idle(spec));
         let (ratios, eliminated, answer) = (&mut self.upper_factor[..], &mut self.eliminated[..], &mut *x);
         let row = correction.of_tile(rows, spec.n);
-        zero.vectorize(
-            #[inline(always)]
-            move || {
-                if spec.ends == Ends::Periodic {
-                    return solve_periodic(row, eliminated, answer, true, idle);
-                }
-                let last = eliminate_open(row, ratios, answer, true, idle);
-                substitute_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, last, idle);
-            },
-        );
+        vectorized!(zero, move || {
+            if spec.ends == Ends::Periodic {
+                return solve_periodic(row, eliminated, answer, true, idle);
+            }
+            let last = eliminate_open(row, ratios, answer, true, idle);
+            substitute_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, last, idle);
+        });
         let full = full_check(correction, rows, x);
         for (lane, verdict) in verdicts.iter_mut().enumerate() {
             if let Verdict::CorrectRows(repair) = *verdict {
@@ -150,8 +145,5 @@ fn full_check<V: Lanes, const M: usize, const X: usize>(
     rows: Tile<V, M, X>,
     x: &[Number<V, X>],
 ) -> FullCheck<V> {
-    x[0].re().vectorize(
-        #[inline(always)]
-        move || FullCheck::of(x, correction.of_tile(rows, x.len())),
-    )
+    vectorized!(x[0].re(), move || FullCheck::of(x, correction.of_tile(rows, x.len())))
 }

@@ -5,7 +5,7 @@
 use super::tile::WholeWorker;
 use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{Method, QuickCheck, StandardCheck, Tally, TileStatuses, Verdict};
-use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where};
+use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where, vectorized};
 use crate::cpu::solve::memory::Region;
 use crate::cpu::solve::methods::{CpuFactors, Slot};
 use crate::cpu::solve::schedule::{Call, Panel, Worker};
@@ -98,14 +98,11 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             Method::Fast => Some(self.eliminate_and_check(spec, tile, ahead)),
         };
         if let Some(check) = check.as_ref().filter(|_| is_unfactored) {
-            let statuses = zero.vectorize(
-                #[inline(always)]
-                || {
-                    self.needs_row_sums =
-                        method == Method::Fast && TileStatuses::if_easy::<V, X>(check, lanes, spec).is_none();
-                    TileStatuses::of::<V, X>(check, lanes, spec, method)
-                },
-            );
+            let statuses = vectorized!(zero, || {
+                self.needs_row_sums =
+                    method == Method::Fast && TileStatuses::if_easy::<V, X>(check, lanes, spec).is_none();
+                TileStatuses::of::<V, X>(check, lanes, spec, method)
+            });
             if let Some(statuses) = statuses {
                 return self.record(panel, (tile, lanes), &statuses, tally);
             }
@@ -150,12 +147,9 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
 
 /// Fills the lanes of `x` where `unsolved` is positive with NaN.
 fn blank<V: Lanes, const X: usize>(x: &mut [Number<V, X>], unsolved: V) {
-    unsolved.vectorize(
-        #[inline(always)]
-        move || {
-            for x in x {
-                *x = x.blanked(unsolved);
-            }
-        },
-    );
+    vectorized!(unsolved, move || {
+        for x in x {
+            *x = x.blanked(unsolved);
+        }
+    });
 }

@@ -4,8 +4,7 @@
 use super::staging::{LoadAlgorithm, bank_conflicts};
 use super::tile_shape::TileShape;
 use super::tiling::Tiling;
-use crate::cuda::Limits;
-use crate::cuda::driver::kernel::{LINE, VECTOR_BYTES, WARP};
+use crate::cuda::driver::{LINE, Limits, VECTOR_BYTES, WARP};
 use crate::cuda::solve::native::traits::{LAUNCH, floor_us, is_worth_fixing, traffic, width_factor};
 use crate::problem::Spec;
 use crate::strategy::Split;

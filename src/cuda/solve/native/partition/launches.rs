@@ -1,6 +1,5 @@
 //! Queues the launches of a recipe.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::levels::LevelParameters;
@@ -8,37 +7,31 @@ use super::recipe::{Recipe, Step};
 use super::tile_state::{self, Exchange};
 use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
-use crate::cuda::driver::compile::mirror::mirror;
-use crate::cuda::driver::kernel::{Divisor, Kernel, Launch, VECTOR_BYTES};
-use crate::cuda::memory::regions::{Region, Regions};
-use crate::cuda::solve::call::Call;
+use crate::cuda::driver::{Divisor, Kernel, Launch, VECTOR_BYTES, mirrored};
+use crate::cuda::memory::{Region, Regions};
 use crate::cuda::solve::native::systems::{Strided, Systems};
-use crate::cuda::solve::statuses::StatusBuffers;
+use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
 
-/// Mirrors `Parameters` in kernels/solve/partition/level.cuh.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct ReducedParameters {
-    systems: Systems,
-    statuses: StatusBuffers,
-    level: LevelParameters,
-}
-mirror!(ReducedParameters: systems, statuses, level);
+mirrored! {
+    /// Mirrors `Parameters` in kernels/solve/partition/level.cuh.
+    pub struct ReducedParameters {
+        systems: Systems,
+        statuses: StatusBuffers,
+        level: LevelParameters,
+    }
 
-/// Mirrors `Parameters` in kernels/solve/partition/block_solve.cuh.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct TileParameters {
-    systems: Systems,
-    statuses: StatusBuffers,
-    exchange: Exchange,
-    tiles: Divisor,
-    lag: u32,
-    tiling: TilingParameters,
+    /// Mirrors `Parameters` in kernels/solve/partition/block_solve.cuh.
+    pub struct TileParameters {
+        systems: Systems,
+        statuses: StatusBuffers,
+        exchange: Exchange,
+        tiles: Divisor,
+        lag: u32,
+        tiling: TilingParameters,
+    }
 }
-mirror!(TileParameters: systems, statuses, exchange, tiles, lag, tiling);
 
 /// A recipe with its kernels and scratch.
 pub struct Fast {

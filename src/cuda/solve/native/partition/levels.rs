@@ -1,33 +1,30 @@
 //! The launches that solve the reduced systems of long systems, and check their residuals. Mirrors kernels/solve/partition/level.cuh.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::tile_state::{Exchange, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{ReducedSystem, Sizes};
 use crate::Result;
-use crate::cuda::driver::compile::mirror::mirror;
-use crate::cuda::driver::kernel::{Divisor, Launch, WARP};
+use crate::cuda::driver::{Divisor, Launch, WARP, mirrored};
 use crate::problem::Spec;
 
 pub(super) const MOST_THREADS: usize = 256;
 /// Every device gives a block this much.
 const MOST_SHARED_BYTES: usize = 48 << 10;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct LevelParameters {
-    exchange: Exchange,
-    above: Exchange,
-    batch: i64,
-    partitions: u32,
-    run_partitions: u32,
-    width: u32,
-    lanes: u32,
-    groups: Divisor,
-    descends: u32,
+mirrored! {
+    pub struct LevelParameters {
+        exchange: Exchange,
+        above: Exchange,
+        batch: i64,
+        partitions: u32,
+        run_partitions: u32,
+        width: u32,
+        lanes: u32,
+        groups: Divisor,
+        descends: u32,
+    }
 }
-mirror!(LevelParameters: exchange, above, batch, partitions, run_partitions, width, lanes, groups, descends);
 
 /// The partitions of every system, cut into groups that a block can hold.
 #[derive(Clone, Copy, Debug)]

@@ -1,10 +1,7 @@
 //! How each array reaches a tile's threads, and where it lies in shared memory. Mirrors kernels/solve/partition/tile_io.cuh.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::tile_shape::TileShape;
-use crate::cuda::driver::compile::mirror::mirror;
-use crate::cuda::driver::kernel::{Divisor, SECTOR, VECTOR_BYTES, WARP};
+use crate::cuda::driver::{Divisor, SECTOR, VECTOR_BYTES, WARP, mirrored};
 use crate::cuda::solve::native::systems::Strided;
 
 /// Up to this many rows, neighbouring threads' loads share cache lines well enough without staging.
@@ -42,19 +39,18 @@ impl LoadAlgorithm {
     }
 }
 
-/// Mirrors `Staging` in kernels/solve/partition/tile_coords.cuh, which explains the fields.
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Staging {
-    pub offset: u32,
-    pub pitch: u32,
-    vectors: Divisor,
-    pub hop: u32,
-    pub steps: u32,
-    pub is_aligned: u32,
-    pub is_exact: u32,
+mirrored! {
+    /// Mirrors `Staging` in kernels/solve/partition/tile_coords.cuh, which explains the fields.
+    pub struct Staging {
+        pub offset: u32,
+        pub pitch: u32,
+        vectors: Divisor,
+        pub hop: u32,
+        pub steps: u32,
+        pub is_aligned: u32,
+        pub is_exact: u32,
+    }
 }
-mirror!(Staging: offset, pitch, vectors, hop, steps, is_aligned, is_exact);
 
 impl Staging {
     /// The staging of an array that takes runs, and its size in bytes. With `trusts_origin` it assumes that the

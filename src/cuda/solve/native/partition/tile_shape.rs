@@ -1,7 +1,6 @@
 //! From a kernel shape to tiles, threads and registers.
 
-use crate::cuda::Limits;
-use crate::cuda::driver::kernel::{Launch, WARP};
+use crate::cuda::driver::{Launch, Limits, WARP};
 use crate::cuda::solve::native::traits::{shares_matrix, systems_first};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};

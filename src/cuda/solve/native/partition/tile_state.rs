@@ -1,11 +1,9 @@
 //! Where blocks leave word of the partitions of long systems. Mirrors kernels/solve/partition/tile_state.cuh.
 
-use bytemuck::{Pod, Zeroable};
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::tiling::Sizes;
-use crate::cuda::driver::compile::mirror::{holds, mirror, same_values};
-use crate::cuda::driver::kernel::SECTOR;
+use crate::cuda::driver::{SECTOR, holds, mirrored, same_values};
 use crate::problem::Spec;
 
 /// What every byte of a tile state holds while it is empty.
@@ -14,24 +12,20 @@ const WORD: usize = size_of::<u64>();
 /// Tile states lie side by side in groups of this many systems, which fill a sector.
 pub(super) const SYSTEMS_TO_A_SECTOR: usize = SECTOR / WORD;
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-struct TileStates {
-    words: u64,
-    system_stride: i64,
-    partition_stride: i64,
-    word_stride: i64,
-}
-mirror!(TileStates: words, system_stride, partition_stride, word_stride);
+mirrored! {
+    struct TileStates {
+        words: u64,
+        system_stride: i64,
+        partition_stride: i64,
+        word_stride: i64,
+    }
 
-#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Exchange {
-    reduced: TileStates,
-    interfaces: TileStates,
-    residuals: TileStates,
+    pub struct Exchange {
+        reduced: TileStates,
+        interfaces: TileStates,
+        residuals: TileStates,
+    }
 }
-mirror!(Exchange: reduced, interfaces, residuals);
 
 /// What the kernels' mail shares with this file, beyond their parameters.
 pub(super) fn mirrors() -> String {

@@ -1,12 +1,8 @@
 //! Where everything lies in a tile's shared memory. Mirrors kernels/solve/partition/tile_coords.cuh.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::staging::{LoadAlgorithm, Staging};
 use super::tile_shape::TileShape;
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::mirror::mirror;
-use crate::cuda::driver::kernel::{Divisor, VECTOR_BYTES};
+use crate::cuda::driver::{Divisor, Limits, VECTOR_BYTES, mirrored};
 use crate::cuda::solve::native::systems::{Arrays, OPERANDS, is_output};
 use crate::problem::Spec;
 
@@ -42,27 +38,23 @@ impl ReducedSystem {
     }
 }
 
-/// Mirrors `Tiling` there.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct TilingParameters {
-    pub staging: [Staging; OPERANDS],
-    systems: Divisor,
-    strips: Divisor,
-    partitions: Divisor,
-    last_rows: u32,
-    threads: u32,
-    reduction_lanes: u32,
-    reduced_lanes: u32,
-    slots_per_system: u32,
-    slots_offset: u32,
-    partial_offset: u32,
-    substitutions_offset: u32,
+mirrored! {
+    /// Mirrors `Tiling` there.
+    pub struct TilingParameters {
+        pub staging: [Staging; OPERANDS],
+        systems: Divisor,
+        strips: Divisor,
+        partitions: Divisor,
+        last_rows: u32,
+        threads: u32,
+        reduction_lanes: u32,
+        reduced_lanes: u32,
+        slots_per_system: u32,
+        slots_offset: u32,
+        partial_offset: u32,
+        substitutions_offset: u32,
+    }
 }
-mirror!(
-    TilingParameters: staging, systems, strips, partitions, last_rows, threads, reduction_lanes, reduced_lanes,
-    slots_per_system, slots_offset, partial_offset, substitutions_offset
-);
 
 /// What a tiling assumes of the buffers' addresses.
 #[derive(Clone, Copy, Debug)]

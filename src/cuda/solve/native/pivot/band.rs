@@ -1,7 +1,6 @@
 //! The band that a serial elimination works on. Mirrors kernels/solve/pivot/serial/band.cuh.
 
-use crate::cuda::driver::compile::Source;
-use crate::cuda::driver::compile::mirror::same_values;
+use crate::cuda::driver::{Source, same_values};
 use crate::problem::{Ends, Spec};
 
 /// Mirrors `Task` there.

@@ -9,11 +9,9 @@ mod tests;
 mod tree;
 
 use super::systems::{Dense, Strided};
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::Source;
-use crate::cuda::driver::kernel::Kernel;
-use crate::cuda::memory::regions::Regions;
-use crate::cuda::solve::call::Call;
+use crate::cuda::driver::{Kernel, Limits, Source};
+use crate::cuda::memory::Regions;
+use crate::cuda::solve::Call;
 use crate::problem::Spec;
 use crate::{Operand, Result};
 pub(super) use band::factor_bytes;

@@ -1,17 +1,11 @@
 //! The kernel that gives each system one thread. Mirrors kernels/solve/pivot/serial/serial_lu.cu.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::band::{self, Band, Task};
 use super::choice::scratch_allowance;
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Kernel, Launch, WARP};
-use crate::cuda::memory::regions::{Region, Regions};
-use crate::cuda::solve::call::Call;
+use crate::cuda::driver::{Family, Kernel, Launch, Limits, Source, WARP, mirrored, same_layout, same_values};
+use crate::cuda::memory::{Region, Regions};
 use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
-use crate::cuda::solve::statuses::StatusBuffers;
+use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::{Matrices, Spec};
 use crate::{Result, Status};
 
@@ -19,32 +13,28 @@ static SERIAL_LU: Family = Family { file: "solve/pivot/serial/serial_lu.cu", mir
 
 const THREADS: usize = 128;
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Parameters {
-    systems: Systems,
-    statuses: StatusBuffers,
-    store: Store,
-    checkpoints: u64,
-    batch: i64,
-    warps: u32,
-    lanes: u32,
-    ends_solve: u32,
-    unused: u32,
-}
-mirror!(Parameters: systems, statuses, store, checkpoints, batch, warps, lanes, ends_solve, unused);
+mirrored! {
+    struct Parameters {
+        systems: Systems,
+        statuses: StatusBuffers,
+        store: Store,
+        checkpoints: u64,
+        batch: i64,
+        warps: u32,
+        lanes: u32,
+        ends_solve: u32,
+        unused: u32,
+    }
 
-/// Mirrors `Store` in kernels/solve/pivot/serial/factors.cuh.
-#[derive(Clone, Copy, Default, Pod, Zeroable)]
-#[repr(C)]
-pub struct Store {
-    pub slot_of_matrix: u64,
-    pub kinds: u64,
-    pub entries: u64,
-    pub swaps: u64,
-    pub slots: i64,
+    /// Mirrors `Store` in kernels/solve/pivot/serial/factors.cuh.
+    pub struct Store {
+        pub slot_of_matrix: u64,
+        pub kinds: u64,
+        pub entries: u64,
+        pub swaps: u64,
+        pub slots: i64,
+    }
 }
-mirror!(Store: slot_of_matrix, kinds, entries, swaps, slots);
 
 /// For each `Kind` of slot there: its name, the status of its matrix, and whether it holds factors.
 pub const KINDS: [(&str, Status, bool); 5] = [

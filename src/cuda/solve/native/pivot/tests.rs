@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 
 use super::*;
 use crate::cuda::Gpu;
-use crate::cuda::memory::scratch::Scratch;
+use crate::cuda::memory::Scratch;
 use crate::cuda::solve::native::partition::recipe::Answers;
 use crate::cuda::solve::native::solver::{Design, Native};
 use crate::cuda::solve::statuses::OwnedStatuses;

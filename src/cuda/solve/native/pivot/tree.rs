@@ -1,18 +1,14 @@
 //! The repair kernel, and the tree that it solves each system as. Mirrors kernels/solve/pivot/tree/state.cuh.
 
-use bytemuck::{Pod, Zeroable};
-
 use super::band::{self, Band, Task};
 use super::choice::{MOST_ROWS_SERIAL_FIRST, scratch_allowance};
-use crate::cuda::Limits;
-use crate::cuda::driver::compile::mirror::{mirror, same_layout, same_values};
-use crate::cuda::driver::compile::{Family, Source};
-use crate::cuda::driver::kernel::{Kernel, LINE, Launch, SECTOR};
-use crate::cuda::memory::regions::{Region, Regions};
-use crate::cuda::solve::call::Call;
+use crate::cuda::driver::{
+    Family, Kernel, LINE, Launch, Limits, SECTOR, Source, mirrored, same_layout, same_values,
+};
+use crate::cuda::memory::{Region, Regions};
 use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
 use crate::cuda::solve::native::traits::systems_first;
-use crate::cuda::solve::statuses::StatusBuffers;
+use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 use crate::{Error, Result, Strategy};
 
@@ -28,40 +24,33 @@ const TICKETS_BYTES: usize = 8;
 const WINDOW_BYTES: usize = 36;
 const ENTRY_BYTES: usize = 8;
 
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-struct Level {
-    width: u32,
-    tiles: u32,
-    first_node: u32,
-    lanes: u32,
-}
-mirror!(Level: width, tiles, first_node, lanes);
+mirrored! {
+    struct Level {
+        width: u32,
+        tiles: u32,
+        first_node: u32,
+        lanes: u32,
+    }
 
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-struct Parameters {
-    systems: Systems,
-    statuses: StatusBuffers,
-    tickets: u64,
-    windows: u64,
-    list: u64,
-    workspace: u64,
-    batch: i64,
-    levels: [Level; MOST_LEVELS],
-    top: u32,
-    nodes_per_system: u32,
-    window_size: u32,
-    systems_first: u32,
-    serial_threads: u32,
-    solves_all: u32,
-    diagnoses: u32,
-    leaves_pivoting: u32,
+    struct Parameters {
+        systems: Systems,
+        statuses: StatusBuffers,
+        tickets: u64,
+        windows: u64,
+        list: u64,
+        workspace: u64,
+        batch: i64,
+        levels: [Level; MOST_LEVELS],
+        top: u32,
+        nodes_per_system: u32,
+        window_size: u32,
+        systems_first: u32,
+        serial_threads: u32,
+        solves_all: u32,
+        diagnoses: u32,
+        leaves_pivoting: u32,
+    }
 }
-mirror!(
-    Parameters: systems, statuses, tickets, windows, list, workspace, batch, levels, top, nodes_per_system,
-    window_size, systems_first, serial_threads, solves_all, diagnoses, leaves_pivoting
-);
 
 fn mirrors() -> String {
     let sizes = [
@@ -190,7 +179,7 @@ impl Repair {
             regions.reserve(TICKETS_BYTES + spec.batch.div_ceil(window_size) * WINDOW_BYTES, Some(0));
         let list = regions.reserve(window_size * ENTRY_BYTES, None);
 
-        let mut levels = [Level::zeroed(); MOST_LEVELS];
+        let mut levels = [Level::default(); MOST_LEVELS];
         levels[..recipe.levels.len()].copy_from_slice(&recipe.levels);
         let parameters = Parameters {
             systems: Systems::new(spec, &Strided::operands(spec))?,
@@ -202,7 +191,7 @@ impl Repair {
             systems_first: systems_first(spec).into(),
             serial_threads: serial_threads as u32,
             solves_all: recipe.solves_all.into(),
-            ..Zeroable::zeroed()
+            ..Default::default()
         };
         let launch = Launch::new(blocks, threads, 0)?.overlapping();
         Ok(Self { recipe, kernel, launch, parameters, counters, list, workspace })

@@ -1,0 +1,52 @@
+//! The axes along which a problem's systems lie.
+
+use super::{Operand, Operands};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct BatchAxis {
+    pub extent: usize,
+    pub strides: Operands<isize>,
+    pub status_stride: usize,
+}
+
+impl BatchAxis {
+    /// The axis of a batch that has one system.
+    pub fn single<T>(operands: &Operands<T>) -> Self {
+        Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1 }
+    }
+}
+
+/// Below this extent, the axis with the smallest stride leaves too many lanes idle to vectorise along.
+const SHORT_AXIS: usize = 8;
+
+pub(super) fn batch_axes(
+    shape: &[usize],
+    solve_axis: usize,
+    strides: &Operands<Vec<isize>>,
+) -> Vec<BatchAxis> {
+    let mut axes: Vec<BatchAxis> = Vec::new();
+    let mut status_stride = 1;
+    let continues = |inner: &BatchAxis, outer: &BatchAxis| {
+        let mut strides = inner.strides.iter();
+        strides.all(|(operand, stride)| {
+            stride.checked_mul(inner.extent as isize) == Some(outer.strides[operand])
+        })
+    };
+    for axis in (0..shape.len()).rev().filter(|&axis| axis != solve_axis && shape[axis] != 1) {
+        let next = BatchAxis {
+            extent: shape[axis],
+            strides: strides.map(|_, strides| strides[axis]),
+            status_stride,
+        };
+        status_stride *= next.extent;
+        match axes.last_mut() {
+            Some(inner) if continues(inner, &next) => inner.extent *= next.extent,
+            _ => axes.push(next),
+        }
+    }
+    if axes.is_empty() {
+        axes.push(BatchAxis::single(strides));
+    }
+    axes.sort_by_key(|axis| (axis.extent < SHORT_AXIS, axis.strides[Operand::Solution].unsigned_abs()));
+    axes
+}

@@ -28,7 +28,10 @@ pub(super) fn outcome<T: Scalar>(
         true => plan.solve_in_place(matrix, &mut x).unwrap(),
         false => plan.solve(matrix, rhs, &mut x).unwrap(),
     }
-    (x.into_iter().map(|x| Some(x).filter(|&x| !convert::<T, C64>(x).is_nan())).collect(), plan.status().ok())
+    // Unchecked, a zero pivot leaves NaN or infinity, and nothing says which.
+    let is_unchecked = plan.spec.accuracy == Accuracy::Unchecked;
+    let is_answer = |x: C64| if is_unchecked { x.is_finite() } else { !x.is_nan() };
+    (x.into_iter().map(|x| Some(x).filter(|&x| is_answer(convert(x)))).collect(), plan.status().ok())
 }
 
 fn conductance(i: usize) -> f64 {

@@ -42,11 +42,11 @@ pub trait BufferMut<D: Device>: Buffer<D> {
 /// # Ok::<(), tribatch::Error>(())
 /// ```
 pub struct View<'a, D: Device> {
-    handle: D::Handle,
-    element: ElementType,
+    pub(crate) handle: D::Handle,
+    pub(crate) element: ElementType,
     /// `None` where only the elements of `layout` are borrowed, and not the gaps between them.
     len: Option<usize>,
-    layout: Option<Layout>,
+    pub(crate) layout: Option<Layout>,
     borrow: PhantomData<&'a ()>,
 }
 
@@ -70,9 +70,9 @@ impl<'a, D: Device> View<'a, D> {
     /// on this device, from which the layout's offset counts.
     ///
     /// # Safety
-    /// For `'a`, and on a GPU until the work queued on it has finished, every element that the layout reaches must
-    /// be initialised, and nothing else may write it. The gaps between elements are not borrowed. On a GPU, the
-    /// caller orders all other work on the memory against the solve's stream.
+    /// The elements that the layout reaches must lie in one allocation. For `'a`, and on a GPU until the work queued
+    /// on them has finished, they must be initialised, and nothing else may write them. What lies between them is never
+    /// used or written. On a GPU, the caller orders all other work on the memory against the solve's stream.
     pub unsafe fn from_raw_parts(start: *const u8, element: ElementType, layout: Layout) -> Result<Self> {
         layout.check_input(element)?;
         if !layout.is_empty() && (start.is_null() || !start.addr().is_multiple_of(element.real().size())) {
@@ -105,20 +105,6 @@ impl<'a, D: Device> View<'a, D> {
     #[cfg(feature = "cuda")]
     pub(crate) unsafe fn with_handle<'b>(self, handle: D::Handle) -> View<'b, D> {
         View { handle, element: self.element, len: self.len, layout: self.layout, borrow: PhantomData }
-    }
-
-    #[cfg(feature = "cuda")]
-    pub(crate) fn handle(&self) -> D::Handle {
-        self.handle
-    }
-
-    #[cfg(feature = "cuda")]
-    pub(crate) fn element(&self) -> ElementType {
-        self.element
-    }
-
-    pub(crate) fn layout(&self) -> Option<Layout> {
-        self.layout
     }
 
     /// The start of a bare buffer, as `len` elements of a type that is no wider than its own.

@@ -60,7 +60,7 @@ impl Layout {
     /// ```
     pub fn of(array: &(impl HostBuffer + ?Sized)) -> Result<Self> {
         let view = array.as_input();
-        view.layout().map_or_else(|| Self::c_order(&[view.whole_len()?]), Ok)
+        view.layout.map_or_else(|| Self::c_order(&[view.whole_len()?]), Ok)
     }
 }
 

@@ -1,15 +1,17 @@
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
 
 use super::{Library, Limits};
-use crate::cuda::driver::{Context, Kernel, OrError, Source, release};
+use crate::cuda::driver::{Context, OrError, release};
 use crate::{Error, Result};
 
 /// An NVIDIA GPU, and the stream that work is queued on. Clones share the stream. Loaded kernels belong to the
-/// device, so a `Gpu` on another stream finds them ready.
+/// device, so a `Gpu` on another stream finds them ready. If it has planned anything, dropping its last clone and
+/// plan waits for the stream.
 ///
 /// ```no_run
 /// use tribatch::{Device, Gpu, Layout, Problem, Tridiagonal};
@@ -31,12 +33,13 @@ pub struct Gpu(Arc<Queue>);
 struct Queue {
     stream: Arc<CudaStream>,
     context: Arc<Context>,
+    has_planned: AtomicBool,
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
         // The kernels go with the last user of the context, and must outlast the work that is queued here.
-        let mut is_idle = !self.context.has_code();
+        let mut is_idle = !*self.has_planned.get_mut();
         release(self.stream.context(), || {
             is_idle =
                 is_idle || (check_not_capturing(&self.stream).is_ok() && self.stream.synchronize().is_ok());
@@ -77,7 +80,11 @@ impl Gpu {
                 "the per-thread stream differs from thread to thread; use `new_stream` or `default_stream`",
             ));
         }
-        Ok(Self(Arc::new(Queue { context: Context::of(stream.context())?, stream })))
+        Ok(Self(Arc::new(Queue {
+            context: Context::of(stream.context())?,
+            stream,
+            has_planned: false.into(),
+        })))
     }
 
     /// How many GPUs the driver sees.
@@ -103,8 +110,12 @@ impl Gpu {
         &self.0.context.limits
     }
 
-    pub(crate) fn context(&self) -> &Arc<Context> {
-        &self.0.context
+    /// The only way to the device's kernels, so a `Gpu` that never asks for it has none to wait for. Loading
+    /// one could fail the caller's capture, so this is refused during one.
+    pub(crate) fn context(&self) -> Result<&Arc<Context>> {
+        self.enter()?;
+        self.0.has_planned.store(true, Ordering::Relaxed);
+        Ok(&self.0.context)
     }
 
     /// Makes the context current and gives the stream, unless it is being captured. Every safe call that
@@ -120,16 +131,6 @@ impl Gpu {
     pub(crate) fn wait(&self) -> Result<(), DriverError> {
         // SAFETY: the stream lives as long as `self`.
         unsafe { result::stream::synchronize(self.stream().cu_stream()) }
-    }
-
-    /// Loading a module could fail the caller's capture, so this is refused during one.
-    pub(crate) fn kernels(&self, sources: &[Source]) -> Result<Vec<Kernel>> {
-        self.enter()?;
-        self.0.context.kernels(sources)
-    }
-
-    pub(crate) fn kernel(&self, source: Source) -> Result<Kernel> {
-        Ok(self.kernels(&[source])?.remove(0))
     }
 }
 

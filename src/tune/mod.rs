@@ -195,7 +195,7 @@ impl Tuner {
         if spec.is_empty() {
             return Err(Error::invalid("a problem with no unknowns has nothing to tune"));
         }
-        Ok(self.rules.apply(spec, estimate::all(spec, &gpu.context().limits_with_clusters()?)))
+        Ok(self.rules.apply(spec, estimate::all(spec, &gpu.context()?.limits_with_clusters()?)))
     }
 
     fn recall(&self, gpu: &Gpu, spec: &Spec) -> Result<Option<Record>> {

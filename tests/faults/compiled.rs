@@ -115,6 +115,17 @@ fn exclusive_a_compiled_plan_joins_the_callers_capture() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn systems_of_no_rows_are_solved() {
+    let (gpu, layout) = (Gpu::new(0).unwrap(), Layout::strided(0, 5));
+    let compiled = gpu.compile(&Problem::of_type(F32, layout).in_place()).unwrap();
+    let scratch = garbage(&gpu, &compiled);
+    enqueue(&gpu, &compiled, layout, [0; 3], Workspace::fresh(address(&gpu, &scratch), scratch.len()))
+        .unwrap();
+    assert_eq!(gpu.download(&scratch).unwrap()[..5], [Status::Solved as u8; 5]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn a_compiled_plan_refuses_misuse_before_it_writes() {
     let (gpu, layout) = (Gpu::new(0).unwrap(), Layout::strided(N, BATCH));
     let compiled = gpu.compile(&problem().in_place()).unwrap();

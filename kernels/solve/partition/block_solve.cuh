@@ -32,7 +32,7 @@ struct Block {
   const Tiling& tiling;
   const TileCoords& coords;
   i64 first_status;
-  int reduction_system;  // Teams are packed into the first warps, so this is not the thread's own system.
+  int reduction_system;  // Reductions are packed into the first warps, so this is not the thread's own system.
 
   __device__ Block(const Parameters& p, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
       : p(p),

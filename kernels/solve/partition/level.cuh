@@ -1,4 +1,4 @@
-// The arguments of the kernels that group between and after two separate passes. Where a system has more partitions
+// The arguments of the kernels that run between and after two separate passes. Where a system has more partitions
 // than a block can hold, each group of them is one partition of the level above.
 // Mirrors src/cuda/solve/native/partition/levels.rs.
 #pragma once

@@ -10,7 +10,7 @@ constexpr bool ALONE = Config::ALONE;  // A thread takes a whole system.
 enum Scope {
   WHOLE,        // All of it.
   CLUSTER,      // A partition; the other blocks of its cluster hold the rest.
-  FIRST_PASS,   // A partition, which it reduces to its reduced rows for the `solve_reduced` kernel.
+  FIRST_PASS,   // A partition, which it reduces for the `solve_reduced` kernel.
   SECOND_PASS,  // A partition, whose outer unknowns that kernel has found. The `check_residual` kernel follows.
   BOTH_PASSES,  // As either of those two. The block with a system's last partition does the work of those kernels.
 };

@@ -25,8 +25,7 @@ pub(super) enum Diagonal<'a> {
 impl BareRoutine {
     /// `element` is that of a `Scalar`.
     pub fn new(gpu: &Gpu, element: ElementType, shape: Shape) -> Result<Self> {
-        gpu.enter()?;
-        let scratch = Scratch::new(gpu, raw::scratch_bytes(gpu.context(), element, shape)?)?;
+        let scratch = Scratch::new(gpu, raw::scratch_bytes(gpu.context()?, element, shape)?)?;
         Ok(Self { gpu: gpu.clone(), element, shape, scratch })
     }
 
@@ -54,7 +53,7 @@ impl BareRoutine {
         // SAFETY: as above. Every array now fits the shape, and those that the routine may write are exclusive.
         unsafe {
             arrays[3] = access.origin(&x.bind(&Expected { array: "x", layout, element })?, true)?;
-            raw::enqueue(gpu.context(), stream, element, self.shape, arrays, self.scratch.address())
+            raw::enqueue(gpu.context()?, stream, element, self.shape, arrays, self.scratch.address())
         }
     }
 }

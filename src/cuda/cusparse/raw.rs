@@ -74,8 +74,8 @@ unsafe fn invoke(
             Ok(match routine {
                 Routine::Strided => call!(Cusparse, [&name](handle, n, dl, d, du, x, systems, pitch, last) -> Code),
                 Routine::Interleaved(algorithm) => {
-call!(Cusparse, [&name](handle, algorithm as c_int, n, dl, d, du, x, systems, last) -> Code)
-}
+                    call!(Cusparse, [&name](handle, algorithm as c_int, n, dl, d, du, x, systems, last) -> Code)
+                }
                 _ => call!(Cusparse, [&name](handle, n, systems, dl, d, du, x, pitch, last) -> Code),
             })
         })
@@ -98,7 +98,7 @@ mod tests {
             for n in [8, 300, 1025] {
                 for systems in [(1 << 25) / n, routine.most_systems(n, n)] {
                     let shape = Shape::new(routine, n, systems, n).unwrap();
-                    let reported = scratch_bytes(gpu.context(), ElementType::F32, shape).unwrap();
+                    let reported = scratch_bytes(gpu.context().unwrap(), ElementType::F32, shape).unwrap();
                     let expected = routine.scratch_per_system(n) * systems * size_of::<f32>();
                     // cuSPARSE aligns each of its arrays.
                     assert!(reported.abs_diff(expected) <= 4096, "{shape:?}: {reported}, not {expected}");

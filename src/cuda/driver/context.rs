@@ -71,11 +71,6 @@ impl Context {
         Ok(self.kernels(&[source])?.remove(0))
     }
 
-    /// Whether queued work could be running anything that this holds.
-    pub fn has_code(&self) -> bool {
-        self.cusparse.is_made() || !self.kernels.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
-    }
-
     /// The limits for choosing a kernel shape. Finding the largest cluster takes a kernel, and so NVRTC.
     pub fn limits_with_clusters(&self) -> Result<Limits> {
         let largest_cluster = match self.largest_cluster.get() {

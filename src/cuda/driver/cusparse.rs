@@ -1,7 +1,7 @@
 //! A device's cuSPARSE handle.
 
 use std::ffi::{CStr, c_char, c_uint, c_void};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::CUstream;
@@ -32,10 +32,6 @@ impl SharedHandle {
         Self { context: context.clone(), handle: Mutex::default() }
     }
 
-    pub fn is_made(&self) -> bool {
-        self.lock().is_some()
-    }
-
     /// Calls `function` with the handle to itself, set to `stream`.
     ///
     /// # Safety
@@ -46,7 +42,7 @@ impl SharedHandle {
         name: &str,
         function: impl FnOnce(RawHandle) -> Result<Code>,
     ) -> Result<()> {
-        let mut shared = self.lock();
+        let mut shared = self.handle.lock().unwrap_or_else(PoisonError::into_inner);
         let &mut Handle(handle) = match &mut *shared {
             Some(handle) => handle,
             empty => {
@@ -69,15 +65,14 @@ impl SharedHandle {
         set_stream(std::ptr::null_mut())?;
         check(name, status?)
     }
-
-    fn lock(&self) -> MutexGuard<'_, Option<Handle>> {
-        self.handle.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Drop for SharedHandle {
     fn drop(&mut self) {
-        let Some(Handle(handle)) = self.lock().take() else { return };
+        let Some(Handle(handle)) = self.handle.get_mut().unwrap_or_else(PoisonError::into_inner).take()
+        else {
+            return;
+        };
         release(&self.context, || {
             type Destroy = unsafe extern "C" fn(RawHandle) -> Code;
             // SAFETY: its `Context` outlives all work, so nothing uses the handle any more.

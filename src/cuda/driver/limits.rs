@@ -141,7 +141,7 @@ mod tests {
     #[ignore = "needs a GPU"]
     fn the_driver_reports_what_the_estimates_assume() {
         let gpu = crate::Gpu::new(0).unwrap();
-        let limits = gpu.context().limits_with_clusters().unwrap();
+        let limits = gpu.context().unwrap().limits_with_clusters().unwrap();
         assert!((10_000..50_000_000).contains(&limits.bytes_per_us), "{limits:?}");
         assert!(limits.is_hopper_or_later() || !limits.has_clusters(), "{limits:?}");
         if ["NVIDIA H100 80GB HBM3", "Emulated H100"].contains(&gpu.name()) {

@@ -173,10 +173,10 @@ impl<'a> GraphBuilder<'a> {
         let mut origins = [0; N];
         self.resolve(|access| {
             for (origin, view) in origins.iter_mut().zip(buffers.map(Buffer::as_input)) {
-                let offset = view.layout().filter(|layout| !layout.is_empty()).map_or(0, |own| own.offset());
+                let offset = view.layout.filter(|layout| !layout.is_empty()).map_or(0, |own| own.offset());
                 // SAFETY: the buffers are borrowed for `'a`.
-                *origin = unsafe { access.start_of("a custom step's buffer", view.handle(), false)? }
-                    + (offset * view.element().size()) as u64;
+                *origin = unsafe { access.start_of("a custom step's buffer", view.handle, false)? }
+                    + (offset * view.element.size()) as u64;
             }
             Ok(())
         })?;

@@ -124,7 +124,7 @@ impl<'a> Access<'a> {
                 Memory::Untracked(address) => Ok(address),
                 Memory::Locked(buffer) => {
                     let mut lock = buffer.as_ref().claim(array)?;
-                    let inner = lock.as_output().as_input().handle();
+                    let inner = lock.as_output().as_input().handle;
                     self.locks.push(lock);
                     self.wait_for(array, inner, true)
                 }

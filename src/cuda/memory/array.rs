@@ -59,7 +59,7 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
         // matters if it is pinned.
         unsafe {
-            let address = access.start_of("array", output.as_input().handle(), true)?;
+            let address = access.start_of("array", output.as_input().handle, true)?;
             result::memcpy_htod_async(address, values, stream).or_error()?;
         }
         drop(access);
@@ -73,7 +73,7 @@ impl<E: Element> DeviceArray<E> {
         // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it
         // outlives the wait.
         unsafe {
-            let address = access.start_of("array", self.as_input().handle(), false)?;
+            let address = access.start_of("array", self.as_input().handle, false)?;
             result::memcpy_dtoh_async(values, address, stream).or_error()?;
         }
         drop(access);

@@ -96,7 +96,7 @@ impl<'b> Locked<AnyBuffer<'b>> {
                 return Err(Error::UnusableBuffer { array, reason: "its `GraphBuffer` is locked" });
             }
         };
-        let outline = |view: View<'_, Gpu>| (view.element(), view.whole_len(), view.layout());
+        let outline = |view: View<'_, Gpu>| (view.element, view.whole_len(), view.layout);
         if outline(buffer.as_input()) != outline(self.outline) {
             return Err(replaced(array));
         }

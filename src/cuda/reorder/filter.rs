@@ -132,7 +132,13 @@ impl FilterPass {
             groups: Divisor::new(groups),
             ..Parameters::default()
         };
-        Ok(Self { kernel: gpu.kernel(shape.source.clone())?, launch, parameters, weights, arithmetic })
+        Ok(Self {
+            kernel: gpu.context()?.kernel(shape.source.clone())?,
+            launch,
+            parameters,
+            weights,
+            arithmetic,
+        })
     }
 
     /// Takes effect after the runs that are already queued.

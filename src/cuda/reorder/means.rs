@@ -99,7 +99,7 @@ impl MeansPass {
             segments: Divisor::new(segments),
             lanes_log2: shape.lanes.ilog2(),
         };
-        let kernel = gpu.kernel(shape.source.clone())?;
+        let kernel = gpu.context()?.kernel(shape.source.clone())?;
         Ok(Self { kernel, launch, parameters, _scratch: [partial_sums, finished_segments] })
     }
 

@@ -74,14 +74,14 @@ impl GpuReorder {
                 let filter = FilterShape::new(conversion, steps, spec.counts, gpu.limits());
                 let sums = steps.demean.then(|| MeansShape::new(steps, conversion.from, gpu.limits()));
                 let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
-                gpu.kernels(&sources.collect::<Vec<_>>())?;
+                gpu.context()?.kernels(&sources.collect::<Vec<_>>())?;
                 let sums = sums.map(|sums| MeansPass::new(gpu, steps, &sums).map(Box::new)).transpose()?;
                 Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, conversion, steps, &filter)?))
             }
             _ => {
                 let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
                 Passes::Copy(Reorderer::with_extras(
-                    gpu.context(),
+                    gpu.context()?,
                     &try_vec(*conversion, spec.arrays)?,
                     extras,
                 )?)

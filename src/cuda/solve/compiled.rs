@@ -41,7 +41,8 @@ impl Workspace {
         Self { address, bytes, is_fresh: true }
     }
 
-    /// Memory that is just as a successful `enqueue` of the same plan left it, and so needs no clearing.
+    /// Memory that needs no clearing, because it will be just as a solve of the same plan left it. That solve must
+    /// have run by then, which one that was only captured has not.
     pub fn reused(address: u64, bytes: usize) -> Self {
         Self { address, bytes, is_fresh: false }
     }
@@ -52,8 +53,7 @@ impl Gpu {
     /// context. Compiling loads kernels, so do it before a capture begins.
     pub fn compile<T>(&self, problem: &Problem<T>) -> Result<CompiledPlan> {
         let spec = Spec::new(problem)?;
-        self.enter()?;
-        let engine = Engine::choose(self.context(), &spec, Ok)?;
+        let engine = Engine::choose(self.context()?, &spec, Ok)?;
         let workspace = StatusBuffers::regions(&spec).followed_by(&engine.regions).packed();
         Ok(CompiledPlan { spec, engine, workspace })
     }
@@ -77,9 +77,9 @@ impl CompiledPlan {
     /// [`ForeignBuffer`](crate::cuda::ForeignBuffer)s, since nothing here tracks cudarc's events.
     ///
     /// # Safety
-    /// `stream` must be of the plan's context. The workspace must be device memory of its stated size that holds what
-    /// its constructor says, and that nothing else uses while the solve runs. The arrays, the workspace and this plan
-    /// must last until the solve has finished, or until the last launch of a graph that captured it has.
+    /// `stream` must be of the plan's context, and the arrays and the workspace reachable from its device. The workspace
+    /// must have its stated size, and hold what its constructor says. Each time the solve runs, the caller must have
+    /// ordered all other uses of that memory against it. The memory and this plan must last until its last run ends.
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,

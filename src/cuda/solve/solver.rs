@@ -26,9 +26,8 @@ pub struct GpuSolver {
 
 impl GpuSolver {
     pub(crate) fn new(gpu: &Gpu, spec: &Spec) -> Result<Self> {
-        gpu.enter()?;
         let (scratch, engine) =
-            Engine::choose(gpu.context(), spec, |engine| Ok((engine.regions.allocate(gpu)?, engine)))?;
+            Engine::choose(gpu.context()?, spec, |engine| Ok((engine.regions.allocate(gpu)?, engine)))?;
         let statuses = OwnedStatuses::new(gpu, spec)?;
         Ok(Self { engine, scratch, statuses, gpu: gpu.clone(), scratch_limit: None })
     }
@@ -57,7 +56,7 @@ impl GpuSolver {
     }
 
     fn turn_native(&mut self, spec: &Spec) -> Result<()> {
-        let native = Engine::new(self.gpu.context(), spec, Strategy::NATIVE)?;
+        let native = Engine::new(self.gpu.context()?, spec, Strategy::NATIVE)?;
         let bytes = self.statuses.bytes().saturating_add(native.regions.bytes());
         if let Some(limit) = self.scratch_limit.filter(|&limit| bytes > limit) {
             let reason = format!(

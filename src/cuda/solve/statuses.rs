@@ -20,10 +20,10 @@ mirrored! {
 }
 
 impl StatusBuffers {
-    /// The statuses, which each solve writes, and then the counts.
+    /// The statuses, which each solve writes unless its systems have no rows, and then the counts.
     pub fn regions(spec: &Spec) -> Regions {
         let mut regions = Regions::default();
-        regions.reserve(Self::systems(spec), None);
+        regions.reserve(Self::systems(spec), spec.is_empty().then_some(Status::Solved as u8));
         regions.reserve(size_of::<Counts>(), Some(0));
         regions
     }

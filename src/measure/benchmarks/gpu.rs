@@ -30,7 +30,7 @@ mirrored! {
 
 impl HasFloor for Gpu {
     fn streamer(&self) -> Result<Box<dyn Streamer>> {
-        Ok(Box::new(GpuStreamer(self.clone(), self.kernel(Source::new(&STREAM))?)))
+        Ok(Box::new(GpuStreamer(self.clone(), self.context()?.kernel(Source::new(&STREAM))?)))
     }
 
     fn cache_bytes(&self) -> usize {

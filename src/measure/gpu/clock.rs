@@ -39,7 +39,7 @@ impl EventClock {
         let elapsed_time = find("cuEventElapsedTime_v2").or_else(|_| find("cuEventElapsedTime"))?;
         Ok(Self {
             gpu: gpu.clone(),
-            delay: gpu.kernel(Source::new(&DELAY))?,
+            delay: gpu.context()?.kernel(Source::new(&DELAY))?,
             elapsed_time,
             events: Vec::new(),
             marks: 0,

@@ -73,7 +73,7 @@ pub(super) unsafe fn launch(
 
 impl Instruments<Gpu> for GpuInstruments {
     fn new(gpu: &Gpu) -> Result<Self> {
-        let kernels = gpu.kernels(&[&FILL, &CHECK].map(Source::new))?;
+        let kernels = gpu.context()?.kernels(&[&FILL, &CHECK].map(Source::new))?;
         Ok(Self { gpu: gpu.clone(), fill: kernels[0].clone(), check: kernels[1].clone() })
     }
 

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
-use std::hash::{Hash, Hasher};
 
 use include_dir::{Dir, File, include_dir};
 
@@ -27,7 +26,8 @@ impl Target {
 }
 
 /// One `.cu` entry point.
-#[derive(Debug)]
+#[derive(Debug, PartialEq, Eq, Hash)]
+#[allow(unpredictable_function_pointer_comparisons, reason = "each is one static, with a file of its own")]
 pub(crate) struct Family {
     /// Its path under kernels/. The `extern "C"` kernel is named after the file.
     pub file: &'static str,
@@ -53,7 +53,7 @@ impl Family {
 }
 
 /// A family, specialised by the members of the struct `Config` that its `.cu` file expects.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Source {
     pub(super) family: &'static Family,
     /// Generated declarations that come before `Config`.
@@ -115,20 +115,5 @@ impl Source {
             "#include \"element.cuh\"\n{preamble}struct Config {{\n{config}}};\n#include \"{file}\"\n"
         );
         kernel + mirror::PRELUDE + &(self.family.mirrors)()
-    }
-}
-
-impl PartialEq for Source {
-    fn eq(&self, other: &Self) -> bool {
-        (self.family.file, &self.preamble, &self.config, self.fuses)
-            == (other.family.file, &other.preamble, &other.config, other.fuses)
-    }
-}
-
-impl Eq for Source {}
-
-impl Hash for Source {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        (self.family.file, &self.config).hash(state);
     }
 }

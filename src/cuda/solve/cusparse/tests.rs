@@ -86,7 +86,7 @@ fn chunks_cover_every_system() {
     let mut packing = Packing::new(&plan.spec, STRIDED).unwrap();
     packing.systems_per_call = 4;
     let mut regions = Regions::default();
-    let chunked = Cusparse::build(gpu.context(), plan.spec.clone(), packing, &mut regions).unwrap();
+    let chunked = Cusparse::build(gpu.context().unwrap(), plan.spec.clone(), packing, &mut regions).unwrap();
     plan.solver.engine.kernels = Kernels::Cusparse(chunked.into());
     plan.solver.scratch = regions.allocate(&gpu).unwrap();
     assert_solves(&gpu, &mut plan);

@@ -66,7 +66,7 @@ impl GpuFactors {
             _ => (SerialRecipe::substituting(spec, true), None),
         };
         let recipes = [SerialRecipe::factoring(spec), substituting];
-        let kernels = gpu.kernels(&recipes.each_ref().map(SerialRecipe::source))?;
+        let kernels = gpu.context()?.kernels(&recipes.each_ref().map(SerialRecipe::source))?;
         let serial_lu = |index: usize| -> Result<_> {
             let mut regions = Regions::default();
             let serial =

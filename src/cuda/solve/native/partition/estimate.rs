@@ -53,12 +53,12 @@ impl Passes {
                 // A tile's systems must stay in the cache from their first pass to their second.
                 let cache_share =
                     (traffic(spec) / tile.tiles * tile.partitions) as f64 / limits.l2_bytes as f64;
-                let letters_each = (tile.partitions * tile.systems) as f64 / tile.threads as f64;
+                let payloads_each = (tile.partitions * tile.systems) as f64 / tile.threads as f64;
                 Self {
                     traffic: (1.02 + 0.65 * (1.6 * cache_share).min(1.0)) * states,
                     issue: 2.7,
                     latency: 1.9,
-                    extra_us: 4.3 + 0.73 * width_factor(spec) * letters_each,
+                    extra_us: 4.3 + 0.73 * width_factor(spec) * payloads_each,
                 }
             }
         }
@@ -98,7 +98,7 @@ impl Block {
         let reduction_warps = (tile.systems * lanes).div_ceil(WARP) as f64;
         let issue_us =
             (tile.threads / WARP) as f64 * per_warp + reduction_warps * reduction_steps * 0.032 * width;
-        // Joining two reduced rows takes about as much arithmetic as a row, and idle lanes take their turn too.
+        // Joining two pairs of reduced rows takes about as much arithmetic as a row, and idle lanes take their turn too.
         let row_steps = tile.threads as f64 * rows + reduction_warps * WARP as f64 * reduction_steps;
         let operations = OPERATIONS_PER_ROW - when(spec.accuracy == Accuracy::Unchecked, OPERATIONS_OF_CHECK);
         let issue_us = issue_us + limits.extra_arithmetic_us(spec.arithmetic, row_steps * operations);

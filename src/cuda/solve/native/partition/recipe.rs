@@ -13,7 +13,7 @@ use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Operand, Result, Strategy};
 
 /// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that one
-/// waits for the reduced system to be solved; with more, it finds that they have left the cache.
+/// waits for the reduced system to be solved; with more, it finds that its rows have left the cache.
 const DELAY_PERCENT_OF_CACHE: usize = 30;
 
 /// Where the answers to check come from.

@@ -131,7 +131,7 @@ impl TileShape {
         self.resident_threads().min(LARGEST_BLOCK)
     }
 
-    /// About three reduced rows to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
+    /// About three strips to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
     pub fn reduction_lanes(&self) -> usize {
         let lanes = (self.strips / 3).max((WARP / self.systems).min(self.strips / 2));
         1 << lanes.clamp(1, WARP).ilog2()

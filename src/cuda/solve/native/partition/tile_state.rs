@@ -27,7 +27,7 @@ mirrored! {
     }
 }
 
-/// What the kernels' mail shares with this file, beyond their parameters.
+/// What the kernels' tile states share with this file, beyond their parameters.
 pub(super) fn mirrors() -> String {
     same_values(&[("sizeof(Word)", WORD)])
         + &holds(&format!("EMPTY == {:#x}", u64::from_ne_bytes([EMPTY; WORD])))

@@ -39,7 +39,7 @@ impl ReducedSystem {
 }
 
 mirrored! {
-    /// Mirrors `Tiling` there.
+    /// Mirrors `Tiling` in kernels/solve/partition/tile_coords.cuh.
     pub struct TilingParameters {
         pub staging: [Staging; OPERANDS],
         systems: Divisor,

@@ -113,14 +113,12 @@ impl SerialLu {
         let checkpoints = regions.reserve(Band::of(spec).checkpoint_bytes() * warps * lanes, None);
         let parameters = Parameters {
             systems: Systems::new(spec, &Strided::operands(spec))?,
-            statuses: StatusBuffers::default(),
             store,
-            checkpoints: 0,
             batch: spec.batch as i64,
             warps: warps as u32,
             lanes: lanes as u32,
             ends_solve: recipe.ends_solve.into(),
-            unused: 0,
+            ..Default::default()
         };
         Ok(Self { kernel, launch: Launch::new(blocks, THREADS, 0)?.overlapping(), parameters, checkpoints })
     }

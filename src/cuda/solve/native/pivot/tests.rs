@@ -53,13 +53,13 @@ fn solve_random_by(
     let slot =
         |operand| if spec.in_place && operand == Operand::Solution { Operand::Rhs } else { operand } as usize;
     let origins = spec.arrays.map(|operand, _| arrays[slot(operand)].address());
-    let limits = gpu.context().limits_with_clusters().unwrap();
+    let limits = gpu.context().unwrap().limits_with_clusters().unwrap();
     let mut design = Design::new(spec, None, Answers::Own, &limits).unwrap();
     let Some(PivotRecipe::Tree(recipe)) = &mut design.pivot else { panic!("no tree for {spec:?}") };
     change(recipe);
     let node_bytes = spec.batch.min(recipe.largest_window) * recipe.nodes_per_system() * recipe.node_bytes();
     let mut regions = Regions::default();
-    let native = Native::build(gpu.context(), spec, design, &mut regions).unwrap();
+    let native = Native::build(gpu.context().unwrap(), spec, design, &mut regions).unwrap();
     let (mut scratch, statuses) = (regions.allocate(&gpu).unwrap(), OwnedStatuses::new(&gpu, spec).unwrap());
     let Some(Pivot::Tree(repair)) = &native.pivot else { unreachable!() };
     scratch.parts[repair.workspace].fill(&gpu, &[UNTOUCHED]).unwrap();

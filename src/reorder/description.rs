@@ -69,7 +69,7 @@ impl Reorder {
         Ok(Self::new(input, from, permuted.permuted(&inverse)?, to))
     }
 
-    /// Each run takes this many arrays, all alike; see [`ReorderPlan::run_many`]. On a GPU, up to eight
+    /// Each run takes this many arrays, all alike; see [`ReorderPlan::run_many`](crate::ReorderPlan::run_many). On a GPU, up to eight
     /// share one launch unless they are demeaned or filtered.
     pub fn arrays(self, count: usize) -> Self {
         Self { arrays: count, ..self }
@@ -80,25 +80,25 @@ impl Reorder {
         Self { axis: Some(axis), ..self }
     }
 
-    /// Subtracts each channel's mean, which the plan keeps; see [`ReorderPlan::means`].
+    /// Subtracts each channel's mean, which the plan keeps; see [`ReorderPlan::means`](crate::ReorderPlan::means).
     pub fn demean(self) -> Self {
         Self { demean: true, ..self }
     }
 
-    /// Multiplies by a finite `factor`, which [`ReorderPlan::set_scale`] can change.
+    /// Multiplies by a finite `factor`, which [`ReorderPlan::set_scale`](crate::ReorderPlan::set_scale) can change.
     pub fn scale(self, factor: f64) -> Self {
         Self { scale: Some(factor), ..self }
     }
 
     /// Convolves each channel with 1 to [`MAX_TAPS`](Self::MAX_TAPS) finite taps, as
     /// `scipy.signal.convolve(x, taps, "same")` does: `y[i]` sums `taps[k] * x[i + (taps.len() - 1) / 2 - k]`,
-    /// with zeros beyond the ends. [`ReorderPlan::set_taps`] can change their values.
+    /// with zeros beyond the ends. [`ReorderPlan::set_taps`](crate::ReorderPlan::set_taps) can change their values.
     pub fn fir<T: Copy + Into<f64>>(self, taps: &[T]) -> Self {
         Self { taps: Some(taps.iter().map(|&tap| tap.into()).collect()), ..self }
     }
 
     /// Counts the results that come from finite values but are too large for the output's type; see
-    /// [`ReorderPlan::overflows`].
+    /// [`ReorderPlan::overflows`](crate::ReorderPlan::overflows).
     ///
     /// ```
     /// use tribatch::{Cpu, Device, ElementType::{F32, F64}, Reorder};

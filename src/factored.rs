@@ -94,7 +94,8 @@ impl<D: Device> Plan<D> {
     /// the matrices for which that fails, other than diffusion matrices and those whose rows all sum to zero.
     /// A [`Pivoted`](Accuracy::Pivoted) plan factors all, and an
     /// [`Unchecked`](Accuracy::Unchecked) one none. A singular matrix is no error here: see
-    /// [`Factored::matrix_status`].
+    /// [`Factored::matrix_status`]. A GPU stores no factors for systems of over 4096 rows, nor for those of over 256
+    /// that are too few to fill it, since pivoting them afresh with many threads is faster.
     ///
     /// cuSPARSE keeps no factors, so a plan that chose one of its strategies turns
     /// [`NATIVE`](crate::Strategy::NATIVE) for good. If that would go against the problem's demand or the limits

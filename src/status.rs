@@ -15,6 +15,7 @@ pub enum Status {
     /// unknown set to zero.
     Solved = 0,
     /// The matrix has a row of zeros, or elimination met an exactly zero pivot that scaling the rows did not cure.
+    /// On a GPU, a long system whose pivoted answers all leave a residual far above rounding is also `Singular`.
     ///
     /// Under [`Verified`](crate::Accuracy::Verified) this is also the status where every row sums to zero, within
     /// rounding, and the right-hand side has a net source. As in LAPACK, rounding can hide other singular matrices.

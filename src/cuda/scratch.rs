@@ -100,11 +100,14 @@ impl Scratch {
     /// A view for the caller, whose reads on any stream follow the work that is queued now. Every call that writes
     /// the scratch must name it to `Access::write_own`.
     pub fn lend<T: Pod>(&self, gpu: &Gpu) -> Result<CudaView<'_, T>> {
-        self.loan.begin();
         match gpu.enter() {
             // No plan queues work during a capture, and the caller may want the address for a graph of its own.
             Err(Error::StreamIsCapturing) => {}
-            entered => entered.and_then(|_| self.loan.record_write(gpu.stream()).or_error())?,
+            entered => {
+                entered?;
+                self.loan.begin();
+                self.loan.record_write(gpu.stream()).or_error()?;
+            }
         }
         // SAFETY: the scratch is aligned, and any bits are a valid `T`.
         let view = unsafe { self.memory.transmute(self.len / size_of::<T>()) };

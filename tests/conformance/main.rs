@@ -128,6 +128,7 @@ macro_rules! suite {
             diffusion::diffusion_in_complex_arithmetic_is_accurate;
             diffusion::periodic_diffusion_is_accurate for layouts;
             diffusion::a_small_mass_that_is_stored_exactly_counts for layouts;
+            diffusion::a_wall_elsewhere_does_not_erase_a_small_mass;
 
             floating::only_a_consistent_source_is_solved for batches;
             floating::floating_systems_of_a_million_rows_get_their_verdict;

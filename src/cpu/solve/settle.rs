@@ -139,7 +139,8 @@ impl<V: Lanes, const M: usize, const X: usize> Worker<V, M, X> {
             if let Verdict::Unclear = verdict {
                 let all = evidence
                     .get_or_insert_with(|| self.examine(spec, tile, Amendment::none(self.tiles.zero)));
-                *verdict = all.lane(lane).verdict::<X>(spec, source);
+                let (rows, _) = self.tiles.get(tile, spec.n);
+                *verdict = all.lane(lane).verdict::<M, X>(spec, source, &|i| rows.row_of_lane(i, lane));
             }
         }
     }

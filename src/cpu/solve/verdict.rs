@@ -1,5 +1,6 @@
 //! What becomes of a system once its answer is measured. docs/accuracy.md gives the rules and their reasons.
 
+use super::band::Rows;
 use super::check::Screen;
 use super::evidence::Evidence;
 use super::lanes::Real;
@@ -77,8 +78,13 @@ impl<R: Real> Screen<R> {
 }
 
 impl<R: Real> Evidence<R> {
-    /// It is never `Unclear`.
-    pub fn verdict<const X: usize>(&self, spec: &Spec, source: Source) -> Verdict<R> {
+    /// It is never `Unclear`. `row` gives the system's rows.
+    pub fn verdict<const M: usize, const X: usize>(
+        &self,
+        spec: &Spec,
+        source: Source,
+        row: Rows<R, M, X>,
+    ) -> Verdict<R> {
         let Self { traits, signs, .. } = self;
         if !self.input_is_finite() {
             return Verdict::Unsolved(Status::NonFinite);
@@ -94,8 +100,8 @@ impl<R: Real> Evidence<R> {
 
         let (is_diffusion, may_have_lost_mass) = (signs.is_diffusion(), !signs.all_sums_are_positive());
         let pins = traits.is_balanced() && may_have_lost_mass;
-        let zeroes_sums =
-            is_diffusion && (pins || signs.some_sum_is_negative() || signs.has_walls() && may_have_lost_mass);
+        let zeroes_sums = is_diffusion && (pins || signs.some_sum_is_negative());
+        let may_enclose = is_diffusion && signs.has_walls() && may_have_lost_mass;
         let remedy = Remedy { is_cut, is_diffusion, pins, sources: self.sources };
         let is_suspect = traits.is_balanced()
             || is_cut && signs.has_walls()
@@ -103,6 +109,9 @@ impl<R: Real> Evidence<R> {
         let passes = is_stable && self.looks_regular::<X>() && !is_suspect;
         match zeroes_sums && !passes {
             true => Verdict::Amend(remedy),
+            false if !passes && may_enclose && remedy.has_floating_part(spec.n, row) => {
+                Verdict::Unsolved(Status::Singular)
+            }
             // The fast method has already eliminated a diffusion matrix on its row sums.
             false => or_pivot(passes || is_diffusion && is_stable, remedy),
         }

@@ -113,7 +113,8 @@ impl Plan<Gpu> {
     /// The address never changes, and the codes mean nothing before the first solve.
     ///
     /// The view takes part in cudarc's event tracking, so work on any stream sees the codes of the last solve that
-    /// was queued before it.
+    /// was queued before it. cudarc remembers only the latest reader, so if several streams read the view, join the
+    /// others to the plan's stream before it solves again or is dropped.
     pub fn device_status(&self) -> Result<CudaView<'_, u8>> {
         self.spec.check_has_status()?;
         self.solver.ledger.status_codes().lend(&self.solver.gpu)

@@ -136,3 +136,20 @@ pub fn a_small_mass_that_is_stored_exactly_counts<D: Device>(target: &Target<D>,
         }
     }
 }
+
+/// The first part is insulated at its start, and the second, whose sums are zero, at its end. Neither floats.
+pub fn a_wall_elsewhere_does_not_erase_a_small_mass<D: Device>(target: &Target<D>) {
+    for rows in [1000, 10_000] {
+        let n = rows + 30;
+        let system = System::from_rows(n, |i| match i {
+            0 => [0.0, 5e6 + 1.0, -5e6, 1.0],
+            _ if i < rows => [-5e6, 1e7 + 1.0, if i + 1 < rows { -5e6 } else { 0.0 }, 1.0],
+            _ if i + 1 < n => [if i > rows { -1.0 } else { 0.0 }, 2.0, -1.0, 1.0],
+            _ => [-1.0, 1.0, 0.0, 0.0],
+        });
+        let example = [Example::exact(system, 1e-5)];
+        for in_place in [false, true] {
+            assert_accurate(target, &Case { in_place, ..Case::new(F32, Layout::strided(n, 3)) }, &example);
+        }
+    }
+}

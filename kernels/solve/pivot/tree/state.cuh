@@ -9,7 +9,7 @@
 constexpr int THREADS = Config::THREADS;
 
 // A system only ever moves on to a later round, and a round that no system wants is skipped.
-enum Round : u32 { SURVEY, ROW_SUMS, PLAIN, EQUILIBRATED, PLAIN_AGAIN, WALK, FILL, ROUNDS };
+enum Round : u32 { SURVEY, ROW_SUMS, ROW_SUMS_AGAIN, PLAIN, EQUILIBRATED, PLAIN_AGAIN, WALK, FILL, ROUNDS };
 
 // A system on the list of those to repair.
 struct Entry {
@@ -17,6 +17,8 @@ struct Entry {
   u32 number : 24;  // Within its window.
   u32 round : 8;
 };
+
+__device__ inline bool uses_row_sums(u32 round) { return round == ROW_SUMS || round == ROW_SUMS_AGAIN; }
 
 // The batch is taken in windows, so that the scratch stays small. All zero between launches.
 struct Window {

@@ -25,14 +25,16 @@ struct Traits {
     NOT_DIFFUSION = 1 << 19,
     FLOATS_FROM = 1 << 20,
     FLOATS_TO = 1 << 21,
-    OF_ROWS = (1 << 22) - NOT_FINITE,
+    SMALL_SUM = 1 << 22,  // Positive, in a balanced row.
+    OF_ROWS = (1 << 23) - NOT_FINITE,
 
     // What the attempts so far have found.
-    MET_ZERO_PIVOT = 1 << 22,
-    PLAIN_MET_ZERO_PIVOT = 1 << 23,
-    PLAIN_HAS_ANSWER = 1 << 24,
-    SUMS_OVERFLOWED = 1 << 25,
-    SETTLED = 1 << 26,
+    MET_ZERO_PIVOT = 1 << 23,
+    PLAIN_MET_ZERO_PIVOT = 1 << 24,
+    PLAIN_HAS_ANSWER = 1 << 25,
+    SUMS_OVERFLOWED = 1 << 26,
+    NO_PART_FLOATS = 1 << 27,
+    SETTLED = 1 << 28,
   };
 
   u32 bits;
@@ -61,6 +63,7 @@ struct Traits {
     bool opposes = along(row.lower, row.diag) <= 0 && along(row.upper, row.diag) <= 0;
     bool balanced = is_balanced(row), positive = sum > 0;
     add(UNBALANCED, !balanced), add(NOT_POSITIVE, !positive), add(NEGATIVE, sum < 0);
+    add(SMALL_SUM, balanced && positive);
     add(NOT_DIFFUSION, !(has_signs && opposes && (balanced || positive)));
     add(FLOATS_FROM, balanced && is_zero(row.lower)), add(FLOATS_TO, balanced && is_zero(row.upper));
   }
@@ -69,8 +72,10 @@ struct Traits {
   __device__ bool floats() const { return Config::VERIFIED && !has(UNBALANCED) && has(NOT_POSITIVE); }
   __device__ bool may_have_floating_part() const { return floats() || (has(FLOATS_FROM) && has(FLOATS_TO)); }
 
-  // Whether the sums of balanced rows are taken to be noise.
-  __device__ bool zeroes_balanced_sums() const {
-    return has(NEGATIVE) || (may_have_floating_part() && has(NOT_POSITIVE));
+  // With the sums of balanced rows set to zero, a part that floats shows as a zero pivot.
+  __device__ bool seeks_floating_part() const {
+    return has(FLOATS_FROM) && has(FLOATS_TO) && has(NOT_POSITIVE) && !has(NO_PART_FLOATS);
   }
+  __device__ bool sums_are_noise() const { return has(NEGATIVE) || floats(); }
+  __device__ bool zeroes_balanced_sums() const { return sums_are_noise() || seeks_floating_part(); }
 };

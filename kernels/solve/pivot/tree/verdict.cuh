@@ -52,7 +52,7 @@ struct Docket {
       entry.traits.bits |= u32(report.trial.evidence.doubts) & Traits::OF_ROWS;
       if (rules_out(entry)) return;
     }
-    Ruling ruling = entry.round == ROW_SUMS       ? after_row_sums(entry.traits, report.trial)
+    Ruling ruling = uses_row_sums(entry.round)    ? after_row_sums(entry.traits, report.trial)
                     : entry.round == PLAIN        ? after_plain(entry.traits, report.trial)
                     : entry.round == EQUILIBRATED ? after_equilibrated(entry.traits, report.trial)
                                                   : Ruling{report.trial.is_refuted(p.systems.n) ? SINGULAR : SOLVED};
@@ -73,6 +73,10 @@ struct Docket {
   __device__ Ruling after_row_sums(Traits& traits, const Trial& trial) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
     if (met_zero_pivot && traits.may_have_floating_part()) return {SINGULAR};
+    if (traits.seeks_floating_part() && traits.has(Traits::SMALL_SUM) && !traits.sums_are_noise()) {
+      traits.set(Traits::NO_PART_FLOATS), traits.set(Traits::MET_ZERO_PIVOT, false);
+      return {REJECTED, ROW_SUMS_AGAIN};
+    }
     // The method is stable, so where only the sum of the unknowns overflows, the worst row is proof enough.
     const Evidence& evidence = trial.evidence;
     bool is_huge = !is_finite(evidence.unknowns) && is_finite(evidence.residuals) &&

@@ -68,9 +68,9 @@ struct Visit {
       Report report{};
       if (has_leaf && !Config::VERIFIED) report.trial.evidence.doubts = leaf.traits().bits;
       if (has_leaf && entry.traits.floats()) leaf.pin(report);
-      if (has_leaf && (round == ROW_SUMS || round == EQUILIBRATED)) leaf.equilibrate();
+      if (has_leaf && (uses_row_sums(round) || round == EQUILIBRATED)) leaf.equilibrate();
       if (stage.pass == REPORT) report = has_child() ? child().solved.report : report;
-      else if (Config::VERIFIED && round == ROW_SUMS) solve<SummedRows>(leaf);
+      else if (Config::VERIFIED && uses_row_sums(round)) solve<SummedRows>(leaf);
       else solve<PivotedRows>(leaf);
       if (stage.pass == UP || (stage.pass == DOWN && stage.level > 0)) return;
       if (stage.pass != STORE) {

@@ -85,7 +85,10 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
             unsafe { sweeps.examine(job, panel) };
             for (lane, verdict) in verdicts.iter_mut().enumerate() {
                 if let Verdict::Unclear = verdict {
-                    *verdict = sweeps.evidence[lane].lane(0).verdict::<X>(spec, Source::Fast);
+                    // SAFETY: the caller's promise, for a system of this panel.
+                    let system = unsafe { System::new(job, panel, lane) };
+                    *verdict =
+                        sweeps.evidence[lane].lane(0).verdict::<M, X>(spec, Source::Fast, &|i| system.row(i));
                 }
             }
         }

@@ -50,7 +50,7 @@ const MOST_LEAVES: usize = 1 << 31;
 const MOST_LEVELS: usize = 6;
 const LARGEST_WINDOW: usize = 1 << 20;
 const TICKETS_BYTES: usize = 8;
-const WINDOW_BYTES: usize = 32;
+const WINDOW_BYTES: usize = 36;
 const ENTRY_BYTES: usize = 8;
 
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]

@@ -38,11 +38,13 @@ struct Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        if !*self.has_planned.get_mut() {
+            return;
+        }
         // The kernels go with the last user of the context, and must outlast the work that is queued here.
-        let mut is_idle = !*self.has_planned.get_mut();
+        let mut is_idle = false;
         release(self.stream.context(), || {
-            is_idle =
-                is_idle || (check_not_capturing(&self.stream).is_ok() && self.stream.synchronize().is_ok());
+            is_idle = check_not_capturing(&self.stream).is_ok() && self.stream.synchronize().is_ok();
         });
         if !is_idle {
             std::mem::forget(self.context.clone());

@@ -1,16 +1,19 @@
 //! One routine with its scratch, ready to be queued.
 
 use std::fmt;
+use std::sync::Arc;
 
 use super::raw;
 use super::routine::Shape;
 use crate::cuda::Gpu;
+use crate::cuda::driver::Context;
 use crate::cuda::memory::{Access, Scratch};
 use crate::problem::Expected;
 use crate::{ElementType, Result, View, ViewMut};
 
 pub(super) struct BareRoutine {
     gpu: Gpu,
+    context: Arc<Context>,
     element: ElementType,
     shape: Shape,
     scratch: Scratch,
@@ -25,8 +28,9 @@ pub(super) enum Diagonal<'a> {
 impl BareRoutine {
     /// `element` is that of a `Scalar`.
     pub fn new(gpu: &Gpu, element: ElementType, shape: Shape) -> Result<Self> {
-        let scratch = Scratch::new(gpu, raw::scratch_bytes(gpu.context()?, element, shape)?)?;
-        Ok(Self { gpu: gpu.clone(), element, shape, scratch })
+        let context = gpu.context()?.clone();
+        let scratch = Scratch::new(gpu, raw::scratch_bytes(&context, element, shape)?)?;
+        Ok(Self { gpu: gpu.clone(), context, element, shape, scratch })
     }
 
     pub fn scratch_bytes(&self) -> usize {
@@ -35,10 +39,10 @@ impl BareRoutine {
 
     /// Checks the buffers against the shape, and queues the routine.
     pub(super) fn solve(&mut self, diagonals: [Diagonal<'_>; 3], x: ViewMut<'_, Gpu>) -> Result<()> {
-        let (gpu, element) = (self.gpu.clone(), self.element);
+        let (gpu, element) = (&self.gpu, self.element);
         let (diagonal_layout, layout) = self.shape.layouts()?;
         let stream = gpu.enter()?;
-        let mut access = Access::new(&gpu);
+        let mut access = Access::new(gpu);
         let mut arrays = [0; 4];
         for ((diagonal, array), address) in diagonals.into_iter().zip(["dl", "d", "du"]).zip(&mut arrays) {
             let expected = Expected { array, layout: diagonal_layout, element };
@@ -53,7 +57,7 @@ impl BareRoutine {
         // SAFETY: as above. Every array now fits the shape, and those that the routine may write are exclusive.
         unsafe {
             arrays[3] = access.origin(&x.bind(&Expected { array: "x", layout, element })?, true)?;
-            raw::enqueue(gpu.context()?, stream, element, self.shape, arrays, self.scratch.address())
+            raw::enqueue(&self.context, stream, element, self.shape, arrays, self.scratch.address())
         }
     }
 }

@@ -1,15 +1,15 @@
 //! Copies between host arrays and the device that never hold up the host for long: direct where the memory is
 //! pinned, and otherwise piece by piece through a ring of pinned stages.
 
+use cudarc::driver::CudaEvent;
 use cudarc::driver::sys::{self, CUdeviceptr, CUmemorytype, CUstream};
-use cudarc::driver::{CudaEvent, result};
 
 use super::PinnedArray;
 use super::events::record;
 use super::transfer::{Piece, Rectangle, Transfer};
 use crate::cpu::reorder::copy_along;
 use crate::cuda::Gpu;
-use crate::cuda::driver::OrError;
+use crate::cuda::driver::{OrError, make_current};
 use crate::reorder::Traversal;
 use crate::{ElementType, Result};
 
@@ -150,12 +150,9 @@ impl<'a> Copier<'a> {
         from: *mut u8,
         to: *mut u8,
     ) -> Result<()> {
-        // SAFETY: the caller's promise, and the context lives as long as the `Gpu`. cudarc's own call could fail
-        // without binding it, on an error left by another thread.
-        unsafe {
-            copy_along(traversal, element, from, to);
-            result::ctx::set_current(self.stages.gpu.stream().context().cu_ctx()).or_error()
-        }
+        // SAFETY: the caller's promise.
+        unsafe { copy_along(traversal, element, from, to) };
+        make_current(self.stages.gpu.stream().context())
     }
 }
 

@@ -129,6 +129,9 @@ macro_rules! suite {
             diffusion::periodic_diffusion_is_accurate for layouts;
             diffusion::a_small_mass_that_is_stored_exactly_counts for layouts;
             diffusion::a_wall_elsewhere_does_not_erase_a_small_mass;
+            diffusion::each_part_is_solved_as_it_would_be_alone for {
+                short(61, Interleaved) medium(1000, Strided) long(20_000, Strided)
+            };
 
             floating::only_a_consistent_source_is_solved for batches;
             floating::floating_systems_of_a_million_rows_get_their_verdict;

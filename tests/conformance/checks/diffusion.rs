@@ -153,3 +153,45 @@ pub fn a_wall_elsewhere_does_not_erase_a_small_mass<D: Device>(target: &Target<D
         }
     }
 }
+
+/// A small mass that is stored exactly lies beside sums that are noise, or zero. The parts are cut apart by walls, or
+/// lean on an identity row between them.
+pub fn each_part_is_solved_as_it_would_be_alone<D: Device>(
+    target: &Target<D>,
+    rows: usize,
+    arrangement: Arrangement,
+) {
+    let n = 3 * rows + 2;
+    let example = |seed: u64, periodic: bool| {
+        let massive = |ends| Conductances::constant(rows, 5e6, ends).system(1.0, SINGLE);
+        let varying = |precision| Conductances::varying(rows, seed, Ends::Fixed).system(0.0, precision);
+        let joined = |noisy: System| {
+            let land = System::real(&[0.0], &[1.0], &[0.0], &[2.0]);
+            let mut parts = [massive(Ends::Insulated), land.clone(), noisy, land, massive(Ends::Fixed)];
+            parts.rotate_left(seed as usize % 5);
+            let all: Vec<_> = (parts.iter())
+                .flat_map(|part| {
+                    (0..part.n()).map(|i| [part.lower[i], part.diag[i], part.upper[i], part.rhs[i]])
+                })
+                .collect();
+            let system = System::from_rows(n, |i| all[(i + if periodic { rows / 2 } else { 0 }) % n]);
+            if periodic { system } else { system.without_corners() }
+        };
+        let formed = if seed < 5 { Precision::DOUBLE } else { SINGLE };
+        let meant = answer_in_double(&joined(varying(Precision::DOUBLE)));
+        (joined(varying(formed)), meant)
+    };
+    for (periodic, in_place) in [(false, false), (false, true), (true, false)] {
+        let examples: Vec<_> = (0..7).map(|seed| example(seed, periodic)).collect();
+        let case = Case { periodic, in_place, ..Case::new(F32, arrangement.layout(n, examples.len())) };
+        for case in with_and_without_factors(target, &case) {
+            let outcome = target.solve(&case, |index| examples[index].0.clone());
+            // Row by row, as the parts' answers differ by orders of magnitude.
+            for (answer, (_, meant)) in outcome.assert_solved().answers.iter().zip(&examples) {
+                let errors = answer.iter().zip(meant).map(|(x, meant)| ((x - meant) / meant).norm());
+                let worst = errors.fold(0.0, f64::max);
+                assert!(worst <= 2e-3, "an unknown is off by {worst}\n{}", outcome.label);
+            }
+        }
+    }
+}

@@ -1,12 +1,15 @@
-// The unknowns that a run of rows shares with its neighbours.
+// What a run of rows shares with its neighbours: unknowns, unless another type is named.
 #pragma once
 #include "solve/common/arithmetic.cuh"
 
-// The unknowns of the two rows that meet at an end of a run.
-struct Interface {
-  Value before, after;
+// From the two rows that meet at an end of a run.
+template <class Shared> struct InterfaceOf {
+  Shared before, after;
 };
 
-struct Interfaces {
-  Interface start, end;
+template <class Shared> struct InterfacesOf {
+  InterfaceOf<Shared> start, end;
 };
+
+using Interface = InterfaceOf<Value>;
+using Interfaces = InterfacesOf<Value>;

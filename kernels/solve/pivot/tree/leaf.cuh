@@ -33,7 +33,40 @@ struct Leaf {
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++)
       if (i < count) traits.add_row(rows[i]);
+    traits.add(Traits::CUT, Config::VERIFIED && is_cut());
     return traits;
+  }
+
+  __device__ bool is_cut() const {
+    bool is_open = ENDS != PERIODIC;
+    int zeros = -(is_open && first == 0) - (is_open && ends_system());
+#pragma unroll
+    for (int i = 0; i < LEAF_ROWS; i++)
+      if (i < count) zeros += is_zero(rows[i].lower) + is_zero(rows[i].upper);
+    return zeros > 0;
+  }
+
+  __device__ PartRows reduce_parts() const {
+    PartRows reduced = PartRows::of(rows[0]);
+#pragma unroll
+    for (int i = 1; i < LEAF_ROWS; i++)
+      if (i < count) reduced.join(PartRows::of(rows[i]));
+    return reduced;
+  }
+
+  // A bit for each row whose part has noisy sums.
+  __device__ u8 noisy_rows(const InterfacesOf<u32>& outer) const {
+    static_assert(LEAF_ROWS <= 8, "they fit a byte");
+    u32 from_before[LEAF_ROWS] = {outer.start.before}, from_after = outer.end.after, noisy = 0;
+#pragma unroll
+    for (int i = 1; i < LEAF_ROWS; i++) from_before[i] = PartRows::of(rows[i - 1]).forward(from_before[i - 1]);
+#pragma unroll
+    for (int i = LEAF_ROWS - 1; i >= 0; i--) {
+      if (i >= count) continue;
+      noisy |= u32(PartRows::part_of(rows[i], from_before[i], from_after).sums_are_noise()) << i;
+      from_after = PartRows::of(rows[i]).backward(from_after);
+    }
+    return noisy;
   }
 
   __device__ bool ends_system() const { return first + count == system.systems.n; }
@@ -53,8 +86,8 @@ struct Leaf {
     for (Row& row : rows) row = equilibrated(row);
   }
 
-  template <class Rows> __device__ Rows reduce(typename Rows::Step (&steps)[LEAF_ROWS - 2], Traits of_system) const {
-    auto entering = [&](int i) { return Rows::entering(rows[i], of_system.zeroes_balanced_sums()); };
+  template <class Rows> __device__ Rows reduce(typename Rows::Step (&steps)[LEAF_ROWS - 2], u32 noisy_rows) const {
+    auto entering = [&](int i) { return Rows::entering(rows[i], noisy_rows >> i & 1); };
     Rows reduced = Rows::of(entering(0), entering(1));
 #pragma unroll
     for (int i = 2; i < LEAF_ROWS; i++)
@@ -73,16 +106,13 @@ struct Leaf {
   }
 
   __device__ void examine(Trial& trial) const {
-    bool is_open = ENDS != PERIODIC;
-    int zeros = -(is_open && first == 0) - (is_open && ends_system());
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++) {
       if (i >= count) continue;
       trial.norms.add_row(rows[i], x[i], x[i + 1], x[i + 2]);
       trial.add_unknown(x[i + 1], is_decoupled(rows[i]));
-      zeros += is_zero(rows[i].lower) + is_zero(rows[i].upper);
     }
-    if (zeros > 0) trial.norms.doubts |= ResidualNorms::CUT;
+    if (is_cut()) trial.norms.doubts |= ResidualNorms::CUT;
   }
 
   // For the last leaf of a floating system.

@@ -28,6 +28,8 @@ template <class T> __device__ void swap_if(bool condition, T& a, T& b) {
 }
 
 struct PivotedRows {
+  using Shared = Value;
+
   DenseRow<4> equations[2];  // In the interface at the end, then in that at the start.
   bool met_zero_pivot;
 

@@ -67,8 +67,11 @@ __device__ inline void repair_window(PhaseScheduler& phases, Classifier& classif
       phases.phase(Tile::groups(level, listed) * level.tiles,
                    [&](u32 item) { Visit(classifier, round, stage, listed, item).run(); });
     }
-    if (Config::VERIFIED && round == SURVEY)
-      for_entries(phases, p, listed, SURVEY, THREADS, [&](Entry& entry) { classifier.classify(entry); });
+    if (Config::VERIFIED && round < ROW_SUMS)
+      for_entries(phases, p, listed, round, THREADS, [&](Entry& entry) {
+        if (round == SURVEY) classifier.classify(entry);
+        else classifier.send(entry, ROW_SUMS);
+      });
   }
 }
 

@@ -1,6 +1,7 @@
 // The arguments of the repair kernel, and what it keeps between phases. Mirrors src/cuda/solve/native/pivot/tree.rs.
 #pragma once
 #include "solve/common/statuses.cuh"
+#include "solve/pivot/tree/part_rows.cuh"
 #include "solve/pivot/tree/phases.cuh"
 #include "solve/pivot/tree/pivoted_rows.cuh"
 #include "solve/pivot/tree/summed_rows.cuh"
@@ -9,7 +10,7 @@
 constexpr int THREADS = Config::THREADS;
 
 // A system only ever moves on to a later round, and a round that no system wants is skipped.
-enum Round : u32 { SURVEY, ROW_SUMS, ROW_SUMS_AGAIN, PLAIN, EQUILIBRATED, PLAIN_AGAIN, SERIAL_LU, FILL, ROUNDS };
+enum Round : u32 { SURVEY, PARTS, ROW_SUMS, PLAIN, EQUILIBRATED, PLAIN_AGAIN, SERIAL_LU, FILL, ROUNDS };
 
 // A system on the list of those to repair.
 struct Entry {
@@ -17,8 +18,6 @@ struct Entry {
   u32 number : 24;  // Within its window.
   u32 round : 8;
 };
-
-__device__ inline bool uses_row_sums(u32 round) { return round == ROW_SUMS || round == ROW_SUMS_AGAIN; }
 
 // The batch is taken in windows, so that the scratch stays small. All zero between launches.
 struct Window {
@@ -50,6 +49,8 @@ struct Report {
 union Node {
   PivotedRows pivoted;
   SummedRows summed;
+  PartRows parts;
+  InterfacesOf<u32> traits_around;
   struct {
     Interfaces interfaces;
     Report report;
@@ -57,7 +58,13 @@ union Node {
 
   template <class Rows> __device__ Rows& rows() {
     if constexpr (IS_SAME<Rows, PivotedRows>) return pivoted;
-    else return summed;
+    else if constexpr (IS_SAME<Rows, SummedRows>) return summed;
+    else return parts;
+  }
+
+  template <class Rows> __device__ InterfacesOf<typename Rows::Shared>& interfaces() {
+    if constexpr (IS_SAME<Rows, PartRows>) return traits_around;
+    else return solved.interfaces;
   }
 };
 static_assert(sizeof(Node) <= Config::NODE_BYTES, "the host sizes the nodes");
@@ -76,6 +83,7 @@ struct Parameters {
   Window* windows;
   Entry* list;
   void* workspace;  // The nodes, and once those are done with, the checkpoints of the serial LU.
+  u8* noisy_rows;   // For each leaf of a system whose parts may differ, a bit for each row whose part has noisy sums.
   i64 batch;
   Level levels[Config::MOST_LEVELS];
   u32 top, nodes_per_system, window_size;

@@ -12,6 +12,8 @@ struct SummedRow {
 
 // A run of rows with all but its first and last unknowns eliminated.
 struct SummedRows {
+  using Shared = Value;
+
   SummedRow first, last;
   bool met_zero_pivot;
 

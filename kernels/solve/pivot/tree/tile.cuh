@@ -5,7 +5,7 @@
 template <class Rows> union Slot {
   Rows rows;
   typename Rows::Joint joint;
-  Interfaces interfaces;
+  InterfacesOf<typename Rows::Shared> interfaces;
   Report report;
 };
 
@@ -69,9 +69,9 @@ struct Tile {
 #pragma unroll 1
     for (u32 distance = count > 1 ? 1u << (31 - __clz(count - 1)) : 0; distance; distance /= 2) {
       for_pairs(distance, [](u32 left, u32 right) {
-        Interfaces outer = slot<Rows>(left).interfaces;
+        auto outer = slot<Rows>(left).interfaces;
         typename Rows::Joint joint = slot<Rows>(right).joint;
-        Interface middle = joint.between(outer.start, outer.end);
+        auto middle = joint.between(outer.start, outer.end);
         slot<Rows>(left).interfaces = {outer.start, middle}, slot<Rows>(right).interfaces = {middle, outer.end};
       });
     }

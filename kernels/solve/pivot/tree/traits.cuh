@@ -26,14 +26,14 @@ struct Traits {
     FLOATS_FROM = 1 << 20,
     FLOATS_TO = 1 << 21,
     SMALL_SUM = 1 << 22,  // Positive, in a balanced row.
-    OF_ROWS = (1 << 23) - NOT_FINITE,
+    CUT = 1 << 23,
+    OF_ROWS = (1 << 24) - NOT_FINITE,
 
     // What the attempts so far have found.
-    MET_ZERO_PIVOT = 1 << 23,
-    PLAIN_MET_ZERO_PIVOT = 1 << 24,
-    PLAIN_HAS_ANSWER = 1 << 25,
-    SUMS_OVERFLOWED = 1 << 26,
-    NO_PART_FLOATS = 1 << 27,
+    MET_ZERO_PIVOT = 1 << 24,
+    PLAIN_MET_ZERO_PIVOT = 1 << 25,
+    PLAIN_HAS_ANSWER = 1 << 26,
+    SUMS_OVERFLOWED = 1 << 27,
     SETTLED = 1 << 28,
   };
 
@@ -72,10 +72,9 @@ struct Traits {
   __device__ bool floats() const { return Config::VERIFIED && !has(UNBALANCED) && has(NOT_POSITIVE); }
   __device__ bool may_have_floating_part() const { return floats() || (has(FLOATS_FROM) && has(FLOATS_TO)); }
 
-  // With the sums of balanced rows set to zero, a part that floats shows as a zero pivot.
-  __device__ bool seeks_floating_part() const {
-    return has(FLOATS_FROM) && has(FLOATS_TO) && has(NOT_POSITIVE) && !has(NO_PART_FLOATS);
-  }
+  // Balanced sums are then set to zero, so a part that floats shows as a zero pivot.
   __device__ bool sums_are_noise() const { return has(NEGATIVE) || floats(); }
-  __device__ bool zeroes_balanced_sums() const { return sums_are_noise() || seeks_floating_part(); }
+
+  // Whether a small sum may be noise in one part, and a mass in another.
+  __device__ bool parts_may_differ() const { return has(CUT) && has(SMALL_SUM) && has(NOT_POSITIVE) && !floats(); }
 };

@@ -43,7 +43,8 @@ struct Classifier {
 
   __device__ void classify(Entry& entry) {
     if (rules_out(entry)) return;
-    if (!entry.traits.has(Traits::NOT_DIFFUSION)) send(entry, p.systems.n > 1 ? ROW_SUMS : SERIAL_LU);
+    if (!entry.traits.has(Traits::NOT_DIFFUSION))
+      send(entry, p.systems.n == 1 ? SERIAL_LU : entry.traits.parts_may_differ() ? PARTS : ROW_SUMS);
     else if (!p.leaves_pivoting) send(entry, first_pivoting(entry.traits));
   }
 
@@ -52,7 +53,7 @@ struct Classifier {
       entry.traits.bits |= u32(report.trial.norms.doubts) & Traits::OF_ROWS;
       if (rules_out(entry)) return;
     }
-    Ruling ruling = uses_row_sums(entry.round)    ? after_row_sums(entry.traits, report.trial)
+    Ruling ruling = entry.round == ROW_SUMS       ? after_row_sums(entry.traits, report.trial)
                     : entry.round == PLAIN        ? after_plain(entry.traits, report.trial)
                     : entry.round == EQUILIBRATED ? after_equilibrated(entry.traits, report.trial)
                                                   : Ruling{report.trial.is_refuted(p.systems.n) ? SINGULAR : SOLVED};
@@ -73,10 +74,6 @@ struct Classifier {
   __device__ Ruling after_row_sums(Traits& traits, const Trial& trial) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
     if (met_zero_pivot && traits.may_have_floating_part()) return {SINGULAR};
-    if (traits.seeks_floating_part() && traits.has(Traits::SMALL_SUM) && !traits.sums_are_noise()) {
-      traits.set(Traits::NO_PART_FLOATS), traits.set(Traits::MET_ZERO_PIVOT, false);
-      return {REJECTED, ROW_SUMS_AGAIN};
-    }
     // The method is stable, so where only the sum of the unknowns overflows, the worst row is proof enough.
     const ResidualNorms& norms = trial.norms;
     bool is_huge = !is_finite(norms.unknowns) && is_finite(norms.residuals) &&

@@ -13,6 +13,7 @@ struct Stage {
   u32 level;
 
   __device__ static u32 count(const Parameters& p, Round round) {
+    if (round == PARTS) return 2 * p.top + 1;
     return round == SURVEY || round == FILL ? 1 : 3 * p.top + 1 + (p.top > 0 && p.systems.in_place);
   }
 
@@ -52,6 +53,7 @@ struct Visit {
   }
   __device__ Node& child() const { return node(stage.level - 1, tile.child()); }
   __device__ Node& parent() const { return node(stage.level, tile.position); }
+  __device__ u8& noisy_rows() const { return p.noisy_rows[u64(tile.listing) * p.levels[0].width + tile.child()]; }
 
   __device__ void run() {
     bool is_attempt = round != SURVEY && round != FILL, has_leaf = has_child() && stage.level == 0;
@@ -59,6 +61,9 @@ struct Visit {
     Leaf leaf(p.systems, classifier.number_of(entry), has_leaf ? tile.child() : 0);
     if (has_leaf && round != FILL) leaf.load();
     if (Config::VERIFIED && round == SURVEY) return survey(has_leaf ? leaf.traits() : Traits{});
+    if (Config::VERIFIED && round == PARTS)
+      return traverse<PartRows>([&] { return leaf.reduce_parts(); },
+                                [&](const InterfacesOf<u32>& outer) { noisy_rows() = leaf.noisy_rows(outer); });
 
     bool stores = has_leaf;
     if (round == FILL) {
@@ -68,9 +73,9 @@ struct Visit {
       Report report{};
       if (has_leaf && !Config::VERIFIED) report.trial.norms.doubts = leaf.traits().bits;
       if (has_leaf && entry.traits.floats()) leaf.pin(report);
-      if (has_leaf && (uses_row_sums(round) || round == EQUILIBRATED)) leaf.equilibrate();
+      if (has_leaf && (round == ROW_SUMS || round == EQUILIBRATED)) leaf.equilibrate();
       if (stage.pass == REPORT) report = has_child() ? child().solved.report : report;
-      else if (Config::VERIFIED && uses_row_sums(round)) solve<SummedRows>(leaf);
+      else if (Config::VERIFIED && round == ROW_SUMS) solve<SummedRows>(leaf);
       else solve<PivotedRows>(leaf);
       if (stage.pass == UP || (stage.pass == DOWN && stage.level > 0)) return;
       if (stage.pass != STORE) {
@@ -91,19 +96,31 @@ struct Visit {
 
   template <class Rows> __device__ void solve(Leaf& leaf) {
     typename Rows::Step steps[LEAF_ROWS - 2];
+    auto reduce = [&] {
+      bool by_parts = IS_SAME<Rows, SummedRows> && entry.traits.parts_may_differ();
+      return leaf.reduce<Rows>(steps, by_parts ? noisy_rows() : entry.traits.sums_are_noise() ? ~0u : 0);
+    };
+    traverse<Rows>(reduce, [&](const Interfaces& outer) { leaf.substitute(steps, outer); });
+  }
+
+  // Goes up the tile's trees and, unless the pass is upward, down again. The two functions are for leaves.
+  template <class Rows, class Reduce, class Finish> __device__ void traverse(Reduce reduce, Finish finish) {
     Slot<Rows>& own = slot<Rows>(tile.own_slot());
-    if (has_child())
-      own.rows = stage.level == 0 ? leaf.reduce<Rows>(steps, entry.traits) : child().template rows<Rows>();
+    if (has_child()) own.rows = stage.level == 0 ? reduce() : child().template rows<Rows>();
     tile.join<Rows>();
     if (stage.pass == UP) {
       if (leads()) parent().template rows<Rows>() = own.rows;
       return;
     }
-    if (leads()) own.interfaces = is_top() ? close(Rows(own.rows)) : parent().solved.interfaces;
+    if (leads()) own.interfaces = is_top() ? close(Rows(own.rows)) : parent().template interfaces<Rows>();
     tile.spread<Rows>();
-    if (has_child() && stage.level == 0) leaf.substitute(steps, Interfaces(own.interfaces));
-    else if (has_child()) child().solved.interfaces = own.interfaces;
+    if (!has_child()) return;
+    auto outer = own.interfaces;
+    if (stage.level == 0) finish(outer);
+    else child().template interfaces<Rows>() = outer;
   }
+
+  __device__ InterfacesOf<u32> close(PartRows rows) { return {rows.close(), rows.close()}; }
 
   template <class Rows> __device__ Interfaces close(Rows rows) {
     Interface ends = rows.close();

@@ -16,6 +16,8 @@ reduction! {
         unlike_diffusion: larger from 0.0,
         /// Each sum is taken with the sign of its diagonal entry.
         least_sum: smaller from 1.0,
+        /// Positive if the sum of some balanced row is.
+        small_sum: larger from 0.0,
         /// Each is positive unless some balanced row has a zero on that side, and so is a wall.
         lower_walls: smaller from 1.0,
         upper_walls: smaller from 1.0,
@@ -33,6 +35,7 @@ impl<V: Lanes> Signs<V> {
         Self {
             unlike_diffusion: wrong_sign.larger(wrong_sum).larger(imaginary),
             least_sum: sum,
+            small_sum: V::if_greater([imbalance, zero], zero, sum),
             lower_walls: imbalance.larger(row.lower.largest_part()),
             upper_walls: imbalance.larger(row.upper.largest_part()),
         }
@@ -51,6 +54,10 @@ impl<R: Real> Signs<R> {
 
     pub fn some_sum_is_negative(&self) -> bool {
         self.least_sum < R::zero()
+    }
+
+    pub fn has_small_sum(&self) -> bool {
+        self.small_sum > R::zero()
     }
 
     /// Whether it has the two walls that a floating part would need.

@@ -2,6 +2,7 @@
 
 mod full;
 mod norms;
+mod part;
 mod quick;
 mod reduction;
 mod standard;
@@ -10,6 +11,7 @@ mod verdict;
 
 pub use full::FullCheck;
 pub use norms::ResidualNorms;
+pub use part::Part;
 pub use quick::{QuickCheck, is_weak};
 pub use reduction::{BLOCK_ROWS, Reduction, wrapped};
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! What becomes of a system once its answer is measured. docs/accuracy.md gives the rules and their reasons.
 
 use super::full::FullCheck;
+use super::part::Part;
 use super::standard::StandardCheck;
 use crate::Status;
 use crate::cpu::solve::math::{Real, Rows};
@@ -27,12 +28,21 @@ pub enum Verdict<R> {
     Pivot(Repair<R>),
 }
 
+impl<R> Verdict<R> {
+    /// Whether it asks for rows to be corrected part by part.
+    pub fn corrects_parts(&self) -> bool {
+        matches!(self, Self::CorrectRows(Repair { parts_may_differ: true, .. }))
+    }
+}
+
 /// What the second try at a rejected system must know.
 #[derive(Clone, Copy)]
 pub struct Repair<R> {
     pub is_cut: bool,
     pub is_diffusion: bool,
     pub pins: bool,
+    /// A small sum may be noise in one part, and a mass in another.
+    pub parts_may_differ: bool,
     /// The sum of `|rhs|`, if it `pins`.
     pub sources: R,
 }
@@ -40,21 +50,15 @@ pub struct Repair<R> {
 impl<R: Real> Repair<R> {
     /// Pivoting, of the system as it is.
     pub fn plain(is_cut: bool) -> Self {
-        Self { is_cut, is_diffusion: false, pins: false, sources: R::zero() }
+        Self { is_cut, is_diffusion: false, pins: false, parts_may_differ: false, sources: R::zero() }
     }
 
-    /// Whether some balanced rows of a diffusion matrix are coupled only to each other, even after pinning.
-    /// Elimination on row sums then meets a pivot that is exactly zero.
+    /// Whether a part of a diffusion matrix floats, even after pinning. Elimination on row sums then meets a pivot that
+    /// is exactly zero.
     pub fn has_floating_part<const M: usize, const X: usize>(&self, n: usize, row: Rows<R, M, X>) -> bool {
-        // Whether the rows since the last wall are all balanced. A periodic part may lie across the ends.
-        let mut is_enclosed = false;
-        self.is_cut
-            && (0..n).chain(0..n).any(|i| {
-                let row = row(i);
-                let is_balanced = row.imbalance() <= R::zero() && !(self.pins && i == n - 1);
-                is_enclosed = is_balanced && (is_enclosed || row.lower.largest_part().is_zero());
-                is_enclosed && row.upper.largest_part().is_zero()
-            })
+        let from = |i| (self.is_cut && i < n).then(|| Part::around(i, n, row));
+        std::iter::successors(from(0), |part| from(part.end))
+            .any(|part| if self.pins { part.is_enclosed() && !part.has_row(n - 1, n) } else { part.floats() })
     }
 }
 
@@ -133,7 +137,8 @@ impl<R: Real> FullCheck<R> {
         let pins = traits.is_balanced() && may_have_lost_mass;
         let zeroes_sums = is_diffusion && (pins || signs.some_sum_is_negative());
         let may_enclose = is_diffusion && signs.has_walls() && may_have_lost_mass;
-        let repair = Repair { is_cut, is_diffusion, pins, sources: self.sources };
+        let parts_may_differ = is_cut && !pins && signs.has_small_sum();
+        let repair = Repair { is_cut, is_diffusion, pins, parts_may_differ, sources: self.sources };
         let is_suspect = traits.is_balanced()
             || is_cut && signs.has_walls()
             || is_diffusion && traits.may_be_noisy(spec.n);

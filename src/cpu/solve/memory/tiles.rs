@@ -61,6 +61,11 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         });
     }
 
+    /// Replaces one lane's diagonal entry in row `i` of a tile.
+    pub fn set_diag(&mut self, tile: usize, i: usize, lane: usize, entry: Number<V::Real, M>) {
+        self.matrices[(3 * tile + 1) * self.pitch + i].set_lane(lane, entry);
+    }
+
     /// Copies some operands of a region, and makes its rows.
     pub fn load<'a>(&mut self, region: &Region, operands: impl IntoIterator<Item = &'a Operand>) {
         operands.into_iter().for_each(|&operand| self.copy_in(region, operand));

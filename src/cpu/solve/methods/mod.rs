@@ -9,6 +9,6 @@ mod thomas;
 
 pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, substitute};
 pub use factors::{CpuFactors, Kept, Slot, TileSlots, factor_matrix, substitute_alone};
-pub use repair::RowCorrection;
+pub use repair::{RowCorrection, denoised_diag};
 pub use serial_lu::{SerialLu, serial_lu};
 pub use thomas::{EliminatedRow, eliminate_open, solve_periodic, substitute_open, sweep_down, sweep_up};

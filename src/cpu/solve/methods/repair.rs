@@ -10,7 +10,15 @@ use crate::cpu::solve::check::{FullCheck, Repair, ResidualNorms, Verdict};
 use crate::cpu::solve::math::{Lanes, Number, Real, Row, Rows, Tile};
 use crate::problem::Spec;
 
-/// Positive in the lanes whose balanced sums are set to zero, and in those whose last row is pinned.
+/// The diagonal entry that makes a balanced row's sum zero, and leaves any other row as it is.
+#[inline(always)]
+pub fn denoised_diag<V: Lanes, const M: usize, const X: usize>(row: Row<V, M, X>) -> Number<V, M> {
+    let nought = row.diag.zeroed();
+    Number::if_greater([row.imbalance(), nought.re()], row.diag, nought - (row.lower + row.upper))
+}
+
+/// Positive in the lanes whose balanced sums are all set to zero, and in those whose last row is pinned. Where parts may
+/// differ, the worker corrects the rows itself.
 #[derive(Clone, Copy)]
 pub struct RowCorrection<V> {
     zeroes: V,
@@ -28,7 +36,7 @@ impl<V: Lanes> RowCorrection<V> {
         for (lane, verdict) in verdicts.iter().cycle().take(V::COUNT).enumerate() {
             if let Verdict::CorrectRows(repair) = verdict {
                 let Self { zeroes, pins } = correction.get_or_insert(Self::none(zero));
-                zeroes.set_lane(lane, V::Real::of(1.0));
+                zeroes.set_lane(lane, V::Real::of(u8::from(!repair.parts_may_differ).into()));
                 pins.set_lane(lane, V::Real::of(u8::from(repair.pins).into()));
             }
         }
@@ -50,8 +58,7 @@ impl<V: Lanes> RowCorrection<V> {
         is_last: bool,
     ) -> Row<V, M, X> {
         let (nought, zero) = (row.diag.zeroed(), self.pins.constant(0.0));
-        let zeroed = Number::if_greater([row.imbalance(), zero], row.diag, nought - (row.lower + row.upper));
-        row.diag = Number::if_greater([self.zeroes, zero], zeroed, row.diag);
+        row.diag = Number::if_greater([self.zeroes, zero], denoised_diag(row), row.diag);
         if is_last {
             let pins = [self.pins, zero];
             row = Row {

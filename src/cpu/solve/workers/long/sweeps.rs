@@ -3,11 +3,11 @@
 use super::interval::{Interval, PARTITION_ROWS};
 use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
-    FullCheck, QuickCheck, Reduction, StandardCheck, check_pivoted_tile, check_tile,
+    FullCheck, Part, QuickCheck, Reduction, StandardCheck, check_pivoted_tile, check_tile,
 };
 use crate::cpu::solve::math::{Lanes, Number, vectorized};
 use crate::cpu::solve::memory::{System, Tiles};
-use crate::cpu::solve::methods::{EliminatedRow, RowCorrection, sweep_down, sweep_up};
+use crate::cpu::solve::methods::{EliminatedRow, RowCorrection, denoised_diag, sweep_down, sweep_up};
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
@@ -36,6 +36,8 @@ pub struct Sweeps<V: Lanes, const M: usize, const X: usize> {
     eliminated: Vec<EliminatedRow<V, M, X>>,
     /// It is applied to each interval as that is loaded.
     pub correction: Option<RowCorrection<V>>,
+    /// For each system that is corrected part by part, the last one met.
+    pub parts: Vec<Option<Part>>,
     /// For each system of a panel. They are kept in `f64`, since there may be more partitions than `f32` can add up.
     pub checks: Vec<StandardCheck<f64>>,
     pub full_checks: Vec<FullCheck<f64>>,
@@ -56,6 +58,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             tiles: Tiles::new(1, PARTITION_ROWS, zero)?,
             eliminated: try_vec(beyond, PARTITION_ROWS)?,
             correction: None,
+            parts: vec![None; systems],
             checks: vec![StandardCheck::none(0.0); systems],
             full_checks: vec![FullCheck::none(0.0); systems],
             beside_last: [beyond.y; 2],
@@ -79,6 +82,16 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             #[inline(always)]
             move |_, row| correction.apply(row, is_last),
         );
+        let (interval, systems) = (self.intervals[index], self.parts.len());
+        for lane in 0..interval.partitions * panel.systems() {
+            let Some(part) = &mut self.parts[lane % systems] else { continue };
+            let (system, first) =
+                (System::new(panel, lane % systems), interval.first_row + lane / systems * interval.rows);
+            let row = |i| system.row::<V::Real, M, X>(i);
+            part.for_noisy_rows(first..first + interval.rows, panel.spec().n, &row, |i| {
+                self.tiles.set_diag(0, i - first, lane, denoised_diag(row(i)));
+            });
+        }
     }
 
     pub fn store(&mut self, panel: &Panel, index: usize) {

@@ -8,7 +8,7 @@ use num_traits::Float;
 
 use super::pivoted::PivotedSweeps;
 use super::sweeps::{CheckLevel, Sweeps};
-use crate::cpu::solve::check::{Method, Repair, Tally, Verdict, check_residual, is_weak};
+use crate::cpu::solve::check::{Method, Part, Repair, Tally, Verdict, check_residual, is_weak};
 use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where};
 use crate::cpu::solve::memory::System;
 use crate::cpu::solve::methods::{RowCorrection, SerialLu, serial_lu};
@@ -84,6 +84,9 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         sweeps.correction = RowCorrection::of(sweeps.tiles.zero, verdicts);
         if sweeps.correction.is_none() {
             return;
+        }
+        for (part, verdict) in sweeps.parts.iter_mut().zip(&*verdicts) {
+            *part = verdict.corrects_parts().then(Part::default);
         }
         sweeps.solve(panel, CheckLevel::Full);
         for (lane, verdict) in verdicts.iter_mut().enumerate() {

@@ -2,14 +2,15 @@
 
 use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
-    FullCheck, Method, RowCheck, StandardCheck, Verdict, check_pivoted_tile, check_residual, wrapped,
+    FullCheck, Method, Part, RowCheck, StandardCheck, Verdict, check_pivoted_tile, check_residual, wrapped,
 };
 use crate::cpu::solve::math::{Lanes, Number, Tile, vectorized};
-use crate::cpu::solve::memory::Tiles;
+use crate::cpu::solve::memory::{System, Tiles};
 use crate::cpu::solve::methods::{
-    Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, eliminate_open, serial_lu,
-    solve_periodic, substitute_open,
+    Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, denoised_diag, eliminate_open,
+    serial_lu, solve_periodic, substitute_open,
 };
+use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Result};
@@ -117,8 +118,18 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     }
 
     /// Runs the fast method again if some verdict asks for it. The other lanes get the bits that they had.
-    pub fn correct_rows(&mut self, spec: &Spec, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
+    pub fn correct_rows(&mut self, panel: &Panel, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
         let Some(correction) = RowCorrection::of(self.tiles.zero, verdicts) else { return };
+        let (spec, system) = (panel.spec(), |lane| System::new(panel, tile * V::COUNT + lane));
+        let by_parts =
+            |verdicts: &[Verdict<_>], lane: usize| verdicts[lane].corrects_parts().then(|| system(lane));
+        for lane in 0..verdicts.len() {
+            let Some(system) = by_parts(verdicts, lane) else { continue };
+            let row = |i| system.row::<V::Real, M, X>(i);
+            Part::default().for_noisy_rows(0..spec.n, spec.n, &row, |i| {
+                self.tiles.set_diag(tile, i, lane, denoised_diag(row(i)));
+            });
+        }
         let (zero, (rows, x), idle) = (self.tiles.zero, self.tiles.get(tile, spec.n), Lookahead::idle(spec));
         let (ratios, eliminated, answer) = (&mut self.upper_factor[..], &mut self.eliminated[..], &mut *x);
         let row = correction.of_tile(rows, spec.n);
@@ -130,6 +141,12 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             substitute_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, last, idle);
         });
         let full = full_check(correction, rows, x);
+        // Pivoting, and the next systems that share the matrix, need it as it is stored.
+        for lane in 0..verdicts.len() {
+            let Some(system) = by_parts(verdicts, lane) else { continue };
+            (0..spec.n).for_each(|i| self.tiles.set_diag(tile, i, lane, system.row::<V::Real, M, X>(i).diag));
+        }
+        let (rows, x) = self.tiles.get(tile, spec.n);
         for (lane, verdict) in verdicts.iter_mut().enumerate() {
             if let Verdict::CorrectRows(repair) = *verdict {
                 let beside = [x[spec.n.saturating_sub(2)].lane(lane), x[0].lane(lane)];

@@ -110,7 +110,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         let verdicts = &mut [Verdict::Undecided; MOST_LANES][..lanes];
         if let Some(check) = &check {
             self.check_lanes(spec, tile, (check, method), verdicts, &|lane| !has_slot(lane));
-            self.correct_rows(spec, tile, verdicts);
+            self.correct_rows(panel, tile, verdicts);
         }
         if let Some(slots) = slots.filter(|_| !is_unfactored) {
             self.substitute(spec, tile, slots, verdicts);

@@ -10,7 +10,7 @@ use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
 use crate::cuda::solve::native::traits::systems_first;
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
-use crate::{Error, Result, Strategy};
+use crate::{Accuracy, Error, Result, Strategy};
 
 static REPAIR: Family = Family { file: "solve/pivot/tree/repair.cu", mirrors };
 
@@ -39,6 +39,7 @@ mirrored! {
         windows: u64,
         list: u64,
         workspace: u64,
+        noisy_rows: u64,
         batch: i64,
         levels: [Level; MOST_LEVELS],
         top: u32,
@@ -120,9 +121,14 @@ impl RepairRecipe {
         self.levels.last().map_or(0, |top| top.first_node as usize)
     }
 
+    /// Of each system: a byte for each leaf, which says where its row sums are noise.
+    fn noise_bytes(&self) -> usize {
+        if self.spec.accuracy == Accuracy::Verified { self.levels[0].width as usize } else { 0 }
+    }
+
     /// The systems that are listed and repaired together, within `allowance` bytes if one of them is.
     fn window_size(&self, allowance: usize) -> usize {
-        let per_system = ENTRY_BYTES + self.nodes_per_system() * self.node_bytes();
+        let per_system = ENTRY_BYTES + self.noise_bytes() + self.nodes_per_system() * self.node_bytes();
         (allowance / per_system).clamp(1, self.spec.batch.min(self.largest_window))
     }
 
@@ -146,6 +152,7 @@ pub struct Repair {
     /// The tickets, and then the windows.
     counters: Region,
     list: Region,
+    noisy_rows: Region,
     pub(super) workspace: Region,
 }
 
@@ -178,6 +185,7 @@ impl Repair {
         let counters =
             regions.reserve(TICKETS_BYTES + spec.batch.div_ceil(window_size) * WINDOW_BYTES, Some(0));
         let list = regions.reserve(window_size * ENTRY_BYTES, None);
+        let noisy_rows = regions.reserve(window_size * recipe.noise_bytes(), None);
 
         let mut levels = [Level::default(); MOST_LEVELS];
         levels[..recipe.levels.len()].copy_from_slice(&recipe.levels);
@@ -194,7 +202,7 @@ impl Repair {
             ..Default::default()
         };
         let launch = Launch::new(blocks, threads, 0)?.overlapping();
-        Ok(Self { recipe, kernel, launch, parameters, counters, list, workspace })
+        Ok(Self { recipe, kernel, launch, parameters, counters, list, noisy_rows, workspace })
     }
 
     /// # Safety
@@ -207,6 +215,7 @@ impl Repair {
             windows: call.regions[self.counters] + TICKETS_BYTES as u64,
             list: call.regions[self.list],
             workspace: call.regions[self.workspace],
+            noisy_rows: call.regions[self.noisy_rows],
             diagnoses: (purpose != Purpose::Solve).into(),
             leaves_pivoting: (purpose == Purpose::DiagnoseWithoutPivoting).into(),
             ..self.parameters

@@ -91,7 +91,12 @@ impl<'a, D: Device> Arguments<'a, D> {
         Self { inputs: Operands::NONE, solution, short: None }
     }
 
-    /// Checks the arguments against a plan. The result is keyed as `Spec::arrays` is, but has no right-hand side
+    /// The spec of this call, if it uses only a part of the plan's capacity.
+    pub(crate) fn part_of(&self, spec: &Spec) -> Option<Spec> {
+        Some(spec.part(self.solution.as_input().part_of(&spec.expected[Operand::Solution])?))
+    }
+
+    /// Checks the arguments against the spec of their call. The result is keyed as `Spec::arrays` is, but has no right-hand side
     /// in place.
     pub(crate) fn bind(self, spec: &Spec) -> Result<Operands<Bound<D::Handle>>> {
         if spec.in_place == self.inputs.get(Operand::Rhs).is_some() {
@@ -108,13 +113,18 @@ impl<'a, D: Device> Arguments<'a, D> {
             let is_written = operand == Operand::Solution || (operand == Operand::Rhs && spec.in_place);
             let name = operand.name();
             match (self.inputs.get(operand), spec.expected.get(operand).filter(|_| !is_written)) {
-                (Some(view), Some(expected)) => buffers.insert(operand, view.bind(expected)?),
+                (Some(view), Some(expected)) => {
+                    buffers.insert(operand, view.bind_used(expected, spec.capacity)?)
+                }
                 (Some(_), None) => return Err(Error::invalid(format!("the plan takes no input `{name}`"))),
                 (None, Some(_)) => return Err(Error::invalid(format!("the plan needs the input `{name}`"))),
                 (None, None) => {}
             }
         }
-        buffers.insert(Operand::Solution, self.solution.bind(&spec.expected[Operand::Solution])?);
+        buffers.insert(
+            Operand::Solution,
+            self.solution.bind_used(&spec.expected[Operand::Solution], spec.capacity)?,
+        );
         Ok(buffers.transposed_if(spec.transposed))
     }
 }

@@ -95,8 +95,8 @@ pub trait Solver<D: Backend> {
     /// Solves, or queues the solve.
     ///
     /// # Safety
-    /// `spec` is the one that this was made for, and is not empty. The buffers were bound to it and are still
-    /// borrowed, the solution exclusively. Any factors were made by this solver.
+    /// `spec` is the one that this was made for or a part of it, and is not empty. The buffers were bound to it and are
+    /// still borrowed, the solution exclusively. Any factors were made by this solver.
     unsafe fn solve(
         &mut self,
         spec: &Spec,
@@ -114,8 +114,8 @@ pub trait Solver<D: Backend> {
         matrix: &Operands<Bound<D::Handle>>,
     ) -> Result<(Option<Self::Factors>, Diagnosis)>;
 
-    /// Those of the last solve. Called only after a solve, and only if the accuracy has them.
-    fn statuses(&self) -> Result<Statuses>;
+    /// The first `count`. Called only after a solve, and only if the accuracy has them.
+    fn statuses(&self, count: usize) -> Result<Statuses>;
 
     /// Unsolved systems since the last reset.
     fn failures(&self) -> Result<u64>;
@@ -139,8 +139,8 @@ pub trait ReorderEngine<D: Backend> {
     /// Reorders, or queues the work.
     ///
     /// # Safety
-    /// `spec` is the one that this was made for, its gain aside, and is not empty. The buffers were bound to
-    /// it and are still borrowed, the outputs exclusively.
+    /// `spec` is the one that this was made for or a part of it, its gain aside, and is not empty. The buffers were
+    /// bound to it and are still borrowed, the outputs exclusively.
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>;
 
     /// The planned number of taps in reverse, so that output `i` sums `weights[k] * x[i + k - weights.len() / 2]`.

@@ -200,7 +200,7 @@ impl<D: Device> Factored<'_, D> {
         if !found.is_empty() {
             let matrices = Matrices::of(spec);
             for (system, status) in statuses.iter_mut().enumerate() {
-                *status = found[matrices.of_system(spec, system)];
+                *status = found[matrices.of_system(system)];
             }
         }
         Ok(Statuses::new(statuses, 0))

@@ -1,6 +1,8 @@
 use std::fmt;
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use crate::{ElementType, Error, Result};
 
 /// Where the elements of an array lie in a buffer: an offset, a shape and signed strides, all in elements.
@@ -145,7 +147,7 @@ impl Layout {
 
     /// A dense layout of `shape` whose axes vary in the same order as this one's.
     pub(crate) fn dense_like(&self, shape: &[usize]) -> Result<Self> {
-        let mut fastest_first: Vec<usize> = (0..self.axes).rev().collect();
+        let mut fastest_first: ArrayVec<usize, { Self::MAX_AXES }> = (0..self.axes).rev().collect();
         fastest_first.sort_by_key(|&axis| self.strides[axis].unsigned_abs());
         Self::dense(shape, fastest_first.into_iter())
     }
@@ -199,7 +201,7 @@ impl Layout {
         if self.is_empty() {
             return Ok(());
         }
-        let mut axes: Vec<_> =
+        let mut axes: ArrayVec<_, { Self::MAX_AXES }> =
             self.moving_axes().map(|(extent, stride)| (stride.unsigned_abs(), extent)).collect();
         axes.sort_unstable();
         let mut covered = 1;

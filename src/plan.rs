@@ -1,9 +1,8 @@
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::device::Solver;
 use crate::factored::Factors;
-use crate::problem::Spec;
+use crate::problem::{LastRun, Spec};
 use crate::{Arguments, Buffer, BufferMut, Device, Operand, Result, Statuses, Strategy, Tridiagonal};
 
 /// Everything needed to solve one [`Problem`](crate::Problem) again and again. Made by [`Device::plan`].
@@ -27,13 +26,12 @@ use crate::{Arguments, Buffer, BufferMut, Device, Operand, Result, Statuses, Str
 pub struct Plan<D: Device> {
     pub(crate) spec: Spec,
     pub(crate) solver: D::Solver,
-    /// Graphs set it through a shared reference.
-    pub(crate) has_run: AtomicBool,
+    pub(crate) last_run: LastRun,
 }
 
 impl<D: Device> Plan<D> {
     pub(crate) fn new(device: &D, spec: Spec) -> Result<Self> {
-        Ok(Self { solver: device.solver(&spec)?, spec, has_run: AtomicBool::new(false) })
+        Ok(Self { solver: device.solver(&spec)?, spec, last_run: LastRun::never() })
     }
 
     /// Solves into `x`. Success means that the call was well formed: [`status`](Self::status) says which
@@ -64,7 +62,7 @@ impl<D: Device> Plan<D> {
 
     /// Waits for the last solve and gives the status of each of its systems.
     pub fn status(&self) -> Result<Statuses> {
-        self.spec.statuses(self.has_run.load(Ordering::Acquire), || self.solver.statuses())
+        self.spec.statuses(self.last_run.get(), |count| self.solver.statuses(count))
     }
 
     /// Waits, and counts the systems left unsolved by every solve since the plan was made or the count was
@@ -91,13 +89,15 @@ impl<D: Device> Plan<D> {
     }
 
     pub(crate) fn run(&mut self, arguments: Arguments<'_, D>, factors: Option<&Factors<D>>) -> Result<()> {
-        let buffers = arguments.bind(&self.spec)?;
-        if !self.spec.is_empty() {
+        let part = arguments.part_of(&self.spec);
+        let spec = part.as_ref().unwrap_or(&self.spec);
+        let buffers = arguments.bind(spec)?;
+        if !spec.is_empty() {
             // SAFETY: the buffers were just bound to this spec, from views that outlive this call. Factors
             // come from a `Factored`, which holds the plan that made them.
-            unsafe { self.solver.solve(&self.spec, &buffers, factors)? };
+            unsafe { self.solver.solve(spec, &buffers, factors)? };
         }
-        *self.has_run.get_mut() = true;
+        self.last_run.set(spec.capacity);
         Ok(())
     }
 }

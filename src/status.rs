@@ -1,6 +1,7 @@
 use std::fmt;
 
 use crate::error::try_vec;
+use crate::problem::Capacity;
 use crate::{Error, Result};
 
 /// What became of one system. Unless it is `Solved`, its `x` is all NaN.
@@ -63,6 +64,11 @@ impl Statuses {
                 .ok_or(Error::NoStatus { reason: "the last solve failed part of the way through" })?;
         }
         Ok(Self { statuses, repaired })
+    }
+
+    pub(crate) fn of_used(mut self, capacity: &Capacity) -> Self {
+        capacity.keep_used(&mut self.statuses);
+        self
     }
 
     /// One status for each system.

@@ -2,9 +2,10 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
-use crate::problem::{Bound, Expected};
+use crate::problem::{Bound, Capacity, Expected};
 use crate::{Device, ElementType, Error, Layout, Result};
 
 pub(crate) mod sealed {
@@ -137,10 +138,44 @@ impl<'a, D: Device> View<'a, D> {
         }
     }
 
+    fn holds_pairs_of(&self, element: ElementType) -> bool {
+        self.layout.is_none() && element.is_complex() && element.real() == self.element
+    }
+
+    /// How much of a plan's capacity the view has, if its shape or its length says that it has only a part.
+    pub(crate) fn part_of(&self, expected: &Expected) -> Option<usize> {
+        let axis = expected.varying?;
+        let used = match self.layout {
+            Some(own) => *own.shape().get(axis)?,
+            None => {
+                let step = expected.step_len()? << usize::from(self.holds_pairs_of(expected.element));
+                self.len.filter(|len| len.is_multiple_of(step))? / step
+            }
+        };
+        (used < expected.layout.shape()[axis]).then_some(used)
+    }
+
+    /// As `bind`, for a call that may use only a part of a capacity. The view may have that part, or the whole.
+    pub(crate) fn bind_used(
+        self,
+        expected: &Expected,
+        capacity: Option<Capacity>,
+    ) -> Result<Bound<D::Handle>> {
+        let Some(Capacity { used, .. }) = capacity.filter(Capacity::is_part) else {
+            return self.bind(expected);
+        };
+        let part = expected.part(used)?;
+        if self.part_of(expected).is_some() {
+            return self.bind(&part);
+        }
+        let whole = self.bind(expected)?;
+        Ok(Bound { reach: bytes_reached(&part.layout, whole.origin, whole.element)?, ..whole })
+    }
+
     /// Checks the view against a plan.
     pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D::Handle>> {
-        let Expected { array, layout: planned, element } = *expected;
-        let holds_pairs = self.layout.is_none() && element.is_complex() && element.real() == self.element;
+        let Expected { array, layout: planned, element, .. } = *expected;
+        let holds_pairs = self.holds_pairs_of(element);
         if self.element != element && !holds_pairs {
             return Err(Error::TypeMismatch { array, found: self.element, expected: element });
         }
@@ -162,17 +197,21 @@ impl<'a, D: Device> View<'a, D> {
             }
             Some(own) => own,
         };
-        let offset = if layout.is_empty() { 0 } else { layout.offset() };
-        let bytes = |position| offset.wrapping_add_signed(position) * element.size();
-        let reach = layout.reach()?;
+        let origin = if layout.is_empty() { 0 } else { layout.offset() * element.size() };
         Ok(Bound {
             array,
             handle: self.handle,
             element,
-            origin: bytes(0),
-            reach: bytes(reach.start)..bytes(reach.end),
+            origin,
+            reach: bytes_reached(&layout, origin, element)?,
         })
     }
+}
+
+fn bytes_reached(layout: &Layout, origin: usize, element: ElementType) -> Result<Range<usize>> {
+    let (reach, bytes) =
+        (layout.reach()?, |position| origin.wrapping_add_signed(position * element.size() as isize));
+    Ok(bytes(reach.start)..bytes(reach.end))
 }
 
 impl<'a, D: Device> ViewMut<'a, D> {
@@ -209,8 +248,18 @@ impl<'a, D: Device> ViewMut<'a, D> {
     }
 
     /// Checks the view against a plan.
+    #[cfg(feature = "cuda")]
     pub(crate) fn bind(self, expected: &Expected) -> Result<Bound<D::Handle>> {
         self.0.bind(expected)
+    }
+
+    /// As for a `View`.
+    pub(crate) fn bind_used(
+        self,
+        expected: &Expected,
+        capacity: Option<Capacity>,
+    ) -> Result<Bound<D::Handle>> {
+        self.0.bind_used(expected, capacity)
     }
 }
 

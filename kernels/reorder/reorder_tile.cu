@@ -15,7 +15,7 @@ constexpr int OUT_VECTOR = Vector<Out>::SIZE;
 struct TiledAxis {
   i64 extent, input_stride, output_stride;
   Divisor tiles;
-  u32 step, halo, unused;
+  u32 step, halo, axis;
 };
 
 // An axis of the tile, as a digit of a running index. Strides are in bytes.

@@ -1,18 +1,25 @@
 //! The axes along which a problem's systems lie.
 
+use arrayvec::ArrayVec;
+
 use super::{Operand, Operands};
+use crate::Layout;
+
+pub(crate) type BatchAxes = ArrayVec<BatchAxis, { Layout::MAX_AXES - 1 }>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct BatchAxis {
     pub extent: usize,
     pub strides: Operands<isize>,
     pub status_stride: usize,
+    /// Its extent is in proportion to what a call uses of the capacity.
+    pub varies: bool,
 }
 
 impl BatchAxis {
     /// The axis of a batch that has one system.
     pub fn single<T>(operands: &Operands<T>) -> Self {
-        Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1 }
+        Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1, varies: false }
     }
 }
 
@@ -22,9 +29,10 @@ const SHORT_AXIS: usize = 8;
 pub(super) fn batch_axes(
     shape: &[usize],
     solve_axis: usize,
-    strides: &Operands<Vec<isize>>,
-) -> Vec<BatchAxis> {
-    let mut axes: Vec<BatchAxis> = Vec::new();
+    varying: Option<usize>,
+    strides: &Operands<[isize; Layout::MAX_AXES]>,
+) -> BatchAxes {
+    let mut axes = BatchAxes::new();
     let mut status_stride = 1;
     let continues = |inner: &BatchAxis, outer: &BatchAxis| {
         let mut strides = inner.strides.iter();
@@ -37,10 +45,13 @@ pub(super) fn batch_axes(
             extent: shape[axis],
             strides: strides.map(|_, strides| strides[axis]),
             status_stride,
+            varies: varying == Some(axis),
         };
         status_stride *= next.extent;
         match axes.last_mut() {
-            Some(inner) if continues(inner, &next) => inner.extent *= next.extent,
+            Some(inner) if !inner.varies && continues(inner, &next) => {
+                (inner.extent, inner.varies) = (inner.extent * next.extent, next.varies);
+            }
             _ => axes.push(next),
         }
     }

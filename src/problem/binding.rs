@@ -10,9 +10,28 @@ pub(crate) struct Expected {
     pub array: &'static str,
     pub layout: Layout,
     pub element: ElementType,
+    /// The axis of `layout` whose extent is a capacity.
+    pub varying: Option<usize>,
 }
 
 impl Expected {
+    /// The elements from one step of the capacity to the next, if the steps cut the buffer into equal lengths. A bare
+    /// buffer may then end after any of them.
+    pub fn step_len(&self) -> Option<usize> {
+        let (extent, stride) =
+            self.varying.map(|axis| (self.layout.shape()[axis], self.layout.strides()[axis]))?;
+        let step = usize::try_from(stride).ok().filter(|&step| step > 0)?;
+        (step.checked_mul(extent) == Some(self.layout.buffer_len())).then_some(step)
+    }
+
+    /// The first `used` steps of the capacity.
+    pub fn part(&self, used: usize) -> Result<Self> {
+        let Some(axis) = self.varying else { return Ok(*self) };
+        let layout = self.layout.slice(axis, 0..used)?;
+        let len = self.step_len().map_or(layout.buffer_len(), |step| step * used);
+        Ok(Self { layout: layout.in_buffer_of(len)?, ..*self })
+    }
+
     pub fn check_output(&self) -> Result<()> {
         self.layout.check_output(self.array, self.element)
     }

@@ -28,6 +28,7 @@ use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
 pub struct Problem<T> {
     pub(super) layout: Layout,
     pub(super) axis: Option<usize>,
+    pub(super) varying: Option<usize>,
     pub(super) arithmetic: ElementType,
     pub(super) layouts: Operands<Layout>,
     pub(super) types: Operands<ElementType>,
@@ -62,6 +63,7 @@ impl<T> Problem<T> {
         Self {
             layout,
             axis: None,
+            varying: None,
             arithmetic,
             layouts: Operands::NONE,
             types: Operands::NONE,
@@ -79,6 +81,33 @@ impl<T> Problem<T> {
     /// Systems run along `axis`. Every other axis is a batch axis.
     pub fn along(self, axis: usize) -> Self {
         Self { axis: Some(axis), ..self }
+    }
+
+    /// Makes the extent of one batch axis a capacity, so that one plan takes any batch up to it. A solve uses as much
+    /// of the axis as its `x` has, and neither compiles nor allocates.
+    ///
+    /// Each input may have that much, or the whole capacity. Strides stay those of the capacity, and the unused part of
+    /// an array is never written and may hold anything. Where the axis is the slowest of an array, as in
+    /// [`Layout::strided`], a bare buffer may simply be shorter. Otherwise give a [`View`](crate::View) or
+    /// [`ViewMut`](crate::ViewMut) of a [`slice`](Layout::slice) of the layout.
+    ///
+    /// The cuSPARSE strategies and plans for host data on a GPU refuse a capacity.
+    ///
+    /// ```
+    /// use tribatch::{Cpu, Device, Layout, Problem, Tridiagonal, ViewMut};
+    ///
+    /// // Room for five interleaved systems of two rows, of which three are solved.
+    /// let layout = Layout::interleaved(2, 5);
+    /// let mut plan = Cpu::new().plan(&Problem::<f32>::new(layout).with_capacity_along(0))?;
+    /// let (off, diag, rhs, mut x) = ([0.0f32; 10], [2.0f32; 10], [4.0f32; 10], [0.0f32; 10]);
+    /// let mut used = ViewMut::new(&mut x, layout.slice(0, 0..3)?)?;
+    /// plan.solve(Tridiagonal::new(&off, &diag, &off), &rhs, &mut used)?;
+    /// assert_eq!(plan.status()?.as_slice().len(), 3);
+    /// assert_eq!(x, [2.0, 2.0, 2.0, 0.0, 0.0, 2.0, 2.0, 2.0, 0.0, 0.0]);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn with_capacity_along(self, axis: usize) -> Self {
+        Self { varying: Some(axis), ..self }
     }
 
     /// The answer overwrites the right-hand side, in its layout and type.

@@ -2,13 +2,15 @@
 
 mod batch_axes;
 mod binding;
+mod capacity;
 mod description;
 mod matrices;
 mod operand;
 mod spec;
 
-pub(crate) use batch_axes::BatchAxis;
+pub(crate) use batch_axes::{BatchAxes, BatchAxis};
 pub(crate) use binding::{Bound, Expected};
+pub(crate) use capacity::{Capacity, LastRun};
 pub use description::Problem;
 pub(crate) use matrices::Matrices;
 pub use operand::Operand;

@@ -1,8 +1,10 @@
 use std::fmt;
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::batch_axes::batch_axes;
-use super::{BatchAxis, Expected, Operand, Operands, Problem};
+use super::{BatchAxes, Capacity, Expected, Operand, Operands, Problem};
 use crate::error::try_vec;
 use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
 
@@ -18,7 +20,8 @@ pub struct Spec {
     /// In place, the right-hand side and the solution are equal.
     pub(crate) arrays: Operands<ArraySpec>,
     /// Never empty. Axes are merged where they can be, and the first is the one to vectorise along.
-    pub(crate) batch_axes: Vec<BatchAxis>,
+    pub(crate) batch_axes: BatchAxes,
+    pub(crate) capacity: Option<Capacity>,
     pub(crate) ends: Ends,
     /// The matrix is to be conjugated as it is loaded.
     pub(crate) conjugated: bool,
@@ -62,17 +65,18 @@ impl Spec {
         let shape = problem.layout.shape();
         let axis = problem.axis.unwrap_or(shape.len().saturating_sub(1));
         let n = problem.layout.extent(axis)?;
-        check_options(problem)?;
+        check_options(problem, axis)?;
 
         let expected = expected_buffers(problem, axis)?;
-        let strides =
-            expected.try_map(|operand, Expected { layout, array, .. }| {
-                let full_shape = shape_of(problem, operand, axis);
-                let must_match = operand == Operand::Solution && layout.shape() != shape;
-                broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| {
-                    Error::ShapeMismatch { array, found: layout.shape().to_vec(), expected: full_shape }
-                })
-            })?;
+        let strides = expected.try_map(|operand, Expected { layout, array, .. }| {
+            let full_shape = shape_of(problem, operand, axis);
+            let must_match = operand == Operand::Solution && layout.shape() != shape;
+            broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| Error::ShapeMismatch {
+                array,
+                found: layout.shape().to_vec(),
+                expected: full_shape.to_vec(),
+            })
+        })?;
         expected[Operand::Solution].check_output()?;
 
         let arrays = expected.map(|operand, &Expected { layout, element, .. }| {
@@ -81,7 +85,7 @@ impl Spec {
         });
         let arrays = with_off_diagonals_placed(problem, n, arrays);
         let strides = strides.transposed_if(problem.transposed);
-        let batch_axes = batch_axes(shape, axis, &strides);
+        let batch_axes = batch_axes(shape, axis, problem.varying, &strides);
         Ok(Self {
             arithmetic: problem.arithmetic,
             n,
@@ -89,6 +93,7 @@ impl Spec {
             conjugated: problem.conjugated && has_complex_matrix(&arrays),
             arrays,
             batch_axes,
+            capacity: problem.varying.map(|varying| Capacity::new(shape, varying, |other| other != axis)),
             ends: match (problem.periodic, n) {
                 (false, _) => Ends::Open,
                 (true, ..=2) => Ends::Folded,
@@ -101,6 +106,28 @@ impl Spec {
             short_off_diagonals: problem.short_off_diagonals,
             expected,
         })
+    }
+
+    /// The problem of a call that uses the first `used` steps of the capacity. Statuses keep their strides, and
+    /// `expected` stays that of the whole.
+    pub(crate) fn part(&self, used: usize) -> Self {
+        let mut part = self.clone();
+        let Some(capacity) = self.capacity.map(|whole| Capacity { used, ..whole }) else { return part };
+        (part.capacity, part.batch) = (Some(capacity), capacity.share_of(self.batch));
+        if let Some(axis) = part.batch_axes.iter_mut().find(|axis| axis.varies && used > 0) {
+            let unused = (axis.extent - capacity.share_of(axis.extent)) as isize;
+            axis.extent = capacity.share_of(axis.extent);
+            for (operand, &stride) in axis.strides.iter() {
+                let reach = &mut part.arrays[operand].reach;
+                *if stride < 0 { &mut reach.start } else { &mut reach.end } -= unused * stride;
+            }
+        }
+        part
+    }
+
+    /// Whether it is the problem of a call that leaves some of the capacity unused.
+    pub(crate) fn is_part(&self) -> bool {
+        self.capacity.is_some_and(|capacity| capacity.is_part())
     }
 
     /// The same kind of problem in other buffers, with systems along their last axis. `layouts` are keyed as
@@ -144,17 +171,20 @@ impl Spec {
         }
     }
 
-    /// The statuses of a plan's last solve. `read` is called only if there are some to read.
+    /// The statuses of a plan's last solve, if any, which `used` that much of any capacity. `read` gives as many as it is
+    /// asked for, and is called only if there are some to read.
     pub(crate) fn statuses(
         &self,
-        has_solved: bool,
-        read: impl FnOnce() -> Result<Statuses>,
+        used: Option<usize>,
+        read: impl FnOnce(usize) -> Result<Statuses>,
     ) -> Result<Statuses> {
         self.check_has_status()?;
-        match (has_solved, self.is_empty()) {
-            (false, _) => Err(Error::NoStatus { reason: "the plan has not solved anything yet" }),
-            (true, true) => Ok(Statuses::new(try_vec(Status::Solved, self.batch)?, 0)),
-            (true, false) => read(),
+        let used = used.ok_or(Error::NoStatus { reason: "the plan has not solved anything yet" })?;
+        let part = self.part(used);
+        match part.capacity {
+            _ if part.is_empty() => Ok(Statuses::new(try_vec(Status::Solved, part.batch)?, 0)),
+            Some(capacity) => Ok(read(capacity.span_of(self.batch))?.of_used(&capacity)),
+            None => read(self.batch),
         }
     }
 }
@@ -170,7 +200,15 @@ impl fmt::Display for Spec {
     }
 }
 
-fn check_options<T>(problem: &Problem<T>) -> Result<()> {
+fn check_options<T>(problem: &Problem<T>, axis: usize) -> Result<()> {
+    if let Some(varying) = problem.varying {
+        problem.layout.extent(varying)?;
+        if varying == axis {
+            return Err(Error::invalid(format!(
+                "the systems run along axis {axis}, and only a batch axis can have a capacity"
+            )));
+        }
+    }
     let arithmetic = problem.arithmetic;
     if !matches!(arithmetic.real(), ElementType::F32 | ElementType::F64) {
         return Err(Error::invalid(format!(
@@ -186,8 +224,8 @@ fn check_options<T>(problem: &Problem<T>) -> Result<()> {
 }
 
 /// The shape that an operand has once it is broadcast.
-fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> Vec<usize> {
-    let mut shape = problem.layout.shape().to_vec();
+fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> ArrayVec<usize, { Layout::MAX_AXES }> {
+    let mut shape: ArrayVec<_, _> = problem.layout.shape().iter().copied().collect();
     if problem.short_off_diagonals && operand.is_off_diagonal() {
         shape[axis] = shape[axis].saturating_sub(1);
     }
@@ -205,7 +243,7 @@ fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Exp
         let shape = shape_of(problem, operand, axis);
         let layout = match problem.layouts.get(operand) {
             Some(&layout) => layout,
-            None if shape != problem.layout.shape() => problem.layout.dense_like(&shape)?,
+            None if shape[..] != *problem.layout.shape() => problem.layout.dense_like(&shape)?,
             None => default.0,
         };
         let element = problem.types.get(operand).copied().unwrap_or(default.1);
@@ -219,18 +257,23 @@ fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Exp
             return Err(Error::NoConversion { array, from, to });
         }
         layout.check_input(element)?;
-        all.insert(operand, Expected { array, layout, element });
+        // The layout's axes are the last of the problem's, and it has no capacity along one that it broadcasts.
+        let (axes, own) = (shape.len(), layout.shape());
+        let varying = problem.varying.filter(|_| own.len() > 1).and_then(|varying| {
+            (varying + own.len()).checked_sub(axes).filter(|&axis| own[axis] == shape[varying])
+        });
+        all.insert(operand, Expected { array, layout, element, varying });
     }
     Ok(all)
 }
 
 /// The strides of `layout` along each axis of `shape`, or `None` if it does not broadcast to it.
-fn broadcast(layout: &Layout, shape: &[usize], solve_axis: usize) -> Option<Vec<isize>> {
+fn broadcast(layout: &Layout, shape: &[usize], solve_axis: usize) -> Option<[isize; Layout::MAX_AXES]> {
     let first = match layout.shape().len() {
         1 => solve_axis,
         axes => shape.len().checked_sub(axes)?,
     };
-    let mut strides = vec![0; shape.len()];
+    let mut strides = [0; Layout::MAX_AXES];
     for (axis, (&extent, &stride)) in (first..).zip(layout.shape().iter().zip(layout.strides())) {
         if extent != 1 && extent != shape[axis] {
             return None;

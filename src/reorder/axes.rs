@@ -8,20 +8,22 @@ pub(crate) struct Axis {
     pub output: isize,
     /// The stride in the array of means; 0 where there is none.
     pub mean: isize,
+    /// Its extent is in proportion to what a run uses of the capacity. Axes merge alike however much that is.
+    pub varies: bool,
 }
 
 impl Axis {
     /// Stands in for an axis that is absent.
-    pub const UNIT: Self = Self { extent: 1, input: 0, output: 0, mean: 0 };
+    pub const UNIT: Self = Self { extent: 1, input: 0, output: 0, mean: 0, varies: false };
 
     /// Sorts axes by `key`, drops those of extent 1, and joins neighbours that step as one.
     pub fn merged(mut axes: Vec<Self>, key: impl Fn(&Self) -> usize) -> Vec<Self> {
-        axes.retain(|axis| axis.extent != 1);
+        axes.retain(|axis| axis.extent != 1 || axis.varies);
         axes.sort_by_key(key);
         axes.dedup_by(|outer, inner| {
-            let joins = inner.is_continued_by(outer);
+            let joins = !inner.varies && inner.is_continued_by(outer);
             if joins {
-                inner.extent *= outer.extent;
+                (inner.extent, inner.varies) = (inner.extent * outer.extent, outer.varies);
             }
             joins
         });
@@ -61,7 +63,7 @@ pub(crate) struct Traversal {
 impl Traversal {
     pub fn new(mut axes: Vec<Axis>) -> Self {
         let (mut input_start, mut output_start) = (0, 0);
-        for axis in axes.iter_mut().filter(|axis| axis.output < 0 && axis.extent > 1) {
+        for axis in axes.iter_mut().filter(|axis| axis.output < 0 && (axis.extent > 1 || axis.varies)) {
             input_start += axis.input * (axis.extent as isize - 1);
             output_start += axis.output * (axis.extent as isize - 1);
             (axis.input, axis.output) = (-axis.input, -axis.output);
@@ -79,7 +81,7 @@ mod tests {
     use super::*;
 
     fn axis(extent: usize, input: isize, output: isize) -> Axis {
-        Axis { extent, input, output, mean: 0 }
+        Axis { extent, input, output, ..Axis::UNIT }
     }
 
     #[test]

@@ -1,7 +1,6 @@
 //! One array's change of layout and type.
 
 use super::{Axis, Traversal};
-use crate::problem::Expected;
 use crate::{ElementType, Error, Layout, Result};
 
 /// One array's change of layout and type.
@@ -11,12 +10,18 @@ pub(crate) struct Conversion {
     pub from: ElementType,
     pub output: Layout,
     pub to: ElementType,
+    /// The axis whose extent is a capacity, unless that is 1, where a run takes all or nothing.
+    pub varying: Option<usize>,
 }
 
 impl Conversion {
+    pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
+        Self { input, from, output, to, varying: None }
+    }
+
     pub fn check(&self) -> Result<()> {
         self.input.check_input(self.from)?;
-        self.expected_output().check_output()?;
+        self.output.check_output("output", self.to)?;
         if self.input.shape() != self.output.shape() {
             let (found, expected) = (self.output.shape().to_vec(), self.input.shape().to_vec());
             return Err(Error::ShapeMismatch { array: "output", found, expected });
@@ -46,21 +51,13 @@ impl Conversion {
         }
     }
 
-    pub(super) fn expected_input(&self) -> Expected {
-        Expected { array: "input", layout: self.input, element: self.from }
-    }
-
-    pub(super) fn expected_output(&self) -> Expected {
-        Expected { array: "output", layout: self.output, element: self.to }
-    }
-
     pub(super) fn axes(&self) -> Vec<Axis> {
         let strides = self.input.strides().iter().zip(self.output.strides());
         // The stride of an axis that never moves can be anything, so it must not enter any arithmetic.
-        let axis = |(&extent, (&input, &output))| match extent {
-            1 => Axis::UNIT,
-            _ => Axis { extent, input, output, mean: 0 },
+        let axis = |(index, (&extent, (&input, &output)))| match (extent, self.varying == Some(index)) {
+            (1, false) => Axis::UNIT,
+            (_, varies) => Axis { extent, input, output, mean: 0, varies },
         };
-        self.input.shape().iter().zip(strides).map(axis).collect()
+        self.input.shape().iter().zip(strides).enumerate().map(axis).collect()
     }
 }

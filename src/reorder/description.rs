@@ -32,6 +32,7 @@ pub struct Reorder {
     pub(super) conversion: Conversion,
     pub(super) arrays: usize,
     pub(super) axis: Option<usize>,
+    pub(super) varying: Option<usize>,
     pub(super) demean: bool,
     pub(super) scale: Option<f64>,
     pub(super) taps: Option<Vec<f64>>,
@@ -45,8 +46,17 @@ impl Reorder {
     /// Element `[i, j, ...]` of the input becomes element `[i, j, ...]` of the output, so the layouts must
     /// have one shape. The input may have strides of 0. The output's padding is never written.
     pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
-        let conversion = Conversion { input, from, output, to };
-        Self { conversion, arrays: 1, axis: None, demean: false, scale: None, taps: None, counts: false }
+        let conversion = Conversion::new(input, from, output, to);
+        Self {
+            conversion,
+            arrays: 1,
+            axis: None,
+            varying: None,
+            demean: false,
+            scale: None,
+            taps: None,
+            counts: false,
+        }
     }
 
     /// From [`Layout::strided`] to [`Layout::interleaved`]: `batch` channels of `n` samples, one after
@@ -78,6 +88,24 @@ impl Reorder {
     /// Samples run along `axis`, rather than the last. Every other axis counts channels.
     pub fn along(self, axis: usize) -> Self {
         Self { axis: Some(axis), ..self }
+    }
+
+    /// Makes the extent of `axis` a capacity, as [`Problem::with_capacity_along`](crate::Problem::with_capacity_along)
+    /// does. A run uses as much of it as its first output has, or its input if it only finds the means. The axis may
+    /// count channels or samples.
+    ///
+    /// ```
+    /// use tribatch::{Cpu, Device, ElementType::F32, Reorder};
+    ///
+    /// // Room for four samples of two channels. The last frame has only two.
+    /// let reorder = Reorder::interleave(4, 2, F32, F32).with_capacity_along(1);
+    /// let mut output = [0.0f32; 4];
+    /// Cpu::new().plan_reorder(&reorder)?.run(&[1.0f32, 2.0, 0.0, 0.0, 3.0, 4.0, 0.0, 0.0], &mut output)?;
+    /// assert_eq!(output, [1.0, 3.0, 2.0, 4.0]);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn with_capacity_along(self, axis: usize) -> Self {
+        Self { varying: Some(axis), ..self }
     }
 
     /// Subtracts each channel's mean, which the plan keeps; see [`ReorderPlan::means`](crate::ReorderPlan::means).

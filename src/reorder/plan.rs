@@ -1,11 +1,11 @@
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::gain::shrunk_weights;
 use super::spec::check_finite;
 use super::{Reorder, ReorderSpec};
-use crate::device::{ReorderBuffers, ReorderEngine};
-use crate::{Buffer, BufferMut, Device, Error, Result};
+use crate::device::ReorderEngine;
+use crate::problem::{Capacity, LastRun};
+use crate::{Buffer, BufferMut, Device, Error, Result, ViewMut};
 
 /// Everything needed to run one [`Reorder`] on frame after frame. Made by [`Device::plan_reorder`].
 ///
@@ -14,14 +14,13 @@ use crate::{Buffer, BufferMut, Device, Error, Result};
 pub struct ReorderPlan<D: Device> {
     pub(crate) spec: ReorderSpec,
     pub(crate) engine: D::ReorderEngine,
-    /// Graphs set it through a shared reference.
-    pub(crate) has_run: AtomicBool,
+    pub(crate) last_run: LastRun,
 }
 
 impl<D: Device> ReorderPlan<D> {
     pub(crate) fn new(device: &D, reorder: &Reorder) -> Result<Self> {
         let spec = ReorderSpec::new(reorder)?;
-        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, has_run: AtomicBool::new(false) };
+        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, last_run: LastRun::never() };
         if let Some(taps) = &reorder.taps {
             plan.set_taps(taps)?;
         }
@@ -49,8 +48,8 @@ impl<D: Device> ReorderPlan<D> {
     /// # Ok::<(), tribatch::Error>(())
     /// ```
     pub fn run_many(&mut self, inputs: &[impl Buffer<D>], outputs: &mut [impl BufferMut<D>]) -> Result<()> {
-        let buffers = self.bind(inputs, outputs)?;
-        self.start(&buffers)
+        self.check_counts_of(inputs.len(), outputs.len())?;
+        self.start(inputs, outputs)
     }
 
     /// Finds the [`means`](Self::means) of one array and writes nothing else. The plan must
@@ -58,15 +57,20 @@ impl<D: Device> ReorderPlan<D> {
     pub fn run_means(&mut self, input: &(impl Buffer<D> + ?Sized)) -> Result<()> {
         self.check_demeans()?;
         self.check_count("inputs", 1)?;
-        let inputs = vec![input.as_input().bind(&self.spec.conversion.expected_input())?];
-        self.start(&ReorderBuffers { inputs, outputs: Vec::new() })
+        self.start(&[input], &mut [] as &mut [ViewMut<'_, D>])
     }
 
     /// Waits for the last run and gives each channel's mean before scaling: array after array, and within
     /// one in C order of the channel axes. A channel with no samples has a mean of NaN.
     pub fn means(&self) -> Result<Vec<f64>> {
-        self.check_has_means()?;
-        self.engine.means()
+        let (capacity, mut means) = (self.check_has_means()?, self.engine.means()?);
+        if let Some(capacity) = capacity {
+            capacity.keep_used(&mut means);
+            if capacity.used == 0 {
+                means.fill(f64::NAN);
+            }
+        }
+        Ok(means)
     }
 
     /// Changes the factor for later runs. The plan must have been made with a [`scale`](Reorder::scale).
@@ -109,36 +113,28 @@ impl<D: Device> ReorderPlan<D> {
         self.engine.reset_overflows()
     }
 
-    /// Checks the arguments of a run against the plan.
-    pub(crate) fn bind(
-        &self,
-        inputs: &[impl Buffer<D>],
-        outputs: &mut [impl BufferMut<D>],
-    ) -> Result<ReorderBuffers<D>> {
-        self.check_count("inputs", inputs.len())?;
-        self.check_count("outputs", outputs.len())?;
-        let (from, to) = (self.spec.conversion.expected_input(), self.spec.conversion.expected_output());
-        Ok(ReorderBuffers {
-            inputs: inputs.iter().map(|input| input.as_input().bind(&from)).collect::<Result<_>>()?,
-            outputs: outputs.iter_mut().map(|output| output.as_output().bind(&to)).collect::<Result<_>>()?,
-        })
+    pub(crate) fn check_counts_of(&self, inputs: usize, outputs: usize) -> Result<()> {
+        self.check_count("inputs", inputs)?;
+        self.check_count("outputs", outputs)
     }
 
-    pub(crate) fn check_has_means(&self) -> Result<()> {
+    /// Gives any capacity, as the last run used it.
+    pub(crate) fn check_has_means(&self) -> Result<Option<Capacity>> {
         self.check_demeans()?;
-        if self.has_run.load(Ordering::Acquire) {
-            Ok(())
-        } else {
-            Err(Error::invalid("there are no means: the plan has not run yet"))
-        }
+        let used = self
+            .last_run
+            .get()
+            .ok_or_else(|| Error::invalid("there are no means: the plan has not run yet"))?;
+        Ok(self.spec.capacity.map(|whole| Capacity { used, ..whole }))
     }
 
-    fn start(&mut self, buffers: &ReorderBuffers<D>) -> Result<()> {
-        if !self.spec.conversion.is_empty() {
-            // SAFETY: both callers have just bound the buffers to this spec, from borrows that outlive them.
-            unsafe { self.engine.run(&self.spec, buffers)? };
+    fn start(&mut self, inputs: &[impl Buffer<D>], outputs: &mut [impl BufferMut<D>]) -> Result<()> {
+        let (spec, buffers) = self.spec.bind(inputs, outputs)?;
+        if !spec.conversion.is_empty() {
+            // SAFETY: the buffers were just bound to this spec, from borrows that outlive them.
+            unsafe { self.engine.run(&spec, &buffers)? };
         }
-        *self.has_run.get_mut() = true;
+        self.last_run.set(spec.capacity);
         Ok(())
     }
 

@@ -1,7 +1,11 @@
 //! A `Reorder` that has been checked.
 
+use std::borrow::Cow;
+
 use super::{Axis, Conversion, Gain, Reorder};
-use crate::{Error, Result};
+use crate::device::ReorderBuffers;
+use crate::problem::{Capacity, Expected};
+use crate::{Buffer, BufferMut, Device, Error, Result};
 
 /// The steps that need to know channels from samples.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +50,11 @@ impl Preprocessing {
 pub struct ReorderSpec {
     pub(crate) conversion: Conversion,
     pub(crate) arrays: usize,
+    pub(crate) capacity: Option<Capacity>,
+    /// What the caller's inputs and outputs must be.
+    expected: [Expected; 2],
+    /// 0 unless the means are subtracted. It is that of the whole capacity.
+    pub(crate) means_per_array: usize,
     pub(crate) scale: Option<f64>,
     pub(crate) preprocessing: Option<Preprocessing>,
     pub(crate) counts: bool,
@@ -55,8 +64,11 @@ pub struct ReorderSpec {
 
 impl ReorderSpec {
     pub(crate) fn new(reorder: &Reorder) -> Result<Self> {
-        let &Reorder { conversion, arrays, axis, demean, scale, ref taps, counts } = reorder;
+        let &Reorder { mut conversion, arrays, axis, varying, demean, scale, ref taps, counts } = reorder;
         conversion.check()?;
+        if let Some(varying) = varying {
+            conversion.varying = (conversion.input.extent(varying)? > 1).then_some(varying);
+        }
         if arrays == 0 {
             return Err(Error::invalid("a reorder needs at least one array"));
         }
@@ -78,11 +90,61 @@ impl ReorderSpec {
         }
         let taps = taps.as_ref().map_or(0, Vec::len);
         let preprocessing = has_channels.then(|| Preprocessing::new(&conversion, along, demean, taps));
-        let spec = Self { conversion, arrays, scale, preprocessing, counts, weight_exponent: 0 };
-        match spec.means_per_array().checked_mul(arrays) {
-            Some(means) if means <= isize::MAX as usize / size_of::<f64>() => Ok(spec),
-            _ => Err(Error::SizeOverflow { shape: vec![arrays, spec.means_per_array()] }),
+        let means_per_array =
+            preprocessing.as_ref().filter(|_| demean).map_or(0, Preprocessing::channel_count);
+        if means_per_array
+            .checked_mul(arrays)
+            .is_none_or(|means| means > isize::MAX as usize / size_of::<f64>())
+        {
+            return Err(Error::SizeOverflow { shape: vec![arrays, means_per_array] });
         }
+        let Conversion { input, from, output, to, .. } = conversion;
+        Ok(Self {
+            conversion,
+            arrays,
+            capacity: varying.map(|varying| Capacity::new(input.shape(), varying, |other| other != along)),
+            expected: [("input", input, from), ("output", output, to)]
+                .map(|(array, layout, element)| Expected { array, layout, element, varying }),
+            means_per_array,
+            scale,
+            preprocessing,
+            counts,
+            weight_exponent: 0,
+        })
+    }
+
+    /// Checks the buffers of a run, which has no outputs if it only finds the means, and gives the spec of that run.
+    pub(crate) fn bind<D: Device>(
+        &self,
+        inputs: &[impl Buffer<D>],
+        outputs: &mut [impl BufferMut<D>],
+    ) -> Result<(Cow<'_, Self>, ReorderBuffers<D>)> {
+        let [from, to] = &self.expected;
+        let used = match outputs.first() {
+            Some(output) => output.as_input().part_of(to),
+            None => inputs[0].as_input().part_of(from),
+        };
+        let spec = used.map_or(Ok(Cow::Borrowed(self)), |used| self.part(used).map(Cow::Owned))?;
+        let inputs = inputs.iter().map(|input| input.as_input().bind_used(from, spec.capacity));
+        let outputs = outputs.iter_mut().map(|output| output.as_output().bind_used(to, spec.capacity));
+        let buffers = ReorderBuffers {
+            inputs: inputs.collect::<Result<_>>()?,
+            outputs: outputs.collect::<Result<_>>()?,
+        };
+        Ok((spec, buffers))
+    }
+
+    /// That of a run that uses the first `used` steps of the capacity. Means keep their strides.
+    fn part(&self, used: usize) -> Result<Self> {
+        let capacity = Capacity { used, ..self.capacity.expect("only a capacity has parts") };
+        let (mut part, [from, to]) = (Self { capacity: Some(capacity), ..self.clone() }, &self.expected);
+        (part.conversion.input, part.conversion.output) = (from.part(used)?.layout, to.part(used)?.layout);
+        if let Some(Preprocessing { samples, channels, .. }) = &mut part.preprocessing {
+            for axis in channels.iter_mut().chain([samples]).filter(|axis| axis.varies) {
+                axis.extent = capacity.share_of(axis.extent);
+            }
+        }
+        Ok(part)
     }
 
     /// What samples and means are multiplied by first, so that no difference of two overflows.
@@ -94,11 +156,6 @@ impl ReorderSpec {
     pub(crate) fn gain(&self) -> Gain {
         let exponent = self.weight_exponent + i32::from(self.demeans());
         Gain::new(self.scale.unwrap_or(1.0), exponent, self.conversion.arithmetic())
-    }
-
-    /// 0 unless the means are subtracted.
-    pub(crate) fn means_per_array(&self) -> usize {
-        self.preprocessing.as_ref().filter(|steps| steps.demean).map_or(0, Preprocessing::channel_count)
     }
 
     pub(crate) fn demeans(&self) -> bool {

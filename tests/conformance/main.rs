@@ -117,6 +117,10 @@ macro_rules! suite {
             combinations::forms_work_together_in_large_problems for seeds;
             sizes::large_problems_are_solved for batches;
 
+            capacity::sanitize_any_batch_up_to_the_capacity_is_solved for {
+                f32_interleaved(F32, Interleaved) f64_strided(F64, Strided)
+            };
+
             factored::factors_serve_many_steps_or_are_refused;
 
             diffusion::long_diffusion_is_accurate for {
@@ -176,6 +180,10 @@ macro_rules! native_suite {
             hard::pivoting_holds_wherever_a_system_is_cut for reals;
             sanitize::sanitize_long_systems_that_need_pivoting;
             sanitize::sanitize_factored_solves;
+            capacity::large_and_long_problems_take_a_part for layouts;
+            capacity::pivoting_and_factors_take_a_part;
+            capacity::a_capacity_works_with_every_form for seeds;
+            capacity::bare_buffers_may_be_short_where_that_is_plain;
         }
     };
 }
@@ -213,6 +221,7 @@ gpu_suites! {
             shapes::clusters_of_every_size_solve_or_are_refused for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
             shapes::partitions_are_coupled_over_several_levels;
             shapes::sanitize_partitions for { separate(0) overlapped(1) cluster(2) };
+            shapes::sanitize_partitions_of_a_part_of_the_capacity for { separate(0) overlapped(1) cluster(2) };
             shapes::interleaved_systems_that_fit_a_block_take_one_pass;
             shapes::sanitize_unaligned_tiles_that_fill_shared_memory;
             shapes::sanitize_levels;

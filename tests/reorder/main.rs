@@ -1,5 +1,6 @@
 //! Reordering, checked on every device against a plain model.
 
+mod capacity;
 mod layouts;
 mod misuse;
 mod model;

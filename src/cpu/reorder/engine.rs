@@ -19,14 +19,14 @@ pub struct CpuReorder {
 
 impl CpuReorder {
     pub(crate) fn new(spec: &ReorderSpec) -> Result<Self> {
-        let means = try_vec(f64::NAN, spec.arrays * spec.means_per_array())?;
+        let means = try_vec(f64::NAN, spec.arrays * spec.means_per_array)?;
         Ok(Self { means, weights: Vec::new(), overflows: AtomicU64::new(0) })
     }
 }
 
 impl ReorderEngine<Cpu> for CpuReorder {
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<Cpu>) -> Result<()> {
-        let (conversion, count) = (&spec.conversion, spec.means_per_array());
+        let (conversion, count) = (&spec.conversion, spec.means_per_array);
         let overflows = Overflows(spec.counts.then_some(&self.overflows));
         for (array, input) in buffers.inputs.iter().enumerate() {
             let input = Place::new(input.origin_pointer().0, conversion.from);

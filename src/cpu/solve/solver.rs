@@ -68,9 +68,11 @@ impl Solver<Cpu> for CpuSolver {
     ) -> Result<()> {
         let pool = factors.and(self.pool_for_factors.as_mut()).or(self.pool.as_mut());
         let Some(pool) = pool else { return Ok(()) };
-        // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's.
-        let call = unsafe { Call::new(spec, buffers, pool.panels, &self.statuses, factors) };
+        let panels = if spec.is_part() { pool.panels.covering(spec) } else { pool.panels };
+        // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's or a part of it.
+        let call = unsafe { Call::new(spec, buffers, panels, &self.statuses, factors) };
         let tally = pool.run(
+            panels.threads,
             |worker| worker.solve(&call),
             |a, b| Tally { repaired: a.repaired + b.repaired, unsolved: a.unsolved + b.unsolved },
         );
@@ -91,10 +93,11 @@ impl Solver<Cpu> for CpuSolver {
         let pool = solver.pool.as_mut().expect("the problem is not empty");
         // SAFETY: these systems are some of those whose diagonals the caller vouches for, and the pool is theirs.
         let call = unsafe { Call::new(spec, matrix, pool.panels, &solver.statuses, None) };
-        let bytes = pool.run(|worker| worker.factor(&call, &slots), |a, b| Ok(a? + b?))?;
+        let bytes =
+            pool.run(call.panels.threads, |worker| worker.factor(&call, &slots), |a, b| Ok(a? + b?))?;
 
         let mut statuses = try_vec(Status::Solved, matrices.count)?;
-        statuses.copy_from_slice(solver.statuses()?.as_slice());
+        statuses.copy_from_slice(solver.statuses(matrices.count)?.as_slice());
         if slots.iter().all(|slot| slot.get().is_none()) {
             let all_are_fine = statuses.iter().all(|&status| status == Status::Solved);
             let statuses = if all_are_fine { Vec::new() } else { statuses };
@@ -110,8 +113,11 @@ impl Solver<Cpu> for CpuSolver {
         Ok((Some(CpuFactors { matrices, slots }), diagnosis))
     }
 
-    fn statuses(&self) -> Result<Statuses> {
-        Statuses::decode(self.statuses.iter().map(|code| code.load(Ordering::Relaxed)), self.repaired)
+    fn statuses(&self, count: usize) -> Result<Statuses> {
+        Statuses::decode(
+            self.statuses[..count].iter().map(|code| code.load(Ordering::Relaxed)),
+            self.repaired,
+        )
     }
 
     fn failures(&self) -> Result<u64> {

@@ -4,7 +4,6 @@ mod capture;
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use cudarc::driver::{CudaStream, DriverError};
 
@@ -13,6 +12,7 @@ use super::{Gpu, GraphBuffer};
 use crate::cuda::driver::OrError;
 use crate::cuda::memory::{Access, Located, Memory, Scratch, replaced};
 use crate::factored::Factors;
+use crate::problem::{Capacity, LastRun};
 use crate::{Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal};
 use capture::Executable;
 
@@ -52,8 +52,8 @@ pub struct GraphBuilder<'a> {
     steps: Vec<Step<'a>>,
     /// Each buffer of any step, borrowed for `'a`, and where it started when the step was added.
     buffers: Vec<Located>,
-    /// The flag of each step's plan.
-    has_run: Vec<&'a AtomicBool>,
+    /// What each step leaves its plan's last run as.
+    runs: Vec<(&'a LastRun, Option<Capacity>)>,
     /// The statuses or the means of each step's plan.
     results: Vec<&'a Scratch>,
 }
@@ -68,7 +68,7 @@ impl<'a> GraphBuilder<'a> {
             gpu: gpu.clone(),
             steps: Vec::new(),
             buffers: Vec::new(),
-            has_run: Vec::new(),
+            runs: Vec::new(),
             results: Vec::new(),
         }
     }
@@ -141,18 +141,20 @@ impl<'a> GraphBuilder<'a> {
         outputs: &[&'a GraphBuffer<impl BufferMut<Gpu> + Send>],
     ) -> Result<()> {
         self.check_stream(&plan.engine.gpu)?;
+        plan.check_counts_of(inputs.len(), outputs.len())?;
         let mut outputs: Vec<_> = outputs.iter().map(|output| output.as_shared_output()).collect();
-        let buffers = plan.bind(inputs, &mut outputs)?;
-        if !plan.spec.conversion.is_empty() {
+        let (spec, buffers) = plan.spec.bind(inputs, &mut outputs)?;
+        let capacity = spec.capacity;
+        if !spec.conversion.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
             let origins = self.resolve(|access| unsafe { ReorderOrigins::new(access, &buffers) })?;
             // SAFETY: the buffers were bound to this spec, and the rest is promised to `enqueue`.
             self.steps.push(Box::new(move |stream| unsafe {
-                plan.engine.enqueue(stream.cu_stream(), &plan.spec, &origins)
+                plan.engine.enqueue(stream.cu_stream(), &spec, &origins)
             }));
         }
         self.results.push(&plan.engine.means);
-        self.has_run.push(&plan.has_run);
+        self.runs.push((&plan.last_run, capacity));
         Ok(())
     }
 
@@ -212,20 +214,22 @@ impl<'a> GraphBuilder<'a> {
         factors: Option<&'a Factors<Gpu>>,
     ) -> Result<()> {
         self.check_stream(&plan.solver.gpu)?;
-        let buffers = arguments.bind(&plan.spec)?;
+        let part = arguments.part_of(&plan.spec);
+        let spec = part.as_ref().unwrap_or(&plan.spec);
+        let (buffers, capacity) = (arguments.bind(spec)?, spec.capacity);
         if !matches!(buffers[Operand::Solution].handle.0, Memory::Locked(_)) {
             return Err(Error::UnusableBuffer { array: "x", reason: "a graph writes only a `GraphBuffer`" });
         }
-        if !plan.spec.is_empty() {
+        if !spec.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.
             let origins = self.resolve(|access| unsafe { access.origins(&buffers) })?;
             // SAFETY: the buffers were bound to this plan, which made any factors. The rest is promised to `enqueue`.
             self.steps.push(Box::new(move |stream| unsafe {
-                plan.solver.enqueue(stream.cu_stream(), origins, factors)
+                plan.solver.enqueue(stream.cu_stream(), part.as_ref(), origins, factors)
             }));
         }
         self.results.push(&plan.solver.statuses.codes);
-        self.has_run.push(&plan.has_run);
+        self.runs.push((&plan.last_run, capacity));
         Ok(())
     }
 
@@ -256,7 +260,7 @@ impl<'a> GraphBuilder<'a> {
     }
 
     fn mark_as_run(&self) {
-        self.has_run.iter().for_each(|flag| flag.store(true, Ordering::Release));
+        self.runs.iter().for_each(|&(last_run, capacity)| last_run.set(capacity));
     }
 }
 

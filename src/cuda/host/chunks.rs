@@ -50,7 +50,7 @@ impl Chunks {
 
     /// The spec must not be empty.
     pub fn new(spec: &Spec, most_systems: usize) -> Result<Self> {
-        let mut axes = spec.batch_axes.clone();
+        let mut axes = spec.batch_axes.to_vec();
         axes.sort_by_key(|axis| axis.strides[Operand::Solution].unsigned_abs());
         let cut = Boxes::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
         let form = |shape: Vec<usize>| {
@@ -108,7 +108,7 @@ fn packed(element: ElementType, axes: impl Iterator<Item = (usize, isize)>) -> R
     let forwards: Vec<_> = strides.iter().map(|stride| stride.abs()).collect();
     let layout = Layout::new(0, &shape, &forwards)?.dense_like(&shape)?;
     let axes = shape.iter().zip(strides).zip(layout.strides());
-    let axes = axes.map(|((&extent, input), &output)| Axis { extent, input, output, mean: 0 });
+    let axes = axes.map(|((&extent, input), &output)| Axis { extent, input, output, ..Axis::UNIT });
     Ok((layout, Transfer::new(element, axes.collect())))
 }
 

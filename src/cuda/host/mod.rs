@@ -12,7 +12,9 @@ use std::fmt;
 
 use super::Gpu;
 use crate::problem::Spec;
-use crate::{Arguments, Buffer, BufferMut, Cpu, Operand, Problem, Result, Statuses, Strategy, Tridiagonal};
+use crate::{
+    Arguments, Buffer, BufferMut, Cpu, Error, Operand, Problem, Result, Statuses, Strategy, Tridiagonal,
+};
 pub use pinned::PinnedArray;
 use pipeline::Pipeline;
 
@@ -54,7 +56,7 @@ impl Gpu {
     }
 
     /// Like [`plan_host`](Self::plan_host), for a plan that holds at most this much device memory. If that is too
-    /// little for one system, the error is [`OutOfMemory`](crate::Error::OutOfMemory).
+    /// little for one system, the error is [`OutOfMemory`](Error::OutOfMemory).
     pub fn plan_host_within<T>(&self, problem: &Problem<T>, device_bytes: usize) -> Result<HostPlan> {
         HostPlan::new(self, Spec::new(problem)?, device_bytes)
     }
@@ -62,6 +64,11 @@ impl Gpu {
 
 impl HostPlan {
     pub(crate) fn new(gpu: &Gpu, spec: Spec, device_bytes: usize) -> Result<Self> {
+        if spec.capacity.is_some() {
+            return Err(Error::invalid(
+                "a plan for host data cuts one batch into chunks, so it takes no capacity",
+            ));
+        }
         let pipeline = (!spec.is_empty()).then(|| Pipeline::new(gpu, &spec, device_bytes)).transpose()?;
         Ok(Self { spec, pipeline, has_solved: false })
     }
@@ -69,7 +76,7 @@ impl HostPlan {
     /// Solves into `x`, after the work that is queued on the GPU's stream, and waits. Success means that the call
     /// was well formed: [`status`](Self::status) says which systems have an answer.
     ///
-    /// Misuse is refused before anything is written. After [`Error::Cuda`](crate::Error::Cuda), some systems may have been stored.
+    /// Misuse is refused before anything is written. After [`Error::Cuda`], some systems may have been stored.
     pub fn solve(
         &mut self,
         matrix: Tridiagonal<'_, Cpu>,
@@ -103,7 +110,9 @@ impl HostPlan {
 
     /// The status of each system of the last solve.
     pub fn status(&self) -> Result<Statuses> {
-        self.spec.statuses(self.has_solved, || self.pipeline.as_ref().expect("there are unknowns").statuses())
+        self.spec.statuses(self.has_solved.then_some(0), |_| {
+            self.pipeline.as_ref().expect("there are unknowns").statuses()
+        })
     }
 
     /// The strategy that was chosen for a full chunk.

@@ -114,7 +114,7 @@ impl Pipeline {
                 record(&slot.filled, upload)?;
 
                 wait(main, &slot.filled)?;
-                solver.enqueue(main, origins, None)?;
+                solver.enqueue(main, None, origins, None)?;
                 copier.copy(ToHost, &form.arrays[Solution], host(Solution), origins[Solution], main)?;
                 record(&slot.emptied, main)?;
                 if form.spec.accuracy != Accuracy::Unchecked {

@@ -40,7 +40,7 @@ impl Transfer {
     }
 
     pub fn contiguous(bytes: usize) -> Self {
-        Self::new(ElementType::U8, vec![Axis { extent: bytes, input: 1, output: 1, mean: 0 }])
+        Self::new(ElementType::U8, vec![Axis { extent: bytes, input: 1, output: 1, ..Axis::UNIT }])
     }
 
     pub fn bytes(&self) -> usize {
@@ -103,7 +103,7 @@ mod tests {
     fn transfer(axes: &[(usize, isize)]) -> Transfer {
         let axes = axes.iter().scan(1, |next, &(extent, input)| {
             let output = std::mem::replace(next, *next * extent as isize);
-            Some(Axis { extent, input, output, mean: 0 })
+            Some(Axis { extent, input, output, ..Axis::UNIT })
         });
         Transfer::new(ElementType::F32, axes.collect())
     }

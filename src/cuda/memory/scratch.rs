@@ -88,8 +88,13 @@ impl Scratch {
 
     /// Waits for the stream and reads it whole.
     pub fn read<T: Pod>(&self, gpu: &Gpu) -> Result<Vec<T>> {
+        self.read_first(gpu, usize::MAX)
+    }
+
+    /// As `read`, for at most `count` values.
+    pub fn read_first<T: Pod>(&self, gpu: &Gpu, count: usize) -> Result<Vec<T>> {
         let stream = gpu.enter()?;
-        let mut values = try_vec(T::zeroed(), self.len / size_of::<T>())?;
+        let mut values = try_vec(T::zeroed(), count.min(self.len / size_of::<T>()))?;
         // SAFETY: the range is inside this allocation, and `values` outlives the wait.
         unsafe { result::memcpy_dtoh_async(&mut values, self.address, stream) }.or_error()?;
         gpu.wait().or_error()?;

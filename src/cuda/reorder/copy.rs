@@ -7,7 +7,7 @@ use super::tile::Tiles;
 use super::{gather, tile};
 use crate::Result;
 use crate::cuda::driver::{Context, Divisor, Kernel, Launch, Limits, SECTOR, Source};
-use crate::reorder::Conversion;
+use crate::reorder::{Conversion, Traversal};
 
 /// Kernels for a list of conversions. Equal conversions share a launch.
 pub(crate) struct Reorderer {
@@ -20,7 +20,6 @@ struct Group {
     conversion: Conversion,
     /// Positions in the list of conversions.
     members: Vec<usize>,
-    /// Bytes from the input's and the output's origin to where their traversals start.
     starts: [i64; 2],
     /// For any addresses, and for traversals that start on sectors.
     recipes: [Recipe; 2],
@@ -71,24 +70,40 @@ impl Recipe {
     }
 
     /// # Safety
-    /// As for `Reorderer::enqueue`, for the first `count` of `arrays`. `kernel` must be this recipe's.
+    /// As for `Reorderer::enqueue_finishing`, for the first `count` of `arrays`. `kernel` must be this recipe's.
     unsafe fn launch(
         &self,
         kernel: &Kernel,
         stream: CUstream,
-        mut arrays: Arrays,
-        count: usize,
+        (mut arrays, count): (Arrays, usize),
+        part: Option<&Conversion>,
     ) -> Result<()> {
-        let launch = Launch::new(self.blocks * count, self.threads, self.shared_bytes)?.overlapping();
-        arrays.blocks = Divisor::new(self.blocks);
-        // SAFETY: the caller's promise. The parameters write just the conversion's elements, and read within its span.
-        unsafe {
-            match &self.parameters {
-                Parameters::Tile(tile) => kernel.launch(stream, launch, &tile.with(arrays)),
-                Parameters::Gather(gather) => kernel.launch(stream, launch, &gather.with(arrays)),
+        let launch =
+            |blocks| Launch::new(blocks * count, self.threads, self.shared_bytes).map(Launch::overlapping);
+        match &self.parameters {
+            Parameters::Tile(tile) => {
+                let covering = |part: &Conversion| tile.covering(&part.traversal().axes, part.from.size());
+                let (tile, blocks) = part.map_or((**tile, self.blocks), covering);
+                arrays.blocks = Divisor::new(blocks);
+                // SAFETY: the caller's promise. The tiles write just the conversion's elements, and read within its span.
+                unsafe { kernel.launch(stream, launch(blocks)?, &tile.with(arrays)) }
+            }
+            Parameters::Gather(gather) => {
+                let gather = part.map_or(**gather, |part| gather::Parameters::new(&part.traversal()));
+                let blocks = self.blocks.min(gather.busy_blocks());
+                arrays.blocks = Divisor::new(blocks);
+                // SAFETY: the caller's promise, and it touches just the conversion's elements.
+                unsafe { kernel.launch(stream, launch(blocks)?, &gather.with(arrays)) }
             }
         }
     }
+}
+
+/// Bytes from the input's and the output's origin to where their traversals start.
+fn starts(conversion: &Conversion) -> [i64; 2] {
+    let Traversal { input_start, output_start, .. } = conversion.traversal();
+    [(input_start, conversion.from), (output_start, conversion.to)]
+        .map(|(start, of)| start as i64 * of.size() as i64)
 }
 
 impl Reorderer {
@@ -104,13 +119,9 @@ impl Reorderer {
             if let Some(group) = groups.iter_mut().find(|group| group.conversion == conversion) {
                 group.members.push(index);
             } else if !conversion.is_empty() {
-                let traversal = conversion.traversal();
-                let starts =
-                    [(traversal.input_start, conversion.from), (traversal.output_start, conversion.to)];
-                let starts = starts.map(|(start, element)| start as i64 * element.size() as i64);
                 let recipes =
                     [false, true].map(|aligned| Recipe::new(&conversion, extras, aligned, &context.limits));
-                groups.push(Group { conversion, members: vec![index], starts, recipes });
+                groups.push(Group { conversion, members: vec![index], starts: starts(&conversion), recipes });
             }
         }
         let recipes = groups.iter().flat_map(|group| &group.recipes);
@@ -130,29 +141,34 @@ impl Reorderer {
         outputs: &[CUdeviceptr],
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.enqueue_finishing(stream, inputs, outputs, Finish::default()) }
+        unsafe { self.enqueue_finishing(stream, inputs, outputs, Finish::default(), None) }
     }
 
     /// # Safety
-    /// As for `enqueue`. If it counts, `finish` must have the address of a count.
+    /// As for `enqueue`. If it counts, `finish` must have the address of a count. Where every conversion is the
+    /// same, the buffers may fit just a `part` of it that is not empty.
     pub(super) unsafe fn enqueue_finishing(
         &self,
         stream: CUstream,
         inputs: &[CUdeviceptr],
         outputs: &[CUdeviceptr],
         finish: Finish,
+        part: Option<&Conversion>,
     ) -> Result<()> {
         for (group, kernels) in self.groups.iter().zip(self.kernels.chunks(2)) {
+            let [input_start, output_start] = part.map_or(group.starts, starts);
             for members in group.members.chunks(MOST_ARRAYS) {
                 let mut arrays = Arrays { finish, ..Arrays::default() };
                 for (slot, &member) in members.iter().enumerate() {
-                    arrays.inputs[slot] = inputs[member].wrapping_add_signed(group.starts[0]);
-                    arrays.outputs[slot] = outputs[member].wrapping_add_signed(group.starts[1]);
+                    arrays.inputs[slot] = inputs[member].wrapping_add_signed(input_start);
+                    arrays.outputs[slot] = outputs[member].wrapping_add_signed(output_start);
                 }
                 let mut starts = arrays.inputs.iter().chain(&arrays.outputs);
                 let aligned = usize::from(starts.all(|start| start.is_multiple_of(SECTOR as u64)));
                 // SAFETY: the caller's promise, and the recipe asks no more alignment than there is.
-                unsafe { group.recipes[aligned].launch(&kernels[aligned], stream, arrays, members.len())? };
+                unsafe {
+                    group.recipes[aligned].launch(&kernels[aligned], stream, (arrays, members.len()), part)?
+                };
             }
         }
         Ok(())

@@ -101,13 +101,19 @@ impl FilterShape {
             .constant("WRITES_ALONG_SAMPLES", writes_along);
         Self { source, rows, columns: columns(rows), shared_bytes: shared_bytes(rows) }
     }
+
+    /// With the groups of channels that it takes.
+    fn launch(&self, steps: &Preprocessing) -> Result<(Launch, usize)> {
+        let groups = steps.channel_count().div_ceil(self.rows);
+        let blocks = groups * steps.samples.extent.div_ceil(self.columns);
+        Ok((Launch::new(blocks, THREADS, self.shared_bytes)?.overlapping(), groups))
+    }
 }
 
 /// Subtracts means, convolves and scales one array at a time.
 pub(super) struct FilterPass {
     kernel: Kernel,
-    launch: Launch,
-    parameters: Parameters,
+    shape: FilterShape,
     weights: Scratch,
     arithmetic: ElementType,
 }
@@ -117,28 +123,12 @@ impl FilterPass {
         gpu: &Gpu,
         conversion: &Conversion,
         steps: &Preprocessing,
-        shape: &FilterShape,
+        shape: FilterShape,
     ) -> Result<Self> {
-        let groups = steps.channel_count().div_ceil(shape.rows);
-        let blocks = groups * steps.samples.extent.div_ceil(shape.columns);
-        let launch = Launch::new(blocks, THREADS, shape.shared_bytes)?.overlapping();
+        shape.launch(steps)?;
         let arithmetic = conversion.arithmetic();
         let weights = Scratch::zeroed(gpu, (steps.taps * arithmetic.size()).next_multiple_of(VECTOR_BYTES))?;
-        let parameters = Parameters {
-            weights: weights.address(),
-            channels: Axes::new(&steps.channels),
-            samples: steps.samples.into(),
-            channel_count: steps.channel_count() as u64,
-            groups: Divisor::new(groups),
-            ..Parameters::default()
-        };
-        Ok(Self {
-            kernel: gpu.context()?.kernel(shape.source.clone())?,
-            launch,
-            parameters,
-            weights,
-            arithmetic,
-        })
+        Ok(Self { kernel: gpu.context()?.kernel(shape.source.clone())?, shape, weights, arithmetic })
     }
 
     /// Takes effect after the runs that are already queued.
@@ -151,19 +141,32 @@ impl FilterPass {
 
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` and `output` must be the
-    /// origins of separate buffers that fit the plan, and `means` hold an `f64` for each channel. If it counts,
+    /// origins of separate buffers that fit `steps`, which are the plan's or a part of them, and `means` hold an `f64` for each channel. If it counts,
     /// `finish` must have the address of a count.
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,
+        steps: &Preprocessing,
         [input, output]: [CUdeviceptr; 2],
         means: Option<CUdeviceptr>,
         headroom: f64,
         finish: Finish,
     ) -> Result<()> {
-        let parameters =
-            Parameters { input, output, means: means.unwrap_or(0), headroom, finish, ..self.parameters };
+        let (launch, groups) = self.shape.launch(steps)?;
+        let parameters = Parameters {
+            input,
+            output,
+            means: means.unwrap_or(0),
+            weights: self.weights.address(),
+            headroom,
+            finish,
+            channels: Axes::new(&steps.channels),
+            samples: steps.samples.into(),
+            channel_count: steps.channel_count() as u64,
+            groups: Divisor::new(groups),
+            unused: 0,
+        };
         // SAFETY: the caller's promise, and the weights fill whole vectors.
-        unsafe { self.kernel.launch(stream, self.launch, &parameters) }
+        unsafe { self.kernel.launch(stream, launch, &parameters) }
     }
 }

@@ -30,8 +30,13 @@ impl Parameters {
         Self { arrays, ..*self }
     }
 
+    /// Blocks that give each element a thread.
+    pub fn busy_blocks(&self) -> usize {
+        (self.elements as usize).div_ceil(THREADS)
+    }
+
     /// Enough to fill the device several times over; threads loop over the rest.
     pub fn blocks(&self, limits: &Limits) -> usize {
-        (self.elements as usize).div_ceil(THREADS).min(64 * limits.multiprocessors)
+        self.busy_blocks().min(64 * limits.multiprocessors)
     }
 }

@@ -39,7 +39,6 @@ pub(super) struct MeansShape {
     pub source: Source,
     /// Threads that share a channel.
     lanes: usize,
-    groups: usize,
     segment_samples: usize,
     /// The size of the kernel's `Total`.
     total_bytes: usize,
@@ -66,48 +65,64 @@ impl MeansShape {
         let segment_samples = segment_samples.next_multiple_of(lanes * per_thread);
         let total_bytes = size_of::<f64>() * if element == ElementType::F64 { 2 } else { 1 };
         let source = source.constant("TOTAL_BYTES", total_bytes);
-        Self { source, lanes, groups, segment_samples, total_bytes }
+        Self { source, lanes, segment_samples, total_bytes }
+    }
+
+    /// With the groups of channels that it takes, and the segments of each.
+    fn launch(&self, steps: &Preprocessing) -> Result<(Launch, usize, usize)> {
+        let groups = steps.channel_count().div_ceil(THREADS / self.lanes);
+        let segments = steps.samples.extent.div_ceil(self.segment_samples);
+        Ok((Launch::new(groups * segments, THREADS, 0)?.overlapping(), groups, segments))
     }
 }
 
 /// Finds the means of one array at a time.
 pub(super) struct MeansPass {
     kernel: Kernel,
-    launch: Launch,
-    parameters: Parameters,
-    _scratch: [Scratch; 2],
+    shape: MeansShape,
+    partial_sums: Scratch,
+    finished_segments: Scratch,
 }
 
 impl MeansPass {
-    pub fn new(gpu: &Gpu, steps: &Preprocessing, shape: &MeansShape) -> Result<Self> {
-        let (channels, segments) =
-            (steps.channel_count(), steps.samples.extent.div_ceil(shape.segment_samples));
-        let launch = Launch::new(shape.groups * segments, THREADS, 0)?.overlapping();
+    pub fn new(gpu: &Gpu, steps: &Preprocessing, shape: MeansShape) -> Result<Self> {
+        let (_, groups, segments) = shape.launch(steps)?;
         let shared = usize::from(segments > 1);
-        let partial_sums = Scratch::new(gpu, shared * channels * segments * shape.total_bytes)?;
-        let finished_segments = Scratch::zeroed(gpu, shared * shape.groups * size_of::<u32>())?;
-        let parameters = Parameters {
-            input: 0,
-            means: 0,
-            partial_sums: partial_sums.address(),
-            finished_segments: finished_segments.address(),
-            channels: Axes::new(&steps.channels_in_input_order()),
-            channel_count: channels as u64,
-            samples: steps.samples.extent as u64,
-            segment_samples: shape.segment_samples as u64,
-            stride: steps.samples.input as i64,
-            segments: Divisor::new(segments),
-            lanes_log2: shape.lanes.ilog2(),
-        };
-        let kernel = gpu.context()?.kernel(shape.source.clone())?;
-        Ok(Self { kernel, launch, parameters, _scratch: [partial_sums, finished_segments] })
+        let partial_sums = Scratch::new(gpu, shared * steps.channel_count() * segments * shape.total_bytes)?;
+        let finished_segments = Scratch::zeroed(gpu, shared * groups * size_of::<u32>())?;
+        Ok(Self {
+            kernel: gpu.context()?.kernel(shape.source.clone())?,
+            shape,
+            partial_sums,
+            finished_segments,
+        })
     }
 
     /// # Safety
-    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` must be the origin of a
-    /// buffer that fits the plan, and `means` have room for an `f64` for each channel.
-    pub unsafe fn enqueue(&self, stream: CUstream, input: CUdeviceptr, means: CUdeviceptr) -> Result<()> {
-        // SAFETY: the caller's promise, and the scratch was sized for this launch.
-        unsafe { self.kernel.launch(stream, self.launch, &Parameters { input, means, ..self.parameters }) }
+    /// The context must be current, and `stream` ordered with the `Gpu`'s own. `input` must be the origin of a buffer that
+    /// fits `steps`, which are the plan's or a part of them, and `means` have room for an `f64` for each planned channel.
+    pub unsafe fn enqueue(
+        &self,
+        stream: CUstream,
+        steps: &Preprocessing,
+        input: CUdeviceptr,
+        means: CUdeviceptr,
+    ) -> Result<()> {
+        let (launch, _, segments) = self.shape.launch(steps)?;
+        let parameters = Parameters {
+            input,
+            means,
+            partial_sums: self.partial_sums.address(),
+            finished_segments: self.finished_segments.address(),
+            channels: Axes::new(&steps.channels_in_input_order()),
+            channel_count: steps.channel_count() as u64,
+            samples: steps.samples.extent as u64,
+            segment_samples: self.shape.segment_samples as u64,
+            stride: steps.samples.input as i64,
+            segments: Divisor::new(segments),
+            lanes_log2: self.shape.lanes.ilog2(),
+        };
+        // SAFETY: the caller's promise, and the scratch was sized for a launch that is no smaller.
+        unsafe { self.kernel.launch(stream, launch, &parameters) }
     }
 }

@@ -18,8 +18,9 @@ use super::Gpu;
 use crate::cuda::memory::{Access, Scratch};
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
+use crate::problem::Capacity;
 use crate::reorder::ReorderSpec;
-use crate::{ReorderPlan, Result};
+use crate::{Error, ReorderPlan, Result};
 use copy::Extras;
 pub(crate) use copy::Reorderer;
 use filter::{FilterPass, FilterShape};
@@ -64,7 +65,7 @@ impl ReorderOrigins {
 
 impl GpuReorder {
     pub(crate) fn new(gpu: &Gpu, spec: &ReorderSpec) -> Result<Self> {
-        let (conversion, count) = (&spec.conversion, spec.arrays * spec.means_per_array());
+        let (conversion, count) = (&spec.conversion, spec.arrays * spec.means_per_array);
         let mut means = Scratch::new(gpu, count * size_of::<f64>())?;
         if conversion.is_empty() && count > 0 {
             means.write(gpu, &try_vec(f64::NAN, count)?)?;
@@ -75,8 +76,8 @@ impl GpuReorder {
                 let sums = steps.demean.then(|| MeansShape::new(steps, conversion.from, gpu.limits()));
                 let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
                 gpu.context()?.kernels(&sources.collect::<Vec<_>>())?;
-                let sums = sums.map(|sums| MeansPass::new(gpu, steps, &sums).map(Box::new)).transpose()?;
-                Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, conversion, steps, &filter)?))
+                let sums = sums.map(|sums| MeansPass::new(gpu, steps, sums).map(Box::new)).transpose()?;
+                Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, conversion, steps, filter)?))
             }
             _ => {
                 let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
@@ -95,7 +96,7 @@ impl GpuReorder {
     ///
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `spec` must be the one that this
-    /// was made for, its gain aside, and `origins` those of buffers bound to it.
+    /// was made for or a part of it, its gain aside, and `origins` those of buffers bound to it.
     pub(crate) unsafe fn enqueue(
         &self,
         stream: CUstream,
@@ -106,20 +107,24 @@ impl GpuReorder {
         let overflows = self.overflows.as_ref().map_or(0, Scratch::address);
         let finish = Finish { gain: spec.gain().0, overflows };
         let (sums, filter) = match &self.passes {
-            // SAFETY: the caller's promise.
-            Passes::Copy(copy) => return unsafe { copy.enqueue_finishing(stream, inputs, outputs, finish) },
+            Passes::Copy(copy) => {
+                let part = spec.capacity.filter(Capacity::is_part).map(|_| &spec.conversion);
+                // SAFETY: the caller's promise.
+                return unsafe { copy.enqueue_finishing(stream, inputs, outputs, finish, part) };
+            }
             Passes::Preprocess(sums, filter) => (sums, filter),
         };
+        let steps = spec.preprocessing.as_ref().expect("the passes were made for these steps");
         for (array, &input) in inputs.iter().enumerate() {
-            let means = self.means.address() + (array * spec.means_per_array() * size_of::<f64>()) as u64;
+            let means = self.means.address() + (array * spec.means_per_array * size_of::<f64>()) as u64;
             if let Some(sums) = sums {
                 // SAFETY: the caller's promise, and each array has its own stretch of the means.
-                unsafe { sums.enqueue(stream, input, means)? };
+                unsafe { sums.enqueue(stream, steps, input, means)? };
             }
             if let Some(&output) = outputs.get(array) {
                 let means = sums.is_some().then_some(means);
                 // SAFETY: as above.
-                unsafe { filter.enqueue(stream, [input, output], means, spec.headroom(), finish)? };
+                unsafe { filter.enqueue(stream, steps, [input, output], means, spec.headroom(), finish)? };
             }
         }
         Ok(())
@@ -158,9 +163,12 @@ impl ReorderEngine<Gpu> for GpuReorder {
 
 impl ReorderPlan<Gpu> {
     /// The [`means`](Self::means) where they lie on the device, without waiting. The view takes part in cudarc's
-    /// event tracking, so work on any stream sees the means of the last run that was queued before it.
+    /// event tracking, so work on any stream sees the means of the last run that was queued before it. In a plan
+    /// with a [capacity](crate::Reorder::with_capacity_along) each keeps its place, and a run leaves those of unused channels alone.
     pub fn device_means(&self) -> Result<CudaView<'_, f64>> {
-        self.check_has_means()?;
+        if self.check_has_means()?.is_some_and(|capacity| capacity.is_part() && capacity.used == 0) {
+            return Err(Error::invalid("there are no means on the device: the last run was empty"));
+        }
         self.engine.means.lend(&self.engine.gpu)
     }
 }

@@ -29,7 +29,7 @@ mirrored! {
 }
 
 impl From<Axis> for AxisParameters {
-    fn from(Axis { extent, input, output, mean }: Axis) -> Self {
+    fn from(Axis { extent, input, output, mean, .. }: Axis) -> Self {
         Self { extent: extent as u64, stride: [input, output, mean].map(|stride| stride as i64) }
     }
 }

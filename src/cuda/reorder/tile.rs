@@ -30,7 +30,8 @@ mirrored! {
         tiles: Divisor,
         step: u32,
         halo: u32,
-        unused: u32,
+        /// Its place among the axes of the traversal.
+        axis: u32,
     }
 
     struct Digit {
@@ -78,6 +79,21 @@ mirrored! {
 impl Parameters {
     pub fn with(&self, arrays: Arrays) -> Self {
         Self { arrays, ..*self }
+    }
+
+    /// The same tiles over these extents of their axes, and how many they are.
+    pub fn covering(mut self, axes: &[Axis], input_size: usize) -> (Self, usize) {
+        let mut blocks = 1;
+        for cut in &mut self.cuts[..self.cut_count as usize] {
+            let extent = axes[cut.axis as usize].extent;
+            let tiles = (extent + cut.halo as usize).div_ceil(cut.step as usize);
+            (cut.extent, cut.tiles, blocks) = (extent as i64, Divisor::new(tiles), blocks * tiles);
+        }
+        let reach = axes.iter().map(|axis| axis.input as i64 * input_size as i64 * (axis.extent as i64 - 1));
+        self.input_lead = reach.clone().map(|bytes| (-bytes).max(0)).sum();
+        self.input_bytes = reach.map(i64::abs).sum::<i64>() + input_size as i64;
+        self.whole_vectors_end = (self.input_bytes - (VECTOR_BYTES as i64 - 1)).max(0);
+        (self, blocks)
     }
 }
 
@@ -160,13 +176,12 @@ impl Geometry<'_> {
     fn tiles(&self) -> Tiles {
         let Self { input, output, tiling: Tiling { axes, steps }, .. } = self;
         let cut = |&axis: &usize| TiledAxis {
-            extent: axes[axis].extent as i64,
             input_stride: self.bytes(*input, axis),
             output_stride: self.bytes(*output, axis),
-            tiles: Divisor::new(self.tiles_along(axis)),
             step: steps[axis] as u32,
             halo: self.halos[axis] as u32,
-            unused: 0,
+            axis: axis as u32,
+            ..TiledAxis::default()
         };
         let mut columns: Vec<Digit> =
             self.tiling.row_axes(*output).iter().map(|&axis| self.digit(*output, axis)).collect();
@@ -180,30 +195,26 @@ impl Geometry<'_> {
             ..=4 => 31,
             bit => bit.max(7) - 4,
         };
-        let reach = (0..axes.len()).map(|axis| self.bytes(*input, axis) * (axes[axis].extent as i64 - 1));
-        let input_bytes = reach.clone().map(i64::abs).sum::<i64>() + input.element_bytes as i64;
         let (read, read_axes) = self.side(*input, self.read_vectors);
         let (written, written_axes) = self.side(*output, self.written_vectors);
         let parameters = Parameters {
-            arrays: Arrays::default(),
             cuts: filled(&self.cuts.iter().map(cut).collect::<Vec<_>>()),
             read,
             written,
             columns: filled(&columns),
-            input_lead: reach.map(|bytes| (-bytes).max(0)).sum(),
-            input_bytes,
-            whole_vectors_end: (input_bytes - (VECTOR_BYTES as i64 - 1)).max(0),
             cut_count: self.cuts.len() as u32,
             swizzle_shift,
             seam: self.seam as u32,
             row_step: self.tiling.row_len(*output) as u32,
+            ..Parameters::default()
         };
+        let (parameters, blocks) = parameters.covering(axes, input.element_bytes);
         let source = Source::new(&FAMILY)
             .constant("THREADS", THREADS)
             .constant("READ_AXES", read_axes)
             .constant("WRITTEN_AXES", written_axes)
             .constant("COLUMN_AXES", columns.len());
-        Tiles { source, parameters, blocks: self.blocks(), shared_bytes: self.shared_bytes }
+        Tiles { source, parameters, blocks, shared_bytes: self.shared_bytes }
     }
 }
 

@@ -51,7 +51,12 @@ impl<'a> Tiling<'a> {
         self.row_axes(side).iter().map(|&axis| self.steps[axis]).product()
     }
 
+    /// An axis that varies never is, since only cut axes are clipped as a kernel runs.
     pub fn is_whole(&self, axis: usize) -> bool {
+        self.is_covered(axis) && !self.axes[axis].varies
+    }
+
+    fn is_covered(&self, axis: usize) -> bool {
         self.steps[axis] == self.axes[axis].extent
     }
 
@@ -69,7 +74,7 @@ impl<'a> Tiling<'a> {
     }
 
     fn axis_that_lengthens(&self, side: Side) -> Option<usize> {
-        self.contiguous_axes(side).pop().filter(|&axis| !self.is_whole(axis))
+        self.contiguous_axes(side).pop().filter(|&axis| !self.is_covered(axis))
     }
 
     /// Doubles a step, or takes the whole axis if little would be left, unless the tile would exceed `most`.

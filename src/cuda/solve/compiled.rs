@@ -86,7 +86,9 @@ impl CompiledPlan {
         arguments: Arguments<'_, Gpu>,
         workspace: Workspace,
     ) -> Result<()> {
-        let (buffers, Workspace { address, bytes, is_fresh }) = (arguments.bind(&self.spec)?, workspace);
+        let part = arguments.part_of(&self.spec);
+        let (part, Workspace { address, bytes, is_fresh }) = (part.as_ref(), workspace);
+        let buffers = arguments.bind(part.unwrap_or(&self.spec))?;
         let (array, expected) = ("workspace", self.workspace_bytes());
         if bytes < expected {
             return Err(Error::LengthMismatch { array, found: bytes, expected });
@@ -113,7 +115,7 @@ impl CompiledPlan {
             if is_fresh {
                 self.workspace.initialise(address, stream)?;
             }
-            self.engine.enqueue(&Call { stream, origins: origins.with_rhs(), statuses, regions })
+            self.engine.enqueue(&Call { stream, origins: origins.with_rhs(), part, statuses, regions })
         }
     }
 }

@@ -65,6 +65,7 @@ impl Engine {
         unsafe {
             match &self.kernels {
                 Kernels::None => Ok(()),
+                _ if call.part.is_some_and(Spec::is_empty) => Ok(()),
                 Kernels::Native(native) => native.enqueue(call, 0),
                 Kernels::Cusparse(cusparse) => cusparse.enqueue(&self.context, call),
             }

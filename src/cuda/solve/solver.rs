@@ -34,14 +34,15 @@ impl GpuSolver {
 
     /// # Safety
     /// The context must be current, and `stream` ordered with the `Gpu`'s own. `origins` must be those of buffers that
-    /// fit the spec, and any factors must be this solver's.
+    /// fit the spec or the `part` of it, and any factors must be this solver's.
     pub(crate) unsafe fn enqueue(
         &self,
         stream: CUstream,
+        part: Option<&Spec>,
         origins: Origins,
         factors: Option<&GpuFactors>,
     ) -> Result<()> {
-        let call = self.call(stream, origins.with_rhs());
+        let call = Call { part, ..self.call(stream, origins.with_rhs()) };
         // SAFETY: the caller's promise, and the rest of the call was made for this engine.
         unsafe {
             match factors {
@@ -52,7 +53,13 @@ impl GpuSolver {
     }
 
     fn call(&self, stream: CUstream, origins: Origins) -> Call<'_> {
-        Call { stream, origins, statuses: self.statuses.buffers(), regions: &self.scratch.addresses }
+        Call {
+            stream,
+            origins,
+            part: None,
+            statuses: self.statuses.buffers(),
+            regions: &self.scratch.addresses,
+        }
     }
 
     fn turn_native(&mut self, spec: &Spec) -> Result<()> {
@@ -78,7 +85,8 @@ impl GpuSolver {
 
 impl Plan<Gpu> {
     /// Each system's [`Status`](crate::Status) as its code, where it lies on the device, without waiting.
-    /// The address never changes, and the codes mean nothing before the first solve.
+    /// The address never changes, and the codes mean nothing before the first solve. In a plan with a
+    /// [capacity](crate::Problem::with_capacity_along) each keeps its place, and a solve leaves those of unused systems alone.
     ///
     /// The view takes part in cudarc's event tracking, so work on any stream sees the codes of the last solve that
     /// was queued before it. cudarc remembers only the latest reader, so if several streams read the view, join the
@@ -94,7 +102,7 @@ impl Solver<Gpu> for GpuSolver {
 
     unsafe fn solve(
         &mut self,
-        _: &Spec,
+        spec: &Spec,
         buffers: &Operands<Bound<DeviceHandle>>,
         factors: Option<&GpuFactors>,
     ) -> Result<()> {
@@ -103,7 +111,7 @@ impl Solver<Gpu> for GpuSolver {
         access.write_own(&self.statuses.codes)?;
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
-        unsafe { self.enqueue(stream, access.origins(buffers)?, factors) }
+        unsafe { self.enqueue(stream, spec.is_part().then_some(spec), access.origins(buffers)?, factors) }
     }
 
     unsafe fn factor(
@@ -124,8 +132,8 @@ impl Solver<Gpu> for GpuSolver {
         }
     }
 
-    fn statuses(&self) -> Result<Statuses> {
-        self.statuses.read(&self.gpu)
+    fn statuses(&self, count: usize) -> Result<Statuses> {
+        self.statuses.read(&self.gpu, count)
     }
 
     fn failures(&self) -> Result<u64> {

@@ -79,8 +79,12 @@ impl OwnedStatuses {
         self.codes.len() + self.counts.len()
     }
 
-    pub fn read(&self, gpu: &Gpu) -> Result<Statuses> {
-        Statuses::decode(self.codes.read(gpu)?.into_iter(), self.counts(gpu)?.last_repaired as usize)
+    /// The first `count`.
+    pub fn read(&self, gpu: &Gpu, count: usize) -> Result<Statuses> {
+        Statuses::decode(
+            self.codes.read_first(gpu, count)?.into_iter(),
+            self.counts(gpu)?.last_repaired as usize,
+        )
     }
 
     pub fn failures(&self, gpu: &Gpu) -> Result<u64> {

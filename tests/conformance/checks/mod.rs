@@ -3,6 +3,7 @@
 //! On a GPU each new mix of types, layouts, options and size class costs a kernel compile, so loops here
 //! vary several things at once and come back to the same few sizes.
 
+pub mod capacity;
 pub mod combinations;
 pub mod diffusion;
 pub mod factored;

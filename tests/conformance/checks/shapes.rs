@@ -3,6 +3,7 @@
 use tribatch::ElementType::{C32, C64, F16, F32, F64};
 use tribatch::{Accuracy, ElementType, Error, Gpu, Layout, Operand, Problem, Status};
 
+use super::capacity::solve_parts;
 use super::{solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target};
 use crate::matrices::Kind;
@@ -137,4 +138,13 @@ pub fn sanitize_partitions(target: &Target<Gpu>, split: usize) {
 pub fn sanitize_levels(target: &Target<Gpu>) {
     let case = Case::new(F64, Layout::interleaved(901, 9)).placed(Operand::ALL, Placement::Bare);
     solve_dominant(&target.shaped("native/r2-s8-p1"), &case);
+}
+
+pub fn sanitize_partitions_of_a_part_of_the_capacity(target: &Target<Gpu>, split: usize) {
+    let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
+    let grid = Case::new(F32, Layout::c_order(&[5, 203, 12]).unwrap()).along(1).in_place(true);
+    for axis in [0, 2] {
+        let case = grid.clone().with_capacity_along(axis).placed(Operand::ALL, Placement::Bare);
+        solve_parts(&target, &case, &[3, 1, 5]);
+    }
 }

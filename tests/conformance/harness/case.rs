@@ -39,6 +39,8 @@ pub enum Placement {
     Unaligned,
     /// The whole allocation, passed without a view, so that a memory checker sees any step outside it.
     Bare,
+    /// The same, but passed as a view.
+    Tight,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +48,8 @@ pub struct Case {
     pub arithmetic: ElementType,
     pub layout: Layout,
     pub axis: usize,
+    /// The axis whose extent is a capacity.
+    pub varying: Option<usize>,
     pub layouts: [Option<Layout>; 5],
     pub types: [Option<ElementType>; 5],
     pub placements: [Placement; 5],
@@ -66,6 +70,7 @@ impl Case {
             arithmetic,
             layout,
             axis: layout.shape().len() - 1,
+            varying: None,
             layouts: [None; 5],
             types: [None; 5],
             placements: [Placement::Guarded; 5],
@@ -81,6 +86,33 @@ impl Case {
 
     pub fn along(self, axis: usize) -> Self {
         Self { axis, ..self }
+    }
+
+    pub fn with_capacity_along(self, axis: usize) -> Self {
+        Self { varying: Some(axis), ..self }
+    }
+
+    /// The case of a solve that uses this much of the capacity. Its buffers end with their last element in use, except
+    /// for the inputs in `whole`.
+    pub fn part(&self, used: usize, whole: &[Operand]) -> Self {
+        let axis = self.varying.expect("the case has a capacity");
+        let mut part = Self { layout: self.layout.slice(axis, 0..used).unwrap(), ..self.clone() };
+        for &operand in Operand::ALL {
+            let mut layout = self.layout_of(operand);
+            let own_axis = (axis + layout.shape().len()).checked_sub(self.layout.shape().len());
+            let varies =
+                |&own: &usize| layout.shape().len() > 1 && layout.shape()[own] == self.layout.shape()[axis];
+            let is_whole = whole.contains(&operand) && !(self.in_place && operand == Operand::Rhs);
+            if let Some(own_axis) = own_axis.filter(varies).filter(|_| !is_whole) {
+                let sliced = layout.slice(own_axis, 0..used).unwrap();
+                layout = Layout::new(sliced.offset(), sliced.shape(), sliced.strides()).unwrap();
+                if self.placements[operand as usize] == Placement::Bare {
+                    part.placements[operand as usize] = Placement::Tight;
+                }
+            }
+            part.layouts[operand as usize] = Some(layout);
+        }
+        part
     }
 
     pub fn in_place(self, in_place: bool) -> Self {
@@ -161,6 +193,7 @@ impl Case {
                 problem = problem.with_type(operand, element);
             }
         }
+        problem = self.varying.into_iter().fold(problem, Problem::with_capacity_along);
         problem = if self.in_place { problem.in_place() } else { problem };
         problem = if self.periodic { problem.periodic() } else { problem };
         problem = if self.short { problem.with_short_off_diagonals() } else { problem };

@@ -52,7 +52,7 @@ impl Image {
         let (before, after) = match case.placements[operand as usize] {
             Placement::Guarded => (GUARD, GUARD),
             Placement::Unaligned => (GUARD + 1, GUARD),
-            Placement::Bare => (0, 0),
+            Placement::Bare | Placement::Tight => (0, 0),
         };
         let is_output = operand == Operand::Solution || (case.in_place && operand == Operand::Rhs);
         let fill = if is_output { OUTPUT_FILL } else { INPUT_FILL };
@@ -70,7 +70,8 @@ impl Image {
         Self {
             element,
             bytes: vec![fill; (before + layout.buffer_len() + after) * element.size()],
-            view: (before > 0).then(|| Layout::new(offset, layout.shape(), layout.strides()).unwrap()),
+            view: (case.placements[operand as usize] != Placement::Bare)
+                .then(|| Layout::new(offset, layout.shape(), layout.strides()).unwrap()),
             origins: (0..case.batch()).map(origin).collect(),
             row_stride: strides[case.axis],
             rows: first_row..first_row + case.shape_of(operand)[case.axis],

@@ -60,7 +60,7 @@ impl<D: Device> Target<D> {
 
     /// Whether the contract has this strategy refuse the case. If so, checks that it does.
     pub fn refuses(&self, case: &Case) -> bool {
-        let must_refuse = (case.periodic && !self.is_native())
+        let must_refuse = ((case.periodic || case.varying.is_some()) && !self.is_native())
             || (case.accuracy == Accuracy::Pivoted && !self.strategy.can_pivot());
         if must_refuse {
             match self.try_plan(case) {
@@ -102,8 +102,13 @@ impl<D: Device> Planned<'_, D> {
     /// Solves the systems that `system` gives for each index, and checks all that the contract promises of
     /// any solve: see [`Outcome::new`].
     pub fn solve(&mut self, system: &mut dyn FnMut(usize) -> System) -> Outcome {
-        let before = images(&self.case, system);
-        let label = format!("{}: {:?}", self.plan, self.case);
+        self.solve_part(&self.case.clone(), system)
+    }
+
+    /// The same, for the planned case or a [`Case::part`] of it.
+    pub fn solve_part(&mut self, case: &Case, system: &mut dyn FnMut(usize) -> System) -> Outcome {
+        let before = images(case, system);
+        let label = format!("{}: {case:?}", self.plan);
         let failures_before = self.plan.failures();
         let (after, factoring) = self.run(&before).unwrap_or_else(|error| panic!("{error}\n{label}"));
         let statuses = match (self.case.accuracy, self.plan.status(), self.plan.failures()) {
@@ -115,7 +120,9 @@ impl<D: Device> Planned<'_, D> {
             }
             (_, status, failures) => panic!("status {status:?} and failures {failures:?}\n{label}"),
         };
-        Outcome::new(&self.case, label, &before, &after, statuses, factoring)
+        // Factoring speaks of the whole capacity.
+        let factoring = factoring.filter(|_| case.batch() == self.case.batch());
+        Outcome::new(case, label, &before, &after, statuses, factoring)
     }
 
     fn run(&mut self, images: &[Image]) -> Result<(Vec<Image>, Option<Factoring>)> {

@@ -29,11 +29,8 @@ pub struct CpuFactors {
 
 impl CpuFactors {
     /// The slot of each lane of a tile, given the status index of its first system.
-    pub(crate) fn of_tile<'a>(&'a self, spec: &Spec, system: usize) -> TileSlots<'a> {
-        TileSlots {
-            slots: &self.slots[self.matrices.of_system(spec, system)..],
-            stride: self.matrices.strides[0],
-        }
+    pub(crate) fn of_tile(&self, system: usize) -> TileSlots<'_> {
+        TileSlots { slots: &self.slots[self.matrices.of_system(system)..], stride: self.matrices.strides[0] }
     }
 }
 

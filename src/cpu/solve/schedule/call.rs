@@ -24,7 +24,7 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     /// # Safety
     /// The buffers must hold the systems of `spec` and stay borrowed while this lives, any solution exclusively. The
-    /// panels, and every worker that is given this call, must have been made for `spec`.
+    /// panels, and every worker that is given this call, must have been made for `spec`, or the workers for its whole.
     pub unsafe fn new(
         spec: &'a Spec,
         buffers: &Operands<Bound<HostPointer>>,

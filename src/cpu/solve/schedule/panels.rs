@@ -40,7 +40,7 @@ const SHARE_UNKNOWNS: usize = 1 << 15;
 /// More shares even out the threads; fewer leave fewer first panels, which nothing has prefetched.
 const SHARES_PER_THREAD: usize = 16;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Panels {
     /// Tiles in a full panel.
     pub tiles: usize,
@@ -78,12 +78,19 @@ impl Panels {
         let axis = &spec.batch_axes[0];
         let (runs, in_run) = (spec.batch / axis.extent, axis.extent.div_ceil(lanes));
         let tiles = tiles.min(in_run * runs / threads).clamp(1, in_run);
-        let (width, per_run) = (tiles * lanes, in_run.div_ceil(tiles));
-        let (count, least_share) = (per_run * runs, SHARE_UNKNOWNS.div_ceil(spec.n * width.min(axis.extent)));
-        let threads = (count / least_share).clamp(1, threads);
-        let share = least_share.max(count / (threads * SHARES_PER_THREAD));
         let fit_cache = tile_bytes(spec, lanes) <= PANEL_BYTES;
-        Self { tiles, count, share, threads, fit_cache, width, per_run, skew: 0 }
+        Self { tiles, threads, fit_cache, width: tiles * lanes, ..Self::default() }.covering(spec)
+    }
+
+    /// Panels of the same width for the systems of `spec`, on no more threads.
+    pub fn covering(self, spec: &Spec) -> Self {
+        let extent = spec.batch_axes[0].extent;
+        let (per_run, least_share) =
+            (extent.div_ceil(self.width), SHARE_UNKNOWNS.div_ceil(spec.n * self.width.min(extent)));
+        let count = per_run * (spec.batch / extent);
+        let threads = (count / least_share).clamp(1, self.threads);
+        let share = least_share.max(count / (threads * SHARES_PER_THREAD));
+        Self { count, share, threads, per_run, ..self }
     }
 
     /// Shifts interleaved panels so that their rows start on cache lines of the right-hand side, at `address`.

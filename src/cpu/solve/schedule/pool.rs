@@ -50,10 +50,15 @@ impl WorkerPool {
         self.workers.iter().map(|worker| worker.scratch_bytes()).sum()
     }
 
-    /// Has every worker do `work` at once, and combines what they give back.
-    pub fn run<T: Send>(&mut self, work: impl Fn(&mut dyn Worker) -> T + Sync, combine: fn(T, T) -> T) -> T {
+    /// Has `threads` workers do `work` at once, and combines what they give back.
+    pub fn run<T: Send>(
+        &mut self,
+        threads: usize,
+        work: impl Fn(&mut dyn Worker) -> T + Sync,
+        combine: fn(T, T) -> T,
+    ) -> T {
         let work = |worker: &mut Box<dyn Worker>| work(&mut **worker);
-        match &mut self.workers[..] {
+        match &mut self.workers[..threads] {
             [only] => work(only),
             several => several.par_iter_mut().map(work).reduce_with(combine).expect("a pool has a worker"),
         }

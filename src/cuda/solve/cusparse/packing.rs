@@ -86,7 +86,7 @@ impl Packing {
                 let first = source.row_zero + rows.start as isize * source.row_stride;
                 packs.push(Pack {
                     operand,
-                    conversion: Conversion { input, from: source.element, output, to: spec.arithmetic },
+                    conversion: Conversion::new(input, source.element, output, spec.arithmetic),
                     from: first as i64 * source.element.size() as i64,
                     to: (rows.start * row_stride * size) as u64,
                 });
@@ -103,12 +103,12 @@ impl Packing {
             systems_per_call,
             copied: Operand::INPUTS.iter().copied().filter(|&operand| !is_lent(operand)).collect(),
             packs,
-            unpack: (is_unchecked && !lends_solution).then_some(Conversion {
-                input: whole,
-                from: spec.arithmetic,
+            unpack: (is_unchecked && !lends_solution).then_some(Conversion::new(
+                whole,
+                spec.arithmetic,
                 output,
                 to,
-            }),
+            )),
             array_bytes: rows * batch * size,
             library_bytes: routine.scratch_per_system(rows) * systems_per_call * size,
         })
@@ -128,6 +128,12 @@ impl Packing {
 fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
     if spec.ends != Ends::Open {
         return Err(Error::unsupported(strategy, "cuSPARSE has no routine for periodic systems"));
+    }
+    if spec.capacity.is_some() {
+        return Err(Error::unsupported(
+            strategy,
+            "its copies are laid out for one batch, so it takes no capacity",
+        ));
     }
     Ok(match strategy.method {
         Method::CusparseStrided if spec.n >= Routine::Strided.fewest_rows() => Routine::Strided,

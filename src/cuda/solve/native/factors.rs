@@ -59,7 +59,7 @@ impl GpuFactors {
             Some(Pivot::Tree(repair)) if slots < matrices.count => {
                 let mut vetoes = try_vec(0u8, spec.batch)?;
                 for (system, veto) in vetoes.iter_mut().enumerate() {
-                    *veto = (slot_of_matrix[matrices.of_system(spec, system)] >= 0).into();
+                    *veto = (slot_of_matrix[matrices.of_system(system)] >= 0).into();
                 }
                 (SerialRecipe::substituting(&repair.recipe.spec, false), Some(upload(gpu, &vetoes)?))
             }

@@ -49,7 +49,7 @@ pub(super) unsafe fn diagnose(
     let mut rejections = try_vec(0, matrices.count)?;
     let enough = (spec.batch / matrices.count).div_ceil(RAREST_REJECTION);
     for (system, code) in codes.read(gpu)?.into_iter().enumerate() {
-        let index = matrices.of_system(spec, system);
+        let index = matrices.of_system(system);
         match Status::from_code(code) {
             Some(Status::Solved) => {}
             Some(failure) => statuses[index] = Some(failure),

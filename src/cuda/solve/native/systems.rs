@@ -5,7 +5,7 @@ use cudarc::driver::sys::CUdeviceptr;
 use crate::cuda::driver::{
     Divisor, Family, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
 };
-use crate::cuda::solve::Origins;
+use crate::cuda::solve::Call;
 use crate::problem::{ArraySpec, Ends, Matrices, Spec};
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
 
@@ -169,6 +169,10 @@ mirrored! {
     }
 }
 
+fn bytes(array: &ArraySpec, elements: isize) -> u64 {
+    (elements * array.element.size() as isize) as u64
+}
+
 impl Systems {
     /// The systems as if every array's origin were at address 0.
     pub fn new(spec: &Spec, arrays: &Arrays) -> Result<Self> {
@@ -194,11 +198,10 @@ impl Systems {
         }
         let arrays = arrays.each_ref().map(|strided| {
             let Some(Strided { array, batch_strides, .. }) = strided else { return Array::default() };
-            let bytes = |elements: isize| (elements * array.element.size() as isize) as u64;
             Array {
-                row_zero: bytes(array.row_zero),
-                begin: bytes(array.reach.start),
-                end: bytes(array.reach.end),
+                row_zero: bytes(array, array.row_zero),
+                begin: bytes(array, array.reach.start),
+                end: bytes(array, array.reach.end),
                 row_stride: array.row_stride as i64,
                 system_stride: batch_strides[0] as i64,
                 corner: (array.corner - array.row_zero) as i64,
@@ -217,13 +220,31 @@ impl Systems {
     }
 
     /// The systems in the buffers of one call.
-    pub fn at(mut self, origins: &Origins, backup: CUdeviceptr, candidate: CUdeviceptr) -> Self {
-        let origins = Operand::every().map(|operand| origins.get(operand).copied().unwrap_or(0));
+    pub fn at(mut self, call: &Call<'_>, backup: CUdeviceptr, candidate: CUdeviceptr) -> Self {
+        if let Some(part) = call.part {
+            self.shorten_to(part);
+        }
+        let origins = Operand::every().map(|operand| call.origins.get(operand).copied().unwrap_or(0));
         for (array, origin) in self.arrays.iter_mut().zip(origins.chain([backup, candidate])) {
             for address in [&mut array.row_zero, &mut array.begin, &mut array.end] {
                 *address = address.wrapping_add(origin);
             }
         }
         self
+    }
+
+    fn shorten_to(&mut self, part: &Spec) {
+        self.inner_extent = part.batch_axes[0].extent as i64;
+        for (outer, axis) in self.outer.iter_mut().zip(&part.batch_axes[1..]) {
+            outer.extent = Divisor::new(axis.extent);
+        }
+        // Repair's right-hand side may be a backup, which is whole.
+        let is_backed_up = part.in_place && self.in_place == 0;
+        for (operand, array) in
+            part.arrays.iter().filter(|&(operand, _)| operand != Operand::Rhs || !is_backed_up)
+        {
+            let own = &mut self.arrays[operand as usize];
+            (own.begin, own.end) = (bytes(array, array.reach.start), bytes(array, array.reach.end));
+        }
     }
 }

@@ -74,7 +74,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             );
         }
         let (lanes, zero) = (V::COUNT.min(panel.systems() - first), self.tiles.zero);
-        let slots = factors.map(|factors| factors.of_tile(spec, panel.status_index(first)));
+        let slots = factors.map(|factors| factors.of_tile(panel.status_index(first)));
         let has_slot = |lane| slots.is_some_and(|slots| slots.get(lane).is_some());
         let is_unfactored = slots.is_none() || !(0..lanes).any(has_slot);
         if is_unfactored

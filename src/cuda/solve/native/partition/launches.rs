@@ -60,14 +60,15 @@ impl Fast {
     /// # Safety
     /// As for `Native::enqueue`.
     pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
-        let &Call { stream, ref origins, statuses, regions } = call;
+        let &Call { stream, part, statuses, regions, .. } = call;
         let Recipe { tile, steps, exchange, lag, .. } = &self.recipe;
+        let tile = part.map_or(*tile, |part| tile.covering(part));
         let mut kernels = &self.kernels[..];
         for step in steps {
             match step {
                 Step::Tiles(pass) => {
                     let backup = self.backup.map_or(0, |backup| regions[backup]);
-                    let systems = pass.systems.at(origins, backup, candidate);
+                    let systems = pass.systems.at(call, backup, candidate);
                     let choice = usize::from(!is_as_aligned_as(&pass.tilings[0], &systems));
                     let tiling = &pass.tilings[choice];
                     let launch = Launch::new(tile.blocks(), tile.threads, tiling.shared_bytes)?.overlapping();
@@ -77,7 +78,7 @@ impl Fast {
                         statuses,
                         exchange: exchange.at(regions[self.states]),
                         tiles: Divisor::new(tile.inner_extent.div_ceil(tile.systems)),
-                        lag: *lag as u32,
+                        lag: tile.tiles.min(*lag) as u32,
                         tiling: tiling.parameters,
                     };
                     // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
@@ -86,8 +87,9 @@ impl Fast {
                 }
                 Step::SolveReduced(levels) | Step::CheckResidual(levels) => {
                     for level in levels {
+                        let level = part.map_or(*level, |part| level.covering(part));
                         let parameters = ReducedParameters {
-                            systems: self.systems,
+                            systems: self.systems.at(call, 0, 0),
                             statuses,
                             level: level.parameters(regions[self.states]),
                         };

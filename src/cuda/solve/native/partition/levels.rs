@@ -78,6 +78,15 @@ impl Level {
         Ok(levels)
     }
 
+    /// The same level, for a part of the batch.
+    pub fn covering(mut self, part: &Spec) -> Self {
+        let groups_along = |batch: i64| (batch as u64).div_ceil(self.parameters.width.into()) as u32;
+        let batch = part.batch as i64;
+        self.launch.blocks = self.launch.blocks / groups_along(self.parameters.batch) * groups_along(batch);
+        self.parameters.batch = batch;
+        self
+    }
+
     /// The same level, once the one above has been solved.
     pub fn descending(mut self) -> Self {
         self.parameters.descends = 1;

@@ -113,7 +113,7 @@ impl Staging {
         let whole_len = if along_rows { tile.n } else { tile.inner_extent };
         let is_exact = is_aligned
             && [whole_len, len, pitch].into_iter().all(|elements| on_vectors(elements as isize))
-            && !(along_rows && *is_shifted);
+            && !if along_rows { *is_shifted } else { tile.inner_varies };
         let staging = Self {
             offset: 0,
             pitch: pitch as u32,

@@ -18,6 +18,8 @@ pub struct TileShape {
     pub shape: KernelShape,
     pub n: usize,
     pub inner_extent: usize,
+    /// A call may use less of the inner extent.
+    pub inner_varies: bool,
     /// Of each thread.
     pub rows: usize,
     /// Threads of each system in a tile.
@@ -59,11 +61,12 @@ impl TileShape {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
             inner_extent,
+            inner_varies: spec.batch_axes[0].varies,
             rows,
             strips,
             systems,
             partitions,
-            tiles: inner_extent.div_ceil(systems) * partitions * (spec.batch / inner_extent),
+            tiles: groups(spec, systems) * partitions,
             threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
             registers: (own_words + 4 * substitution_words + 16).next_multiple_of(8),
             alone,
@@ -85,6 +88,15 @@ impl TileShape {
             _ if tile.threads > tile.most_threads() => Err("a block would need too many threads"),
             _ if tile.blocks() > Launch::MOST_BLOCKS => Err("the grid would have too many blocks"),
             _ => Ok(tile),
+        }
+    }
+
+    /// The same tiles, over a part of the batch.
+    pub fn covering(self, part: &Spec) -> Self {
+        Self {
+            inner_extent: part.batch_axes[0].extent,
+            tiles: groups(part, self.systems) * self.partitions,
+            ..self
         }
     }
 
@@ -136,4 +148,10 @@ impl TileShape {
         let lanes = (self.strips / 3).max((WARP / self.systems).min(self.strips / 2));
         1 << lanes.clamp(1, WARP).ilog2()
     }
+}
+
+/// How many groups of up to `systems` neighbours the batch makes.
+fn groups(spec: &Spec, systems: usize) -> usize {
+    let inner_extent = spec.batch_axes[0].extent;
+    inner_extent.div_ceil(systems) * (spec.batch / inner_extent)
 }

@@ -126,9 +126,10 @@ impl SerialLu {
     /// # Safety
     /// As for `Pivot::enqueue`. The store must still exist, with room for every slot.
     pub unsafe fn enqueue(&self, call: &Call<'_>) -> Result<()> {
-        let systems = self.parameters.systems.at(&call.origins, 0, 0);
+        let systems = self.parameters.systems.at(call, 0, 0);
         let parameters = Parameters {
             systems,
+            batch: call.part.map_or(self.parameters.batch, |part| part.batch as i64),
             statuses: call.statuses,
             checkpoints: call.regions[self.checkpoints],
             ..self.parameters

@@ -66,6 +66,7 @@ fn solve_random_by(
     let call = Call {
         stream: gpu.enter().unwrap(),
         origins,
+        part: None,
         statuses: statuses.buffers(),
         regions: &scratch.addresses,
     };
@@ -73,7 +74,7 @@ fn solve_random_by(
     unsafe { native.enqueue(&call, 0).unwrap() };
     let workspace: Vec<u8> = scratch.parts[repair.workspace].read(&gpu).unwrap();
     Solved {
-        statuses: statuses.read(&gpu).unwrap(),
+        statuses: statuses.read(&gpu, spec.batch).unwrap(),
         ran_serial_lu: workspace[node_bytes..].iter().any(|&byte| byte != UNTOUCHED),
         answers: arrays[slot(Operand::Solution)].read(&gpu).unwrap(),
     }

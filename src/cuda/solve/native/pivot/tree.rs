@@ -209,7 +209,8 @@ impl Repair {
     /// As for `Pivot::enqueue`.
     pub unsafe fn enqueue(&self, call: &Call<'_>, purpose: Purpose) -> Result<()> {
         let parameters = Parameters {
-            systems: self.parameters.systems.at(&call.origins, 0, 0),
+            systems: self.parameters.systems.at(call, 0, 0),
+            batch: call.part.map_or(self.parameters.batch, |part| part.batch as i64),
             statuses: call.statuses,
             tickets: call.regions[self.counters],
             windows: call.regions[self.counters] + TICKETS_BYTES as u64,

@@ -81,10 +81,22 @@ impl<'a, D: Device> Arguments<'a, D> {
 
     /// Gives the three diagonals at once.
     pub fn with_matrix(mut self, matrix: Tridiagonal<'a, D>) -> Self {
-        for (&operand, view) in Operand::MATRIX.iter().zip(matrix.diagonals) {
-            self.inputs.insert(operand, view);
+        self.set_matrix(&matrix);
+        self
+    }
+
+    /// Arguments are large, so the shortest solves cannot afford to move them.
+    pub(crate) fn set_matrix(&mut self, matrix: &Tridiagonal<'a, D>) -> &mut Self {
+        for (&operand, &view) in Operand::MATRIX.iter().zip(&matrix.diagonals) {
+            self.set(operand, view);
         }
-        Self { short: Some(matrix.short), ..self }
+        self.short = Some(matrix.short);
+        self
+    }
+
+    pub(crate) fn set(&mut self, operand: Operand, view: View<'a, D>) -> &mut Self {
+        self.inputs.insert(operand, view);
+        self
     }
 
     pub(crate) fn writing(solution: ViewMut<'a, D>) -> Self {
@@ -93,12 +105,12 @@ impl<'a, D: Device> Arguments<'a, D> {
 
     /// The spec of this call, if it uses only a part of the plan's capacity.
     pub(crate) fn part_of(&self, spec: &Spec) -> Option<Spec> {
-        Some(spec.part(self.solution.as_input().part_of(&spec.expected[Operand::Solution])?))
+        Some(spec.part(self.solution.part_of(&spec.expected[Operand::Solution])?))
     }
 
     /// Checks the arguments against the spec of their call. The result is keyed as `Spec::arrays` is, but has no right-hand side
     /// in place.
-    pub(crate) fn bind(self, spec: &Spec) -> Result<Operands<Bound<D::Handle>>> {
+    pub(crate) fn bind(&mut self, spec: &Spec) -> Result<Operands<Bound<D::Handle>>> {
         if spec.in_place == self.inputs.get(Operand::Rhs).is_some() {
             return Err(Error::invalid(match spec.in_place {
                 true => "the plan is in place and takes no `rhs`: call `solve_in_place`",

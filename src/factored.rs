@@ -249,7 +249,7 @@ impl<D: Device> Factored<'_, D> {
 
     fn run(&mut self, arguments: Arguments<'_, D>) -> Result<()> {
         let (plan, matrix) = self.parts.split();
-        plan.run(arguments.with_matrix(matrix), self.factors.as_ref())
+        plan.run(&mut arguments.with_matrix(matrix), self.factors.as_ref())
     }
 }
 

@@ -87,7 +87,7 @@ impl Layout {
     /// The same elements in a buffer of `len` elements.
     pub fn in_buffer_of(self, len: usize) -> Result<Self> {
         let layout = Self { buffer_len: len, ..self };
-        layout.check().map(|()| layout)
+        layout.check().map(|_| layout)
     }
 
     /// The part of the array whose index along `axis` is in `range`, in the same buffer.
@@ -118,11 +118,13 @@ impl Layout {
     }
 
     /// The extent of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape[..self.axes]
     }
 
     /// The step along each axis, in elements.
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.strides[..self.axes]
     }
@@ -137,6 +139,7 @@ impl Layout {
         self.buffer_len
     }
 
+    #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.shape().contains(&0)
     }
@@ -147,31 +150,29 @@ impl Layout {
 
     /// A dense layout of `shape` whose axes vary in the same order as this one's.
     pub(crate) fn dense_like(&self, shape: &[usize]) -> Result<Self> {
-        let mut fastest_first: ArrayVec<usize, { Self::MAX_AXES }> = (0..self.axes).rev().collect();
+        let mut fastest_first: Vec<usize> = (0..self.axes).rev().collect();
         fastest_first.sort_by_key(|&axis| self.strides[axis].unsigned_abs());
         Self::dense(shape, fastest_first.into_iter())
     }
 
     /// The positions that the layout reaches, relative to element `[0, 0, ...]`.
+    #[inline]
     pub(crate) fn reach(&self) -> Result<Range<isize>> {
-        // Empty axes are left out so that every partial product of the shape is known to fit.
-        let mut extents = self.shape().iter().filter(|&&extent| extent > 0);
-        let count = extents.try_fold(1isize, |count, &extent| count.checked_mul(extent.try_into().ok()?));
-        count.ok_or_else(|| self.overflow())?;
-        if self.is_empty() {
-            return Ok(0..0);
-        }
-        let mut reach = 0isize..1isize;
+        let (mut count, mut reach, mut is_empty) = (Some(1isize), Some(0isize..1), false);
         for (&extent, &stride) in self.shape().iter().zip(self.strides()) {
-            let side = if stride < 0 { &mut reach.start } else { &mut reach.end };
-            let moved = stride.checked_mul(extent as isize - 1).and_then(|step| side.checked_add(step));
-            *side = moved.ok_or_else(|| self.overflow())?;
+            // Empty axes are left out so that every partial product of the shape is known to fit.
+            count = count.and_then(|count| count.checked_mul(extent.max(1).try_into().ok()?));
+            reach = reach.and_then(|Range { start, end }| {
+                let step = stride.checked_mul((extent as isize).wrapping_sub(1))?;
+                Some(start.checked_add(step.min(0))?..end.checked_add(step.max(0))?)
+            });
+            is_empty |= extent == 0;
         }
-        Ok(reach)
+        count.and(if is_empty { Some(0..0) } else { reach }).ok_or_else(|| self.overflow())
     }
 
-    /// Succeeds if every element lies inside the buffer.
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Succeeds if every element lies inside the buffer, and gives its `reach`.
+    pub(crate) fn check(&self) -> Result<Range<isize>> {
         let reach = self.reach()?;
         if self.buffer_len > isize::MAX as usize {
             return Err(self.overflow());
@@ -181,17 +182,17 @@ impl Layout {
         if !self.is_empty() && (first < 0 || end > self.buffer_len as i128) {
             return Err(Error::OutOfBounds { first, last: end - 1, len: self.buffer_len });
         }
-        Ok(())
+        Ok(reach)
     }
 
     /// Succeeds if the layout is sound for reading `element`s: in bounds, and addressable in bytes.
-    pub(crate) fn check_input(&self, element: ElementType) -> Result<()> {
-        self.check()?;
+    pub(crate) fn check_input(&self, element: ElementType) -> Result<Range<isize>> {
+        let reach = self.check()?;
         // Half the range, so that an offset one row before the first still fits.
-        if self.buffer_len > isize::MAX as usize / 2 / element.size() {
+        if self.buffer_len > (isize::MAX as usize / 2) >> element.size().ilog2() {
             return Err(self.overflow());
         }
-        Ok(())
+        Ok(reach)
     }
 
     /// As `check_input`, and no element is reached twice. Like ndarray's, this test refuses the exotic
@@ -243,6 +244,7 @@ impl Layout {
         layout
     }
 
+    #[cold]
     fn overflow(&self) -> Error {
         Error::SizeOverflow { shape: self.shape().to_vec() }
     }

@@ -1,9 +1,11 @@
 //! Solves of host data in one call, with no plan to keep.
 
+use crate::cpu::solve_if_small;
 use crate::error::try_vec;
 use crate::problem::Spec;
 use crate::{
-    Accuracy, Buffer, BufferMut, Cpu, Error, HostBuffer, Operand, Plan, Problem, Result, Scalar, Tridiagonal,
+    Accuracy, Arguments, BufferMut, Cpu, Error, HostBuffer, Operand, Plan, Problem, Result, Scalar,
+    Tridiagonal,
 };
 
 /// Solves a batch on the CPU, and returns the answers in the layout of the problem's solution.
@@ -29,16 +31,19 @@ pub fn solve<T: Scalar>(
     rhs: &(impl HostBuffer<Element = T> + ?Sized),
     problem: impl Into<Problem<T>>,
 ) -> Result<Vec<T>> {
-    let spec = spec_for(matrix, problem.into())?;
+    let mut problem = problem.into();
+    problem.short_off_diagonals |= matrix.short;
+    // A spec is large, and moving it would slow the shortest solves by a tenth.
+    let spec = Spec::new(&problem);
+    let spec = spec.as_ref().map_err(Error::clone)?;
     if spec.in_place {
         return Err(Error::invalid("the problem is in place: call `solve_in_place`"));
     }
     // Before anything is allocated for a size that the arguments do not have.
     rhs.as_input().bind(&spec.expected[Operand::Rhs])?;
     let mut x = try_vec(T::default(), spec.expected[Operand::Solution].layout.buffer_len())?;
-    let mut plan = Plan::new(&Cpu, spec)?;
-    plan.solve(matrix, rhs, &mut x)?;
-    all_solved(&plan).map(|()| x)
+    solve_once(spec, Arguments::new(&mut x).set_matrix(&matrix).set(Operand::Rhs, rhs.as_input()))?;
+    Ok(x)
 }
 
 /// Like [`solve`], where `x` holds the right-hand side and then the answer.
@@ -60,18 +65,21 @@ pub fn solve_in_place<T: Scalar>(
     x: &mut (impl HostBuffer<Element = T> + BufferMut<Cpu> + ?Sized),
     problem: impl Into<Problem<T>>,
 ) -> Result<()> {
-    let spec = spec_for(matrix, problem.into().in_place())?;
+    let mut problem = problem.into();
+    (problem.in_place, problem.short_off_diagonals) = (true, problem.short_off_diagonals || matrix.short);
+    let spec = Spec::new(&problem)?;
     x.as_input().bind(&spec.expected[Operand::Rhs])?;
-    let mut plan = Plan::new(&Cpu, spec)?;
-    plan.solve_in_place(matrix, x)?;
-    all_solved(&plan)
+    solve_once(&spec, Arguments::new(x).set_matrix(&matrix))
 }
 
-fn spec_for<T: Scalar>(matrix: Tridiagonal<'_, Cpu>, problem: Problem<T>) -> Result<Spec> {
-    Spec::new(&if matrix.short { problem.with_short_off_diagonals() } else { problem })
-}
-
-fn all_solved(plan: &Plan<Cpu>) -> Result<()> {
+fn solve_once(spec: &Spec, arguments: &mut Arguments<'_, Cpu>) -> Result<()> {
+    let buffers = arguments.bind(spec)?;
+    // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
+    if spec.strategy.is_none() && unsafe { solve_if_small(spec, &buffers) } {
+        return Ok(());
+    }
+    let mut plan = Plan::new(&Cpu, spec.clone())?;
+    plan.run(arguments, None)?;
     if plan.spec.accuracy == Accuracy::Unchecked || plan.failures()? == 0 {
         return Ok(());
     }

@@ -42,7 +42,7 @@ impl<D: Device> Plan<D> {
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix).with(Operand::Rhs, rhs))
+        self.run(Arguments::new(x).set_matrix(&matrix).set(Operand::Rhs, rhs.as_input()), None)
     }
 
     /// Like [`solve`](Self::solve), for a problem that is [`in_place`](crate::Problem::in_place):
@@ -52,12 +52,12 @@ impl<D: Device> Plan<D> {
         matrix: Tridiagonal<'_, D>,
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix))
+        self.run(Arguments::new(x).set_matrix(&matrix), None)
     }
 
     /// Like [`solve`](Self::solve), with the arrays given by role.
-    pub fn solve_with(&mut self, arguments: Arguments<'_, D>) -> Result<()> {
-        self.run(arguments, None)
+    pub fn solve_with(&mut self, mut arguments: Arguments<'_, D>) -> Result<()> {
+        self.run(&mut arguments, None)
     }
 
     /// Waits for the last solve and gives the status of each of its systems.
@@ -88,7 +88,11 @@ impl<D: Device> Plan<D> {
         self.solver.scratch_bytes()
     }
 
-    pub(crate) fn run(&mut self, arguments: Arguments<'_, D>, factors: Option<&Factors<D>>) -> Result<()> {
+    pub(crate) fn run(
+        &mut self,
+        arguments: &mut Arguments<'_, D>,
+        factors: Option<&Factors<D>>,
+    ) -> Result<()> {
         let part = arguments.part_of(&self.spec);
         let spec = part.as_ref().unwrap_or(&self.spec);
         let buffers = arguments.bind(spec)?;

@@ -14,3 +14,4 @@ pub use buffer::HostBuffer;
 #[cfg(feature = "cuda")]
 pub(crate) use buffer::HostPointer;
 pub use device::Cpu;
+pub(crate) use solve::solve_if_small;

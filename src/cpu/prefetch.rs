@@ -1,59 +1,60 @@
 //! Hints that fetch memory while a thread computes. Without them it would wait and compute by turns.
 
+use std::ops::Range;
+
+use arrayvec::ArrayVec;
+
+use crate::Operand;
+
 pub(super) const CACHE_LINE: usize = 64;
 
-/// Longer steps would mean fetching gaps.
-const LONGEST_STEP: usize = 2 * CACHE_LINE;
+/// The arrays that a thread will need next. Every loop fetches a share of them, so that memory is busy all the time.
+#[derive(Clone)]
+pub(super) struct Lookahead {
+    /// What is left of each. The last is fetched first.
+    arrays: ArrayVec<Range<usize>, { Operand::COUNT }>,
+}
 
-/// One operand of the next region, to be fetched a cache line for each row of this one.
+/// Cache lines that one loop fetches.
 #[derive(Clone, Copy)]
 pub(super) struct Prefetcher {
     first: usize,
     step: usize,
 }
 
-impl Prefetcher {
-    /// Crosses `bytes` in as many steps as there are `rows`, if those are short enough.
-    pub fn over(first: usize, bytes: usize, rows: usize) -> Option<Self> {
-        Some(Self { first, step: bytes.div_ceil(rows) }).filter(|over| over.step <= LONGEST_STEP)
-    }
-
-    /// What is left after `rows` fetches.
-    #[inline(always)]
-    fn after(self, rows: usize) -> Self {
-        Self { first: self.first.wrapping_add(self.step.wrapping_mul(rows)), ..self }
-    }
-
-    #[inline(always)]
-    pub fn fetch(self, row: usize) {
-        prefetch(self.after(row).first);
-    }
-}
-
-/// The arrays of the next region.
-#[derive(Clone, Copy)]
-pub(super) struct Lookahead {
-    pub matrix: [Prefetcher; 3],
-    pub rhs: Prefetcher,
-    pub solution: Prefetcher,
-}
-
 impl Lookahead {
-    /// Stays on memory that is in use anyway, which spares the loops a branch.
-    pub fn idle<T>(in_use: &T) -> Self {
-        let idle = Prefetcher { first: std::ptr::from_ref(in_use).addr(), step: 0 };
-        Self { matrix: [idle; 3], rhs: idle, solution: idle }
+    pub fn idle() -> Self {
+        Self::over([])
     }
 
-    #[inline(always)]
-    pub fn after(self, rows: usize) -> Self {
-        let matrix = self.matrix.map(|diagonal| diagonal.after(rows));
-        Self { matrix, rhs: self.rhs.after(rows), solution: self.solution.after(rows) }
+    /// From the addresses that each array covers.
+    pub fn over(arrays: impl IntoIterator<Item = Range<usize>>) -> Self {
+        Self { arrays: arrays.into_iter().collect() }
     }
 
+    /// The next `lines`. Once all is fetched it stays on memory that is in use, which spares the loops a branch.
     #[inline(always)]
-    pub fn fetch_matrix(&self, row: usize) {
-        self.matrix.iter().for_each(|diagonal| diagonal.fetch(row));
+    pub fn take(&mut self, lines: usize) -> Prefetcher {
+        // The last few lines of an array are not worth a loop's turn.
+        if self.arrays.last().is_some_and(|rest| 4 * rest.len() < lines * CACHE_LINE) {
+            self.arrays.pop();
+        }
+        let Some(rest) = self.arrays.last_mut() else {
+            return Prefetcher { first: std::ptr::from_ref(self).addr(), step: 0 };
+        };
+        let first = rest.start;
+        rest.start = first.wrapping_add(lines * CACHE_LINE);
+        if rest.start >= rest.end {
+            self.arrays.pop();
+        }
+        Prefetcher { first, step: CACHE_LINE }
+    }
+}
+
+impl Prefetcher {
+    #[inline(always)]
+    pub fn fetch(self, line: usize) {
+        prefetch(self.first.wrapping_add(self.step.wrapping_mul(line)));
     }
 }
 

@@ -12,9 +12,32 @@ pub(crate) struct Expected {
     pub element: ElementType,
     /// The axis of `layout` whose extent is a capacity.
     pub varying: Option<usize>,
+    /// That of `layout`, which every call needs.
+    pub reach: Reach,
+}
+
+/// The positions that a layout reaches, relative to element `[0, 0, ...]`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Reach {
+    pub start: isize,
+    pub end: isize,
 }
 
 impl Expected {
+    /// Fails unless the layout is sound for reading such elements.
+    #[inline]
+    pub fn new(array: &'static str, layout: Layout, element: ElementType) -> Result<Self> {
+        let Range { start, end } = layout.check_input(element)?;
+        Ok(Self { array, layout, element, varying: None, reach: Reach { start, end } })
+    }
+
+    /// The bytes that it reaches, if element `[0, 0, ...]` is at byte `origin`.
+    #[inline]
+    pub fn bytes_reached(&self, origin: usize) -> Range<usize> {
+        let bytes = |position| origin.wrapping_add_signed(position * self.element.size() as isize);
+        bytes(self.reach.start)..bytes(self.reach.end)
+    }
+
     /// The elements from one step of the capacity to the next, if the steps cut the buffer into equal lengths. A bare
     /// buffer may then end after any of them.
     pub fn step_len(&self) -> Option<usize> {
@@ -29,7 +52,7 @@ impl Expected {
         let Some(axis) = self.varying else { return Ok(*self) };
         let layout = self.layout.slice(axis, 0..used)?;
         let len = self.step_len().map_or(layout.buffer_len(), |step| step * used);
-        Ok(Self { layout: layout.in_buffer_of(len)?, ..*self })
+        Ok(Self { varying: self.varying, ..Self::new(self.array, layout.in_buffer_of(len)?, self.element)? })
     }
 
     pub fn check_output(&self) -> Result<()> {

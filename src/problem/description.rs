@@ -32,11 +32,11 @@ pub struct Problem<T> {
     pub(super) arithmetic: ElementType,
     pub(super) layouts: Operands<Layout>,
     pub(super) types: Operands<ElementType>,
-    pub(super) in_place: bool,
+    pub(crate) in_place: bool,
     pub(super) periodic: bool,
     pub(super) transposed: bool,
     pub(super) conjugated: bool,
-    pub(super) short_off_diagonals: bool,
+    pub(crate) short_off_diagonals: bool,
     pub(super) accuracy: Accuracy,
     pub(super) strategy: Option<Strategy>,
     pub(super) tag: PhantomData<T>,
@@ -87,8 +87,8 @@ impl<T> Problem<T> {
     /// of the axis as its `x` has, and neither compiles nor allocates.
     ///
     /// Each input may have that much, or the whole capacity. Strides stay those of the capacity, and the unused part of
-    /// an array is never written and may hold anything. Where the axis is the slowest of an array, as in
-    /// [`Layout::strided`], a bare buffer may simply be shorter. Otherwise give a [`View`](crate::View) or
+    /// an array is never written and may hold anything. Where an array's buffer is its steps along the axis, one after
+    /// another, as in [`Layout::strided`] and [`Layout::padded`], a bare buffer may simply be shorter. Otherwise give a [`View`](crate::View) or
     /// [`ViewMut`](crate::ViewMut) of a [`slice`](Layout::slice) of the layout.
     ///
     /// The cuSPARSE strategies and plans for host data on a GPU refuse a capacity.

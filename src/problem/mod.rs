@@ -2,6 +2,7 @@
 
 mod batch_axes;
 mod binding;
+mod buffers;
 mod capacity;
 mod description;
 mod matrices;

@@ -1,9 +1,8 @@
 use std::fmt;
 use std::ops::Range;
 
-use arrayvec::ArrayVec;
-
 use super::batch_axes::batch_axes;
+use super::buffers::{broadcast, expected_buffers, shape_of};
 use super::{BatchAxes, Capacity, Expected, Operand, Operands, Problem};
 use crate::error::try_vec;
 use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
@@ -68,20 +67,27 @@ impl Spec {
         check_options(problem, axis)?;
 
         let expected = expected_buffers(problem, axis)?;
-        let strides = expected.try_map(|operand, Expected { layout, array, .. }| {
+        let mut strides = expected.map(|_, _| [0; Layout::MAX_AXES]);
+        for (operand, &Expected { ref layout, array, .. }) in expected.iter() {
             let full_shape = shape_of(problem, operand, axis);
-            let must_match = operand == Operand::Solution && layout.shape() != shape;
-            broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| Error::ShapeMismatch {
-                array,
-                found: layout.shape().to_vec(),
-                expected: full_shape.to_vec(),
-            })
-        })?;
+            let must_match = operand == Operand::Solution && !layout.shape().iter().eq(shape);
+            strides[operand] =
+                broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| {
+                    Error::ShapeMismatch {
+                        array,
+                        found: layout.shape().to_vec(),
+                        expected: full_shape.into_owned(),
+                    }
+                })?;
+        }
         expected[Operand::Solution].check_output()?;
 
-        let arrays = expected.map(|operand, &Expected { layout, element, .. }| {
-            let reach = layout.reach().expect("every layout was checked");
-            ArraySpec { element, row_zero: 0, row_stride: strides[operand][axis], corner: 0, reach }
+        let arrays = expected.map(|operand, &Expected { element, ref reach, .. }| ArraySpec {
+            element,
+            row_zero: 0,
+            row_stride: strides[operand][axis],
+            corner: 0,
+            reach: reach.start..reach.end,
         });
         let arrays = with_off_diagonals_placed(problem, n, arrays);
         let strides = strides.transposed_if(problem.transposed);
@@ -221,69 +227,6 @@ fn check_options<T>(problem: &Problem<T>, axis: usize) -> Result<()> {
         ));
     }
     problem.strategy.map_or(Ok(()), |strategy| strategy.check_accuracy(problem.accuracy))
-}
-
-/// The shape that an operand has once it is broadcast.
-fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> ArrayVec<usize, { Layout::MAX_AXES }> {
-    let mut shape: ArrayVec<_, _> = problem.layout.shape().iter().copied().collect();
-    if problem.short_off_diagonals && operand.is_off_diagonal() {
-        shape[axis] = shape[axis].saturating_sub(1);
-    }
-    shape
-}
-
-fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Expected>> {
-    let (mut all, arithmetic) = (Operands::<Expected>::NONE, problem.arithmetic);
-    for &operand in Operand::ALL {
-        let (array, is_solution) = (operand.name(), operand == Operand::Solution);
-        let default = match is_solution && problem.in_place {
-            true => (all[Operand::Rhs].layout, all[Operand::Rhs].element),
-            false => (problem.layout, arithmetic),
-        };
-        let shape = shape_of(problem, operand, axis);
-        let layout = match problem.layouts.get(operand) {
-            Some(&layout) => layout,
-            None if shape[..] != *problem.layout.shape() => problem.layout.dense_like(&shape)?,
-            None => default.0,
-        };
-        let element = problem.types.get(operand).copied().unwrap_or(default.1);
-        if is_solution && problem.in_place && (layout, element) != default {
-            return Err(Error::invalid(
-                "in place, the solution has the layout and type of the right-hand side",
-            ));
-        }
-        let (from, to) = if is_solution { (arithmetic, element) } else { (element, arithmetic) };
-        if !from.converts_to(to) || (is_solution && to.is_complex() != from.is_complex()) {
-            return Err(Error::NoConversion { array, from, to });
-        }
-        layout.check_input(element)?;
-        // The layout's axes are the last of the problem's, and it has no capacity along one that it broadcasts.
-        let (axes, own) = (shape.len(), layout.shape());
-        let varying = problem.varying.filter(|_| own.len() > 1).and_then(|varying| {
-            (varying + own.len()).checked_sub(axes).filter(|&axis| own[axis] == shape[varying])
-        });
-        all.insert(operand, Expected { array, layout, element, varying });
-    }
-    Ok(all)
-}
-
-/// The strides of `layout` along each axis of `shape`, or `None` if it does not broadcast to it.
-fn broadcast(layout: &Layout, shape: &[usize], solve_axis: usize) -> Option<[isize; Layout::MAX_AXES]> {
-    let first = match layout.shape().len() {
-        1 => solve_axis,
-        axes => shape.len().checked_sub(axes)?,
-    };
-    let mut strides = [0; Layout::MAX_AXES];
-    for (axis, (&extent, &stride)) in (first..).zip(layout.shape().iter().zip(layout.strides())) {
-        if extent != 1 && extent != shape[axis] {
-            return None;
-        }
-        // An empty array's strides were never checked, and are never used.
-        if extent > 1 && !layout.is_empty() {
-            strides[axis] = stride;
-        }
-    }
-    Some(strides)
 }
 
 fn with_off_diagonals_placed<T>(

@@ -103,8 +103,8 @@ impl ReorderSpec {
             conversion,
             arrays,
             capacity: varying.map(|varying| Capacity::new(input.shape(), varying, |other| other != along)),
-            expected: [("input", input, from), ("output", output, to)]
-                .map(|(array, layout, element)| Expected { array, layout, element, varying }),
+            expected: [Expected::new("input", input, from)?, Expected::new("output", output, to)?]
+                .map(|expected| Expected { varying, ..expected }),
             means_per_array,
             scale,
             preprocessing,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rules::Rules;
 use crate::cuda::Library;
 use crate::problem::Spec;
-use crate::{Gpu, Operand, Result};
+use crate::{Gpu, Operand, Result, Strategy};
 
 /// Up to here each n has a bucket of its own, because the best kernel shape is one that divides n well.
 const MOST_EXACT_ROWS: usize = 4096;
@@ -72,6 +72,8 @@ impl Key {
             among: match spec.strategy {
                 Some(demanded) => demanded.to_string(),
                 None if rules.cusparse_only => "cusparse".to_owned(),
+                // cuSPARSE refuses a capacity, so a result that includes it is of no use here, and must not be displaced.
+                None if spec.capacity.is_some() => Strategy::NATIVE.to_string(),
                 None => "all".to_owned(),
             },
             scratch_limit: rules.scratch_limit,
@@ -107,7 +109,7 @@ fn describe_array(spec: &Spec, operand: Operand) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Accuracy, ElementType, Layout, Problem, Strategy};
+    use crate::{Accuracy, ElementType, Layout, Problem};
 
     fn key(problem: Problem<f32>) -> Key {
         Key::new(&Spec::new(&problem).unwrap(), &Rules::default())

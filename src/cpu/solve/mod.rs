@@ -13,3 +13,4 @@ mod tests;
 mod workers;
 
 pub(super) use solver::CpuSolver;
+pub(crate) use workers::solve_if_small;

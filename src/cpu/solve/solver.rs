@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use super::check::Tally;
 use super::methods::{CpuFactors, Kept, Slot};
 use super::schedule::{Call, WorkerKind, WorkerPool};
-use super::workers::{Purpose, choose_workers};
+use super::workers::{Purpose, choose_workers, solve_if_small};
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
 use crate::device::Solver;
@@ -17,6 +17,8 @@ use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
 
 #[derive(Default)]
 pub struct CpuSolver {
+    /// Goes first, where there is one, and leaves the rest to `pool`.
+    pub(super) one_pass: Option<WorkerPool>,
     /// `None` if the problem is empty.
     pub(super) pool: Option<WorkerPool>,
     /// Made along with the first factors, if `pool` cannot use them.
@@ -39,10 +41,13 @@ impl CpuSolver {
         if spec.is_empty() {
             return Ok(solver);
         }
-        if spec.accuracy != Accuracy::Unchecked {
+        if purpose == Purpose::Solving {
+            solver.one_pass = choose_workers(spec, Purpose::OnePass)?;
+        }
+        if spec.accuracy != Accuracy::Unchecked || solver.one_pass.is_some() {
             solver.statuses = defaults(spec.batch)?;
         }
-        solver.pool = Some(choose_workers(spec, purpose)?);
+        solver.pool = choose_workers(spec, purpose)?;
         Ok(solver)
     }
 }
@@ -66,16 +71,27 @@ impl Solver<Cpu> for CpuSolver {
         buffers: &Operands<Bound<HostPointer>>,
         factors: Option<&CpuFactors>,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        if factors.is_none() && unsafe { solve_if_small(spec, buffers) } {
+            self.statuses.iter_mut().take(1).for_each(|status| *status.get_mut() = Status::Solved as u8);
+            self.repaired = 0;
+            return Ok(());
+        }
+        let run = |pool: &mut WorkerPool, is_second| {
+            let panels = if spec.is_part() { pool.panels.covering(spec) } else { pool.panels };
+            // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's or a part of it.
+            let mut call = unsafe { Call::new(spec, buffers, panels, &self.statuses, factors) };
+            call.is_second = is_second;
+            pool.run(panels.threads, |worker| worker.solve(&call), Tally::plus)
+        };
         let pool = factors.and(self.pool_for_factors.as_mut()).or(self.pool.as_mut());
         let Some(pool) = pool else { return Ok(()) };
-        let panels = if spec.is_part() { pool.panels.covering(spec) } else { pool.panels };
-        // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's or a part of it.
-        let call = unsafe { Call::new(spec, buffers, panels, &self.statuses, factors) };
-        let tally = pool.run(
-            panels.threads,
-            |worker| worker.solve(&call),
-            |a, b| Tally { repaired: a.repaired + b.repaired, unsolved: a.unsolved + b.unsolved },
-        );
+        let tally = match self.one_pass.as_mut().filter(|_| factors.is_none()).map(|first| run(first, false))
+        {
+            None => run(pool, false),
+            Some(first) if first.left == 0 => first,
+            Some(first) => first.plus(run(pool, first.left < spec.batch)),
+        };
         self.repaired = tally.repaired;
         self.failures += tally.unsolved as u64;
         Ok(())
@@ -106,7 +122,7 @@ impl Solver<Cpu> for CpuSolver {
         if self.pool_for_factors.is_none()
             && self.pool.as_ref().is_some_and(|pool| pool.kind != WorkerKind::Whole)
         {
-            self.pool_for_factors = Some(choose_workers(planned, Purpose::Factors)?);
+            self.pool_for_factors = choose_workers(planned, Purpose::Factors)?;
         }
         let factored = slots.iter().filter(|slot| matches!(slot.get(), Some(Kept::Factors(_)))).count();
         let diagnosis = Diagnosis { statuses, factored, bytes: bytes + size_of_val(&slots[..]) };
@@ -134,7 +150,7 @@ impl Solver<Cpu> for CpuSolver {
     }
 
     fn scratch_bytes(&self) -> usize {
-        let pools = self.pool.iter().chain(&self.pool_for_factors);
+        let pools = [&self.one_pass, &self.pool, &self.pool_for_factors].into_iter().flatten();
         self.statuses.len() + pools.map(WorkerPool::scratch_bytes).sum::<usize>()
     }
 }

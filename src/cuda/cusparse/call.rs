@@ -45,7 +45,7 @@ impl BareRoutine {
         let mut access = Access::new(gpu);
         let mut arrays = [0; 4];
         for ((diagonal, array), address) in diagonals.into_iter().zip(["dl", "d", "du"]).zip(&mut arrays) {
-            let expected = Expected { array, layout: diagonal_layout, element, varying: None };
+            let expected = Expected::new(array, diagonal_layout, element)?;
             // SAFETY: the views' borrows outlast this call, and so `access`.
             *address = unsafe {
                 match diagonal {
@@ -56,8 +56,7 @@ impl BareRoutine {
         }
         // SAFETY: as above. Every array now fits the shape, and those that the routine may write are exclusive.
         unsafe {
-            arrays[3] =
-                access.origin(&x.bind(&Expected { array: "x", layout, element, varying: None })?, true)?;
+            arrays[3] = access.origin(&x.bind(&Expected::new("x", layout, element)?)?, true)?;
             raw::enqueue(&self.context, stream, element, self.shape, arrays, self.scratch.address())
         }
     }

@@ -210,7 +210,7 @@ impl<'a> GraphBuilder<'a> {
     fn add_solve(
         &mut self,
         plan: &'a Plan<Gpu>,
-        arguments: Arguments<'a, Gpu>,
+        mut arguments: Arguments<'a, Gpu>,
         factors: Option<&'a Factors<Gpu>>,
     ) -> Result<()> {
         self.check_stream(&plan.solver.gpu)?;

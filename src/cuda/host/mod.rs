@@ -97,7 +97,7 @@ impl HostPlan {
     }
 
     /// Like [`solve`](Self::solve), with the arrays given by role.
-    pub fn solve_with(&mut self, arguments: Arguments<'_, Cpu>) -> Result<()> {
+    pub fn solve_with(&mut self, mut arguments: Arguments<'_, Cpu>) -> Result<()> {
         let buffers = arguments.bind(&self.spec)?;
         if let Some(pipeline) = &mut self.pipeline {
             self.has_solved = false;

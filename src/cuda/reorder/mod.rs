@@ -67,7 +67,7 @@ impl GpuReorder {
     pub(crate) fn new(gpu: &Gpu, spec: &ReorderSpec) -> Result<Self> {
         let (conversion, count) = (&spec.conversion, spec.arrays * spec.means_per_array);
         let mut means = Scratch::new(gpu, count * size_of::<f64>())?;
-        if conversion.is_empty() && count > 0 {
+        if (conversion.is_empty() || spec.capacity.is_some()) && count > 0 {
             means.write(gpu, &try_vec(f64::NAN, count)?)?;
         }
         let passes = match &spec.preprocessing {
@@ -165,6 +165,7 @@ impl ReorderPlan<Gpu> {
     /// The [`means`](Self::means) where they lie on the device, without waiting. The view takes part in cudarc's
     /// event tracking, so work on any stream sees the means of the last run that was queued before it. In a plan
     /// with a [capacity](crate::Reorder::with_capacity_along) each keeps its place, and a run leaves those of unused channels alone.
+    /// After a run that used none of the capacity it is an error.
     pub fn device_means(&self) -> Result<CudaView<'_, f64>> {
         if self.check_has_means()?.is_some_and(|capacity| capacity.is_part() && capacity.used == 0) {
             return Err(Error::invalid("there are no means on the device: the last run was empty"));

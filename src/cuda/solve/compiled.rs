@@ -27,7 +27,8 @@ pub struct CompiledPlan {
 /// Device memory that is lent to one [`CompiledPlan::enqueue`]. Its address must be a multiple of 256.
 ///
 /// Unless the problem is [`Unchecked`](crate::Accuracy::Unchecked), the solve leaves one byte for each system at its
-/// start, which is the [code](crate::Status::from_code) of that system's status.
+/// start, which is the [code](crate::Status::from_code) of that system's status. With a
+/// [capacity](Problem::with_capacity_along) each code keeps its place, and those of unused systems are not written.
 #[derive(Clone, Copy, Debug)]
 pub struct Workspace {
     address: u64,
@@ -83,7 +84,7 @@ impl CompiledPlan {
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,
-        arguments: Arguments<'_, Gpu>,
+        mut arguments: Arguments<'_, Gpu>,
         workspace: Workspace,
     ) -> Result<()> {
         let part = arguments.part_of(&self.spec);

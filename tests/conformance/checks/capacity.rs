@@ -22,8 +22,10 @@ pub fn solve_parts<D: Device>(target: &Target<D>, case: &Case, parts: &[usize]) 
             plan.solve_part(&part, &mut |index| Kind::mixed(in_whole(index)).system(case, in_whole(index)));
         outcome.assert_statuses(|index| Kind::mixed(in_whole(index)).status());
         for (index, answer) in outcome.answers.iter().enumerate() {
-            let is_same =
-                answer.iter().zip(&whole.answers[in_whole(index)]).all(|(a, b)| a == b || a.is_nan());
+            let is_same = answer
+                .iter()
+                .zip(&whole.answers[in_whole(index)])
+                .all(|(a, b)| a == b || a.is_nan() && b.is_nan());
             assert!(is_same, "system {index} of {used} has other bits\n{}", outcome.label);
         }
     }

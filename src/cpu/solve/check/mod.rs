@@ -12,7 +12,7 @@ mod verdict;
 pub use full::FullCheck;
 pub use norms::ResidualNorms;
 pub use part::Part;
-pub use quick::{QuickCheck, is_weak};
+pub use quick::{Dominance, QuickCheck, QuickNorms, is_weak};
 pub use reduction::{BLOCK_ROWS, Reduction, wrapped};
 #[cfg(test)]
 pub use standard::Traits;

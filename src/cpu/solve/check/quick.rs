@@ -2,6 +2,8 @@
 //!
 //! Such a matrix needs no row sums and raises no doubts. So a worker solves without those for as long as that turns
 //! out to be right, and solves again with them when it does not. An answer has the same bits either way.
+//!
+//! Its bounds err towards rejection, so it accepts nothing that the standard check would not.
 
 use super::norms::ResidualNorms;
 use super::reduction::{Reduction, reduction};
@@ -13,50 +15,85 @@ use crate::cpu::solve::math::{Lanes, Number, Real, Row};
 const STRONG: f64 = 1.0 / 512.0;
 
 reduction! {
-    /// The part of a `StandardCheck` that decides a strongly dominant system.
-    struct QuickCheck {[
+    /// What the quick check needs of the rows themselves.
+    struct Dominance {[
+        pub inputs: add from 0.0,
+        smallest_weight: smaller from 1.0,
+        /// Positive only if every row is strongly dominant.
+        margin: smaller from 1.0,
+    ]}
+}
+
+reduction! {
+    /// Of the residuals, each divided by no more than its row's weight, and of the answer.
+    struct QuickNorms {[
         residuals: add from 0.0,
         x: add from 0.0,
-        inputs: add from 0.0,
         largest_residual: larger from 0.0,
         largest_x: larger from 0.0,
-        smallest_weight: smaller from 1.0,
-        dominance: smaller from 1.0,
     ]}
+}
+
+reduction! {
+    /// The part of a `StandardCheck` that decides a strongly dominant system.
+    struct QuickCheck {
+        pub dominance: Dominance,
+        pub norms: QuickNorms,
+    }
 }
 
 impl<V: Lanes> RowCheck<V> for QuickCheck<V> {
     const NEEDS_ROW_SUMS: bool = false;
 
+    type OfInput = Dominance<V>;
+    type OfAnswer = QuickNorms<V>;
+
     #[inline(always)]
-    fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
-        let ResidualNorms { residuals, x, smallest_weight, .. } = ResidualNorms::of_row(row, unknowns);
-        let margin = row.diag.largest_part() - (row.lower.sum_of_parts() + row.upper.sum_of_parts());
-        Self {
-            residuals,
-            x,
-            inputs: Traits::of_row(row).inputs,
-            largest_residual: residuals,
-            largest_x: x,
-            smallest_weight,
-            dominance: margin * (x.constant(1.0) / smallest_weight),
+    fn of_input<const M: usize, const X: usize>(row: Row<V, M, X>) -> Dominance<V> {
+        let (off, diag) = (row.lower.sum_of_parts() + row.upper.sum_of_parts(), row.diag.largest_part());
+        Dominance {
+            inputs: off + row.diag.sum_of_parts() + row.rhs.sum_of_parts(),
+            smallest_weight: row.weight(),
+            margin: diag * diag.constant(1.0 - 2.0 * STRONG) - off,
         }
+    }
+
+    #[inline(always)]
+    fn of_answer<const M: usize, const X: usize>(
+        row: Row<V, M, X>,
+        [before, x, after]: [Number<V, X>; 3],
+    ) -> QuickNorms<V> {
+        let residual = row
+            .rhs
+            .minus_product(after, row.upper)
+            .minus_product(x, row.diag)
+            .minus_product(before, row.lower);
+        let (residuals, x) =
+            (residual.sum_of_parts() * row.diag.largest_part().reciprocal_at_least(), x.largest_part());
+        QuickNorms { residuals, x, largest_residual: residuals, largest_x: x }
+    }
+
+    #[inline(always)]
+    fn of_both(dominance: Dominance<V>, norms: QuickNorms<V>) -> Self {
+        Self { dominance, norms }
     }
 
     /// It holds only for the systems that it shows to be easy.
     #[inline(always)]
     fn standard(self) -> StandardCheck<V> {
-        let Self { residuals, x, inputs, largest_residual, largest_x, smallest_weight, dominance } = self;
-        let (loads, largest_weight) = (x.constant(0.0), inputs);
+        let Dominance { inputs, smallest_weight, margin } = self.dominance;
+        let QuickNorms { residuals, x, largest_residual, largest_x } = self.norms;
+        let (zero, largest_weight) = (x.constant(0.0), inputs);
         let norms = ResidualNorms {
             residuals,
             x,
-            loads,
+            loads: zero,
             largest_residual,
             largest_x,
             largest_weight,
             smallest_weight,
         };
+        let dominance = V::if_greater([margin, zero], x.constant(2.0 * STRONG), zero);
         StandardCheck { norms, traits: Traits { inputs, dominance, ..Traits::none(x) } }
     }
 
@@ -66,9 +103,27 @@ impl<V: Lanes> RowCheck<V> for QuickCheck<V> {
     }
 }
 
+impl<R: Real> Dominance<R> {
+    pub fn is_strong(&self) -> bool {
+        self.margin > R::zero() && self.inputs.is_finite()
+    }
+
+    /// That of systems that share these rows, and whose right-hand sides have these sums of magnitudes.
+    #[inline(always)]
+    pub fn with_sides<V: Lanes<Real = R>>(&self, sides: V) -> Dominance<V> {
+        let Self { inputs, smallest_weight, margin } = *self;
+        Dominance {
+            inputs: sides + sides.splat(inputs),
+            smallest_weight: sides.splat(smallest_weight),
+            margin: sides.splat(margin),
+        }
+    }
+}
+
 /// Whether a row has entries, and is not strongly dominant.
 pub fn is_weak<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>) -> bool {
-    QuickCheck::of_row(row, [row.rhs; 3]).dominance <= R::of(STRONG)
+    let Dominance { smallest_weight, margin, .. } = QuickCheck::of_input(row);
+    smallest_weight > R::zero() && margin <= R::zero()
 }
 
 impl<R: Real> StandardCheck<R> {

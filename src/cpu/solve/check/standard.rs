@@ -94,12 +94,28 @@ impl<R: Real> StandardCheck<R> {
     }
 }
 
-/// A check that is cheap enough to gather as an answer is found.
+/// A check that is cheap enough to gather as an answer is found. Elimination waits on its divisions, so it has time for
+/// the part that needs no answer.
 pub trait RowCheck<V: Lanes>: Reduction<V> {
     /// Whether the elimination before it must use row sums.
     const NEEDS_ROW_SUMS: bool;
 
-    fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self;
+    type OfInput: Reduction<V>;
+    type OfAnswer: Reduction<V>;
+
+    fn of_input<const M: usize, const X: usize>(row: Row<V, M, X>) -> Self::OfInput;
+
+    fn of_answer<const M: usize, const X: usize>(
+        row: Row<V, M, X>,
+        unknowns: [Number<V, X>; 3],
+    ) -> Self::OfAnswer;
+
+    fn of_both(input: Self::OfInput, answer: Self::OfAnswer) -> Self;
+
+    #[inline(always)]
+    fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
+        Self::of_both(Self::of_input(row), Self::of_answer(row, unknowns))
+    }
 
     fn standard(self) -> StandardCheck<V>;
 
@@ -124,9 +140,25 @@ pub trait RowCheck<V: Lanes>: Reduction<V> {
 impl<V: Lanes> RowCheck<V> for StandardCheck<V> {
     const NEEDS_ROW_SUMS: bool = true;
 
+    type OfInput = Traits<V>;
+    type OfAnswer = ResidualNorms<V>;
+
     #[inline(always)]
-    fn of_row<const M: usize, const X: usize>(row: Row<V, M, X>, unknowns: [Number<V, X>; 3]) -> Self {
-        Self { norms: ResidualNorms::of_row(row, unknowns), traits: Traits::of_row(row) }
+    fn of_input<const M: usize, const X: usize>(row: Row<V, M, X>) -> Traits<V> {
+        Traits::of_row(row)
+    }
+
+    #[inline(always)]
+    fn of_answer<const M: usize, const X: usize>(
+        row: Row<V, M, X>,
+        unknowns: [Number<V, X>; 3],
+    ) -> ResidualNorms<V> {
+        ResidualNorms::of_row(row, unknowns)
+    }
+
+    #[inline(always)]
+    fn of_both(traits: Traits<V>, norms: ResidualNorms<V>) -> Self {
+        Self { norms, traits }
     }
 
     #[inline(always)]

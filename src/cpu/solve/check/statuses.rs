@@ -11,9 +11,19 @@ use crate::{Operand, Status};
 pub struct Tally {
     pub repaired: usize,
     pub unsolved: usize,
+    /// For the next pool to solve.
+    pub left: usize,
 }
 
 impl Tally {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            repaired: self.repaired + other.repaired,
+            unsolved: self.unsolved + other.unsolved,
+            left: self.left + other.left,
+        }
+    }
+
     /// Counts a system and gives its status. `pivot` gives the largest part of its answer, or why it has none.
     #[inline(always)]
     pub fn count<R: Real>(

@@ -1,6 +1,6 @@
 //! The real numbers of several systems side by side, or of one system alone.
 //!
-//! Every operation is a single IEEE operation on each lane, and none is fused. So a system gets the same bits
+//! Every operation is a single IEEE operation on each lane, and none that makes an answer is fused. So a system gets the same bits
 //! in any lane of any instruction set, and alone.
 
 use std::ops::{Add, Div, Mul, Sub};
@@ -52,6 +52,9 @@ pub trait Lanes:
     /// The vectors that hold them.
     const VECTORS: usize;
 
+    /// `self - a * b`. It may be fused, so it is only for the quick check, which changes no answer and no status.
+    fn minus_product(self, a: Self, b: Self) -> Self;
+
     /// `value` in every lane. `self` only proves that the processor has the instructions.
     fn splat(self, value: Self::Real) -> Self;
 
@@ -61,6 +64,9 @@ pub trait Lanes:
     }
 
     fn magnitude(self) -> Self;
+
+    /// From 1 to 1.125 times the reciprocal of a positive number, if both are normal. It takes one integer subtraction.
+    fn reciprocal_at_least(self) -> Self;
 
     /// Either operand, if one is NaN.
     fn larger(self, other: Self) -> Self;
@@ -119,6 +125,11 @@ macro_rules! single_lanes {
             const VECTORS: usize = 1;
 
             #[inline(always)]
+            fn minus_product(self, a: Self, b: Self) -> Self {
+                self - a * b
+            }
+
+            #[inline(always)]
             fn splat(self, value: Self) -> Self {
                 value
             }
@@ -126,6 +137,11 @@ macro_rules! single_lanes {
             #[inline(always)]
             fn magnitude(self) -> Self {
                 self.abs()
+            }
+
+            #[inline(always)]
+            fn reciprocal_at_least(self) -> Self {
+                Self::from_bits((2 * Self::to_bits(1.0)).wrapping_sub(self.to_bits()))
             }
 
             #[inline(always)]

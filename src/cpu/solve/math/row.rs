@@ -46,6 +46,9 @@ impl<V: Lanes, const M: usize, const X: usize> Row<V, M, X> {
 /// Gives row `i` of a system. An open system's corners are zero.
 pub type Rows<'a, R, const M: usize, const X: usize> = &'a dyn Fn(usize) -> Row<R, M, X>;
 
+/// The right-hand sides of one tile, and room for their answers.
+pub type Sides<'a, V, const X: usize> = (&'a [Number<V, X>], &'a mut [Number<V, X>]);
+
 /// The equations of one tile.
 #[derive(Clone, Copy)]
 pub struct Tile<'a, V, const M: usize, const X: usize> {
@@ -74,6 +77,13 @@ impl<V: Lanes, const M: usize, const X: usize> Tile<'_, V, M, X> {
         let rows = self.first(len);
         #[inline(always)]
         move |i| rows.row(i)
+    }
+
+    /// Without its first `rows`.
+    #[inline(always)]
+    pub fn after(self, rows: usize) -> Self {
+        let Self { lower, diag, upper, rhs } = self;
+        Self { lower: &lower[rows..], diag: &diag[rows..], upper: &upper[rows..], rhs: &rhs[rows..] }
     }
 
     /// Its first `len` rows. A loop over them needs no bounds checks.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Operand;
-use crate::cpu::prefetch::{Lookahead, Prefetcher};
+use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::schedule::Panel;
 
 /// Some rows of a panel, with a lane for each of its systems or for each partition of its only one.
@@ -37,19 +37,25 @@ impl<'a> Region<'a> {
         }
     }
 
-    /// Fetches what each operand covers in `steps`, except where that would not help.
-    pub fn lookahead(&self, steps: usize) -> Lookahead {
-        let idle = Lookahead::idle(self.panel.spec());
-        let over = |operand| {
-            let array = &self.panel.spec().arrays[operand];
-            let across = self.lane_stride(operand) * (self.lanes as isize - 1);
-            let (along, size) = (array.row_stride * (self.rows.len() as isize - 1), array.element.size());
-            let bytes = (across.unsigned_abs() + along.unsigned_abs() + 1).saturating_mul(size);
-            let first = self.rows.start as isize * array.row_stride + across.min(0) + along.min(0);
-            let first = self.panel.origin(operand).wrapping_offset(first * size as isize);
-            Prefetcher::over(first.addr(), bytes, steps).unwrap_or(idle.rhs)
-        };
-        let matrix = [Operand::Lower, Operand::Diag, Operand::Upper].map(over);
-        Lookahead { matrix, rhs: over(Operand::Rhs), solution: over(Operand::Solution) }
+    /// Fetches its inputs, and the solution of the region that will be `stored` next.
+    pub fn lookahead(&self, stored: &Self) -> Lookahead {
+        let solution = stored.span(Operand::Solution).filter(|_| !self.panel.spec().in_place);
+        Lookahead::over(
+            solution
+                .into_iter()
+                .chain(Operand::INPUTS.iter().rev().filter_map(|&operand| self.span(operand))),
+        )
+    }
+
+    /// The addresses that an operand covers, unless the lanes share it or it is mostly gaps.
+    fn span(&self, operand: Operand) -> Option<Range<usize>> {
+        let (array, lane_stride) = (&self.panel.spec().arrays[operand], self.lane_stride(operand));
+        let (across, along) =
+            (lane_stride * (self.lanes as isize - 1), array.row_stride * (self.rows.len() as isize - 1));
+        let (len, size) = (across.unsigned_abs() + along.unsigned_abs() + 1, array.element.size());
+        let first = self.rows.start as isize * array.row_stride + across.min(0) + along.min(0);
+        let first = self.panel.origin(operand).wrapping_offset(first * size as isize).addr();
+        (lane_stride != 0 && len <= 2 * self.lanes * self.rows.len())
+            .then(|| first..first.wrapping_add(len * size))
     }
 }

@@ -18,10 +18,15 @@ pub struct Inputs<Matrix, Side = Matrix> {
     pub rhs: Side,
 }
 
+impl Inputs<Operand> {
+    pub const OPERANDS: Self =
+        Self { lower: Operand::Lower, diag: Operand::Diag, upper: Operand::Upper, rhs: Operand::Rhs };
+}
+
 impl Inputs<Entries> {
     #[inline(always)]
     pub fn of(panel: &Panel) -> Self {
-        Inputs { lower: Operand::Lower, diag: Operand::Diag, upper: Operand::Upper, rhs: Operand::Rhs }.map(
+        Inputs::OPERANDS.map(
             #[inline(always)]
             |operand| Entries::of(panel, operand),
         )
@@ -82,7 +87,12 @@ pub struct Entries {
 impl Entries {
     #[inline(always)]
     pub fn of(panel: &Panel, operand: Operand) -> Self {
-        let (spec, origin) = (panel.spec(), panel.origin(operand));
+        Self::at_origin(panel.spec(), operand, panel.origin(operand))
+    }
+
+    /// Those of the system whose element `[0, 0, ...]` is at `origin`.
+    #[inline(always)]
+    pub fn at_origin(spec: &Spec, operand: Operand, origin: *mut u8) -> Self {
         let array = &spec.arrays[operand];
         let bytes = |elements: isize| elements.wrapping_mul(array.element.size() as isize);
         Self {

@@ -36,6 +36,13 @@ impl<'a> System<'a> {
         self.form.make_row(i, stored)
     }
 
+    /// What the solution holds.
+    pub fn unknown<R: Real, const X: usize>(&self, i: usize) -> Number<R, X> {
+        assert!(i < self.n);
+        // SAFETY: the system has this row, and its solution is this thread's.
+        unsafe { read(&self.solution, i) }
+    }
+
     #[inline(always)]
     pub fn put<R: Real, const X: usize>(&self, i: usize, value: Number<R, X>) {
         assert!(i < self.n);

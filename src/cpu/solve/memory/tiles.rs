@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::region::Region;
 use super::rows::{Entries, Form, Inputs};
 use super::transfer::Transfer;
-use crate::cpu::solve::math::{Lanes, Number, Row, Tile, vectorized};
+use crate::cpu::solve::math::{Lanes, Number, Row, Sides, Tile, vectorized};
 use crate::cpu::solve::schedule::Call;
 use crate::error::try_vec;
 use crate::{Operand, Result};
@@ -18,17 +18,28 @@ pub struct Tiles<V, const M: usize, const X: usize> {
     count: usize,
     /// The three diagonals of each tile.
     matrices: Vec<Number<V, M>>,
-    /// A spare array, and then the right-hand side of each tile. An answer goes in the array before its right-hand
-    /// side, so tiles must be solved in order.
+    /// An answer goes in the array before its right-hand side.
     sides: Vec<Number<V, X>>,
+    /// Arrays from one tile's right-hand side to the next. With 1, each answer replaces the one before.
+    side_step: usize,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
+    /// Tiles that must be solved in order.
     pub fn new(tiles: usize, rows: usize, zero: V) -> Result<Self> {
+        Self::with_arrays(tiles, rows, [3, 1], zero)
+    }
+
+    /// Tiles that may be solved in any order, and that hold their matrices only if asked to.
+    pub fn apart(tiles: usize, rows: usize, has_matrices: bool, zero: V) -> Result<Self> {
+        Self::with_arrays(tiles, rows, [if has_matrices { 3 } else { 0 }, 2], zero)
+    }
+
+    fn with_arrays(tiles: usize, rows: usize, [diagonals, side_step]: [usize; 2], zero: V) -> Result<Self> {
         let pitch = rows | 1;
-        let matrices = try_vec(Number([zero; M]), pitch.saturating_mul(3 * tiles))?;
-        let sides = try_vec(Number([zero; X]), (tiles + 1) * pitch)?;
-        Ok(Self { zero, pitch, count: tiles, matrices, sides })
+        let matrices = try_vec(Number([zero; M]), pitch.saturating_mul(diagonals * tiles))?;
+        let sides = try_vec(Number([zero; X]), ((tiles - 1) * side_step + 2).saturating_mul(pitch))?;
+        Ok(Self { zero, pitch, count: tiles, matrices, sides, side_step })
     }
 
     pub fn bytes(&self) -> usize {
@@ -39,8 +50,18 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     #[inline(always)]
     pub fn get(&mut self, tile: usize, len: usize) -> (Tile<'_, V, M, X>, &mut [Number<V, X>]) {
         let (pitch, matrix) = (self.pitch, &self.matrices[3 * tile * self.pitch..]);
-        let (x, rhs) = self.sides[tile * pitch..].split_at_mut(pitch);
+        let (x, rhs) = self.sides[tile * self.side_step * pitch..].split_at_mut(pitch);
         (Tile { lower: matrix, diag: &matrix[pitch..], upper: &matrix[2 * pitch..], rhs }, &mut x[..len])
+    }
+
+    /// The first `len` rows of the right-hand side and of the answer, for each of some tiles that are `apart`.
+    #[inline(always)]
+    pub fn sides<const N: usize>(&mut self, first: usize, len: usize) -> [Sides<'_, V, X>; N] {
+        let mut tiles = self.sides[2 * first * self.pitch..].chunks_exact_mut(2 * self.pitch);
+        std::array::from_fn(|_| {
+            let (x, rhs) = tiles.next().expect("there are as many tiles").split_at_mut(self.pitch);
+            (&rhs[..len], &mut x[..len])
+        })
     }
 
     /// Replaces each of the first `len` rows of a tile with what `change` makes of it.
@@ -56,7 +77,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
                 let Row { lower, diag, upper, rhs } = change(i, self.get(tile, len).0.row(i));
                 let (pitch, matrix) = (self.pitch, &mut self.matrices[3 * tile * self.pitch + i..]);
                 (matrix[0], matrix[pitch], matrix[2 * pitch]) = (lower, diag, upper);
-                self.sides[(tile + 1) * pitch + i] = rhs;
+                self.sides[(tile * self.side_step + 1) * pitch + i] = rhs;
             }
         });
     }
@@ -141,8 +162,9 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     ) -> Option<Transfer<V::Real>> {
         assert!(region.rows.len() <= self.pitch && region.lanes <= self.count * V::COUNT);
         let (first, parts, arrays_in_tile) = match Operand::MATRIX.contains(&operand) {
+            true if self.matrices.is_empty() => unreachable!("these tiles hold no matrices"),
             true => (self.matrices.as_mut_ptr().cast::<V>(), M, 3),
-            false => (self.sides.as_mut_ptr().cast(), X, 1),
+            false => (self.sides.as_mut_ptr().cast(), X, self.side_step),
         };
         Some(Transfer {
             rows: rows.len(),

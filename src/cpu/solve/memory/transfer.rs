@@ -50,6 +50,10 @@ impl<R: Real> Transfer<R> {
     /// The elements must be readable in the array, or this thread's to write if it `STORES`. The tiles must be `V`s
     /// that nothing else uses.
     pub unsafe fn run<V: Lanes<Real = R>, const STORES: bool>(self, any: V) {
+        if !STORES && self.system_stride == 0 && self.systems > 1 {
+            // SAFETY: the caller's promise.
+            return unsafe { self.spread(any) };
+        }
         let done = self.by_vectors(
             any,
             // SAFETY: `by_vectors` gives runs of neighbours that are in the transfer.
@@ -126,6 +130,23 @@ impl<R: Real> Transfer<R> {
                 }
             }
         }
+    }
+
+    /// Reads what all the systems share once, and copies it to every lane.
+    ///
+    /// # Safety
+    /// As for `run`, which must be loading.
+    unsafe fn spread<V: Lanes<Real = R>>(self, any: V) {
+        // SAFETY: the first system is part of the transfer.
+        unsafe { Self { systems: 1, ..self }.by_elements::<false>() };
+        vectorized!(any, move || {
+            for tile in 0..self.systems.div_ceil(V::COUNT) {
+                let (from, to) = (self.in_tile::<V>(0, 0), self.in_tile::<V>(0, tile));
+                // SAFETY: these lines are the transfer's, and lie one after another.
+                (0..self.rows * self.parts)
+                    .for_each(|line| unsafe { *to.add(line) = any.splat((*from.add(line)).lane(0)) });
+            }
+        });
     }
 
     /// The transfer without its first `systems`, which are whole tiles.

@@ -63,9 +63,9 @@ impl<const WIDTH: usize> Band<WIDTH> {
         rows: Tile<V, M, X>,
         upper_factor: &mut [Number<V, M>],
         x: &mut [Number<V, X>],
-        ahead: Lookahead,
+        ahead: &mut Lookahead,
     ) {
-        let rows = rows.first(self.n);
+        let (rows, ahead) = (rows.first(self.n), [(); 3].map(|()| ahead.take(self.n)));
         let upper_factor = &mut upper_factor.as_chunks_mut::<WIDTH>().0[..self.n];
         let window: Window<V, M, X, HEIGHT, WIDTH> = self.first_window(x[0].re(), |i| rows.row(i));
         let Ok(_) = self.eliminate(
@@ -75,9 +75,7 @@ impl<const WIDTH: usize> Band<WIDTH> {
             |i| rows.row(i),
             #[inline(always)]
             |position, step| {
-                ahead.fetch_matrix(position);
-                ahead.rhs.fetch(position);
-                ahead.solution.fetch(position);
+                ahead.iter().for_each(|ahead| ahead.fetch(position));
                 (upper_factor[position], x[self.unknown(position)]) = (step.entries, step.rhs);
                 Ok::<_, Infallible>(())
             },

@@ -4,6 +4,7 @@ mod band;
 mod factors;
 mod repair;
 mod serial_lu;
+mod shared;
 mod stored_lu;
 mod thomas;
 
@@ -11,4 +12,7 @@ pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, substitute};
 pub use factors::{CpuFactors, Kept, Slot, TileSlots, factor_matrix, substitute_alone};
 pub use repair::{RowCorrection, denoised_diag};
 pub use serial_lu::{SerialLu, serial_lu};
-pub use thomas::{EliminatedRow, eliminate_open, solve_periodic, substitute_open, sweep_down, sweep_up};
+pub use shared::{SHARED_TILES, SharedMatrix};
+pub use thomas::{
+    EliminatedRow, eliminate_open, solve_open, solve_periodic, substitute_open, sweep_down, sweep_up,
+};

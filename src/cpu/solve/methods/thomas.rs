@@ -11,7 +11,7 @@
 use num_traits::{One, Zero};
 
 use crate::cpu::prefetch::Lookahead;
-use crate::cpu::solve::check::RowCheck;
+use crate::cpu::solve::check::{Reduction, RowCheck};
 use crate::cpu::solve::math::{Lanes, Number, Row};
 
 /// An eliminated row, which says that its unknown is `y - last * z - next * ratio`. `next` is the unknown after it,
@@ -110,11 +110,11 @@ pub fn sweep_down<V: Lanes, const M: usize, const X: usize>(
     eliminated: &mut [EliminatedRow<V, M, X>],
     mut current: EliminatedRow<V, M, X>,
     (periodic, row_sums): (bool, bool),
-    ahead: Lookahead,
+    ahead: &mut Lookahead,
 ) -> EliminatedRow<V, M, X> {
+    let ahead = [(); 4].map(|()| ahead.take(eliminated.len()));
     for (i, kept) in eliminated.iter_mut().enumerate() {
-        ahead.fetch_matrix(i);
-        ahead.rhs.fetch(i);
+        ahead.iter().for_each(|ahead| ahead.fetch(i));
         current = current.followed_by(&row(i), periodic, row_sums);
         // Only these are read again.
         (kept.ratio, kept.y) = (current.ratio, current.y);
@@ -142,50 +142,73 @@ pub fn sweep_up<V: Lanes, const M: usize, const X: usize>(
     next
 }
 
-/// Eliminates a system whose corners are zero, and gives its last unknown. Each row keeps the eliminated one
-/// above it, in `ratios` and `x`, since its check needs the unknown above.
+/// Eliminates rows of a system whose corners are zero, given the eliminated one above them, and gives the last. Each row
+/// keeps the eliminated one above it, in `ratios` and `x`, since its check needs the unknown above.
 #[inline(always)]
-pub fn eliminate_open<V: Lanes, const M: usize, const X: usize>(
+pub fn eliminate_open<S: RowCheck<V>, V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
-    row_sums: bool,
-    ahead: Lookahead,
-) -> Number<V, X> {
-    let ratios = &mut ratios[..x.len()];
-    let mut current = EliminatedRow::beyond(x[0].re(), false);
+    mut current: EliminatedRow<V, M, X>,
+    ahead: &mut Lookahead,
+) -> (EliminatedRow<V, M, X>, S::OfInput) {
+    let (ratios, mut input) = (&mut ratios[..x.len()], S::OfInput::none(current.y.re()));
+    let ahead = [(); 3].map(|()| ahead.take(x.len()));
     for i in 0..x.len() {
-        ahead.fetch_matrix(i);
+        ahead.iter().for_each(|ahead| ahead.fetch(i));
+        let row = row(i);
         (ratios[i], x[i]) = (current.ratio, current.y);
-        current = current.followed_by(&row(i), false, row_sums);
+        current = current.followed_by(&row, false, S::NEEDS_ROW_SUMS);
+        input.include(S::of_input(row));
     }
-    current.y
+    (current, input)
 }
 
-/// Takes what `eliminate_open` left to the answer, and measures that on the way.
+/// Takes what `eliminate_open` left to the answer, and measures that on the way. It starts from the unknown of the last
+/// row and the one after it.
 #[inline(always)]
 pub fn substitute_open<S: RowCheck<V>, V: Lanes, const M: usize, const X: usize>(
     row: impl Fn(usize) -> Row<V, M, X>,
-    ratios: &[Number<V, M>],
+    ratio_above: impl Fn(usize) -> Number<V, M>,
     x: &mut [Number<V, X>],
-    last: Number<V, X>,
-    ahead: Lookahead,
-) -> S {
-    let (n, mut own, mut after) = (x.len(), last, last.zeroed());
-    let ratios = &ratios[..n];
-    S::of_rows(
-        last.re(),
+    [mut own, mut after]: [Number<V, X>; 2],
+    ahead: &mut Lookahead,
+) -> S::OfAnswer {
+    let (n, ahead) = (x.len(), [ahead.take(x.len()), ahead.take(x.len())]);
+    S::OfAnswer::of_rows(
+        own.re(),
         0..n,
         #[inline(always)]
         |i| {
-            ahead.rhs.fetch(n - 1 - i);
-            ahead.solution.fetch(n - 1 - i);
-            let unknowns = [x[i] - own * ratios[i], own, after];
+            ahead.iter().for_each(|ahead| ahead.fetch(n - 1 - i));
+            let unknowns = [x[i] - own * ratio_above(i), own, after];
             [own, after, _] = unknowns;
             x[i] = after;
-            S::of_row(row(i), unknowns)
+            S::of_answer(row(i), unknowns)
         },
     )
+}
+
+/// Solves a whole system whose corners are zero, and checks it.
+#[inline(always)]
+pub fn solve_open<S: RowCheck<V>, V: Lanes, const M: usize, const X: usize>(
+    row: impl Fn(usize) -> Row<V, M, X> + Copy,
+    ratios: &mut [Number<V, M>],
+    x: &mut [Number<V, X>],
+    ahead: &mut Lookahead,
+) -> S {
+    let (any, ratios) = (x[0].re(), &mut ratios[..x.len()]);
+    let (last, input) =
+        eliminate_open::<S, V, M, X>(row, ratios, x, EliminatedRow::beyond(any, false), ahead);
+    let answer = substitute_open::<S, V, M, X>(
+        row,
+        #[inline(always)]
+        |i| ratios[i],
+        x,
+        [last.y, last.y.zeroed()],
+        ahead,
+    );
+    S::of_both(input, answer)
 }
 
 /// Solves a periodic system of at least three rows. `eliminated` is scratch for all but one of them.
@@ -195,12 +218,13 @@ pub fn solve_periodic<V: Lanes, const M: usize, const X: usize>(
     eliminated: &mut [EliminatedRow<V, M, X>],
     x: &mut [Number<V, X>],
     row_sums: bool,
-    ahead: Lookahead,
+    ahead: &mut Lookahead,
 ) {
     let (open, beyond) = (x.len() - 1, EliminatedRow::beyond(x[0].re(), true));
     let before_last =
         sweep_down(row, &mut eliminated[..open], beyond, (true, row_sums), ahead).resolved(beyond);
-    let first = sweep_up(&eliminated[..open], beyond, |i, _| ahead.solution.fetch(open - i));
+    let ahead = ahead.take(open);
+    let first = sweep_up(&eliminated[..open], beyond, |i, _| ahead.fetch(open - 1 - i));
     let last = EliminatedRow::last_unknown(&row(open), before_last, first, row_sums);
     x[open] = last;
     sweep_up(

@@ -10,13 +10,18 @@ use crate::problem::Bound;
 use crate::problem::{BatchAxis, Operands, Spec};
 use crate::{Operand, Status};
 
+/// In place of the status of a system that one pool has left to the next.
+const LEFT: u8 = u8::MAX;
+
 /// One solve, as its threads share it.
 pub struct Call<'a> {
     pub spec: &'a Spec,
     pub panels: Panels,
     pub factors: Option<&'a CpuFactors>,
+    /// Only the systems that an earlier pool has left are to be solved.
+    pub is_second: bool,
     origins: Operands<HostPointer>,
-    /// Empty if the solve is unchecked.
+    /// Empty if the solve is unchecked, and has one pool.
     statuses: &'a [AtomicU8],
     next_panel: AtomicUsize,
 }
@@ -34,7 +39,7 @@ impl<'a> Call<'a> {
     ) -> Self {
         let origins = buffers.map(|_, buffer| buffer.origin_pointer()).with_rhs();
         let panels = origins.get(Operand::Rhs).map_or(panels, |rhs| panels.aligned(spec, rhs.0.addr()));
-        Self { spec, panels, factors, origins, statuses, next_panel: AtomicUsize::new(0) }
+        Self { spec, panels, factors, is_second: false, origins, statuses, next_panel: AtomicUsize::new(0) }
     }
 
     /// Some consecutive panels that no thread has had.
@@ -66,7 +71,7 @@ impl<'a> Call<'a> {
 }
 
 /// Consecutive systems along the first batch axis. A call hands out each system once, and a panel cannot leave its
-/// thread. So whoever holds one may read its inputs and write its solution.
+/// thread unless that is vouched for. So whoever holds one may read its inputs and write its solution.
 #[derive(Clone, Copy)]
 pub struct Panel<'a> {
     call: &'a Call<'a>,
@@ -80,6 +85,10 @@ impl<'a> Panel<'a> {
     #[inline(always)]
     pub fn spec(&self) -> &'a Spec {
         self.call.spec
+    }
+
+    pub fn call(&self) -> &'a Call<'a> {
+        self.call
     }
 
     #[inline(always)]
@@ -115,6 +124,25 @@ impl<'a> Panel<'a> {
     #[inline(always)]
     pub fn set_status(&self, system: usize, status: Status) {
         self.call.statuses[self.status_index(system)].store(status as u8, Ordering::Relaxed);
+    }
+
+    /// Leaves its systems to the next pool, with their inputs as they were.
+    pub fn leave(&self, tally: &mut Tally) {
+        tally.left += self.systems;
+        (0..self.systems)
+            .for_each(|system| self.call.statuses[self.status_index(system)].store(LEFT, Ordering::Relaxed));
+    }
+
+    /// Each run of its systems that an earlier pool has left.
+    pub fn runs_left(&self) -> impl Iterator<Item = Self> {
+        let is_left =
+            |&system: &usize| self.call.statuses[self.status_index(system)].load(Ordering::Relaxed) == LEFT;
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            let start = (end..self.systems).find(is_left)?;
+            end = (start..self.systems).find(|system| !is_left(system)).unwrap_or(self.systems);
+            Some(self.part(start, end - start))
+        })
     }
 
     /// Sets and counts the statuses of `lanes` systems, from `first` on.

@@ -1,9 +1,11 @@
 //! How a batch is shared between threads.
 
 mod call;
+mod one_pass;
 mod panels;
 mod pool;
 
 pub use call::{Call, Panel};
+pub use one_pass::OnePass;
 pub use panels::{Panels, are_long, are_worth_lanes, pivoted_rows};
 pub use pool::{Worker, WorkerKind, WorkerPool};

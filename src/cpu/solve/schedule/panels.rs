@@ -8,13 +8,10 @@ use crate::problem::Spec;
 
 /// Where neighbouring systems are neighbours in memory, a panel's rows are this many cache lines long, since
 /// memory is slow to give short runs. The shortest are worth leaving the cache for.
-const INTERLEAVED_TILES: RangeInclusive<usize> = 4..=16;
-
-/// With fewer tiles, streaming has too little to do while it waits for a division.
-const LEAST_STREAMING_TILES: usize = 8;
+pub(super) const INTERLEAVED_TILES: RangeInclusive<usize> = 8..=16;
 
 /// Short systems come several tiles to a panel, up to this many rows in all, to share the cost of starting one.
-const SHORT_PANEL_ROWS: usize = 256;
+pub(super) const SHORT_PANEL_ROWS: usize = 256;
 
 /// A panel has fewer tiles where it would otherwise outgrow this.
 const PANEL_BYTES: usize = 3 << 19;
@@ -35,7 +32,7 @@ const LEAST_ALLOWANCE: usize = 1 << 20;
 const PANELS_WORTH_ALIGNING: usize = 16;
 
 /// Unknowns that are worth handing to a thread.
-const SHARE_UNKNOWNS: usize = 1 << 15;
+pub(super) const SHARE_UNKNOWNS: usize = 1 << 15;
 
 /// More shares even out the threads; fewer leave fewer first panels, which nothing has prefetched.
 const SHARES_PER_THREAD: usize = 16;
@@ -70,14 +67,19 @@ impl Panels {
         let bytes = (spec.n * STREAMING_ROW_WORDS + STREAMING_SYSTEM_WORDS) * lanes * spec.arithmetic.size();
         let allowed = allowance(spec, threads).saturating_sub(tile_bytes(spec, lanes)) / bytes;
         let panels = Self::of_at_most(interleaved_tiles(spec, lanes).min(allowed), spec, lanes, threads);
-        (panels.tiles >= LEAST_STREAMING_TILES && panels.count > panels.threads).then_some(panels)
+        (INTERLEAVED_TILES.contains(&panels.tiles) && panels.count > panels.threads).then_some(panels)
     }
 
     /// Panels of as many `tiles` as the runs have, and as leave a panel for each thread.
-    fn of_at_most(tiles: usize, spec: &Spec, lanes: usize, threads: usize) -> Self {
+    pub(super) fn of_at_most(tiles: usize, spec: &Spec, lanes: usize, threads: usize) -> Self {
         let axis = &spec.batch_axes[0];
         let (runs, in_run) = (spec.batch / axis.extent, axis.extent.div_ceil(lanes));
-        let tiles = tiles.min(in_run * runs / threads).clamp(1, in_run);
+        Self::with_tiles(tiles.min(in_run * runs / threads), spec, lanes, threads)
+    }
+
+    /// Panels of as many `tiles` as the runs have.
+    pub(super) fn with_tiles(tiles: usize, spec: &Spec, lanes: usize, threads: usize) -> Self {
+        let tiles = tiles.clamp(1, spec.batch_axes[0].extent.div_ceil(lanes));
         let fit_cache = tile_bytes(spec, lanes) <= PANEL_BYTES;
         Self { tiles, threads, fit_cache, width: tiles * lanes, ..Self::default() }.covering(spec)
     }
@@ -141,7 +143,7 @@ pub fn pivoted_rows(spec: &Spec, threads: usize) -> usize {
 }
 
 /// The scratch that a thread may take: its share of a quarter of the operands' bytes.
-fn allowance(spec: &Spec, threads: usize) -> usize {
+pub(super) fn allowance(spec: &Spec, threads: usize) -> usize {
     let quarters = spec.arrays.values().map(|array| array.reach.len() / 4 * array.element.size());
     LEAST_ALLOWANCE.max(quarters.fold(0, usize::saturating_add) / threads)
 }
@@ -150,7 +152,7 @@ fn interleaved_tiles(spec: &Spec, lanes: usize) -> usize {
     (PANEL_BYTES / tile_bytes(spec, lanes)).clamp(*INTERLEAVED_TILES.start(), *INTERLEAVED_TILES.end())
 }
 
-fn is_interleaved(spec: &Spec) -> bool {
+pub(super) fn is_interleaved(spec: &Spec) -> bool {
     spec.batch_axes[0].strides.iter().any(|(operand, &system)| {
         system != 0 && system.unsigned_abs() < spec.arrays[operand].row_stride.unsigned_abs()
     })

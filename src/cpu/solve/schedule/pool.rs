@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::call::Call;
+use super::call::{Call, Panel};
 use super::panels::Panels;
 use crate::cpu::solve::check::Tally;
 use crate::cpu::solve::methods::Slot;
@@ -10,8 +10,28 @@ use crate::{Error, Result};
 
 /// One thread's scratch and method, with its types erased.
 pub trait Worker: Send + Sync {
+    /// Forgets whatever it kept of the last call's arrays.
+    fn begin(&mut self) {}
+
+    /// Takes a panel to its answers and statuses, while it fetches the `next`.
+    fn solve_panel(&mut self, panel: &Panel, next: Option<&Panel>, tally: &mut Tally);
+
     /// Solves panels of the call until none is left.
-    fn solve(&mut self, call: &Call) -> Tally;
+    fn solve(&mut self, call: &Call) -> Tally {
+        let mut tally = Tally::default();
+        self.begin();
+        while let Some(mut panels) = call.take_share().map(Iterator::peekable) {
+            while let Some(panel) = panels.next() {
+                match call.is_second {
+                    true => {
+                        panel.runs_left().for_each(|run| self.solve_panel(&run, panels.peek(), &mut tally))
+                    }
+                    false => self.solve_panel(&panel, panels.peek(), &mut tally),
+                }
+            }
+        }
+        tally
+    }
 
     /// Fills the slots of the matrices that need pivoting, in the order of their statuses, and counts the bytes of
     /// their factors. It touches only the diagonals.
@@ -27,6 +47,7 @@ pub trait Worker: Send + Sync {
 pub enum WorkerKind {
     Whole,
     Long,
+    OnePass,
     Streaming,
 }
 

@@ -19,9 +19,11 @@ pub(super) fn outcome<T: Scalar>(
     holds_whole: bool,
 ) -> (Vec<Option<T>>, Option<Statuses>) {
     let mut plan = Cpu.plan(problem).unwrap();
-    assert_eq!(plan.solver.pool.as_ref().unwrap().kind, kind, "{plan}");
+    let mut pools = plan.solver.one_pass.iter().chain(&plan.solver.pool);
+    assert!(pools.any(|pool| pool.kind == kind), "{plan} has no pool of {kind:?}");
     if holds_whole {
-        plan.solver.pool = Some(choose_workers(&plan.spec, Purpose::Factors).unwrap());
+        (plan.solver.one_pass, plan.solver.pool) =
+            (None, choose_workers(&plan.spec, Purpose::Factors).unwrap());
     }
     let (matrix, mut x) = (Tridiagonal::new(lower, diag, upper), rhs.clone());
     match plan.spec.in_place {

@@ -1,4 +1,5 @@
 mod long;
+mod one_pass;
 mod streaming;
 
 use num_complex::Complex;

@@ -3,23 +3,28 @@
 use pulp::{Arch, Simd, WithSimd};
 
 use super::long::LongWorker;
+use super::one_pass::OnePassWorker;
 use super::streaming::{self, StreamingWorker};
 use super::whole::WholeWorker;
 use crate::cpu::solve::math::{Lanes, Real};
-use crate::cpu::solve::schedule::{Panels, WorkerKind, WorkerPool, are_long, are_worth_lanes, pivoted_rows};
+use crate::cpu::solve::schedule::{
+    OnePass, Panels, WorkerKind, WorkerPool, are_long, are_worth_lanes, pivoted_rows,
+};
 use crate::problem::Spec;
 use crate::{ElementType, Result};
 
 /// What a pool is wanted for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
+    /// A first attempt, which only some problems have.
+    OnePass,
     Solving,
     /// Making factors or using them, for which workers hold whole systems however long they are.
     Factors,
 }
 
-/// The problem must not be empty.
-pub fn choose_workers(spec: &Spec, purpose: Purpose) -> Result<WorkerPool> {
+/// `None` if the problem has no use for such a pool. It must not be empty.
+pub fn choose_workers(spec: &Spec, purpose: Purpose) -> Result<Option<WorkerPool>> {
     Arch::new().dispatch(Choice { spec, purpose })
 }
 
@@ -29,9 +34,9 @@ struct Choice<'a> {
 }
 
 impl WithSimd for Choice<'_> {
-    type Output = Result<WorkerPool>;
+    type Output = Result<Option<WorkerPool>>;
 
-    fn with_simd<S: Simd>(self, simd: S) -> Result<WorkerPool> {
+    fn with_simd<S: Simd>(self, simd: S) -> Result<Option<WorkerPool>> {
         match self.spec.arithmetic.real() {
             ElementType::F32 => self.in_precision::<f32, S>(simd),
             _ => self.in_precision::<f64, S>(simd),
@@ -40,11 +45,11 @@ impl WithSimd for Choice<'_> {
 }
 
 impl Choice<'_> {
-    fn in_precision<R: Real, S: Simd>(self, simd: S) -> Result<WorkerPool> {
+    fn in_precision<R: Real, S: Simd>(self, simd: S) -> Result<Option<WorkerPool>> {
         if const { S::IS_SCALAR } { self.in_lanes(R::zero()) } else { self.in_lanes(R::zero_line(simd)) }
     }
 
-    fn in_lanes<V: Lanes>(self, zero: V) -> Result<WorkerPool> {
+    fn in_lanes<V: Lanes>(self, zero: V) -> Result<Option<WorkerPool>> {
         match (self.spec.matrix_arithmetic().is_complex(), self.spec.arithmetic.is_complex()) {
             (true, _) => self.in_parts::<V, 2, 2>(zero),
             (false, true) => self.in_parts::<V, 1, 2>(zero),
@@ -52,9 +57,25 @@ impl Choice<'_> {
         }
     }
 
-    fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<WorkerPool> {
+    fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<Option<WorkerPool>> {
         let (spec, threads) = (self.spec, rayon::current_num_threads());
-        let is_solving = self.purpose == Purpose::Solving;
+        if self.purpose != Purpose::OnePass {
+            return self.general::<V, M, X>(threads, zero).map(Some);
+        }
+        let pool = |design: OnePass| {
+            WorkerPool::new(design.panels, WorkerKind::OnePass, || {
+                OnePassWorker::<V, M, X>::new(spec, design, zero)
+            })
+        };
+        OnePass::of(spec, V::COUNT, threads).map(pool).transpose()
+    }
+
+    fn general<V: Lanes, const M: usize, const X: usize>(
+        self,
+        threads: usize,
+        zero: V,
+    ) -> Result<WorkerPool> {
+        let (spec, is_solving) = (self.spec, self.purpose == Purpose::Solving);
         let may_stream = is_solving && V::COUNT > 1 && streaming::suits(spec);
         if let Some(panels) = may_stream.then(|| Panels::streaming(spec, V::COUNT, threads)).flatten() {
             return WorkerPool::new(panels, WorkerKind::Streaming, || {

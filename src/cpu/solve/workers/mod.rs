@@ -2,7 +2,10 @@
 
 mod choice;
 pub mod long;
+mod one_pass;
+mod small;
 mod streaming;
 mod whole;
 
 pub use choice::{Purpose, choose_workers};
+pub use small::solve_if_small;

@@ -23,7 +23,7 @@ pub struct Interval {
     pub rows: usize,
     pub partitions: usize,
     /// Whether the lanes hold the partitions of one system. If not, they hold one partition of several.
-    is_partitioned: bool,
+    pub is_partitioned: bool,
 }
 
 impl Interval {
@@ -40,6 +40,28 @@ impl Interval {
             interval.rows = (before_last / interval.partitions).clamp(1, PARTITION_ROWS);
         }
         Ok(all)
+    }
+
+    /// Covers `n` rows of systems that lie side by side, in intervals of about one length.
+    pub fn evenly(n: usize, most_rows: usize) -> Result<Vec<Self>> {
+        let rows = n.div_ceil(n.div_ceil(most_rows));
+        let mut all =
+            try_vec(Self { first_row: 0, rows, partitions: 1, is_partitioned: false }, n.div_ceil(rows))?;
+        for (index, interval) in all.iter_mut().enumerate() {
+            (interval.first_row, interval.rows) = (index * rows, rows.min(n - index * rows));
+        }
+        Ok(all)
+    }
+
+    /// Gives each partition the carry that its neighbour `ends` with. The one that has no neighbour keeps its own.
+    pub fn hand_on<V: Lanes, C: Carry<V>>(&self, mut starts: C, mut ends: C, upwards: bool) -> C {
+        for (start, end) in starts.parts().zip(ends.parts()) {
+            for lane in 1..self.partitions {
+                let (to, from) = if upwards { (lane - 1, lane) } else { (lane, lane - 1) };
+                start.set_lane(to, end.lane(from));
+            }
+        }
+        starts
     }
 
     pub fn region<'a>(&self, panel: &'a Panel) -> Region<'a> {
@@ -78,6 +100,11 @@ impl Interval {
         }
         (starts, ends)
     }
+}
+
+/// Whether two carries are the same in their first `lanes`.
+pub fn agree<V: Lanes, C: Carry<V>>(mut a: C, mut b: C, lanes: usize) -> bool {
+    a.parts().zip(b.parts()).all(|(a, b)| (0..lanes).all(|lane| are_same(a.lane(lane), b.lane(lane))))
 }
 
 /// Whether they differ in no more than the payload of a NaN.

@@ -105,8 +105,8 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
             return self.eliminated[0];
         }
         let (len, above, periodic) = (self.intervals[index].rows, self.checkpoints[index][0], self.periodic);
-        let next = self.intervals.get(next).map(|next| next.region(panel).lookahead(len));
-        let ahead = next.unwrap_or(Lookahead::idle(panel.spec()));
+        let next = self.intervals.get(next).map(|next| next.region(panel));
+        let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
         let (zero, rows, eliminated) =
             (self.tiles.zero, self.tiles.get(0, len).0, &mut self.eliminated[..len]);
         let (row, row_sums) = (rows.reader(len), self.row_sums);

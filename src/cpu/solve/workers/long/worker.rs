@@ -12,7 +12,7 @@ use crate::cpu::solve::check::{Method, Part, Repair, Tally, Verdict, check_resid
 use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where};
 use crate::cpu::solve::memory::System;
 use crate::cpu::solve::methods::{RowCorrection, SerialLu, serial_lu};
-use crate::cpu::solve::schedule::{Call, Panel, Worker};
+use crate::cpu::solve::schedule::{Panel, Worker};
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Result, Status};
 
@@ -123,7 +123,7 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
         }
     }
 
-    fn solve_panel(&mut self, panel: &Panel, tally: &mut Tally) {
+    fn solve_tile(&mut self, panel: &Panel, tally: &mut Tally) {
         let (spec, verdicts) = (panel.spec(), &mut [Verdict::Undecided; MOST_LANES][..panel.systems()]);
         let mut is_blank = [false; MOST_LANES];
         match spec.accuracy {
@@ -156,10 +156,8 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Worker for LongWorker<V, M, X> {
-    fn solve(&mut self, call: &Call) -> Tally {
-        let mut tally = Tally::default();
-        call.take_panels().for_each(|panel| self.solve_panel(&panel, &mut tally));
-        tally
+    fn solve_panel(&mut self, panel: &Panel, _: Option<&Panel>, tally: &mut Tally) {
+        self.solve_tile(panel, tally);
     }
 
     fn scratch_bytes(&self) -> usize {

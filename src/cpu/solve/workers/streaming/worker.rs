@@ -166,13 +166,21 @@ impl<V: Lanes> StreamingWorker<V> {
                     unsafe { x(i).write_unaligned(row[tile]) };
                 }
             }
-            self.worker.solve_one_tile(&panel.part(first, V::COUNT), tally);
+            self.solve_panel(&panel.part(first, V::COUNT), None, tally);
         }
     }
 }
 
 impl<V: Lanes> Worker for StreamingWorker<V> {
+    /// A panel on its own has nothing to overlap with, so it is copied.
+    fn solve_panel(&mut self, panel: &Panel, _: Option<&Panel>, tally: &mut Tally) {
+        for first in (0..panel.systems()).step_by(V::COUNT) {
+            self.worker.solve_panel(&panel.part(first, V::COUNT), None, tally);
+        }
+    }
+
     fn solve(&mut self, call: &Call) -> Tally {
+        self.worker.begin();
         let (zero, mut up, mut tally) = (self.zeros[0], call.empty_panel(), Tally::default());
         let mut row_sums = [self.needs_row_sums; 2];
         for (turn, down) in call.take_panels().chain([call.empty_panel()]).enumerate() {

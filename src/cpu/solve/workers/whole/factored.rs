@@ -22,7 +22,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             let verdicts = &mut [Verdict::Pivot(Repair::plain(true)); MOST_LANES]
                 [..V::COUNT.min(panel.systems() - first)];
             if spec.accuracy == Accuracy::Verified {
-                let check = self.eliminate_and_check(spec, tile, &Lookahead::idle(spec));
+                let check = self.eliminate_and_check(spec, tile, &mut Lookahead::idle());
                 self.check_lanes(spec, tile, (&check, Method::Fast), verdicts, &|_| true);
             }
             for (lane, &verdict) in verdicts.iter().enumerate() {

@@ -7,12 +7,12 @@ use crate::cpu::solve::check::{
 use crate::cpu::solve::math::{Lanes, Number, Tile, vectorized};
 use crate::cpu::solve::memory::{System, Tiles};
 use crate::cpu::solve::methods::{
-    Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, denoised_diag, eliminate_open,
-    serial_lu, solve_periodic, substitute_open,
+    Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, denoised_diag, serial_lu,
+    solve_open, solve_periodic,
 };
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
-use crate::problem::{Ends, Spec};
+use crate::problem::{Ends, Operands, Spec};
 use crate::{Accuracy, Result};
 
 /// The scratch for one panel of whole systems, whose coefficients have `M` parts and whose answers have `X`.
@@ -24,6 +24,8 @@ pub struct WholeWorker<V: Lanes, const M: usize, const X: usize> {
     pub serial_lu: Box<dyn SerialLu<V::Real, M, X>>,
     /// Whether the quick check would not have done for the last tile, and so is unlikely to do for the next.
     pub needs_row_sums: bool,
+    /// The operands that every tile of this call shares, once they have been loaded.
+    pub shared: Option<Operands<bool>>,
 }
 
 impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
@@ -40,6 +42,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             eliminated: try_vec(EliminatedRow::beyond(zero, false), eliminated)?,
             serial_lu: serial_lu(spec, spec.n)?,
             needs_row_sums: false,
+            shared: None,
         })
     }
 
@@ -49,7 +52,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         &mut self,
         spec: &Spec,
         tile: usize,
-        ahead: &Lookahead,
+        ahead: &mut Lookahead,
         finish: impl FnOnce(S) -> T,
     ) -> T {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
@@ -60,24 +63,20 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
                 eliminated,
                 x,
                 S::NEEDS_ROW_SUMS,
-                *ahead
+                ahead
             ));
             return vectorized!(zero, move || finish(S::of_tile(rows, x, wrapped(x))));
         }
-        // As one function the two sweeps would share their registers badly.
-        let last =
-            vectorized!(zero, || eliminate_open(rows.reader(x.len()), ratios, x, S::NEEDS_ROW_SUMS, *ahead));
-        vectorized!(zero, move || finish(substitute_open::<S, V, M, X>(
-            rows.reader(x.len()),
-            ratios,
-            x,
-            last,
-            *ahead
-        )))
+        vectorized!(zero, move || finish(solve_open(rows.reader(x.len()), ratios, x, ahead)))
     }
 
     /// As `eliminate`, with row sums and the standard check.
-    pub fn eliminate_and_check(&mut self, spec: &Spec, tile: usize, ahead: &Lookahead) -> StandardCheck<V> {
+    pub fn eliminate_and_check(
+        &mut self,
+        spec: &Spec,
+        tile: usize,
+        ahead: &mut Lookahead,
+    ) -> StandardCheck<V> {
         self.eliminate::<StandardCheck<V>, _>(
             spec,
             tile,
@@ -88,7 +87,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     }
 
     /// As `eliminate_and_check`, with pivoting in every lane.
-    pub fn pivot(&mut self, spec: &Spec, tile: usize, &ahead: &Lookahead) -> StandardCheck<V> {
+    pub fn pivot(&mut self, spec: &Spec, tile: usize, ahead: &mut Lookahead) -> StandardCheck<V> {
         let (zero, (rows, x)) = (self.tiles.zero, self.tiles.get(tile, spec.n));
         let (factor, n) = (&mut self.upper_factor[..], spec.n);
         vectorized!(zero, || match spec.ends {
@@ -130,15 +129,14 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
                 self.tiles.set_diag(tile, i, lane, denoised_diag(row(i)));
             });
         }
-        let (zero, (rows, x), idle) = (self.tiles.zero, self.tiles.get(tile, spec.n), Lookahead::idle(spec));
+        let (zero, (rows, x), idle) = (self.tiles.zero, self.tiles.get(tile, spec.n), &mut Lookahead::idle());
         let (ratios, eliminated, answer) = (&mut self.upper_factor[..], &mut self.eliminated[..], &mut *x);
         let row = correction.of_tile(rows, spec.n);
         vectorized!(zero, move || {
             if spec.ends == Ends::Periodic {
                 return solve_periodic(row, eliminated, answer, true, idle);
             }
-            let last = eliminate_open(row, ratios, answer, true, idle);
-            substitute_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, last, idle);
+            solve_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, idle);
         });
         let full = full_check(correction, rows, x);
         // Pivoting, and the next systems that share the matrix, need it as it is stored.

@@ -9,29 +9,25 @@ use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where, vectorized
 use crate::cpu::solve::memory::Region;
 use crate::cpu::solve::methods::{CpuFactors, Slot};
 use crate::cpu::solve::schedule::{Call, Panel, Worker};
-use crate::problem::Operands;
 use crate::{Accuracy, Operand, Result, Status};
 
 impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
-    fn solve(&mut self, call: &Call) -> Tally {
-        let (spec, mut tally) = (call.spec, Tally::default());
-        let is_loaded: Operands<bool> =
-            Operand::INPUTS.iter().map(|&operand| (operand, self.tiles.load_shared(call, operand))).collect();
-        while let Some(mut panels) = call.take_share().map(Iterator::peekable) {
-            while let Some(panel) = panels.next() {
-                let region = Region::whole(&panel);
-                self.tiles.load(&region, Operand::INPUTS.iter().filter(|&&operand| !is_loaded[operand]));
-                let next = panels.peek().filter(|_| call.panels.fit_cache).map(Region::whole);
-                let mut ahead =
-                    next.map_or(Lookahead::idle(spec), |next| next.lookahead(spec.n * call.panels.tiles));
-                for tile in 0..panel.systems().div_ceil(V::COUNT) {
-                    self.solve_tile(&panel, tile, call.factors, &ahead, &mut tally);
-                    ahead = ahead.after(spec.n);
-                }
-                self.tiles.store(&region);
-            }
+    fn begin(&mut self) {
+        self.shared = None;
+    }
+
+    fn solve_panel(&mut self, panel: &Panel, next: Option<&Panel>, tally: &mut Tally) {
+        let (call, region) = (panel.call(), Region::whole(panel));
+        let shared = *self.shared.get_or_insert_with(|| {
+            Operand::INPUTS.iter().map(|&operand| (operand, self.tiles.load_shared(call, operand))).collect()
+        });
+        let next = next.filter(|_| call.panels.fit_cache).map(Region::whole);
+        let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
+        self.tiles.load(&region, Operand::INPUTS.iter().filter(|&&operand| !shared[operand]));
+        for tile in 0..panel.systems().div_ceil(V::COUNT) {
+            self.solve_tile(panel, tile, call.factors, ahead, tally);
         }
-        tally
+        self.tiles.store(&region);
     }
 
     fn factor(&mut self, call: &Call, slots: &[Slot]) -> Result<usize> {
@@ -47,20 +43,13 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
 }
 
 impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
-    /// Loads, solves and stores a panel of at most one tile.
-    pub fn solve_one_tile(&mut self, panel: &Panel, tally: &mut Tally) {
-        self.tiles.load(&Region::whole(panel), Operand::INPUTS);
-        self.solve_tile(panel, 0, None, &Lookahead::idle(panel.spec()), tally);
-        self.tiles.store(&Region::whole(panel));
-    }
-
     /// Takes a loaded tile to its answers and statuses.
     fn solve_tile(
         &mut self,
         panel: &Panel,
         tile: usize,
         factors: Option<&CpuFactors>,
-        ahead: &Lookahead,
+        ahead: &mut Lookahead,
         tally: &mut Tally,
     ) {
         let (spec, first) = (panel.spec(), tile * V::COUNT);

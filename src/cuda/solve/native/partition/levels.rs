@@ -80,10 +80,9 @@ impl Level {
 
     /// The same level, for a part of the batch.
     pub fn covering(mut self, part: &Spec) -> Self {
-        let groups_along = |batch: i64| (batch as u64).div_ceil(self.parameters.width.into()) as u32;
-        let batch = part.batch as i64;
-        self.launch.blocks = self.launch.blocks / groups_along(self.parameters.batch) * groups_along(batch);
-        self.parameters.batch = batch;
+        let LevelParameters { width, partitions, run_partitions, .. } = self.parameters;
+        self.launch.blocks = part.batch.div_ceil(width as usize) as u32 * partitions.div_ceil(run_partitions);
+        self.parameters.batch = part.batch as i64;
         self
     }
 

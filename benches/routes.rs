@@ -17,7 +17,7 @@ const GPU_UNKNOWNS: usize = 1 << 24;
 const HOST_UNKNOWNS: usize = 1 << 21;
 
 fn cases(situation: Situation, unknowns: usize) -> impl Iterator<Item = Case> {
-    let of_type = move |element| SIZES.map(|n| Case { situation, element, n, batch: unknowns / n });
+    let of_type = move |element| SIZES.map(|n| Case::new(situation, element, n, unknowns / n));
     [ElementType::F32, ElementType::F64].into_iter().flat_map(of_type)
 }
 
@@ -37,7 +37,7 @@ fn run_group(
     case: Case,
     entrants: &[Route],
 ) {
-    let Case { situation, element, n, batch } = case;
+    let Case { situation, element, n, batch, .. } = case;
     let mut group = criterion.benchmark_group(format!("{device}/{situation}/{element}/{n}x{batch}"));
     group.sampling_mode(SamplingMode::Flat).throughput(Throughput::Bytes(case.bytes() as u64));
     for route in [None].into_iter().chain(entrants.iter().copied().map(Some)) {

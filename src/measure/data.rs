@@ -14,6 +14,9 @@ pub enum Data {
     /// (-1, 2, -1) with a smooth right-hand side. Periodic systems have 2.0625, since 2 is singular there.
     #[cfg(feature = "unstable-measure")]
     Poisson,
+    /// (-10, 21, -10), an implicit step of the heat equation, with a random right-hand side.
+    #[cfg(feature = "unstable-measure")]
+    Heat,
     /// (U, U, U) with a random right-hand side.
     #[cfg(feature = "unstable-measure")]
     Random,
@@ -110,6 +113,10 @@ fn coefficients(spec: &Spec, operand: Operand, data: Data) -> (f64, f64, f64, f6
             Operand::Diag => (2.0625 * scale, 0.0, 0.0, 0.0),
             _ => (-scale, 0.0, 0.0, 0.0),
         },
+        #[cfg(feature = "unstable-measure")]
+        (Data::Heat, Operand::Diag) => (21.0, 0.0, 0.0, 0.0),
+        #[cfg(feature = "unstable-measure")]
+        (Data::Heat, Operand::Lower | Operand::Upper) => (-10.0, 0.0, 0.0, 0.0),
         _ => (0.0, scale, 0.0, 0.0),
     }
 }

@@ -15,7 +15,7 @@ fn swept(options: &str) -> String {
     let [results, first, again] =
         ["b.csv", "first.svg", "again.svg"].map(|name| fs::read_to_string(folder.path(name)).unwrap());
     assert!(first == again && first.contains("<polyline"));
-    assert_eq!(results.lines().next(), Some(HEADER));
+    assert_eq!(results.lines().next(), Some(&*format!("{HEADER},shape,axis,matrix")));
     results
 }
 
@@ -24,6 +24,53 @@ fn the_cpu_is_swept_with_checked_answers() {
     let results = swept("--device cpu --n 33,64 --unknowns 2048");
     assert_eq!(results.matches(",right,CPU").count(), 8, "{results}");
     assert_says(&results, &["\nf32,33,63,strided,native,verified,", "\nf64,64,32,interleaved,"]);
+}
+
+#[test]
+fn a_grid_is_timed_along_each_axis_or_the_one_named() {
+    let folder = Folder::new();
+    let results = |options: &str| {
+        let printed = folder.exits(0, &format!("bench --device cpu --type f32 {options} --csv b.csv")).stdout;
+        assert_eq!(folder.exits(0, "bench --from b.csv").stdout, printed);
+        let results = fs::read_to_string(folder.path("b.csv")).unwrap();
+        assert_eq!(results.matches(",right,").count() + 1, results.lines().count(), "{results}");
+        results
+    };
+    let each = results("--shape 9x11x3");
+    assert_says(
+        &each,
+        &[
+            "\nf32,9,33,interleaved,",
+            ",9x11x3,0,own\nf32,11,27,interleaved,",
+            ",9x11x3,1,own\nf32,3,99,strided,",
+        ],
+    );
+    let named = results("--shape 40x7x33,5x6 --axis -2 --shared --data heat");
+    assert_says(&named, &[",heat,grid,", ",40x7x33,1,shared\nf32,5,6,interleaved,", ",5x6,0,shared\n"]);
+
+    let shapes = |options| {
+        results(options).lines().map(|line| line.rsplit(',').nth(2).unwrap().to_owned()).collect::<Vec<_>>()
+    };
+    let seeded = shapes("--grids 5 --seed 3 --unknowns 5000");
+    assert!(seeded.len() == 6 && seeded == shapes("--grids 5 --seed 3 --unknowns 5000"));
+    assert_ne!(seeded, shapes("--grids 5 --seed 4 --unknowns 5000"));
+    assert_eq!(results("--unknowns 64").matches(",grid,").count(), 24);
+}
+
+#[test]
+fn a_grid_that_makes_no_sense_is_refused() {
+    let folder = Folder::new();
+    folder.refuses("bench --shape 301x0x301", &["301x0x301", "at least 1"]);
+    folder.refuses("bench --shape 1x1x1x1x1x1x1x1x1", &["9 axes"]);
+    folder.refuses("bench --shape 99999999999x99999999999", &["99999999999"]);
+    folder.refuses("bench --shape 4x5 --axis 2", &["4x5 has no axis 2"]);
+    folder.refuses("bench --axis 1", &["--shape"]);
+    folder.refuses("bench --shape 4x5 --n 4", &["--n"]);
+    folder.refuses("bench --grids 257", &["256"]);
+    folder.refuses("bench --shared --data repair", &["--shared"]);
+    let row = "f32,8,4,strided,native,verified,125,100,0,,,0,1,dominant,grid,right,A GPU,,8x4,1,own";
+    fs::write(folder.path("b.csv"), format!("{HEADER},shape,axis,matrix\n{row}\n")).unwrap();
+    folder.refuses("bench --from b.csv", &["line 2", "shape and axis"]);
 }
 
 #[test]

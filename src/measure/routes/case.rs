@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::Grid;
 use crate::parse::parse_name;
 use crate::{ElementType, Error, Layout, Operand, Problem, Result};
 
@@ -46,9 +47,23 @@ pub struct Case {
     pub n: usize,
     /// Systems.
     pub batch: usize,
+    /// The array that they lie in, if it came from [`Grid::case`].
+    pub grid: Option<Grid>,
+    /// All the systems have one matrix.
+    pub shares_matrix: bool,
 }
 
 impl Case {
+    /// A batch with a matrix for each system.
+    pub fn new(situation: Situation, element: ElementType, n: usize, batch: usize) -> Self {
+        Self { situation, element, n, batch, grid: None, shares_matrix: false }
+    }
+
+    /// Whether bare cuSPARSE can take it, with at most a transpose.
+    pub fn suits_cusparse(self) -> bool {
+        !self.shares_matrix && self.grid.is_none_or(Grid::is_plain)
+    }
+
     /// Rows in all.
     pub fn unknowns(self) -> usize {
         self.n.saturating_mul(self.batch)
@@ -56,7 +71,9 @@ impl Case {
 
     /// The size of the inputs and the answer.
     pub fn bytes(self) -> usize {
-        self.unknowns().saturating_mul(4 * self.stored().size() + self.element.size())
+        let matrix_rows = if self.shares_matrix { self.n } else { self.unknowns() };
+        let sides = self.unknowns().saturating_mul(self.stored().size() + self.element.size());
+        matrix_rows.saturating_mul(3 * self.stored().size()).saturating_add(sides)
     }
 
     /// The size of one array in the type of the arithmetic.
@@ -85,12 +102,22 @@ impl Case {
         if ![ElementType::F32, ElementType::F64].contains(&self.element) {
             return Err(Error::invalid(format!("routes are timed in f32 and f64, not {}", self.element)));
         }
-        Ok(Problem::of_type(self.element, self.layout()).with_type(Operand::INPUTS, self.stored()))
+        let (layout, axis) = self.grid.map_or((self.layout(), 1), |grid| (grid.layout(), grid.axis()));
+        let problem =
+            Problem::of_type(self.element, layout).along(axis).with_type(Operand::INPUTS, self.stored());
+        Ok(match self.shares_matrix {
+            true => problem.with_layout(Operand::MATRIX, Layout::c_order(&[self.n])?),
+            false => problem,
+        })
     }
 }
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}, n = {}, batch = {}", self.situation, self.element, self.n, self.batch)
+        match self.grid {
+            Some(grid) => write!(f, "{} {}, along axis {}", grid.shape(), self.element, grid.axis())?,
+            None => write!(f, "{} {}, n = {}, batch = {}", self.situation, self.element, self.n, self.batch)?,
+        }
+        f.write_str(if self.shares_matrix { ", one matrix" } else { "" })
     }
 }

@@ -3,6 +3,7 @@
 mod bare;
 mod case;
 mod gpu;
+mod grid;
 mod host;
 mod interface;
 mod planned;
@@ -13,6 +14,7 @@ mod trial;
 
 pub use case::{Case, Situation};
 pub use gpu::GpuRoutes;
+pub use grid::{Grid, Shape};
 pub use interface::{Measured, Routes};
 pub use planned::PlannedRoutes;
 pub use route::Route;

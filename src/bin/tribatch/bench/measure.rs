@@ -112,7 +112,7 @@ impl Sweep<'_> {
             (Route::Interleaved(Algorithm::Lu), is_short),
             (Route::Interleaved(Algorithm::Qr), is_short && accuracy != Accuracy::Pivoted),
         ];
-        let is_wanted = self.has_cusparse && matrices != Matrices::Poisson;
+        let is_wanted = self.has_cusparse && case.suits_cusparse() && matrices != Matrices::Poisson;
         candidates.into_iter().filter(|&(_, applies)| applies && is_wanted).map(|(route, _)| route).collect()
     }
 }

@@ -27,7 +27,7 @@ use row::Row;
 pub struct Arguments {
     #[command(flatten)]
     shapes: shapes::Options,
-    #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1, conflicts_with_all = ["data", "plot"])]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1, conflicts_with_all = ["data", "plot", "shape", "grids", "shared"])]
     #[arg(help = one_of("Time awkward data against dominant data instead, in all cases or some of", Scenario::AWKWARD))]
     cases: Option<Vec<Scenario>>,
     #[command(flatten)]
@@ -36,11 +36,11 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
     /// Draw the share of the floor against n
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", conflicts_with_all = ["shape", "grids"])]
     plot: Option<PathBuf>,
     /// Report on earlier results instead of measuring; needs no GPU
     #[arg(long, value_name = "RESULTS.csv")]
-    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "cases", "device", "csv"])]
+    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "shape", "grids", "shared", "cases", "device", "csv"])]
     from: Option<PathBuf>,
 }
 
@@ -84,7 +84,7 @@ impl Arguments {
         let has_cusparse =
             on_gpu && Library::Cusparse.find().inspect_err(|error| log::warn!("{error}")).is_ok();
         Sweep { routes: &mut *routes, device: &device, on_gpu, has_cusparse }
-            .run(&self.shapes.benchmarks(on_gpu), &mut journal)?;
+            .run(&self.shapes.benchmarks(on_gpu)?, &mut journal)?;
         journal.finish()
     }
 

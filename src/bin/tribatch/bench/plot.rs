@@ -4,17 +4,18 @@ use anyhow::{Result, ensure};
 use itertools::Itertools;
 use plotters::style::RGBColor;
 
-use super::row::Row;
+use super::row::{Matrix, Row};
 use super::shapes::{Group, Matrices};
 use crate::output::{Output, Staged};
-use crate::sweep::plot::{AMBER, Curve, JADE, Page, ROSE, RUST, SEA, draw_shares};
+use crate::sweep::plot::{AMBER, Curve, JADE, Page, ROSE, RUST, SEA, SKY, draw_shares};
 
 /// A name, a colour, the data that it is for, and a row's share of the floor.
 type Line = (&'static str, RGBColor, Matrices, fn(&Row) -> Option<f64>);
 
 /// Earlier ones are drawn on top.
-const LINES: [Line; 5] = [
+const LINES: [Line; 6] = [
     ("native", JADE, Matrices::Dominant, Row::share_of_floor),
+    ("native, heat step", SKY, Matrices::Heat, Row::share_of_floor),
     ("native, Poisson", AMBER, Matrices::Poisson, Row::share_of_floor),
     ("native, 1% repaired", ROSE, Matrices::Repair, Row::share_of_floor),
     ("native, fully random", RUST, Matrices::Random, Row::share_of_floor),
@@ -24,6 +25,11 @@ const LINES: [Line; 5] = [
 pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
     let mut rows: Vec<_> = rows.iter().filter(|row| row.group == Group::Sweep).collect();
     ensure!(!rows.is_empty(), "there is no sweep over n to plot");
+    let is_shared = rows[0].matrix == Matrix::Shared;
+    ensure!(
+        rows.iter().all(|row| row.matrix == rows[0].matrix),
+        "shared matrices have another floor, so they need a plot of their own"
+    );
     let types = rows.iter().map(|row| row.element).unique().collect_vec();
     let layouts = rows.iter().map(|row| row.layout).unique().collect_vec();
     rows.sort_by_key(|row| row.n);
@@ -34,8 +40,9 @@ pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
     let page = Page {
         title: "Verified solves against the memory floor",
         subtitle: &format!(
-            "{device}, about 2^{:.0} unknowns a shape. The floor is the time to read four arrays and write one. Higher is faster.",
-            (rows[0].case().unknowns() as f64).log2()
+            "{device}, about 2^{:.0} unknowns a shape. The floor is the time to read {} and write one. Higher is faster.",
+            (rows[0].case().unknowns() as f64).log2(),
+            if is_shared { "one array" } else { "four arrays" }
         ),
         legend: &drawn.map(|&(name, colour, ..)| (name, colour)).collect_vec(),
         grid: (types.len(), layouts.len()),

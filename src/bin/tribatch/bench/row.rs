@@ -1,13 +1,13 @@
 //! One line of the results.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use tribatch::measure::routes::{Case, Situation};
+use tribatch::measure::routes::{Case, Grid, Shape, Situation};
 use tribatch::{Accuracy, ElementType};
 
 use super::shapes::{Benchmark, Group, Matrices};
 use crate::console::{aligned, figure};
-use crate::sweep::results::{CsvRow, Outcome, Text, Untimed, check_figures};
+use crate::sweep::results::{CsvRow, OptionalText, Outcome, Text, Untimed, check_figures};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
@@ -33,6 +33,21 @@ pub struct Row {
     pub outcome: Outcome,
     pub device: String,
     pub note: String,
+    #[serde(default, with = "OptionalText")]
+    pub shape: Option<Shape>,
+    #[serde(default)]
+    pub axis: Option<isize>,
+    #[serde(default)]
+    pub matrix: Matrix,
+}
+
+/// Whose the matrix is. Unlike `true` and `false`, these words come back from a spreadsheet as they went in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Matrix {
+    #[default]
+    Own,
+    Shared,
 }
 
 impl Row {
@@ -60,11 +75,19 @@ impl Row {
             outcome,
             device: device.to_owned(),
             note,
+            shape: case.grid.map(Grid::shape),
+            axis: case.grid.map(|grid| grid.axis() as isize),
+            matrix: if case.shares_matrix { Matrix::Shared } else { Matrix::Own },
         }
     }
 
     pub fn case(&self) -> Case {
-        Case { situation: self.layout, element: self.element, n: self.n, batch: self.batch }
+        let grid = self.shape.zip(self.axis).and_then(|(shape, axis)| Grid::new(shape, axis).ok());
+        Case {
+            grid,
+            shares_matrix: self.matrix == Matrix::Shared,
+            ..Case::new(self.layout, self.element, self.n, self.batch)
+        }
     }
 
     /// The time, if the answer was right.
@@ -83,6 +106,10 @@ impl Row {
 
 impl CsvRow for Row {
     fn check(&self) -> Result<()> {
+        let case = Case { shares_matrix: false, ..self.case() };
+        let is_consistent =
+            case.grid.map_or((self.shape, self.axis) == (None, None), |grid| grid.case(self.element) == case);
+        ensure!(is_consistent, "its shape and axis do not give its n, batch and layout");
         check_figures([self.n, self.batch], self.outcome, &[self.time_us, self.floor_us], &[self.cusparse_us])
     }
 }
@@ -92,8 +119,12 @@ pub fn table(rows: &[Row]) -> String {
         "type", "layout", "data", "accuracy", "n", "batch", "us", "floor", "of floor", "cuSPARSE", "speed-up",
     ];
     let line = |row: &Row| {
-        let names =
-            [row.element.to_string(), row.layout.to_string(), row.data.to_string(), row.accuracy.to_string()];
+        let layout = row
+            .case()
+            .grid
+            .map_or(row.layout.to_string(), |grid| format!("{} axis {}", grid.shape(), grid.axis()));
+        let data = format!("{}{}", row.data, if row.matrix == Matrix::Shared { ", shared" } else { "" });
+        let names = [row.element.to_string(), layout, data, row.accuracy.to_string()];
         let figures = [
             figure(row.valid_us(), 1),
             figure(row.floor_us, 1),

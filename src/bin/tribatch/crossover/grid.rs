@@ -57,7 +57,7 @@ impl Options {
             let most = if situation == Situation::Host { MOST_HOST_UNKNOWNS } else { grid.most_unknowns };
             for element in chosen(&self.types, types) {
                 let shapes = sizes.iter().flat_map(|&n| batches.iter().map(move |&batch| (n, batch)));
-                let all = shapes.map(|(n, batch)| Case { situation, element, n, batch });
+                let all = shapes.map(|(n, batch)| Case::new(situation, element, n, batch));
                 cases.extend(all.filter(|case| is_spelled_out || case.unknowns() <= most));
             }
         }

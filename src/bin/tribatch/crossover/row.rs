@@ -70,7 +70,7 @@ impl Row {
     }
 
     pub fn case(&self) -> Case {
-        Case { situation: self.situation, element: self.element, n: self.n, batch: self.batch }
+        Case::new(self.situation, self.element, self.n, self.batch)
     }
 }
 
@@ -99,7 +99,7 @@ mod tests {
 
     #[test]
     fn rows_can_be_read_back_while_the_sweep_still_runs() {
-        let case = Case { situation: Situation::Host, element: ElementType::F64, n: 100, batch: 7 };
+        let case = Case::new(Situation::Host, ElementType::F64, 100, 7);
         let timing = Timing { median_us: 12.345, low_us: 12.0, high_us: 13.0, runs: 5 };
         let mut rows =
             vec![Row::new("A, B", case, Cache::Warm, Route::Cpu, Err((Outcome::Skipped, "a \"b\"".into())))];

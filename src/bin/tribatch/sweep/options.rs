@@ -12,7 +12,7 @@ pub const TYPES: [ElementType; 2] = [ElementType::F32, ElementType::F64];
 /// The longest list of sizes. Each is timed in several types and layouts, and against every size of another list.
 const MOST_SIZES: usize = 256;
 
-pub fn check_length(option: &str, sizes: &[usize]) -> Result<()> {
+pub fn check_length<T>(option: &str, sizes: &[T]) -> Result<()> {
     ensure!(sizes.len() <= MOST_SIZES, "{option} takes at most {MOST_SIZES} sizes, not {}", sizes.len());
     Ok(())
 }

@@ -138,11 +138,18 @@ pub fn rounded(value: f64) -> f64 {
 /// For `#[serde(with)]`: a value as it prints and parses.
 pub type Text = serde_with::As<serde_with::DisplayFromStr>;
 
-/// Every field of every row is read, if writing the rows gives the file again.
+/// The same, for a value that may be missing.
+pub type OptionalText = serde_with::As<Option<serde_with::DisplayFromStr>>;
+
+/// Every field of every row is read, if writing the rows gives each line again, with any newer columns after it.
 #[cfg(test)]
 pub fn assert_opens_whole<R: CsvRow>(fixture: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data").join(fixture);
     let mut writer = csv::Writer::from_writer(Vec::new());
     read::<R>(&path).unwrap().iter().for_each(|row| writer.serialize(row).unwrap());
-    assert_eq!(String::from_utf8(writer.into_inner().unwrap()).unwrap(), fs::read_to_string(path).unwrap());
+    let (written, stored) =
+        (String::from_utf8(writer.into_inner().unwrap()).unwrap(), fs::read_to_string(path).unwrap());
+    for (written, stored) in written.lines().zip_eq(stored.lines()) {
+        assert!(format!("{written},").starts_with(&format!("{stored},")), "{written} is not {stored}");
+    }
 }

@@ -44,6 +44,6 @@ fn shapes(scenario: Scenario) -> Vec<Shape> {
 pub fn trials(scenario: Scenario, unknowns: usize) -> impl Iterator<Item = Trial> {
     shapes(scenario).into_iter().map(move |(element, situation, n, periodic)| {
         let batch = if n == LONG { 1 } else { (unknowns / n).max(1) };
-        Trial { case: Case { situation, element, n: n.min(unknowns), batch }, periodic }
+        Trial { case: Case::new(situation, element, n.min(unknowns), batch), periodic }
     })
 }

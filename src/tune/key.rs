@@ -135,6 +135,9 @@ mod tests {
         assert_eq!(key(strided(100_000, 3)), key(strided(104_000, 3)));
         assert_eq!(key(strided(300, 1000)), key(strided(300, 1000).in_place()));
         assert_eq!(key(strided(300, 1000)), key(Problem::new(Layout::c_order(&[10, 100, 300]).unwrap())));
+        // Only the native kernels take a capacity.
+        let native = strided(300, 1000).with_strategy(Strategy::NATIVE);
+        assert_eq!(key(strided(300, 1000).with_capacity_along(0)), key(native));
     }
 
     #[test]

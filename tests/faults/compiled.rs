@@ -12,17 +12,17 @@ use tribatch::{
 
 use crate::fixture::{BATCH, Matrix, N, answer, assert_close, problem, rhs, streams};
 
-fn address<E: Element>(gpu: &Gpu, array: &DeviceArray<E>) -> u64 {
+pub fn address<E: Element>(gpu: &Gpu, array: &DeviceArray<E>) -> u64 {
     array.device_ptr(gpu.stream()).0
 }
 
 /// Memory that no solve could mistake for cleared counters or for empty tile states.
-fn garbage(gpu: &Gpu, compiled: &CompiledPlan) -> DeviceArray<u8> {
+pub fn garbage(gpu: &Gpu, compiled: &CompiledPlan) -> DeviceArray<u8> {
     gpu.upload(&vec![0x5a; compiled.workspace_bytes()]).unwrap()
 }
 
 /// Solves in place, with the addresses of the off-diagonals, the diagonal and `x`.
-fn enqueue(
+pub fn enqueue(
     gpu: &Gpu,
     compiled: &CompiledPlan,
     layout: Layout,

@@ -5,6 +5,7 @@
 #![cfg(all(feature = "cuda", target_os = "linux"))]
 
 mod cache;
+mod capacity;
 mod cards;
 mod child;
 mod compiled;

@@ -61,15 +61,11 @@ impl<V: Lanes> RowCheck<V> for QuickCheck<V> {
     #[inline(always)]
     fn of_answer<const M: usize, const X: usize>(
         row: Row<V, M, X>,
-        [before, x, after]: [Number<V, X>; 3],
+        unknowns: [Number<V, X>; 3],
     ) -> QuickNorms<V> {
-        let residual = row
-            .rhs
-            .minus_product(after, row.upper)
-            .minus_product(x, row.diag)
-            .minus_product(before, row.lower);
-        let (residuals, x) =
-            (residual.sum_of_parts() * row.diag.largest_part().reciprocal_at_least(), x.largest_part());
+        // A fused residual would be cheaper, but would not overflow or underflow where the standard one does.
+        let residuals = row.residual(unknowns) * row.diag.largest_part().reciprocal_at_least();
+        let x = unknowns[1].largest_part();
         QuickNorms { residuals, x, largest_residual: residuals, largest_x: x }
     }
 

@@ -1,6 +1,6 @@
 //! The real numbers of several systems side by side, or of one system alone.
 //!
-//! Every operation is a single IEEE operation on each lane, and none that makes an answer is fused. So a system gets the same bits
+//! Every operation is a single IEEE operation on each lane, and none is fused. So a system gets the same bits
 //! in any lane of any instruction set, and alone.
 
 use std::ops::{Add, Div, Mul, Sub};
@@ -51,9 +51,6 @@ pub trait Lanes:
     const COUNT: usize;
     /// The vectors that hold them.
     const VECTORS: usize;
-
-    /// `self - a * b`. It may be fused, so it is only for the quick check, which changes no answer and no status.
-    fn minus_product(self, a: Self, b: Self) -> Self;
 
     /// `value` in every lane. `self` only proves that the processor has the instructions.
     fn splat(self, value: Self::Real) -> Self;
@@ -123,11 +120,6 @@ macro_rules! single_lanes {
             type Real = Self;
             const COUNT: usize = 1;
             const VECTORS: usize = 1;
-
-            #[inline(always)]
-            fn minus_product(self, a: Self, b: Self) -> Self {
-                self - a * b
-            }
 
             #[inline(always)]
             fn splat(self, value: Self) -> Self {

@@ -108,17 +108,6 @@ impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
         }
     }
 
-    /// As that of `Lanes`.
-    #[inline(always)]
-    pub fn minus_product<const BY: usize>(self, a: Self, by: Number<V, BY>) -> Self {
-        match BY {
-            1 => {
-                Self::new(self.re().minus_product(a.re(), by.re()), self.im().minus_product(a.im(), by.re()))
-            }
-            _ => self - a * by,
-        }
-    }
-
     /// Trades values with `other` in the lanes where `sizes[0] > sizes[1]`.
     #[inline(always)]
     pub fn swap_if_greater(&mut self, other: &mut Self, sizes: [V; 2]) {

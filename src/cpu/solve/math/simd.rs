@@ -33,7 +33,7 @@ macro_rules! vector_by_vector {
 macro_rules! reals {
     ($real:ident, $count:literal, $vector:ident, [$($operator:ident $name:ident $instruction:ident),*],
      $abs:ident, $max:ident, $min:ident, $greater:ident, $select:ident, $deinterleave:ident, $interleave:ident,
-     $bits:ident, $splat_bits:ident, $subtract_bits:ident, $minus_product:ident) => {
+     $bits:ident, $splat_bits:ident, $subtract_bits:ident) => {
         impl Real for $real {
             type Line<S: Simd> = Line<$real, S, $count>;
 
@@ -80,15 +80,6 @@ macro_rules! reals {
                 let twice_one = self.simd.$splat_bits(2 * $real::to_bits(1.0));
                 for bits in cast_slice_mut::<_, S::$bits>(&mut self.values) {
                     *bits = self.simd.$subtract_bits(twice_one, *bits);
-                }
-                self
-            }
-
-            #[inline(always)]
-            fn minus_product(mut self, a: Self, b: Self) -> Self {
-                let (a, b): (&[S::$vector], &[S::$vector]) = (cast_slice(&a.values), cast_slice(&b.values));
-                for (index, vector) in cast_slice_mut(&mut self.values).iter_mut().enumerate() {
-                    *vector = self.simd.$minus_product(a[index], b[index], *vector);
                 }
                 self
             }
@@ -161,7 +152,7 @@ macro_rules! reals {
 
 reals!(f32, 16, f32s, [Add add add_f32s, Sub sub sub_f32s, Mul mul mul_f32s, Div div div_f32s],
     abs_f32s, max_f32s, min_f32s, greater_than_f32s, select_f32s, deinterleave_shfl_f32s, interleave_shfl_f32s,
-    u32s, splat_u32s, sub_u32s, negate_mul_add_e_f32s);
+    u32s, splat_u32s, sub_u32s);
 reals!(f64, 8, f64s, [Add add add_f64s, Sub sub sub_f64s, Mul mul mul_f64s, Div div div_f64s],
     abs_f64s, max_f64s, min_f64s, greater_than_f64s, select_f64s, deinterleave_shfl_f64s, interleave_shfl_f64s,
-    u64s, splat_u64s, sub_u64s, negate_mul_add_e_f64s);
+    u64s, splat_u64s, sub_u64s);

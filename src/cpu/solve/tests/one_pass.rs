@@ -1,12 +1,13 @@
 //! Long systems and shared matrices, whose first attempt must give the bits of a whole solve.
 
+use half::f16;
 use num_complex::Complex;
 
 use super::long::{mixed, outcome};
 use super::{C64, pool, random};
 use crate::cpu::convert::convert;
 use crate::cpu::solve::schedule::WorkerKind;
-use crate::{Accuracy, Cpu, Device, Layout, Operand, Problem, Scalar, Status, Tridiagonal};
+use crate::{Accuracy, Cpu, Device, ElementType, Layout, Operand, Problem, Scalar, Status, Tridiagonal};
 
 fn assert_matches_whole_systems<T: Scalar>(problem: &Problem<T>, arrays: &[Vec<T>; 4]) {
     for problem in
@@ -132,4 +133,48 @@ fn a_dominant_system_needs_no_second_pool() {
         plan.solve_in_place(Tridiagonal::new(&lower, &diag, &upper), &mut x).unwrap();
         assert!(plan.status().unwrap().as_slice().iter().all(|&status| status == Status::Solved));
     }
+}
+
+#[test]
+fn a_residual_that_overflows_is_judged_alike_in_any_company() {
+    let (n, batch) = (41, 16);
+    let first_answer = |systems: usize, last_diag: f32| {
+        let (off, mut diag, mut rhs) =
+            (vec![-1e10f32; n * systems], vec![2.01e10f32; n * systems], vec![0.0f32; n * systems]);
+        // The answer is in range, but its product with the diagonal is not.
+        rhs[n / 2] = 4e37;
+        diag[n * (systems - 1)..].fill(last_diag);
+        crate::solve(Tridiagonal::new(&off, &diag, &off), &rhs, Layout::strided(n, systems)).unwrap()[..n]
+            .to_vec()
+    };
+    let alone = first_answer(1, 2.01e10);
+    assert_eq!(first_answer(batch, 2.01e10), alone);
+    assert_eq!(first_answer(batch, 2e10), alone);
+}
+
+#[test]
+fn an_unchecked_answer_keeps_the_entries_that_fit_its_type() {
+    let (n, batch) = (100, 64);
+    let problem = Problem::<f32>::new(Layout::strided(n, batch))
+        .with_layout(Operand::MATRIX, Layout::scalar())
+        .with_type(Operand::Solution, ElementType::F16)
+        .with_accuracy(Accuracy::Unchecked);
+    let (mut rhs, mut x) = (vec![2.0f32; n * batch], vec![f16::ZERO; n * batch]);
+    rhs[0] = 1e6;
+    let matrix = Tridiagonal::new(&[-1.0f32], &[4.0f32], &[-1.0f32]);
+    Cpu.plan(&problem).unwrap().solve(matrix, &rhs, &mut x).unwrap();
+    assert_eq!((x[0], x[n / 2]), (f16::INFINITY, f16::ONE));
+}
+
+#[test]
+fn a_bad_solve_does_not_keep_the_next_from_one_pass() {
+    let n = 140_001;
+    let ([lower, diag, upper, rhs], mut x) = (random::<f32>(n, 4.0), vec![0.0f32; n]);
+    let mut plan = Cpu.plan(&Problem::<f32>::new(Layout::strided(n, 1))).unwrap();
+    let matrix = Tridiagonal::new(&lower, &diag, &upper);
+    plan.solve(matrix, &vec![f32::INFINITY; n], &mut x).unwrap();
+    // A pool that has more threads than workers panics if it is run.
+    plan.solver.pool.as_mut().unwrap().panels.threads = usize::MAX;
+    plan.solve(matrix, &rhs, &mut x).unwrap();
+    assert_eq!(plan.status().unwrap().as_slice(), [Status::Solved]);
 }

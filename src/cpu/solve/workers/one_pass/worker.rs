@@ -18,7 +18,7 @@ use crate::cpu::solve::schedule::{OnePass, Panel, Worker};
 use crate::cpu::solve::workers::long::interval::Interval;
 use crate::error::try_vec;
 use crate::problem::Spec;
-use crate::{Operand, Result};
+use crate::{Accuracy, Operand, Result};
 
 /// After a panel of which nothing was decided, so many are left untried.
 const PANELS_SKIPPED: usize = 15;
@@ -124,7 +124,7 @@ impl<V: Lanes, const M: usize, const X: usize> OnePassWorker<V, M, X> {
 
 impl<V: Lanes, const M: usize, const X: usize> Worker for OnePassWorker<V, M, X> {
     fn begin(&mut self) {
-        self.source = None;
+        (self.source, self.panels_to_skip) = (None, 0);
         self.spans.iter_mut().for_each(Span::begin);
     }
 
@@ -145,7 +145,8 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for OnePassWorker<V, M, X>
                 continue;
             };
             panel.record(first, lanes, statuses, tally);
-            for lane in (0..lanes).filter(|&lane| statuses.unsolved > 0 && statuses.codes[lane] != 0) {
+            let blanks = statuses.unsolved > 0 && panel.spec().accuracy != Accuracy::Unchecked;
+            for lane in (0..lanes).filter(|&lane| blanks && statuses.codes[lane] != 0) {
                 blank::<V, X>(&System::new(panel, first + lane), panel.spec().n);
             }
         }

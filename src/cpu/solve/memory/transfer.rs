@@ -56,12 +56,21 @@ impl<R: Real> Transfer<R> {
         }
         let done = self.by_vectors(
             any,
-            // SAFETY: `by_vectors` gives runs of neighbours that are in the transfer.
+            // SAFETY: `by_vectors` gives only systems and rows that are in the transfer.
             #[inline(always)]
             |array, line| unsafe {
                 match STORES {
                     true => array.cast::<V>().write_unaligned(*line),
                     false => *line = array.cast::<V>().read_unaligned(),
+                }
+            },
+            // SAFETY: as above.
+            #[inline(always)]
+            move |array, line| unsafe {
+                for lane in 0..V::COUNT {
+                    let (element, real) =
+                        (array.offset(lane as isize * self.system_stride), line.cast::<R>().add(lane));
+                    if STORES { *element = *real } else { *real = *element }
                 }
             },
             // SAFETY: as above.
@@ -79,13 +88,14 @@ impl<R: Real> Transfer<R> {
         }
     }
 
-    /// Visits the whole tiles, if they can move as vectors, and says how many systems that was. `copy` gets
-    /// a row of neighbouring systems, and `transpose` one vector of a quad of neighbouring rows.
+    /// Visits the whole tiles, if they need no conversion, and says how many systems that was. `copy` gets a row of
+    /// neighbouring systems, `gather` a row of any others, and `transpose` one vector of a quad of neighbouring rows.
     #[inline(always)]
     fn by_vectors<V: Lanes>(
         self,
         any: V,
         copy: impl Fn(*mut R, *mut V),
+        gather: impl Fn(*mut R, *mut V),
         transpose: impl Fn(*mut R, [*mut V; QUAD], usize),
     ) -> usize {
         let tiles = self.systems / V::COUNT;
@@ -95,8 +105,16 @@ impl<R: Real> Transfer<R> {
             vectorized!(any, move || self.each_line(tiles, copy));
         } else if self.row_stride == 1 && self.rows >= QUAD {
             vectorized!(any, move || self.each_quad(tiles, transpose));
+        } else if self.system_stride.unsigned_abs() < self.row_stride.unsigned_abs() {
+            vectorized!(any, move || self.each_line(tiles, gather));
         } else {
-            return 0;
+            vectorized!(any, move || {
+                for tile in 0..tiles {
+                    for row in 0..self.rows {
+                        gather(self.in_array(row, tile * V::COUNT), self.in_tile(row, tile));
+                    }
+                }
+            });
         }
         tiles * V::COUNT
     }

@@ -4,7 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use crate::Operand;
 use crate::cpu::prefetch::CACHE_LINE;
-use crate::problem::Spec;
+use crate::problem::{BatchAxis, Spec};
 
 /// Where neighbouring systems are neighbours in memory, a panel's rows are this many cache lines long, since
 /// memory is slow to give short runs. The shortest are worth leaving the cache for.
@@ -50,6 +50,8 @@ pub struct Panels {
     pub fit_cache: bool,
     width: usize,
     per_run: usize,
+    /// Runs that share their cache lines, as along a short last axis. Their panels take turns, so a line is fetched once.
+    channels: usize,
     /// The systems that the first panel of each run lacks.
     skew: usize,
 }
@@ -92,7 +94,10 @@ impl Panels {
         let count = per_run * (spec.batch / extent);
         let threads = (count / least_share).clamp(1, self.threads);
         let share = least_share.max(count / (threads * SHARES_PER_THREAD));
-        Self { count, share, threads, per_run, ..self }
+        // One thread takes all the channels of a line, unless that would leave others idle.
+        let channels = channels(spec);
+        let share = if count >= threads * channels { share.next_multiple_of(channels) } else { share };
+        Self { count, share, threads, per_run, channels, ..self }
     }
 
     /// Shifts interleaved panels so that their rows start on cache lines of the right-hand side, at `address`.
@@ -112,8 +117,9 @@ impl Panels {
 
     /// The systems of a panel, numbered with the first batch axis as the fastest.
     pub fn systems(&self, spec: &Spec, index: usize) -> Range<usize> {
+        let (channel, index) = (index % self.channels, index / self.channels);
         let (extent, end) = (spec.batch_axes[0].extent, (index % self.per_run + 1) * self.width - self.skew);
-        let run = index / self.per_run * extent;
+        let run = index / self.per_run * extent + channel * (spec.batch / self.channels);
         run + end.saturating_sub(self.width)..run + end.min(extent)
     }
 }
@@ -156,6 +162,16 @@ pub(super) fn is_interleaved(spec: &Spec) -> bool {
     spec.batch_axes[0].strides.iter().any(|(operand, &system)| {
         system != 0 && system.unsigned_abs() < spec.arrays[operand].row_stride.unsigned_abs()
     })
+}
+
+/// The systems of the last batch axes that lie within one row, if the first axis does not.
+fn channels(spec: &Spec) -> usize {
+    let row_stride = spec.arrays[Operand::Solution].row_stride.unsigned_abs();
+    let is_channel = |axis: &&BatchAxis| axis.strides[Operand::Solution].unsigned_abs() < row_stride;
+    match is_channel(&&spec.batch_axes[0]) {
+        true => 1,
+        false => spec.batch_axes.iter().rev().take_while(is_channel).map(|axis| axis.extent).product(),
+    }
 }
 
 fn tile_bytes(spec: &Spec, lanes: usize) -> usize {

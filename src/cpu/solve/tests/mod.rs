@@ -120,6 +120,22 @@ fn short_interleaved_systems_in_wide_panels_get_the_bits_of_strided_ones() {
 }
 
 #[test]
+fn the_channels_of_a_short_last_axis_get_the_bits_of_strided_systems() {
+    for (outer, n, channels, shift) in [(331, 150, 3, 0.0), (40, 2, 7, 0.0), (9, 40_001, 2, 4.0)] {
+        let (batch, len) = (outer * channels, outer * n * channels);
+        let arrays = random::<f32>(len, shift);
+        let place = |at: usize| (at / (n * channels) * channels + at % channels) * n + at / channels % n;
+        let mingle = |array: &Vec<f32>| (0..len).map(|at| array[place(at)]).collect::<Vec<_>>();
+        let (x, statuses) = run(&Problem::new(Layout::strided(n, batch)), &arrays);
+        let problem = Problem::new(Layout::c_order(&[outer, n, channels]).unwrap()).along(1);
+        for threads in [1, 5] {
+            let own = pool(threads).install(|| run(&problem, &arrays.each_ref().map(mingle)));
+            assert!(own == (mingle(&x), statuses.clone()), "{problem:?} on {threads} threads");
+        }
+    }
+}
+
+#[test]
 fn panels_that_shift_to_meet_cache_lines_solve_each_system_once() {
     // Rows are whole cache lines apart, and a run's last panel is full or nearly empty.
     for (n, batch) in [(17, 4096), (17, 4112)] {

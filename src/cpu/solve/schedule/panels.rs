@@ -94,10 +94,7 @@ impl Panels {
         let count = per_run * (spec.batch / extent);
         let threads = (count / least_share).clamp(1, self.threads);
         let share = least_share.max(count / (threads * SHARES_PER_THREAD));
-        // One thread takes all the channels of a line, unless that would leave others idle.
-        let channels = channels(spec);
-        let share = if count >= threads * channels { share.next_multiple_of(channels) } else { share };
-        Self { count, share, threads, per_run, channels, ..self }
+        Self { count, share, threads, per_run, channels: channels(spec), ..self }
     }
 
     /// Shifts interleaved panels so that their rows start on cache lines of the right-hand side, at `address`.

@@ -37,6 +37,11 @@ impl<'a> Region<'a> {
         }
     }
 
+    /// Fetches all of the `next` region, if there is one.
+    pub fn lookahead_to(next: Option<Self>) -> Lookahead {
+        next.map_or(Lookahead::idle(), |next| next.lookahead(&next))
+    }
+
     /// Fetches its inputs, and the solution of the region that will be `stored` next.
     pub fn lookahead(&self, stored: &Self) -> Lookahead {
         let solution = stored.span(Operand::Solution).filter(|_| !self.panel.spec().in_place);

@@ -1,12 +1,11 @@
 //! The fast method over the intervals of a panel of long systems, and the checks of its answers.
 
 use super::interval::{Interval, PARTITION_ROWS};
-use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
     FullCheck, Part, QuickCheck, Reduction, StandardCheck, check_pivoted_tile, check_tile,
 };
 use crate::cpu::solve::math::{Lanes, Number, vectorized};
-use crate::cpu::solve::memory::{System, Tiles};
+use crate::cpu::solve::memory::{Region, System, Tiles};
 use crate::cpu::solve::methods::{EliminatedRow, RowCorrection, denoised_diag, sweep_down, sweep_up};
 use crate::cpu::solve::schedule::Panel;
 use crate::error::try_vec;
@@ -106,7 +105,7 @@ impl<V: Lanes, const M: usize, const X: usize> Sweeps<V, M, X> {
         }
         let (len, above, periodic) = (self.intervals[index].rows, self.checkpoints[index][0], self.periodic);
         let next = self.intervals.get(next).map(|next| next.region(panel));
-        let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
+        let ahead = &mut Region::lookahead_to(next);
         let (zero, rows, eliminated) =
             (self.tiles.zero, self.tiles.get(0, len).0, &mut self.eliminated[..len]);
         let (row, row_sums) = (rows.reader(len), self.row_sums);

@@ -122,8 +122,10 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
             }
         }
     }
+}
 
-    fn solve_tile(&mut self, panel: &Panel, tally: &mut Tally) {
+impl<V: Lanes, const M: usize, const X: usize> Worker for LongWorker<V, M, X> {
+    fn solve_panel(&mut self, panel: &Panel, _: Option<&Panel>, tally: &mut Tally) {
         let (spec, verdicts) = (panel.spec(), &mut [Verdict::Undecided; MOST_LANES][..panel.systems()]);
         let mut is_blank = [false; MOST_LANES];
         match spec.accuracy {
@@ -152,12 +154,6 @@ impl<V: Lanes, const M: usize, const X: usize> LongWorker<V, M, X> {
             }
             panel.set_status(lane, status);
         }
-    }
-}
-
-impl<V: Lanes, const M: usize, const X: usize> Worker for LongWorker<V, M, X> {
-    fn solve_panel(&mut self, panel: &Panel, _: Option<&Panel>, tally: &mut Tally) {
-        self.solve_tile(panel, tally);
     }
 
     fn scratch_bytes(&self) -> usize {

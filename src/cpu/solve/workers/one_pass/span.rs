@@ -107,7 +107,7 @@ impl<V: Lanes, const M: usize, const X: usize> Span<V, M, X> {
         let (job, stage, interval) =
             (&Job { reach: self.reach, ..*job }, &mut self.stages[0], job.intervals[index]);
         let next = job.intervals.get(index + 1).filter(|_| fetches_next).map(|next| next.region(job.panel));
-        let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
+        let ahead = &mut Region::lookahead_to(next);
         stage.seams[..seams.len()].copy_from_slice(seams);
         stage.go_down(job, interval, ahead);
         stage.go_up(job, interval, ahead);

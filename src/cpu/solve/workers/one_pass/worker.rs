@@ -9,10 +9,9 @@ use rayon::prelude::*;
 use super::seams::Seams;
 use super::span::Span;
 use super::stage::{Job, Stage};
-use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{QuickCheck, Reduction, Tally, TileStatuses, is_weak};
 use crate::cpu::solve::math::{Lanes, Number, vectorized};
-use crate::cpu::solve::memory::System;
+use crate::cpu::solve::memory::{Region, System};
 use crate::cpu::solve::methods::SharedMatrix;
 use crate::cpu::solve::schedule::{OnePass, Panel, Worker};
 use crate::cpu::solve::workers::long::interval::Interval;
@@ -88,7 +87,7 @@ impl<V: Lanes, const M: usize, const X: usize> OnePassWorker<V, M, X> {
         let (next, verdicts) = (next.map(|next| first.region(next)), &mut self.verdicts[..tiles]);
         let may_store = |verdicts: &[Option<_>]| !spec.in_place || verdicts.iter().all(Option::is_some);
         if let [interval] = self.intervals[..] {
-            let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
+            let ahead = &mut Region::lookahead_to(next);
             let stage = self.spans[0].only_stage();
             stage.go_down(&job, interval, ahead);
             stage.go_up(&job, interval, ahead);

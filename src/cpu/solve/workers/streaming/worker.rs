@@ -180,6 +180,7 @@ impl<V: Lanes> Worker for StreamingWorker<V> {
     }
 
     fn solve(&mut self, call: &Call) -> Tally {
+        assert!(!call.is_second, "streaming takes every system, so it cannot follow another pool");
         self.worker.begin();
         let (zero, mut up, mut tally) = (self.zeros[0], call.empty_panel(), Tally::default());
         let mut row_sums = [self.needs_row_sums; 2];

@@ -22,7 +22,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
             Operand::INPUTS.iter().map(|&operand| (operand, self.tiles.load_shared(call, operand))).collect()
         });
         let next = next.filter(|_| call.panels.fit_cache).map(Region::whole);
-        let ahead = &mut next.map_or(Lookahead::idle(), |next| next.lookahead(&next));
+        let ahead = &mut Region::lookahead_to(next);
         self.tiles.load(&region, Operand::INPUTS.iter().filter(|&&operand| !shared[operand]));
         for tile in 0..panel.systems().div_ceil(V::COUNT) {
             self.solve_tile(panel, tile, call.factors, ahead, tally);

@@ -37,6 +37,8 @@ mod timer;
 mod timing;
 mod workload;
 
+#[cfg(all(feature = "cuda", feature = "unstable-measure"))]
+pub use crate::cuda::solve::estimate::blended_us;
 pub use check::WORST_PASSING_RATIO;
 pub use data::Data;
 pub use timer::{Budget, Timer};

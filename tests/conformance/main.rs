@@ -184,6 +184,10 @@ macro_rules! native_suite {
             capacity::pivoting_and_factors_take_a_part;
             capacity::a_capacity_works_with_every_form for seeds;
             capacity::bare_buffers_may_be_short_where_that_is_plain;
+            channels::sanitize_channels;
+            channels::any_count_of_channels_is_solved for reals;
+            channels::channels_take_every_form;
+            shared::sanitize_a_shared_matrix_gets_every_verdict;
         }
     };
 }
@@ -225,6 +229,12 @@ gpu_suites! {
             shapes::interleaved_systems_that_fit_a_block_take_one_pass;
             shapes::sanitize_unaligned_tiles_that_fill_shared_memory;
             shapes::sanitize_levels;
+            shapes::sanitize_partitions_of_a_shared_matrix for { separate(0) overlapped(1) cluster(2) };
+            seams::sanitize_coupling_that_dies_only_in_places for { separate(0) overlapped(1) };
+            seams::coupling_may_die_only_in_places_in_any_form for { separate(0) overlapped(1) };
+            seams::coupling_may_die_only_in_places_in_large_problems for batches;
+            seams::small_unknowns_keep_their_digits_beside_a_huge_source for { separate(0) overlapped(1) };
+            seams::a_point_source_beside_a_mask_needs_no_repair for { separate(0) overlapped(1) };
         }
         // Each has over 2^31 unknowns.
         test!([ignore = "needs a GPU"] large::a_large_batch_is_solved {

@@ -1,15 +1,18 @@
 // What the threads of a block do together: find the unknowns between their rows, and reach a verdict.
 #pragma once
-#include "solve/partition/thread_check.cuh"
 #include "solve/partition/reduced_system.cuh"
+#include "solve/partition/seams.cuh"
+#include "solve/partition/thread_check.cuh"
 
 // Mirrors `TileParameters` in src/cuda/solve/native/partition/launches.rs.
 struct Parameters {
   Systems systems;
   StatusBuffers statuses;
-  Exchange exchange;  // For two passes.
-  Divisor tiles;      // Along the inner batch axis.
-  u32 lag;            // See `TileAssignment`.
+  Exchange exchange;
+  Outcomes outcomes;
+  TileOrder order;
+  u32 lag;       // Tiles by which an overlapped second pass follows the first.
+  int patience;  // See `Seams::side`.
   Tiling tiling;
 };
 
@@ -31,22 +34,20 @@ struct Block {
   const Parameters& p;
   const Tiling& tiling;
   const TileCoords& coords;
-  i64 first_status;
+  Offsets offsets;       // Of the tile's first system.
   int reduction_system;  // Reductions are packed into the first warps, so this is not the thread's own system.
 
-  __device__ Block(const Parameters& p, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
+  __device__ Block(const Parameters& p, const Tiling& tiling, const TileCoords& coords)
       : p(p),
         tiling(tiling),
         coords(coords),
-        first_status(offsets.status),
+        offsets(p.systems, coords.first_bundle, coords.outer),
         reduction_system(threadIdx.x >> (__ffs(tiling.reduction_lanes) - 1)) {
     if constexpr (SCOPE == CLUSTER) Cluster::start();
   }
 
   __device__ int partitions() const { return tiling.partitions.value; }
-  __device__ Slot* slots(int system) const {
-    return (Slot*)(dynamic_shared() + tiling.slots_offset) + system * tiling.slots_per_system;
-  }
+  __device__ Slot* slots(int system) const { return (Slot*)dynamic_shared() + system * tiling.slots_per_system; }
   __device__ Slot* own_slot() const { return slots(coords.system) + coords.strip; }
 
   __device__ bool warp_has_reductions() const {
@@ -61,7 +62,7 @@ struct Block {
   }
 
   __device__ i64 number_of(int system) const {
-    return coords.outer * p.systems.inner_extent + coords.first_system + system;
+    return (coords.outer * p.systems.inner_extent + coords.first_bundle) * CHANNELS + system;
   }
 
   // In a cluster: the slots of the partitions of the reduction's system, and the partial residuals of the partitions of any system.
@@ -70,32 +71,72 @@ struct Block {
     return (PartialResidual*)(dynamic_shared() + tiling.partial_offset) + system * partitions();
   }
 
-  // Takes each thread's reduced rows and, except in a first pass, leaves the unknown before it in its slot.
-  __device__ void solve_reduced(const ReducedRows& reduced) const {
+  // Takes each thread's reduced rows, and leaves the unknown before it in its slot. A first pass may fail to.
+  __device__ bool solve_reduced(const ReducedRows& reduced) const {
     CyclicReduction<false> reduction = this->reduction();
     TileState<InterfaceValues> state = p.exchange.interfaces.state(number_of(reduction_system), coords.partition);
+    bool is_told = HAS_PASSES && !coords.is_first_pass && !seams().reach_the_ends() && reduction.leads();
     Payload<InterfaceValues> payload;
-    if (HAS_PASSES && !coords.is_first_pass && reduction.leads()) payload = state.load();
+    forget(payload);
+    if (is_told) payload = state.load();
     if (coords.has_rows()) own_slot()->reduced = reduced;
     __syncthreads();
 
     ReducedRows joined;
+    forget(joined);
     if (warp_has_reductions()) joined = reduction.join();
     InterfaceValues outer{};
-    if (coords.is_first_pass) {
-      if (reduction.leads()) p.exchange.reduced.state(number_of(reduction_system), coords.partition).publish(joined);
-      return;
-    } else if constexpr (SCOPE == WHOLE) {
+    if constexpr (SCOPE == WHOLE) {
       if (warp_has_reductions()) outer.last = joined.last_unknown(), outer.before = wrapped(outer.last);
     } else if constexpr (SCOPE == CLUSTER) {
       solve_partitions(reduction.leads(), joined);
       Slot* partition = partition_slots() + coords.partition;
       if (reduction.leads()) outer = {partition[0].boundary.x, partition[1].boundary.x};
-    } else if (reduction.leads()) {
-      outer = state.wait(payload);
+    } else {
+      Slot* own = slots(reduction_system);
+      if (is_told) {
+        outer = state.take(payload);
+        own[0].boundary.x = outer.before, own[coords.strips].boundary.x = outer.last;
+      }
+      if (!settle_seams(reduction.leads(), joined)) return false;
+      if (reduction.leads()) outer = {own[0].boundary.x, own[coords.strips].boundary.x};
     }
     if (warp_has_reductions()) reduction.substitute(outer.before, outer.last);
     __syncthreads();
+    return true;
+  }
+
+  // Brings the partition's states to the cache, so that nobody has to wait for memory to look at them.
+  __device__ void prefetch_states() const {
+    if (threadIdx.x < coords.systems) p.exchange.reduced.state(number_of(threadIdx.x), coords.partition).load();
+  }
+
+  __device__ Seams seams() const { return {p.exchange.reduced, partitions()}; }
+
+  // Puts each outer unknown that the neighbours determine in its slot. A first pass fails unless that is all of them.
+  __device__ bool settle_seams(bool leads, const ReducedRows& joined) const {
+    Seams seams = this->seams();
+    bool is_first_pass = coords.is_first_pass;
+    if (leads && is_first_pass) p.exchange.reduced.state(number_of(reduction_system), coords.partition).publish(joined);
+    // Systems whose coupling lasts, as Poisson's does, are not kept waiting.
+    int hopeless =
+        seams.is_hopeless(joined.before, coords.partition) + seams.is_hopeless(joined.last, coords.partition);
+    if (is_first_pass ? __syncthreads_or(leads && hopeless > 0) : __syncthreads_and(!leads || hopeless == 2))
+      return !is_first_pass;
+
+    // A pair of lanes takes the two sides of a seam: first of the one before each partition, then of the one after it.
+    bool are_known = true;
+#pragma unroll 1
+    for (u32 first = 0; first < 4 * tiling.systems.value; first += tiling.threads) {
+      u32 is_right = threadIdx.x % 2, seam = (first + threadIdx.x) / 2, system = split(seam, tiling.systems);
+      bool exists = seam < 2 && system < coords.systems;
+      int from = int(coords.partition + seam + is_right) - 1, patience = is_first_pass ? p.patience : -1;
+      Side side = exists ? seams.side(number_of(system), from, is_right ? 1 : -1, patience) : Side{};
+      Side other = side.of_next_lane();
+      if (exists && is_right) Seams::settle(slots(system)[seam * coords.strips].boundary.x, other, side);
+      are_known &= side.is_known | !exists;
+    }
+    return __syncthreads_and(are_known || !is_first_pass);
   }
 
   // Every block solves the same small system of partitions, so they agree to the bit and no answer is sent back.
@@ -162,19 +203,6 @@ struct Block {
     }
   }
 
-  // All the partitions of the tile's systems, for the block that has their last. It must be finished with its tile.
-  __device__ ReducedSystem whole_systems() const {
-    __syncthreads();
-    return ReducedSystem(p.exchange, number_of(0), coords.systems, tiling.systems.value, 0, partitions(), partitions(),
-                         tiling.reduced_lanes);
-  }
-
-  __device__ void check_whole_systems() const {
-    ReducedSystem group = whole_systems();
-    ResidualNorms norms = group.total_norms();
-    if (group.leads()) record_verdict(group.system, norms);
-  }
-
   // Follows `collect`. True in the one thread for each system that knows it to be rejected. Of a cluster, only the
   // first block finds that out, unless the solve is in place.
   __device__ bool check_residual(ResidualNorms norms) const {
@@ -194,7 +222,7 @@ struct Block {
   __device__ bool is_rejected() const { return slots(coords.system)[coords.strips].rejected; }
 
   __device__ bool record_verdict(int system, const ResidualNorms& norms) const {
-    i64 index = first_status + system * p.systems.status_stride;
+    i64 index = status_index(p.systems, offsets.status, system);
     return p.statuses.record_verdict(index, norms.is_accepted(p.systems.n), SCOPE != CLUSTER || coords.partition == 0);
   }
 

@@ -1,4 +1,4 @@
-// After the second pass: from the residual of each partition, accepts or rejects a system.
+// After both passes: from the residual of each partition, accepts or rejects a system, and empties its tile states.
 #include "solve/partition/level.cuh"
 
 extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
@@ -8,11 +8,17 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
   ReducedSystem group = level.group();
   wait_for_previous_kernel();
 
+  if constexpr (!Config::GIVEN) {
+    group.clear();
+    if (blockIdx.x == 0 && threadIdx.x == 0) p.outcomes.of_any().clear();
+  }
+  if constexpr (!Config::CHECKS) return;
   ResidualNorms norms = group.total_norms();
   if (!group.leads()) return;
   if (level.is_top()) {
-    i64 index = Offsets::of_number(p.systems, group.number()).status;
-    p.statuses.record_verdict(index, norms.is_accepted(p.systems.n));
+    i64 of_bundle = Offsets::of_number(p.systems, group.number() / CHANNELS).status;
+    i64 index = status_index(p.systems, of_bundle, group.number() % CHANNELS);
+    p.statuses.record_verdict(index, SeamDoubt::settled(norms).is_accepted(p.systems.n));
   } else {
     // A row of the identity, whose unknown is zero, adds nothing to the norms.
     LastRow harmless = LastRow::of(Row::identity(), {}, {});

@@ -2,6 +2,7 @@
 // than a block can hold, each group of them is one partition of the level above.
 // Mirrors src/cuda/solve/native/partition/levels.rs.
 #pragma once
+#include "solve/partition/channels.cuh"
 #include "solve/partition/reduced_system.cuh"
 
 struct Level {
@@ -25,5 +26,6 @@ struct Level {
 struct Parameters {
   Systems systems;
   StatusBuffers statuses;
+  Outcomes outcomes;
   Level level;
 };

@@ -6,6 +6,20 @@
 #include "solve/partition/tile_state.cuh"
 #include "solve/partition/cyclic_reduction.cuh"
 
+// A seam drops a coupling that is negligible beside the largest unknown of its part, but need not be beside its own, as
+// in the tail of a point source. Such a residual only casts doubt on a matrix that is not dominant.
+struct SeamDoubt {
+  static constexpr u32 LARGE = ResidualNorms::LOCALLY_LARGE, SET_ASIDE = 1u << 31;
+
+  __device__ static void set_aside(ResidualNorms& of_seam) {
+    if (!Config::GIVEN && ResidualNorms::CAN_PROVE && of_seam.has_all(LARGE)) of_seam.doubts ^= LARGE | SET_ASIDE;
+  }
+  __device__ static ResidualNorms settled(ResidualNorms of_system) {
+    if (of_system.has_all(SET_ASIDE | ResidualNorms::NO_PROOF)) of_system.doubts |= LARGE;
+    return of_system;
+  }
+};
+
 struct ReducedSystem {
   const Exchange& exchange;
   i64 first_system;
@@ -54,12 +68,12 @@ struct ReducedSystem {
           if (exists(i)) payloads[i] = state(i).load();
 #pragma unroll
         for (const Payload<T>& payload : payloads) complete &= payload.is_complete();
-        if (complete) break;
+        if (complete || !WAITS) break;
         __nanosleep(PAUSE_NANOSECONDS);
       }
 #pragma unroll
       for (int i = 0; i < AT_ONCE; i++)
-        if (exists(i)) use(next + i * lanes, state(i).consume(payloads[i]));
+        if (exists(i)) use(next + i * lanes, payloads[i].content());
     }
   }
 
@@ -72,8 +86,9 @@ struct ReducedSystem {
     return reduction.join();
   }
 
-  // Follows `join`. From the leader's unknowns at the two ends of the group, publishes those of each partition.
-  __device__ void substitute(const InterfaceValues& outer) const {
+  // Follows `join`. From the leader's unknowns at the two ends of the group, publishes those of each partition,
+  // or of just those that are `wanted`.
+  __device__ void substitute(const InterfaceValues& outer, const bool* wanted = nullptr) const {
     CyclicReduction<true> reduction = this->reduction();
     reduction.substitute(outer.before, outer.last);
     __syncthreads();
@@ -81,21 +96,24 @@ struct ReducedSystem {
 #pragma unroll 2
     for (int partition = lane; partition < count();
          partition += lanes, state.first += lanes * exchange.interfaces.partition_stride)
-      state.publish({reduction.slots[partition].boundary.x, reduction.slots[partition + 1].boundary.x});
+      if (!wanted || wanted[partition])
+        state.publish({reduction.slots[partition].boundary.x, reduction.slots[partition + 1].boundary.x});
   }
 
   // For a group that is the whole of its systems.
-  __device__ void solve() const {
+  __device__ void solve(const bool* wanted = nullptr) const {
     Value last = join().last_unknown();
-    substitute({wrapped(last), last});
+    substitute({wrapped(last), last}, wanted);
   }
 
   // Gives each leader the norms of its system's partitions.
   __device__ ResidualNorms total_norms() const {
     ResidualNorms total{};
     receive(exchange.residuals, [&](int, PartitionResidual residual) {
-      residual.norms.add_last_row(residual.last_row, residual.after);
-      total.add(residual.norms);
+      ResidualNorms of_seam{};
+      of_seam.add_last_row(residual.last_row, residual.after);
+      SeamDoubt::set_aside(of_seam);
+      total.add(residual.norms), total.add(of_seam);
     });
     ResidualNorms* of_thread = (ResidualNorms*)dynamic_shared();
 #pragma unroll 1
@@ -105,5 +123,14 @@ struct ReducedSystem {
       if (lane < reach) total.add(of_thread[threadIdx.x + reach * width]);
     }
     return total;
+  }
+
+  // Empties the group's states for the next solve, once all its partitions are finished.
+  __device__ void clear() const {
+#pragma unroll 1
+    for (int partition = lane; partition < count(); partition += lanes) {
+      exchange.reduced.state(number(), first_partition + partition).clear();
+      if (WAITS) exchange.residuals.state(number(), first_partition + partition).clear();
+    }
   }
 };

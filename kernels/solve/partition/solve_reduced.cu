@@ -7,6 +7,7 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) solve_reduced
   ReducedSystem group = level.group();
   wait_for_previous_kernel();
 
+  if (!p.outcomes.of_any().load().is_complete()) return;
   if (level.is_top()) return group.solve();
   ReducedRows joined = group.join();
   if (!level.descends) {
@@ -14,5 +15,5 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) solve_reduced
     return;
   }
   TileState<InterfaceValues> state = level.above.interfaces.state(group.number(), level.group_number());
-  group.substitute(group.leads() ? state.wait(state.load()) : InterfaceValues{});
+  group.substitute(group.leads() ? state.load().content() : InterfaceValues{});
 }

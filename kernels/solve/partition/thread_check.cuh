@@ -1,6 +1,5 @@
 // One thread's share of the check. The residual of its last row is left to whoever knows the next unknown.
 #pragma once
-#include "solve/common/residual_check.cuh"
 #include "solve/partition/thread_solve.cuh"
 
 // An identity row at an end of a system does not cut it, unless its value dwarfs the one that depends on it.
@@ -73,20 +72,18 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
   bool starts = ENDS != PERIODIC && coords.starts_system(), ends = ENDS != PERIODIC && coords.ends_system();
   ResidualNorms norms{};
   Value previous = before;
-  bool in_range = true, dominant = true, coupled = true, first_is_strict = false;
+  StripTraits traits;
 #pragma unroll
   for (int i = 0; i < ROWS - 1; i++) {
     if (coords.stops_before(i + 1)) break;
     Row row = rows.inner_row(i);
-    Residual residual = Residual::of(row, previous, x[i], x[i + 1]);
-    norms.add_coupled(residual);
-    in_range &= residual.is_in_range(row.diag);
-    if (i == 0) first_is_strict = is_strictly_dominant(row);
-    if (i == 0 || ResidualNorms::CAN_PROVE) dominant &= is_dominant(row);
-    if (i == 0 && starts) coupled = !is_zero(row.upper) | is_like(x[0], x[1]);
-    else coupled &= !is_zero(row.lower) & !is_zero(row.upper);
+    norms.add_coupled(Residual::of(row, previous, x[i], x[i + 1]));
+    if constexpr (!HAS_TABLE) traits.add(i, row, starts);
     previous = x[i];
   }
+  if constexpr (HAS_TABLE) traits = rows.table.strip->traits;
+  auto [in_range, dominant, coupled, first_is_strict, starts_decoupled] = traits;
+  if constexpr (ROWS > 1) coupled &= !starts_decoupled | is_like(x[0], x[1]);
   Row last_row = rows.last_row();
   Value last = x[ROWS - 1];
   bool is_boundary_value = ends & (coords.own_rows() > 1) & is_zero(last_row.lower) & is_like(last, previous);

@@ -1,7 +1,7 @@
 // How a problem is cut into tiles, and which rows of its tile each thread takes.
 // Mirrors src/cuda/solve/native/partition/tiling.rs.
 #pragma once
-#include "solve/common/systems.cuh"
+#include "solve/partition/channels.cuh"
 
 constexpr int ROWS = Config::ROWS;     // Of each thread, except the last of a system.
 constexpr bool ALONE = Config::ALONE;  // A thread takes a whole system.
@@ -10,29 +10,18 @@ constexpr bool ALONE = Config::ALONE;  // A thread takes a whole system.
 enum Scope {
   WHOLE,        // All of it.
   CLUSTER,      // A partition; the other blocks of its cluster hold the rest.
-  FIRST_PASS,   // A partition, which it reduces for the `solve_reduced` kernel.
-  SECOND_PASS,  // A partition, whose outer unknowns that kernel has found. The `check_residual` kernel follows.
-  BOTH_PASSES,  // As either of those two. The block with a system's last partition does the work of those kernels.
+  FIRST_PASS,   // A partition, which it finishes from its neighbours if it can.
+  SECOND_PASS,  // A partition that the first pass left, whose outer unknowns the `solve_reduced` kernel has found.
+  OVERLAPPED,   // As either of those two, in one launch.
 };
 constexpr Scope SCOPE = Scope(Config::SCOPE);
 constexpr bool HAS_PASSES = SCOPE != WHOLE && SCOPE != CLUSTER;
 
-// The tile of this block, and which pass over it this is.
-struct TileAssignment {
-  u32 tile;
-  bool is_first_pass;
-
-  // When one launch makes both passes, the second follows `lag` tiles behind, while the cache still has the data.
-  __device__ static TileAssignment of_block(u32 lag) {
-    u32 block = blockIdx.x, blocks = gridDim.x;
-    // A separate second pass starts where the first ended, for the same reason.
-    if (SCOPE != BOTH_PASSES) return {SCOPE == SECOND_PASS ? blocks - 1 - block : block, SCOPE == FIRST_PASS};
-    if (block < lag) return {block, true};
-    if (block >= blocks - lag) return {block - blocks / 2, false};
-    bool is_first_pass = (block - lag) % 2 == 0;
-    return {(block - lag) / 2 + (is_first_pass ? lag : 0), is_first_pass};
-  }
-};
+// For a variable that only some threads set. In a loop over tiles, it would otherwise hold its registers from one tile
+// to the next.
+template <class T> __device__ void forget(T& variable) {
+  if constexpr (SCOPE == SECOND_PASS) memset(&variable, 0, sizeof(T));
+}
 
 // An array's place in shared memory. Each element lies at the same position within a sector as in global memory:
 // copies are a tenth slower if they move a vector to the other half of one.
@@ -49,14 +38,26 @@ struct Staging {
 struct Tiling {
   Staging staging[OPERANDS];
   Divisor systems, strips;  // In a tile: its systems, and the threads of each.
+  Divisor abreast;          // Consecutive threads take this many systems, before the next strip of the same ones.
   Divisor partitions;       // Tiles along a system.
   u32 last_rows;            // In the last of them.
   u32 threads, reduction_lanes, reduced_lanes, slots_per_system;
-  u32 slots_offset, partial_offset, substitutions_offset;  // Bytes into shared memory.
+  u32 partial_offset, table_offset, outcomes_offset;  // Bytes into shared memory, which starts with the slots.
 };
 
-// In a kernel that is fixed to one problem, the whole tiling is constant.
-__device__ inline Tiling known_tiling(const Tiling& given) { return Config::FIXED ? Config::tiling<Tiling>() : given; }
+// In a kernel that is fixed to one problem the tiling is constant, but for what the host leaves open so that
+// neighbouring batch sizes share the kernel.
+__device__ inline Tiling known_tiling(const Tiling& given) {
+  if constexpr (!Config::FIXED) return given;
+  Tiling tiling = Config::tiling<Tiling>();
+  auto fill = [](u32& word, u32 value) { word = word == Config::LEFT_OPEN ? value : word; };
+#pragma unroll
+  for (int k = 0; k < OPERANDS; k++) {
+    fill(tiling.staging[k].offset, given.staging[k].offset);
+    fill(tiling.staging[k].pitch, given.staging[Config::ALIKE[k]].pitch);
+  }
+  return tiling;
+}
 
 __device__ inline u32 split(u32& number, const Divisor& by) {
   if constexpr (!Config::FIXED) return by.split(number);
@@ -65,43 +66,67 @@ __device__ inline u32 split(u32& number, const Divisor& by) {
   return remainder;
 }
 
+// The order of the tiles. A column is all the partitions of the same systems. Tiles go down a band of columns at a
+// time, so that those which share sectors, and those which share seams, are on the chip together.
+struct TileOrder {
+  Divisor across;     // Columns along the inner batch axis.
+  Divisor band;       // Columns in a band.
+  u32 banded, tiles;  // The tiles in whole bands, and all. The rest make one narrower band.
+  Divisor last_band;
+};
+
 // What this block and this thread work on.
 struct TileCoords {
-  i64 first_system, first_row;
-  u32 outer, partition;
+  i64 first_bundle, first_row;
+  u32 column, outer, partition;
   bool is_last_partition, is_first_pass;
-  u64 policy;                 // For the cache, in overlapped passes.
-  bool is_flanked;            // By a vector of systems, at least, on each side.
-  int systems, rows, strips;  // Of the tile, less any that lie past the end.
-  int system, strip;          // This thread's system in the tile, and its rank there.
-  int tail;                   // The rows of a system's last thread.
+  u64 policy;                          // For the cache, in overlapped passes.
+  bool is_flanked;                     // By a vector of systems, at least, on each side.
+  int bundles, systems, rows, strips;  // Of the tile, less any that lie past the end.
+  int system, strip;                   // This thread's system in the tile, and its rank there.
+  int tail;                            // The rows of a system's last thread.
 
-  __device__ TileCoords(const Systems& all, const Tiling& tiling, const Divisor& tiles,
-                        const TileAssignment& assignment)
-      : is_first_pass(assignment.is_first_pass), policy(SCOPE == BOTH_PASSES ? cache_policy(!is_first_pass) : 0) {
-    // Consecutive tiles are neighbours in memory, unless the partitions of a system must be worked on together.
-    constexpr bool tiles_first = Config::SYSTEMS_FIRST && SCOPE != CLUSTER && SCOPE != BOTH_PASSES;
-    u32 block = assignment.tile;
-    u32 tile = tiles_first ? tiles.split(block) : 0;
-    partition = SCOPE == WHOLE ? 0 : split(block, tiling.partitions);
-    if (!tiles_first) tile = tiles.split(block);
-    outer = block;
+  __device__ TileCoords(const Systems& all, const Tiling& tiling, const TileOrder& order, u32 number,
+                        bool is_first_pass)
+      : column(number),
+        partition(0),
+        is_first_pass(is_first_pass),
+        policy(SCOPE == OVERLAPPED ? cache_policy(!is_first_pass) : 0) {
+    if constexpr (SCOPE == CLUSTER) partition = split(column, tiling.partitions);
+    if constexpr (HAS_PASSES) {
+      bool is_banded = number < order.banded;
+      u32 start = is_banded ? 0 : order.banded, band = number - start;
+      u32 within = (is_banded ? order.band : order.last_band).split(band);
+      partition = split(band, tiling.partitions);
+      split(start, tiling.partitions);
+      column = start + band * order.band.value + within;
+    }
+    outer = column;
+    u32 tile = order.across.split(outer), width = tiling.systems.value / CHANNELS;
     is_last_partition = SCOPE == WHOLE || partition == tiling.partitions.value - 1;
-    first_system = i64(tile) * tiling.systems.value;
+    first_bundle = i64(tile) * width;
     first_row = i64(partition) * (tiling.strips.value * ROWS);
-    systems = tile < tiles.value - 1 ? tiling.systems.value : u32(all.inner_extent) - u32(first_system);
-    is_flanked = first_system >= VECTOR_BYTES && first_system + tiling.systems.value + VECTOR_BYTES <= all.inner_extent;
+    bundles = tile < order.across.value - 1 ? width : u32(all.inner_extent) - u32(first_bundle);
+    systems = bundles * CHANNELS;
+    is_flanked = first_bundle >= VECTOR_BYTES && first_bundle + width + VECTOR_BYTES <= all.inner_extent;
     int last_rows = ALONE ? ROWS : tiling.last_rows, last_strips = (last_rows + ROWS - 1) / ROWS;
     rows = is_last_partition ? last_rows : tiling.strips.value * ROWS;
     strips = is_last_partition ? last_strips : tiling.strips.value;
     tail = last_rows - (last_strips - 1) * ROWS;
 
     u32 thread = threadIdx.x;
-    if constexpr (ALONE) system = thread, strip = 0;
-    else if constexpr (Config::SYSTEMS_FIRST) system = split(thread, tiling.systems), strip = thread;
-    else strip = split(thread, tiling.strips), system = thread;
+    if constexpr (ALONE) {
+      system = thread, strip = 0;
+    } else if constexpr (Config::INTERLEAVED) {
+      system = split(thread, tiling.systems), strip = thread;
+    } else {
+      u32 lane = split(thread, tiling.abreast);
+      strip = split(thread, tiling.strips), system = thread * tiling.abreast.value + lane;
+    }
   }
 
+  __device__ int bundle() const { return u32(system) / CHANNELS; }
+  __device__ int channel() const { return u32(system) % CHANNELS; }
   __device__ bool has_rows() const { return system < systems && strip < strips; }
   __device__ bool starts_system() const { return strip == 0 && partition == 0; }
   __device__ bool ends_partition() const { return strip == strips - 1; }

@@ -4,7 +4,7 @@
 #include "solve/partition/tile_coords.cuh"
 
 // Runs are contiguous in global memory, and go through shared memory in whole vectors.
-enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_SYSTEMS };
+enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_BUNDLES, RUNS_OF_SYSTEMS };
 template <Operand K> constexpr LoadAlgorithm ALGORITHM = LoadAlgorithm(Config::ALGORITHMS[K]);
 
 // The first operand that has the same strides. Taking them from there lets the compiler share their arithmetic.
@@ -50,10 +50,12 @@ template <class Entry> __device__ __noinline__ void fetch_clipped(CopyCursor cur
 template <Operand K> struct OperandTile {
   using Entry = Stored<K>;
   static constexpr int SIZE = sizeof(Entry), PER_VECTOR = VECTOR_BYTES / SIZE;
-  static constexpr bool ALONG_ROWS = ALGORITHM<K> == RUNS_OF_ROWS,
+  static constexpr bool ALONG_ROWS = ALGORITHM<K> == RUNS_OF_ROWS || ALGORITHM<K> == RUNS_OF_BUNDLES,
                         STAGED = ALONG_ROWS || ALGORITHM<K> == RUNS_OF_SYSTEMS;
+  static constexpr int PER_ROW = ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS : 1;  // Elements, in a run along rows.
 
   const Array &array, &alike;
+  const OuterAxis& channels;
   const Tiling& tiling;
   const TileCoords& coords;
   i64 offset;   // Of row 0 of the tile's first system.
@@ -63,18 +65,23 @@ template <Operand K> struct OperandTile {
   __device__ OperandTile(const Systems& systems, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
       : array(systems.arrays[K]),
         alike(systems.arrays[ALIKE<K>]),
+        channels(channel_axis(systems)),
         tiling(tiling),
         coords(coords),
         offset(offsets.of[ALIKE<K>]) {
     tile = address_of<K>(systems, offset + coords.first_row * row_stride());
     int row = coords.strip * ROWS;
-    int index = ALONG_ROWS ? coords.system * staging().pitch + row : row * staging().pitch + coords.system;
+    int index = ALONG_ROWS ? coords.bundle() * staging().pitch + row * PER_ROW + (PER_ROW > 1 ? coords.channel() : 0)
+                           : row * staging().pitch + coords.system;
     staged = (Entry*)(dynamic_shared() + shared_start()) + index;
   }
 
   __device__ const Staging& staging() const { return tiling.staging[K]; }
-  __device__ i64 row_stride() const { return ALONG_ROWS ? 1 : ALGORITHM<K> == CONSTANT ? 0 : alike.row_stride; }
-  __device__ i64 system_offset() const { return offset + coords.system * alike.system_stride; }
+  __device__ i64 row_stride() const { return ALONG_ROWS ? PER_ROW : ALGORITHM<K> == CONSTANT ? 0 : alike.row_stride; }
+  __device__ i64 from_first_system() const {
+    return coords.bundle() * alike.system_stride + coords.channel() * channels.strides[ALIKE<K>];
+  }
+  __device__ i64 system_offset() const { return offset + from_first_system(); }
   __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % VECTOR_BYTES; }
   __device__ u32 shared_start() const {
     return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? VECTOR_BYTES : 1)));
@@ -82,11 +89,11 @@ template <Operand K> struct OperandTile {
 
   __device__ Entry* global() const {
     if constexpr (ALGORITHM<K> == CONSTANT) return tile;
-    else return tile + coords.system * alike.system_stride + coords.strip * ROWS * row_stride();
+    else return tile + from_first_system() + coords.strip * ROWS * row_stride();
   }
 
   __device__ Loaded<K> at(int i) const {
-    if constexpr (STAGED) return loaded<K>(staged[ALONG_ROWS ? i : i * int(staging().pitch)]);
+    if constexpr (STAGED) return loaded<K>(staged[i * (ALONG_ROWS ? PER_ROW : int(staging().pitch))]);
     else return loaded<K>(global()[i * row_stride()]);
   }
 
@@ -98,8 +105,8 @@ template <Operand K> struct OperandTile {
               SIZE * (ALONG_ROWS ? alike.system_stride : alike.row_stride),
               shared_start(),
               staging().pitch * SIZE,
-              (ALONG_ROWS ? coords.systems : coords.rows) - skip_first - skip_last,
-              SIZE * (ALONG_ROWS ? coords.rows : coords.systems)};
+              (ALONG_ROWS ? coords.bundles : coords.rows) - skip_first - skip_last,
+              SIZE * (ALONG_ROWS ? coords.rows * PER_ROW : coords.systems)};
     if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
     if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
       runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
@@ -134,11 +141,11 @@ template <Operand K> struct OperandTile {
 
   // Between overlapped passes the cache is precious, so whatever will not be read again is the first to leave it.
   __device__ void copy_vector(const CopyCursor& cursor) const {
-    if constexpr (SCOPE != BOTH_PASSES) copy_vector_async<!ALONG_ROWS>(cursor.in_shared(), cursor.global);
+    if constexpr (SCOPE != OVERLAPPED) copy_vector_async<!ALONG_ROWS>(cursor.in_shared(), cursor.global);
     else copy_vector_async<!ALONG_ROWS>(cursor.in_shared(), cursor.global, coords.policy);
   }
   template <class T> __device__ static void put(T* global, T value) {
-    if constexpr (SCOPE != BOTH_PASSES) *global = value;
+    if constexpr (SCOPE != OVERLAPPED) *global = value;
     else store_streaming(global, value);
   }
 
@@ -165,7 +172,7 @@ template <Operand K> struct OperandTile {
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
       if (coords.stops_before(i)) break;
-      staged[i] = convert<Entry>(values[i]);
+      staged[i * PER_ROW] = convert<Entry>(values[i]);
     }
   }
 

@@ -1,9 +1,8 @@
 // What blocks tell each other about the partitions of long systems, as CUB's scans do.
 // Mirrors src/cuda/solve/native/partition/tile_state.rs.
 //
-// Between launches, a tile state is plain memory. Within one, each word is its own flag: it holds `EMPTY` until it is
-// published, and its one reader puts that back. So no fence is needed, and nothing has to be cleared between solves. A
-// block only waits for blocks with lower numbers, which started before it.
+// Each word is its own flag: it holds `EMPTY` until it is published, so no fence is needed. Whatever is waited for is
+// emptied again in the same solve, once its last reader has finished, so nothing has to be cleared between solves.
 #pragma once
 #include "solve/common/residual_check.cuh"
 #include "solve/common/reduced_rows.cuh"
@@ -13,6 +12,8 @@ using Word = u64;
 constexpr Word EMPTY = ~Word(0);
 
 constexpr u32 PAUSE_NANOSECONDS = 64;
+// Whether one launch has both passes. Otherwise only the first pass waits, and only for its neighbours.
+constexpr bool WAITS = Config::WAITS;
 
 // `T` must have no padding, which could hold anything.
 template <class T> struct Payload {
@@ -23,7 +24,13 @@ template <class T> struct Payload {
     bool complete = true;
 #pragma unroll
     for (Word word : words) complete &= word != EMPTY;
-    return complete || !Config::WAITS;
+    return complete;
+  }
+
+  __device__ T content() const {
+    T content;
+    memcpy(&content, words, sizeof(T));
+    return content;
   }
 };
 
@@ -39,8 +46,7 @@ template <class T> struct TileState {
     Payload<T> payload{};
     memcpy(&payload, &content, sizeof(T));
 #pragma unroll
-    for (int k = 0; k < WORDS; k++)
-      first[k * stride] = Config::WAITS && payload.words[k] == EMPTY ? EMPTY >> 1 : payload.words[k];
+    for (int k = 0; k < WORDS; k++) first[k * stride] = payload.words[k] == EMPTY ? EMPTY >> 1 : payload.words[k];
   }
 
   // Starts reading. Several reads can be under way before the first is opened.
@@ -51,17 +57,18 @@ template <class T> struct TileState {
     return payload;
   }
 
-  __device__ T consume(const Payload<T>& complete) const {
+  __device__ void clear() const {
 #pragma unroll
-    for (int k = 0; k < (Config::WAITS ? WORDS : 0); k++) first[k * stride] = EMPTY;
-    T content;
-    memcpy(&content, &complete, sizeof(T));
-    return content;
+    for (int k = 0; k < WORDS; k++) first[k * stride] = EMPTY;
   }
 
-  __device__ T wait(Payload<T> payload) const {
-    while (!payload.is_complete()) __nanosleep(PAUSE_NANOSECONDS), payload = load();
-    return consume(payload);
+  // For a state that has one reader. `payload` is from an earlier `load`.
+  __device__ T take(Payload<T> payload) const {
+    if constexpr (WAITS) {
+      while (!payload.is_complete()) __nanosleep(PAUSE_NANOSECONDS), payload = load();
+      clear();
+    }
+    return payload.content();
   }
 };
 
@@ -98,7 +105,20 @@ struct ResidualState {
 };
 
 struct Exchange {
-  TileStates<ReducedRows> reduced;          // From the first pass.
-  TileStates<InterfaceValues> interfaces;   // To the second.
-  TileStates<PartitionResidual> residuals;  // From the second.
+  TileStates<ReducedRows> reduced;          // From the first pass, for neighbours and for the reduced system.
+  TileStates<InterfaceValues> interfaces;   // To the second pass.
+  TileStates<PartitionResidual> residuals;  // From whichever pass finishes the partition.
+};
+
+// What the first pass made of each tile.
+enum Outcome : Word { FINISHED, UNFINISHED };
+
+struct Outcomes {
+  Word* words;
+
+  // Empty unless some tile is unfinished. Only separate passes use it.
+  __device__ TileState<Outcome> of_any() const { return {words, 1}; }
+  __device__ TileState<Outcome> for_second_pass(u32 tile) const { return {words + 1 + 2 * i64(tile), 1}; }
+  // Only overlapped passes use it. Tiles are counted down each column.
+  __device__ TileState<Outcome> for_reduced_system(u32 tile) const { return {words + 2 + 2 * i64(tile), 1}; }
 };

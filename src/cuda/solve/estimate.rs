@@ -7,6 +7,14 @@ use crate::cuda::Limits;
 use crate::problem::Spec;
 use crate::{Accuracy, Error, Result, Strategy};
 
+/// The weight of systems whose coupling lasts, as Poisson's does, against dominant ones.
+const SHARE_OF_POISSON: f64 = 0.2;
+
+/// What strategies are ranked by, in the estimate and in the tuner.
+pub fn blended_us(dominant_us: f64, poisson_us: f64) -> f64 {
+    dominant_us + SHARE_OF_POISSON * (poisson_us - dominant_us)
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Estimate {
     pub strategy: Strategy,

@@ -4,6 +4,7 @@
 //! vary several things at once and come back to the same few sizes.
 
 pub mod capacity;
+pub mod channels;
 pub mod combinations;
 pub mod diffusion;
 pub mod factored;
@@ -19,7 +20,10 @@ pub mod reported;
 pub mod sanitize;
 pub mod scales;
 #[cfg(feature = "cuda")]
+pub mod seams;
+#[cfg(feature = "cuda")]
 pub mod shapes;
+pub mod shared;
 pub mod sizes;
 pub mod statuses;
 

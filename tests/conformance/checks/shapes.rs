@@ -8,8 +8,8 @@ use super::{solve_dominant, solve_mixed};
 use crate::harness::{Arrangement, Case, Placement, Target};
 use crate::matrices::Kind;
 
-/// Pieces of 20 rows, in separate passes and in overlapped ones; and four partitions, in a cluster.
-const SPLITS: [&str; 3] = ["native/r5-s8-p4", "native/r5-s8-o4", "native/r5-s8-b4"];
+/// Partitions of 20 rows, in separate passes and in overlapped ones; and four partitions, in a cluster.
+pub const SPLITS: [&str; 3] = ["native/r5-s8-p4", "native/r5-s8-o4", "native/r5-s8-b4"];
 
 /// That of the card that the GPU stands in for, if it is older.
 fn architecture(gpu: &Gpu) -> i32 {
@@ -41,10 +41,10 @@ pub fn a_fault_in_any_row_of_a_partition_is_caught(
         let case = Case::new(real, arrangement.layout(N, N)).in_place(in_place);
         let mut plan = target.plan(&case);
         let dominant = |index| Kind::Dominant.system(&case, index);
-        // Each solve finds the mailboxes as the one before left them.
+        // Each solve finds the tile states as the one before left them.
         plan.solve(&mut |row| {
             let mut system = dominant(row);
-            // Every bit is set, as in an empty mailbox.
+            // Every bit is set, as in an empty state.
             system.arrays_mut().into_iter().for_each(|array| array[row] = f64::from_bits(u64::MAX).into());
             system.without_corners()
         })
@@ -62,7 +62,7 @@ pub fn a_fault_in_any_row_of_a_partition_is_caught(
 
 pub fn pieces_take_every_form_or_are_refused(target: &Target<Gpu>, split: usize) {
     let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
-    let (strided, interleaved) = (Layout::strided(203, 21), Layout::interleaved(203, 21));
+    let (strided, interleaved) = (Layout::strided(203, 21), Layout::interleaved(203, 37));
     let grid = Layout::c_order(&[3, 203, 12]).unwrap().slice(2, 1..10).unwrap();
     for case in [
         Case::new(F32, interleaved).periodic(),
@@ -91,7 +91,7 @@ pub fn clusters_of_every_size_solve_or_are_refused(
     for blocks in 2..=8 {
         let Some(target) = shaped_or_refused(target, &format!("native/r5-s8-b{blocks}")) else { continue };
         for (n, in_place) in [(25 * blocks, false), (25 * blocks - 4, true)] {
-            let case = Case::new(real, arrangement.layout(n, 21)).in_place(in_place);
+            let case = Case::new(real, arrangement.layout(n, 37)).in_place(in_place);
             solve_dominant(&target, &case);
             solve_mixed(&target, &case);
         }
@@ -102,8 +102,8 @@ pub fn clusters_of_every_size_solve_or_are_refused(
 pub fn partitions_are_coupled_over_several_levels(target: &Target<Gpu>) {
     let (across, along) = (target.shaped("native/r2-s8-p1"), target.shaped("native/r2-s1-p1"));
     solve_mixed(&along, &Case::new(F32, Layout::strided(3701, 7)));
-    solve_mixed(&across, &Case::new(F64, Layout::interleaved(901, 9)).periodic().in_place(true));
-    solve_dominant(&across, &Case::new(C64, Layout::interleaved(23_011, 5)));
+    solve_mixed(&across, &Case::new(F64, Arrangement::Gapped.layout(901, 9)).periodic().in_place(true));
+    solve_dominant(&across, &Case::new(C64, Arrangement::Gapped.layout(23_011, 5)));
 }
 
 /// Every card after the T4 gives a block 99 KB of shared memory or more.
@@ -129,14 +129,14 @@ pub fn sanitize_unaligned_tiles_that_fill_shared_memory(target: &Target<Gpu>) {
 
 pub fn sanitize_partitions(target: &Target<Gpu>, split: usize) {
     let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
-    for (layout, in_place) in [(Layout::interleaved(203, 21), true), (Layout::strided(203, 21), false)] {
+    for (layout, in_place) in [(Layout::interleaved(203, 37), true), (Layout::strided(203, 21), false)] {
         let case = Case::new(F32, layout).placed(Operand::ALL, Placement::Bare).in_place(in_place);
         solve_mixed(&target, &case);
     }
 }
 
 pub fn sanitize_levels(target: &Target<Gpu>) {
-    let case = Case::new(F64, Layout::interleaved(901, 9)).placed(Operand::ALL, Placement::Bare);
+    let case = Case::new(F64, Arrangement::Gapped.layout(901, 9)).placed(Operand::ALL, Placement::Bare);
     solve_dominant(&target.shaped("native/r2-s8-p1"), &case);
 }
 
@@ -146,5 +146,11 @@ pub fn sanitize_partitions_of_a_part_of_the_capacity(target: &Target<Gpu>, split
     for axis in [0, 2] {
         let case = grid.clone().with_capacity_along(axis).placed(Operand::ALL, Placement::Bare);
         solve_parts(&target, &case, &[3, 1, 5]);
+    }
+}
+
+pub fn sanitize_partitions_of_a_shared_matrix(target: &Target<Gpu>, split: usize) {
+    if let Some(target) = shaped_or_refused(target, SPLITS[split]) {
+        super::shared::sanitize_a_shared_matrix_gets_every_verdict(&target);
     }
 }

@@ -8,6 +8,8 @@ pub enum Arrangement {
     Strided,
     Padded,
     Interleaved,
+    /// Interleaved with a gap after each row, so that even a few systems are not channels.
+    Gapped,
 }
 
 impl Arrangement {
@@ -19,6 +21,7 @@ impl Arrangement {
             Self::Strided => Layout::strided(n, batch),
             Self::Padded => Layout::padded(n, batch, n + 1 + n % 5),
             Self::Interleaved => Layout::interleaved(n, batch),
+            Self::Gapped => Layout::interleaved(n, batch + 2).slice(0, 0..batch).unwrap(),
         }
     }
 }

@@ -100,7 +100,7 @@ impl Native {
                 regions,
             )
         });
-        let fast = design.fast.map(|recipe| Fast::new(spec, recipe, kernels, regions));
+        let fast = design.fast.map(|recipe| Fast::new(spec, &context.limits, recipe, kernels, regions));
         Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()? })
     }
 

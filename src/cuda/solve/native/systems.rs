@@ -126,8 +126,9 @@ impl Strided {
         }
     }
 
-    pub fn has_strides_of(&self, other: &Self) -> bool {
-        self.array.row_stride == other.array.row_stride && self.batch_strides == other.batch_strides
+    pub fn lies_like(&self, other: &Self) -> bool {
+        let steps = |array: &ArraySpec| (array.element.size(), array.row_stride);
+        steps(&self.array) == steps(&other.array) && self.batch_strides == other.batch_strides
     }
 
     pub fn operands(spec: &Spec) -> Arrays {

@@ -85,9 +85,9 @@ fn every_size_has_a_shape_on_every_device() {
                 let recipe =
                     shapes::best(&spec, answers, &limits).unwrap_or_else(|error| panic!("{error}: {spec:?}"));
                 assert!(recipe.tile.cluster() == 1 || limits.has_clusters(), "{spec:?}");
-                assert!(recipe.tile.blocks().is_multiple_of(recipe.tile.cluster()), "{spec:?}");
+                assert!(recipe.tile.tiles.is_multiple_of(recipe.tile.cluster()), "{spec:?}");
                 // Otherwise a block could wait for one that has not started.
-                assert!((recipe.tile.partitions..=recipe.tile.tiles).contains(&recipe.lag), "{spec:?}");
+                assert!(recipe.lag >= recipe.band * recipe.tile.partitions, "{spec:?}");
             }
         }
     }

@@ -38,6 +38,12 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
     is_large(spec) || (spec.n.is_power_of_two() && (32..=2048).contains(&spec.n))
 }
 
+/// Whether a fixed kernel also serves other batch sizes, whatever their alignment. That costs a few percent, which the
+/// largest problems do not pay.
+pub(super) fn shares_kernel_with_neighbours(spec: &Spec) -> bool {
+    spec.n * spec.batch < 1 << 24
+}
+
 /// Whether, in most arrays, neighbouring systems lie closer together than neighbouring rows.
 pub(super) fn systems_first(spec: &Spec) -> bool {
     let distances = spec.arrays.iter().map(|(operand, array)| {

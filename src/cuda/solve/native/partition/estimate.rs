@@ -1,68 +1,68 @@
-//! How long the partition method should take. The constants are microseconds, fitted by least squares to about 2600
+//! How long the partition method should take. The constants are microseconds, fitted by least squares to
 //! timings on an H100; other devices scale by their multiprocessors, their bandwidth and their rate of f64.
 
+mod passes;
+
 use super::staging::{LoadAlgorithm, bank_conflicts};
-use super::tile_shape::TileShape;
+use super::tile_shape::{REACH, TileShape, tile_shares_matrix};
 use super::tiling::Tiling;
 use crate::cuda::driver::{LINE, Limits, VECTOR_BYTES, WARP};
-use crate::cuda::solve::native::traits::{LAUNCH, floor_us, is_worth_fixing, traffic, width_factor};
+use crate::cuda::solve::estimate::blended_us;
+use crate::cuda::solve::native::traits::{LAUNCH, floor_us, is_large, is_worth_fixing, width_factor};
 use crate::problem::Spec;
 use crate::strategy::Split;
 use crate::{Accuracy, Operand};
+use passes::Passes;
 
 /// About how many arithmetic instructions a real row takes: in all, and for the check.
 const OPERATIONS_PER_ROW: f64 = 44.0;
 const OPERATIONS_OF_CHECK: f64 = 20.0;
 
-/// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
+/// The operations of a row whose matrix is in a table: in all, and for the check.
+const OPERATIONS_WITH_TABLE: f64 = 20.0;
+const OPERATIONS_OF_CHECK_WITH_TABLE: f64 = 14.0;
+/// About how many rows the coupling of (-10, 21, -10) lasts.
+const ROWS_OF_COUPLING: usize = 115;
+
+/// The planner sees no data, so it weighs both kinds.
 pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> f64 {
-    let (block, passes) = (Block::new(spec, tile, tiling, limits), Passes::new(spec, tile, limits));
+    let [dominant_us, poisson_us] = by_kind_us(spec, tile, tiling, limits);
+    blended_us(dominant_us, poisson_us)
+}
+
+/// For systems whose coupling dies out, and for those in which it lasts.
+fn by_kind_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> [f64; 2] {
+    let block = Block::new(spec, tile, tiling, limits);
     // A cluster must lie within one group of multiprocessors, which leaves some of them idle.
     let idle = if tile.cluster() > 1 { limits.multiprocessors / 11 } else { 0 };
-    let tiles = tile.tiles.div_ceil(limits.multiprocessors - idle) as f64;
+    let tiles = tile.tiles as f64 / (limits.multiprocessors - idle) as f64;
+    // Many tiles even out, and rounding would only give neighbouring batches different shapes.
+    let tiles = if tiles < 4.0 { tiles.ceil() } else { tiles + 0.5 };
     let waves = (tiles / tiling.resident_blocks as f64).max(1.0);
-    let limits_us = [
-        passes.traffic * floor_us(spec, limits) * block.waste,
-        passes.issue * tiles * block.issue_us,
-        passes.latency * waves * block.latency_us,
-    ];
-    // Nothing overlaps the start of the first wave, or the end of the last.
-    let ends_us = when(waves > 1.0, 1.2 * block.latency_us);
-    LAUNCH + passes.extra_us + ends_us + limits_us.iter().map(|time| time.powi(3)).sum::<f64>().cbrt()
+    // The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
+    let time_us = |passes: Passes| {
+        let limits_us = [
+            passes.traffic * floor_us(spec, limits) * block.waste,
+            passes.issue * tiles * block.issue_us,
+            waves * (passes.latency * block.latency_us + passes.waiting_us),
+        ];
+        // Nothing overlaps the start of the first wave, or the end of the last.
+        let ends_us = when(waves > 1.0, 1.2 * block.latency_us);
+        LAUNCH + passes.extra_us + ends_us + limits_us.iter().map(|time| time.powi(3)).sum::<f64>().cbrt()
+    };
+    if !tile.has_passes() {
+        return [time_us(Passes::NONE); 2];
+    }
+    let neighbours = ROWS_OF_COUPLING.div_ceil(tile.tile_rows());
+    let lasting = match tile.is_within_reach() {
+        true => Passes::one(spec, tile, tile.partitions, limits),
+        false => Passes::two(spec, tile, limits),
+    };
+    [Passes::one(spec, tile, neighbours.min(REACH), limits), lasting].map(time_us)
 }
 
 fn when(condition: bool, amount: f64) -> f64 {
     if condition { amount } else { 0.0 }
-}
-
-/// What all passes cost together, as multiples of one, and the time between and after them.
-struct Passes {
-    traffic: f64,
-    issue: f64,
-    latency: f64,
-    extra_us: f64,
-}
-
-impl Passes {
-    fn new(spec: &Spec, tile: &TileShape, limits: &Limits) -> Self {
-        let states = 1.0 + 9.0 / tile.tile_rows() as f64;
-        match tile.shape.split {
-            Split::Blocks(_) => Self { traffic: 1.0, issue: 1.0, latency: 1.0, extra_us: 0.0 },
-            Split::Passes(_) => Self { traffic: 1.6 * states, issue: 1.8, latency: 1.9, extra_us: 10.0 },
-            Split::Overlapped(_) => {
-                // A tile's systems must stay in the cache from their first pass to their second.
-                let cache_share =
-                    (traffic(spec) / tile.tiles * tile.partitions) as f64 / limits.l2_bytes as f64;
-                let payloads_each = (tile.partitions * tile.systems) as f64 / tile.threads as f64;
-                Self {
-                    traffic: (1.02 + 0.65 * (1.6 * cache_share).min(1.0)) * states,
-                    issue: 2.7,
-                    latency: 1.9,
-                    extra_us: 4.3 + 0.73 * width_factor(spec) * payloads_each,
-                }
-            }
-        }
-    }
 }
 
 struct Block {
@@ -84,38 +84,69 @@ impl Block {
             true => bank_conflicts(tile, algorithm, staging.pitch as usize, size, !is_unaligned) - 1,
             false => 0,
         };
-        let reads_singly = algorithm == LoadAlgorithm::RunsOfRows
-            && (is_unaligned || !(tile.rows * size).is_multiple_of(VECTOR_BYTES));
+        let reads_singly = algorithm == LoadAlgorithm::RunsOfBundles
+            || algorithm == LoadAlgorithm::RunsOfRows
+                && (is_unaligned || !(tile.rows * size).is_multiple_of(VECTOR_BYTES));
         let has_gaps = tile.has_gaps();
         let (rows, width, lanes) = (tile.rows as f64, width_factor(spec), tile.reduction_lanes());
         let reduction_steps =
             when(!tile.alone, (tile.strips.div_ceil(lanes) + lanes.ilog2() as usize) as f64);
         let in_cluster = tile.cluster() > 1;
 
-        let per_row = (0.0033 + when(is_general, 0.002) + when(reads_singly, 0.00088)) * width
-            + 0.002 * (conflicts * spec.arithmetic.size() / 4) as f64;
-        let per_warp = rows * per_row + 0.02 + when(is_unaligned, 0.011) + when(in_cluster, 0.019);
+        let conflicts = (conflicts * spec.arithmetic.size() / 4) as f64;
+        let per_row = match tile.has_table {
+            // Each strip that a warp spans reads the table on its own.
+            true => {
+                (0.0013 + when(is_general, 0.001) + when(reads_singly, 0.0012)) * width
+                    + 0.0021 * conflicts
+                    + 0.00031 * (spec.arithmetic.size() / 4 * (WARP / tile.abreast).min(tile.strips)) as f64
+            }
+            false => {
+                (0.0033 + when(is_general, 0.002) + when(reads_singly, 0.00088)) * width
+                    + if tile.channels > 1 { 0.0013 } else { 0.002 } * conflicts
+                    + when(tile_shares_matrix(spec), 0.0087 * width)
+            }
+        };
+        let has_ragged_runs = algorithm.is_along_rows() && is_unaligned && staging.hop != 0;
+        let per_warp = rows * per_row
+            + 0.02
+            + when(is_unaligned, 0.011)
+            + when(in_cluster, 0.019)
+            + when(has_ragged_runs, 0.12);
+        let table_us = when(tile.has_table, (0.0015 * rows + 0.0013 * tile.tile_rows() as f64) * width);
         let reduction_warps = (tile.systems * lanes).div_ceil(WARP) as f64;
-        let issue_us =
-            (tile.threads / WARP) as f64 * per_warp + reduction_warps * reduction_steps * 0.032 * width;
+        let issue_us = (tile.threads / WARP) as f64 * per_warp
+            + reduction_warps * reduction_steps * 0.032 * width
+            + table_us;
         // Joining two pairs of reduced rows takes about as much arithmetic as a row, and idle lanes take their turn too.
         let row_steps = tile.threads as f64 * rows + reduction_warps * WARP as f64 * reduction_steps;
-        let operations = OPERATIONS_PER_ROW - when(spec.accuracy == Accuracy::Unchecked, OPERATIONS_OF_CHECK);
+        let (all, of_check) = match tile.has_table {
+            true => (OPERATIONS_WITH_TABLE, OPERATIONS_OF_CHECK_WITH_TABLE),
+            false => (OPERATIONS_PER_ROW, OPERATIONS_OF_CHECK),
+        };
+        let operations = all - when(spec.accuracy == Accuracy::Unchecked, of_check);
         let issue_us = issue_us + limits.extra_arithmetic_us(spec.arithmetic, row_steps * operations);
 
         // A block on its own has no other to hide behind.
-        let queueing = (0.58 + when(tiling.resident_blocks == 1, 0.6)) * issue_us;
-        let solving = ((0.053 + when(is_general, 0.053)) * rows + 0.18 * reduction_steps) * width;
+        let queueing =
+            (0.58 + when(tiling.resident_blocks == 1, if is_large(spec) { 0.908 } else { 0.6 })) * issue_us;
+        let solving = ((if tile.has_table { 0.064 } else { 0.053 } + when(is_general, 0.053)) * rows
+            + 0.18 * reduction_steps)
+            * width;
         let meeting = when(in_cluster, 2.1 + 0.29 * tile.cluster() as f64);
         let loading =
             0.6 + when(is_unaligned && has_gaps, 0.68 + when(in_cluster, 0.089 * tile.cluster() as f64));
-        let latency_us = loading + queueing + solving + meeting;
+        let filling =
+            when(tile.has_table && !is_general, 1.05 * tile.tile_rows().div_ceil(2 * tile.threads) as f64);
+        let latency_us = loading + filling + queueing + solving + meeting;
 
         // Short runs waste bursts. Those that split sectors do more so, the later their neighbours are read.
-        let split_sectors = 0.081
-            + when(tile.is_overlapped(), 0.28)
-            + when(!tile.has_passes(), 0.0016 * spec.n as f64 / 100.0);
-        let per_line = 0.051 + when(tile.is_overlapped(), 0.1) + when(is_unaligned, split_sectors);
+        let (whole_sectors, split_sectors) = match tile.shape.split {
+            Split::Blocks(_) => (0.051, 0.081 + 0.0098 * spec.n as f64 / 100.0 + when(in_cluster, 0.058)),
+            Split::Passes(_) => (0.0028, 0.11),
+            Split::Overlapped(_) => (0.0077, 0.22),
+        };
+        let per_line = whole_sectors + when(is_unaligned, split_sectors + when(tile.has_table, 0.2));
         Self {
             issue_us,
             latency_us,

@@ -1,15 +1,18 @@
 //! Queues the launches of a recipe.
 
+use cudarc::driver::result;
 use cudarc::driver::sys::CUdeviceptr;
 
-use super::levels::LevelParameters;
-use super::recipe::{Recipe, Step};
-use super::tile_state::{self, Exchange};
+use super::channels::bundled;
+use super::levels::{Level, LevelParameters};
+use super::recipe::Recipe;
+use super::tile_order::TileOrder;
+use super::tile_state::{self, Exchange, Outcomes};
 use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
-use crate::cuda::driver::{Divisor, Kernel, Launch, VECTOR_BYTES, mirrored};
+use crate::cuda::driver::{Kernel, Launch, Limits, VECTOR_BYTES, mirrored};
 use crate::cuda::memory::{Region, Regions};
-use crate::cuda::solve::native::systems::{Strided, Systems};
+use crate::cuda::solve::native::systems::Systems;
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
@@ -19,6 +22,7 @@ mirrored! {
     pub struct ReducedParameters {
         systems: Systems,
         statuses: StatusBuffers,
+        outcomes: Outcomes,
         level: LevelParameters,
     }
 
@@ -27,8 +31,10 @@ mirrored! {
         systems: Systems,
         statuses: StatusBuffers,
         exchange: Exchange,
-        tiles: Divisor,
+        outcomes: Outcomes,
+        order: TileOrder,
         lag: u32,
+        patience: i32,
         tiling: TilingParameters,
     }
 }
@@ -36,9 +42,12 @@ mirrored! {
 /// A recipe with its kernels and scratch.
 pub struct Fast {
     recipe: Recipe,
-    kernels: Vec<Kernel>,
-    /// For the kernels that touch no array.
-    systems: Systems,
+    /// One for each tiling.
+    first_passes: Vec<Kernel>,
+    /// Likewise, or none. Each has only as many blocks as start at once.
+    second_passes: Vec<(Kernel, usize)>,
+    solve_reduced: Option<Kernel>,
+    check_residual: Option<Kernel>,
     states: Region,
     /// Where the right-hand side is kept for repair, if it is.
     pub backup: Option<Region>,
@@ -46,11 +55,32 @@ pub struct Fast {
 
 impl Fast {
     /// `kernels` are those of `recipe.sources`.
-    pub fn new(spec: &Spec, recipe: Recipe, kernels: Vec<Kernel>, regions: &mut Regions) -> Result<Self> {
+    pub fn new(
+        spec: &Spec,
+        limits: &Limits,
+        recipe: Recipe,
+        mut kernels: Vec<Kernel>,
+        regions: &mut Regions,
+    ) -> Result<Self> {
         let states = regions.reserve(recipe.exchange_bytes, Some(tile_state::EMPTY));
         let backup = recipe.backup.map(|_| regions.reserve(recipe.backup_bytes(spec), None));
-        let systems = Systems::new(spec, &Strided::operands(spec))?;
-        Ok(Self { recipe, kernels, systems, states, backup })
+        let [check_residual, solve_reduced] =
+            [&recipe.checking, &recipe.solving].map(|levels| levels.first().and_then(|_| kernels.pop()));
+        let with_blocks = |(kernel, tiling): (Kernel, &Tiling)| {
+            let resident = kernel.resident_blocks(recipe.tile.threads, tiling.shared_bytes)?;
+            Ok((kernel, resident.max(1) * limits.multiprocessors))
+        };
+        let second_passes = kernels.drain(recipe.tilings.len()..).zip(&recipe.tilings);
+        let second_passes = second_passes.map(with_blocks).collect::<Result<_>>()?;
+        Ok(Self {
+            recipe,
+            first_passes: kernels,
+            second_passes,
+            solve_reduced,
+            check_residual,
+            states,
+            backup,
+        })
     }
 
     pub fn shape(&self) -> KernelShape {
@@ -60,47 +90,60 @@ impl Fast {
     /// # Safety
     /// As for `Native::enqueue`.
     pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
+        let (recipe, part) = (&self.recipe, call.part.map(bundled));
+        let call = &Call { part: part.as_ref(), ..*call };
         let &Call { stream, part, statuses, regions, .. } = call;
-        let Recipe { tile, steps, exchange, lag, .. } = &self.recipe;
-        let tile = part.map_or(*tile, |part| tile.covering(part));
-        let mut kernels = &self.kernels[..];
-        for step in steps {
-            match step {
-                Step::Tiles(pass) => {
-                    let backup = self.backup.map_or(0, |backup| regions[backup]);
-                    let systems = pass.systems.at(call, backup, candidate);
-                    let choice = usize::from(!is_as_aligned_as(&pass.tilings[0], &systems));
-                    let tiling = &pass.tilings[choice];
-                    let launch = Launch::new(tile.blocks(), tile.threads, tiling.shared_bytes)?.overlapping();
-                    let launch = Launch { cluster: tile.cluster() as u32, ..launch };
-                    let parameters = TileParameters {
-                        systems,
-                        statuses,
-                        exchange: exchange.at(regions[self.states]),
-                        tiles: Divisor::new(tile.inner_extent.div_ceil(tile.systems)),
-                        lag: tile.tiles.min(*lag) as u32,
-                        tiling: tiling.parameters,
-                    };
-                    // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
-                    unsafe { kernels[choice].launch(stream, launch, &parameters)? };
-                    kernels = &kernels[pass.tilings.len()..];
-                }
-                Step::SolveReduced(levels) | Step::CheckResidual(levels) => {
-                    for level in levels {
-                        let level = part.map_or(*level, |part| level.covering(part));
-                        let parameters = ReducedParameters {
-                            systems: self.systems.at(call, 0, 0),
-                            statuses,
-                            level: level.parameters(regions[self.states]),
-                        };
-                        // SAFETY: these kernels touch only the tile states and the statuses, which are sized for the batch.
-                        unsafe { kernels[0].launch(stream, level.launch, &parameters)? };
-                    }
-                    kernels = &kernels[1..];
-                }
+        let tile = part.map_or(recipe.tile, |part| recipe.tile.covering(part));
+        let systems = recipe.systems.at(call, self.backup.map_or(0, |backup| regions[backup]), candidate);
+        let (states, choice) =
+            (regions[self.states], usize::from(!is_as_aligned_as(&recipe.tilings[0], &systems)));
+        let (outcomes, tiling) = (recipe.outcomes.at(states), &recipe.tilings[choice]);
+
+        let parameters = TileParameters {
+            systems,
+            statuses,
+            exchange: recipe.exchange.at(states),
+            outcomes,
+            order: TileOrder::new(&tile, recipe.band),
+            lag: recipe.lag.min(tile.tiles) as u32,
+            patience: recipe.patience,
+            tiling: tiling.parameters,
+        };
+        let pass = |kernel: &Kernel, blocks, overlaps| {
+            let launch = Launch::new(blocks, tile.threads, tiling.shared_bytes)?;
+            // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
+            unsafe {
+                kernel.launch(
+                    stream,
+                    Launch { cluster: tile.cluster() as u32, overlaps, ..launch },
+                    &parameters,
+                )
             }
-        }
-        Ok(())
+        };
+        let each_level = |kernel: &Option<Kernel>, levels: &[Level]| {
+            levels.iter().zip(kernel.iter().cycle()).try_for_each(|(level, kernel)| {
+                let level = part.map_or(*level, |part| level.covering(part));
+                let parameters =
+                    ReducedParameters { systems, statuses, outcomes, level: level.parameters(states) };
+                // SAFETY: these kernels touch only the tile states and the statuses, which are sized for the batch.
+                unsafe { kernel.launch(stream, level.launch, &parameters) }
+            })
+        };
+        pass(&self.first_passes[choice], tile.blocks(), true)?;
+        let finish = || {
+            each_level(&self.solve_reduced, &recipe.solving)?;
+            if let Some((kernel, blocks)) = self.second_passes.get(choice) {
+                // Started beside another kernel's blocks, not all of its own would fit, and the rest would follow much later.
+                pass(kernel, tile.tiles.min(*blocks), recipe.solving.is_empty())?;
+            }
+            each_level(&self.check_residual, &recipe.checking)
+        };
+        // The next solve would otherwise take this one's tile states for its own.
+        finish().inspect_err(|_| {
+            // SAFETY: the region has this size, and the stream orders the fill after the launches.
+            let _ =
+                unsafe { result::memset_d8_async(states, tile_state::EMPTY, recipe.exchange_bytes, stream) };
+        })
     }
 }
 

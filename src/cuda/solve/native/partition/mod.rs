@@ -1,5 +1,7 @@
 //! The partition method, which is the fast method on the GPU. Mirrors kernels/solve/partition.
 
+mod candidates;
+mod channels;
 mod estimate;
 mod launches;
 mod levels;
@@ -7,6 +9,9 @@ pub(super) mod recipe;
 pub(super) mod shapes;
 mod sources;
 mod staging;
+#[cfg(test)]
+mod tests;
+mod tile_order;
 mod tile_shape;
 mod tile_state;
 mod tiling;

@@ -1,9 +1,10 @@
-//! The launches of the method without pivoting, as plain data: one kernel, or two passes with small kernels
-//! after each.
+//! The launches of the method without pivoting, as plain data.
 
+use super::channels::bundled;
 use super::levels::Level;
+use super::tile_order;
 use super::tile_shape::TileShape;
-use super::tile_state::{Exchange, SYSTEMS_TO_A_SECTOR};
+use super::tile_state::{Exchange, Outcomes, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{Alignment, Tiling};
 use crate::cuda::Limits;
 use crate::cuda::solve::native::systems::{Arrays, BACKUP, CANDIDATE, Dense, OPERANDS, Strided, Systems};
@@ -12,9 +13,12 @@ use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Operand, Result, Strategy};
 
-/// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that one
-/// waits for the reduced system to be solved; with more, it finds that its rows have left the cache.
-const DELAY_PERCENT_OF_CACHE: usize = 30;
+/// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that
+/// one waits for the reduced system to be solved; with more, it finds that its rows have left the cache.
+const DELAY_PERCENT_OF_CACHE: usize = 50;
+/// How often a first pass looks for a neighbour's reduced rows, at about a microsecond a time. On a crowded GPU that
+/// neighbour may be unable to start until this block has left.
+const PATIENCE: i32 = 128;
 
 /// Where the answers to check come from.
 #[derive(Clone, Copy, Debug)]
@@ -47,44 +51,38 @@ pub enum Scope {
     Cluster,
     FirstPass,
     SecondPass,
-    BothPasses,
-}
-
-/// One pass of tiles over the problem.
-#[derive(Clone, Debug)]
-pub struct Pass {
-    pub scope: Scope,
-    pub backs_up: bool,
-    pub systems: Systems,
-    /// For each operand, the first with the same strides.
-    pub alike: [usize; OPERANDS],
-    /// For buffers that start a vector, and then, unless that one assumes nothing, for any buffers.
-    pub tilings: Vec<Tiling>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Step {
-    Tiles(Box<Pass>),
-    /// A launch for each level: up to the top, and down again.
-    SolveReduced(Vec<Level>),
-    CheckResidual(Vec<Level>),
+    Overlapped,
 }
 
 #[derive(Clone, Debug)]
 pub struct Recipe {
     pub tile: TileShape,
-    pub steps: Vec<Step>,
+    /// Of each launch of tiles.
+    pub scopes: &'static [Scope],
+    pub systems: Systems,
+    /// For each operand, the first with the same strides and width.
+    pub alike: [usize; OPERANDS],
+    /// For buffers that start a vector, and then, unless that one assumes nothing, for any buffers.
+    pub tilings: Vec<Tiling>,
+    /// The launches between two separate passes: up to the top level, and down again.
+    pub solving: Vec<Level>,
+    /// Those after them.
+    pub checking: Vec<Level>,
     /// The layout of the copy of the right-hand side that repair needs, where the solve destroys the original.
     pub backup: Option<Dense>,
-    /// Where two passes keep word of their partitions, and the size of all such exchanges.
+    /// Where the passes keep word of their partitions and their tiles, and the size of all such states.
     pub exchange: Exchange,
+    pub outcomes: Outcomes,
     pub exchange_bytes: usize,
+    /// Columns of tiles that blocks take side by side.
+    pub band: usize,
     /// Tiles by which an overlapped second pass follows the first.
     pub lag: usize,
+    pub patience: i32,
     pub answers: Answers,
 }
 
-/// Those of a [`Pass`], if they fit. Buffers that start inside a vector are rare, so they do not rule a tile shape out:
+/// Those of a [`Recipe`], if they fit. Buffers that start inside a vector are rare, so they do not rule a tile shape out:
 /// their tiling stages only as many arrays as there is room for.
 fn tilings(spec: &Spec, tile: &TileShape, arrays: &Arrays, limits: &Limits) -> Option<Vec<Tiling>> {
     let fitting = |alignment| {
@@ -101,69 +99,81 @@ fn tilings(spec: &Spec, tile: &TileShape, arrays: &Arrays, limits: &Limits) -> O
 impl Recipe {
     pub fn new(spec: &Spec, shape: KernelShape, answers: Answers, limits: &Limits) -> Result<Self> {
         let unfit = |reason| Error::unsupported(Strategy::native(shape), reason);
+        let spec = &bundled(spec);
         let tile = TileShape::new(spec, shape, limits).map_err(unfit)?;
         let (is_own, checks) = (matches!(answers, Answers::Own), spec.accuracy != Accuracy::Unchecked);
-        if (tile.cluster() > 1 || tile.is_overlapped()) && !is_own {
-            return Err(unfit("checking alone needs no cluster, and has no passes to overlap"));
-        }
-        let backup = (tile.has_passes() && checks && spec.in_place).then_some(match tile.systems_first {
+        let scopes: &[Scope] = match shape.split {
+            Split::Blocks(1) => &[Scope::Whole],
+            Split::Passes(_) if is_own => &[Scope::FirstPass, Scope::SecondPass],
+            Split::Passes(_) => &[Scope::FirstPass],
+            _ if !is_own => {
+                return Err(unfit("checking alone needs no cluster, and has no passes to overlap"));
+            }
+            Split::Blocks(_) => &[Scope::Cluster],
+            Split::Overlapped(_) => &[Scope::Overlapped],
+        };
+        let backup = tile.needs_backup(spec).then_some(match tile.is_interleaved {
             true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
             false => Dense { row_stride: 1, system_stride: spec.n as isize },
         });
-        let tiles = |scope, arrays: &Arrays| -> Result<Step> {
-            let tilings = tilings(spec, &tile, arrays, limits)
-                .ok_or_else(|| unfit("a block would need too much shared memory"))?;
-            let is_alike = |one: &Option<Strided>, other: &Option<Strided>| {
-                one.as_ref().zip(other.as_ref()).is_some_and(|(one, other)| one.has_strides_of(other))
+        let mut arrays = answers.arrays(spec);
+        arrays[BACKUP] = backup.map(|dense| Strided::dense(spec, dense));
+        let tilings = tilings(spec, &tile, &arrays, limits)
+            .ok_or_else(|| unfit("a block would need too much shared memory"))?;
+        let alike = std::array::from_fn(|index| {
+            let is_alike = |other: &Option<Strided>| {
+                other.as_ref().zip(arrays[index].as_ref()).is_some_and(|(one, other)| one.lies_like(other))
             };
-            let alike = std::array::from_fn(|index| {
-                arrays.iter().position(|other| is_alike(other, &arrays[index])).unwrap_or(index)
-            });
-            let (systems, backs_up) = (Systems::new(spec, arrays)?, arrays[BACKUP].is_some());
-            Ok(Step::Tiles(Pass { scope, backs_up, systems, alike, tilings }.into()))
+            arrays.iter().position(is_alike).unwrap_or(index)
+        });
+
+        let (across, mut exchange_bytes) = (tile.systems.min(spec.batch) >= SYSTEMS_TO_A_SECTOR, 0);
+        let (exchange, outcomes) = match tile.has_passes() {
+            true => (
+                Exchange::new(spec, tile.partitions, across, &mut exchange_bytes),
+                Outcomes::new(tile.tiles, &mut exchange_bytes),
+            ),
+            false => Default::default(),
         };
-
-        let (checking, mut backing_up) = (answers.arrays(spec), Strided::operands(spec));
-        backing_up[BACKUP] = backup.map(|dense| Strided::dense(spec, dense));
-        let (across, mut exchange_bytes) = (tile.systems_first && spec.batch >= SYSTEMS_TO_A_SECTOR, 0);
-        let exchange = Exchange::new(
-            spec,
-            if tile.has_passes() { tile.partitions } else { 0 },
-            across,
-            &mut exchange_bytes,
-        );
-
-        let mut steps = Vec::new();
-        match shape.split {
-            Split::Blocks(1) => steps.push(tiles(Scope::Whole, &checking)?),
-            Split::Blocks(_) => steps.push(tiles(Scope::Cluster, &checking)?),
-            Split::Overlapped(_) => steps.push(tiles(Scope::BothPasses, &backing_up)?),
-            Split::Passes(_) => {
-                let levels = Level::all(spec, exchange, tile.partitions, across, &mut exchange_bytes)?;
-                if is_own || backup.is_some() {
-                    steps.push(tiles(Scope::FirstPass, &backing_up)?);
-                }
-                let descent = levels.iter().rev().skip(1).map(|level| level.descending());
-                steps.extend(
-                    is_own.then(|| Step::SolveReduced(levels.iter().copied().chain(descent).collect())),
-                );
-                steps.push(tiles(Scope::SecondPass, &checking)?);
-                steps.extend(checks.then_some(Step::CheckResidual(levels)));
+        let (mut solving, mut checking) = (Vec::new(), Vec::new());
+        if scopes[0] == Scope::FirstPass {
+            checking = Level::all(spec, exchange, tile.partitions, across, &mut exchange_bytes)?;
+            if is_own && !tile.is_within_reach() {
+                let descent = checking.iter().rev().skip(1).map(|level| level.descending());
+                solving = checking.iter().copied().chain(descent).collect();
             }
+            // Without a check, the lowest level still empties the tile states.
+            checking.truncate(if checks { usize::MAX } else { usize::from(is_own) });
         }
+        let band = match is_own {
+            true => tile_order::band(&tile, tilings[0].resident_blocks * limits.multiprocessors),
+            false if tile.has_gaps() => tile.across(),
+            false => 1,
+        };
         let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(tile.tiles);
-        let lag = tile.tiles.min(tile.partitions + delay);
-        Ok(Self { tile, steps, backup, exchange, exchange_bytes, lag, answers })
+        let (lag, systems) = (band * tile.partitions + delay, Systems::new(spec, &arrays)?);
+        Ok(Self {
+            tile,
+            scopes,
+            systems,
+            alike,
+            tilings,
+            solving,
+            checking,
+            backup,
+            exchange,
+            outcomes,
+            exchange_bytes,
+            band,
+            lag,
+            patience: PATIENCE,
+            answers,
+        })
     }
 
     /// Whether buffers that start inside a vector have fewer of their arrays staged than others.
     pub fn stages_less_when_unaligned(&self) -> bool {
-        self.steps.iter().any(|step| match step {
-            Step::Tiles(pass) => {
-                pass.tilings.iter().any(|tiling| tiling.algorithms != pass.tilings[0].algorithms)
-            }
-            _ => false,
-        })
+        self.tilings.iter().any(|tiling| tiling.algorithms != self.tilings[0].algorithms)
     }
 
     pub fn backup_bytes(&self, spec: &Spec) -> usize {

@@ -1,14 +1,15 @@
 //! The kernels of a recipe, each with the constants that specialise it.
 
 use super::launches::{ReducedParameters, TileParameters};
-use super::recipe::{Answers, Pass, Recipe, Scope, Step};
+use super::recipe::{Answers, Recipe, Scope};
 use super::staging::LoadAlgorithm;
-use super::tiling::{Sizes, Tiling};
+use super::tile_shape::REACH;
+use super::tiling::{LEFT_OPEN, Sizes, Tiling};
 use super::{levels, tile_state};
 use crate::Accuracy;
 use crate::cuda::driver::{Family, Limits, Source, holds, same_layout, same_values};
 use crate::cuda::solve::native::systems::{self, Method, OPERANDS};
-use crate::cuda::solve::native::traits::is_worth_fixing;
+use crate::cuda::solve::native::traits::{is_worth_fixing, shares_kernel_with_neighbours};
 use crate::problem::Spec;
 
 static TILE_SOLVE: Family = Family { file: "solve/partition/tile_solve.cu", mirrors: tile_mirrors };
@@ -21,15 +22,19 @@ fn tile_mirrors() -> String {
         ("CLUSTER", Scope::Cluster as usize),
         ("FIRST_PASS", Scope::FirstPass as usize),
         ("SECOND_PASS", Scope::SecondPass as usize),
-        ("BOTH_PASSES", Scope::BothPasses as usize),
+        ("OVERLAPPED", Scope::Overlapped as usize),
         ("DIRECT", LoadAlgorithm::Direct as usize),
         ("CONSTANT", LoadAlgorithm::Constant as usize),
         ("RUNS_OF_ROWS", LoadAlgorithm::RunsOfRows as usize),
+        ("RUNS_OF_BUNDLES", LoadAlgorithm::RunsOfBundles as usize),
         ("RUNS_OF_SYSTEMS", LoadAlgorithm::RunsOfSystems as usize),
         ("Block::LARGEST_CLUSTER", Limits::LARGEST_CLUSTER),
     ]);
-    let substitutions = holds("sizeof(Elimination::Factors) == 2 * sizeof(Matrix)");
-    partition_mirrors() + &same_layout::<TileParameters>("Parameters") + &constants + &substitutions
+    let sizes = holds("sizeof(MatrixTable::Strip) == Config::TABLE_STRIP_BYTES")
+        + &holds(
+            "sizeof(MatrixTable::Entries) + sizeof(MatrixTable::Multipliers) == Config::TABLE_ROW_BYTES",
+        );
+    partition_mirrors() + &same_layout::<TileParameters>("Parameters") + &constants + &sizes
 }
 
 fn level_mirrors() -> String {
@@ -45,23 +50,21 @@ fn partition_mirrors() -> String {
 }
 
 impl Recipe {
-    /// In the order of the steps: one for each tiling of a pass, and one for any other step.
+    /// One for each tiling of each scope, and then those of `solving` and of `checking`, where they have any launches.
     pub fn sources(&self, spec: &Spec) -> Vec<Source> {
-        let of_level =
-            |family| self.source(family, spec, false).constant("MOST_THREADS", levels::MOST_THREADS);
-        let mut sources = Vec::new();
-        for step in &self.steps {
-            match step {
-                Step::SolveReduced(_) => sources.push(of_level(&SOLVE_REDUCED)),
-                Step::CheckResidual(_) => sources.push(of_level(&CHECK_RESIDUAL)),
-                Step::Tiles(pass) => {
-                    sources.extend(pass.tilings.iter().enumerate().map(|(index, tiling)| {
-                        self.pass_source(spec, pass, tiling, index == 0 && is_worth_fixing(spec))
-                    }))
-                }
-            }
-        }
-        sources
+        let of_tiles = self.scopes.iter().flat_map(|&scope| {
+            let tilings = self.tilings.iter().enumerate();
+            tilings.map(move |(index, tiling)| {
+                self.tile_source(spec, scope, tiling, index == 0 && is_worth_fixing(spec))
+            })
+        });
+        let of_levels = [(&SOLVE_REDUCED, &self.solving), (&CHECK_RESIDUAL, &self.checking)]
+            .into_iter()
+            .filter(|(_, levels)| !levels.is_empty())
+            .map(|(family, _)| {
+                self.source(family, spec, false).constant("MOST_THREADS", levels::MOST_THREADS)
+            });
+        of_tiles.chain(of_levels).collect()
     }
 
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
@@ -73,30 +76,41 @@ impl Recipe {
             .constant("SLOT_BYTES", sizes.slot)
             .constant("PARTIAL_BYTES", sizes.partial)
             .constant("WAITS", self.tile.is_overlapped())
+            .constant("CHANNELS", self.tile.channels)
+            .constant("CHECKS", spec.accuracy != Accuracy::Unchecked)
     }
 
-    fn pass_source(&self, spec: &Spec, pass: &Pass, tiling: &Tiling, is_fixed: bool) -> Source {
-        let words =
-            if is_fixed { bytemuck::cast_slice(std::slice::from_ref(&tiling.parameters)) } else { &[][..] };
+    fn tile_source(&self, spec: &Spec, scope: Scope, tiling: &Tiling, is_fixed: bool) -> Source {
+        let (tile, sizes, constants) = (
+            &self.tile,
+            Sizes::of(spec),
+            [if shares_kernel_with_neighbours(spec) {
+                tiling.constants(&self.alike)
+            } else {
+                tiling.parameters
+            }],
+        );
+        let words = if is_fixed { bytemuck::cast_slice(&constants) } else { &[][..] };
         // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
-        let resident_threads = if is_fixed { tiling.resident_blocks * self.tile.threads } else { usize::MAX };
-        let most_threads = self.tile.most_threads().min(resident_threads);
-        let is_first_pass = pass.scope == Scope::FirstPass;
+        let resident_threads = if is_fixed { tiling.resident_blocks * tile.threads } else { usize::MAX };
         let stages_input =
             (0..OPERANDS).any(|index| tiling.algorithms[index].is_staged() && !systems::is_output(index));
         self.source(&TILE_SOLVE, spec, is_fixed)
             .aggregate("tiling", words)
-            .constant("SCOPE", pass.scope as u32)
-            .constant("ROWS", self.tile.rows)
-            .constant("ALONE", self.tile.alone)
-            .constant("SHARES_SUBSTITUTIONS", self.tile.shares_substitutions)
-            .constant("SYSTEMS_FIRST", self.tile.systems_first)
+            .constant("LEFT_OPEN", format_args!("{LEFT_OPEN}u"))
+            .constant("TABLE_ROW_BYTES", sizes.table_row)
+            .constant("TABLE_STRIP_BYTES", sizes.table_strip)
+            .constant("SCOPE", scope as u32)
+            .constant("REACH", REACH)
+            .constant("ROWS", tile.rows)
+            .constant("ALONE", tile.alone)
+            .constant("HAS_TABLE", tile.has_table)
+            .constant("INTERLEAVED", tile.is_interleaved)
             .constants("ALGORITHMS", tiling.algorithms.map(|algorithm| algorithm as usize))
-            .constants("ALIKE", pass.alike)
+            .constants("ALIKE", self.alike)
             .constant("STAGES_INPUT", stages_input)
-            .constant("CHECKS", spec.accuracy != Accuracy::Unchecked && !is_first_pass)
-            .constant("BACKS_UP", pass.backs_up)
-            .constant("STORES", !is_first_pass && !matches!(self.answers, Answers::InSolution))
-            .constant("MOST_THREADS", most_threads)
+            .constant("BACKS_UP", self.backup.is_some() && scope != Scope::SecondPass)
+            .constant("STORES", !matches!(self.answers, Answers::InSolution))
+            .constant("MOST_THREADS", tile.most_threads().min(resident_threads))
     }
 }

@@ -14,6 +14,7 @@ pub enum LoadAlgorithm {
     Direct,
     Constant,
     RunsOfRows,
+    RunsOfBundles,
     RunsOfSystems,
 }
 
@@ -21,21 +22,35 @@ impl LoadAlgorithm {
     pub fn of(Strided { array, batch_strides, .. }: &Strided, tile: &TileShape, is_output: bool) -> Self {
         let fills_runs =
             tile.systems * array.element.size() >= SHORTEST_RUN || array.row_stride == tile.systems as isize;
+        let channel_stride = if tile.channels > 1 { batch_strides[batch_strides.len() - 1] } else { 0 };
         match (array.row_stride, batch_strides[0]) {
             _ if array.reach.is_empty() => Self::Direct,
+            (row_stride, _) if channel_stride == 1 && row_stride == tile.channels as isize => {
+                Self::RunsOfBundles
+            }
+            _ if channel_stride != 0 => Self::Direct,
             (0, 0) if !is_output => Self::Constant,
             (_, system_stride) if tile.alone && (tile.rows <= LONGEST_UNSTAGED || system_stride == 1) => {
                 Self::Direct
             }
             (1, _) => Self::RunsOfRows,
             // A warp's stores along systems are contiguous as they are.
-            (_, 1) if fills_runs && !is_output => Self::RunsOfSystems,
+            (_, 1) if fills_runs && !is_output && tile.channels == 1 => Self::RunsOfSystems,
             _ => Self::Direct,
         }
     }
 
     pub fn is_staged(self) -> bool {
-        matches!(self, Self::RunsOfRows | Self::RunsOfSystems)
+        self.is_along_rows() || self == Self::RunsOfSystems
+    }
+
+    pub fn is_along_rows(self) -> bool {
+        matches!(self, Self::RunsOfRows | Self::RunsOfBundles)
+    }
+
+    /// The elements that a run along rows has for each.
+    fn per_row(self, tile: &TileShape) -> usize {
+        if self == Self::RunsOfBundles { tile.channels } else { 1 }
     }
 }
 
@@ -63,10 +78,10 @@ impl Staging {
         trusts_origin: bool,
     ) -> (Self, usize) {
         let Strided { array, batch_strides, origin, is_shifted } = strided;
-        let (size, along_rows) = (array.element.size(), algorithm == LoadAlgorithm::RunsOfRows);
+        let (size, along_rows) = (array.element.size(), algorithm.is_along_rows());
         let (per_vector, per_sector) = (VECTOR_BYTES / size, SECTOR / size);
         let (runs, len, stride) = match along_rows {
-            true => (tile.systems, tile.tile_rows(), batch_strides[0]),
+            true => (tile.bundles, tile.tile_rows() * algorithm.per_row(tile), batch_strides[0]),
             false => (tile.tile_rows(), tile.systems, array.row_stride),
         };
         let on_vectors = |elements: isize| elements % per_vector as isize == 0;
@@ -77,11 +92,12 @@ impl Staging {
             } else {
                 (0..=len as isize).contains(&stride)
             };
+        let outer_strides = &batch_strides[1..batch_strides.len() - usize::from(tile.channels > 1)];
         let tiles_are_aligned = trusts_origin
             && on_vectors(*origin as isize + array.row_zero)
             && (tile.partitions == 1 || on_vectors(array.row_stride.wrapping_mul(tile.tile_rows() as isize)))
-            && on_vectors(batch_strides[0].wrapping_mul(tile.systems as isize))
-            && batch_strides[1..].iter().all(|&stride| on_vectors(stride));
+            && on_vectors(batch_strides[0].wrapping_mul(tile.bundles as isize))
+            && outer_strides.iter().all(|&stride| on_vectors(stride));
         // Leaving out the first run, as the kernel does for the lower diagonal, must not move the start either.
         let is_aligned = tiles_are_aligned && (on_vectors(stride) || (can_pack && along_rows));
         // How far into its first vector a run can start.
@@ -110,7 +126,7 @@ impl Staging {
         // As many runs as the block can cover at once, in a multiple that keeps each thread's alignment.
         let period = if on_vectors(stride) { 1 } else { per_vector };
         let hop = (tile.threads / vectors / period).max(1) * period;
-        let whole_len = if along_rows { tile.n } else { tile.inner_extent };
+        let whole_len = if along_rows { tile.n * algorithm.per_row(tile) } else { tile.inner_extent };
         let is_exact = is_aligned
             && [whole_len, len, pitch].into_iter().all(|elements| on_vectors(elements as isize))
             && !if along_rows { *is_shifted } else { tile.inner_varies };
@@ -136,20 +152,22 @@ pub(super) fn bank_conflicts(
     size: usize,
     is_aligned: bool,
 ) -> usize {
-    let along_rows = algorithm == LoadAlgorithm::RunsOfRows;
     // The compiler widens a thread's loads as far as it can prove them aligned.
     let known_alignment =
         1 << (((pitch | if tile.alone { 0 } else { tile.rows }) * size) | VECTOR_BYTES).trailing_zeros();
-    let width = if is_aligned && along_rows { known_alignment } else { size }.max(4);
-    let (system_step, row_step) = if along_rows { (pitch, 1) } else { (1, pitch) };
+    let width =
+        if is_aligned && algorithm == LoadAlgorithm::RunsOfRows { known_alignment } else { size }.max(4);
     let lanes = (4 * WARP / width).min(tile.systems * tile.strips);
     let mut units = [usize::MAX; WARP];
     for (thread, unit) in units[..lanes].iter_mut().enumerate() {
-        let (system, strip) = match tile.systems_first {
-            true => (thread % tile.systems, thread / tile.systems),
-            false => (thread / tile.strips, thread % tile.strips),
+        let (lane, rank) = (thread % tile.abreast, thread / tile.abreast);
+        let (system, row) = (rank / tile.strips * tile.abreast + lane, rank % tile.strips * tile.rows);
+        let per_row = algorithm.per_row(tile);
+        let element = match algorithm.is_along_rows() {
+            true => system / tile.channels * pitch + row * per_row + system % per_row,
+            false => row * pitch + system,
         };
-        *unit = (system * system_step + strip * tile.rows * row_step) * size / width;
+        *unit = element * size / width;
     }
     let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
     // Threads that read the same place are served together.

@@ -1,9 +1,11 @@
 //! From a kernel shape to tiles, threads and registers.
 
-use crate::cuda::driver::{Launch, Limits, WARP};
+use super::channels::channels;
+use crate::cuda::driver::{Launch, Limits, SECTOR, WARP};
 use crate::cuda::solve::native::traits::{shares_matrix, systems_first};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
+use crate::{Accuracy, Operand};
 
 pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 /// The driver keeps this much shared memory for each block.
@@ -11,6 +13,10 @@ const RESERVED_SHARED_BYTES: usize = 1024;
 const LARGEST_BLOCK: usize = 1024;
 const MOST_RESIDENT_BLOCKS: usize = 32;
 const MOST_REGISTERS_PER_THREAD: usize = 255;
+/// The most partitions that a first pass joins on one side of a seam.
+pub(super) const REACH: usize = 8;
+/// With fewer in a tile, a table of their one matrix takes more room and time than it saves.
+const FEWEST_SYSTEMS_OF_TABLE: usize = 4;
 
 /// How a problem is cut into tiles, a block to each.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +30,10 @@ pub struct TileShape {
     pub rows: usize,
     /// Threads of each system in a tile.
     pub strips: usize,
+    /// Systems in a bundle.
+    pub channels: usize,
     /// In a tile.
+    pub bundles: usize,
     pub systems: usize,
     /// Tiles along one system.
     pub partitions: usize,
@@ -33,18 +42,22 @@ pub struct TileShape {
     pub registers: usize,
     /// A thread takes a whole system.
     pub alone: bool,
-    /// The tile's systems have one matrix, so what elimination makes of it is kept once, in shared memory.
-    pub shares_substitutions: bool,
-    /// Neighbouring threads take neighbouring systems, rather than the next rows.
-    pub systems_first: bool,
+    /// The tile's systems have one matrix, which is eliminated once.
+    pub has_table: bool,
+    /// Neighbouring bundles lie closer together than neighbouring rows.
+    pub is_interleaved: bool,
+    /// Consecutive threads take this many systems, before the next strip of the same ones.
+    pub abreast: usize,
+    pub is_periodic: bool,
 }
 
 impl TileShape {
-    /// Fails with the reason why the shape does not fit the problem or the device.
+    /// Fails with the reason why the shape does not fit the device or the problem, which must be bundled.
     pub fn new(spec: &Spec, shape: KernelShape, limits: &Limits) -> Result<Self, &'static str> {
         let (n, inner_extent) = (spec.n, spec.batch_axes[0].extent);
-        let (rows, systems) =
-            (usize::from(shape.rows_per_thread).min(n), usize::from(shape.systems_per_block));
+        let (rows, channels) = (usize::from(shape.rows_per_thread).min(n), channels(spec));
+        let bundles = (usize::from(shape.systems_per_block) / channels).max(1);
+        let systems = bundles * channels;
         let strips = match shape.split {
             Split::Blocks(blocks) => n.div_ceil(rows * usize::from(blocks)),
             Split::Passes(strips) | Split::Overlapped(strips) => usize::from(strips).min(n.div_ceil(rows)),
@@ -52,11 +65,10 @@ impl TileShape {
         let partitions = n.div_ceil(rows * strips);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
         let alone = rows == n && shape.split == Split::Blocks(1);
-        let shares_substitutions = !alone && systems > 1 && shares_matrix(spec);
+        let has_table = systems >= FEWEST_SYSTEMS_OF_TABLE && tile_shares_matrix(spec);
         // A back substitution for each row, and a reduction's working set.
         let substitution_words = value_words + 2 * matrix_words;
-        let own_words =
-            if shares_substitutions { (rows + 8) * value_words } else { rows * substitution_words };
+        let own_words = if has_table { (rows + 8) * value_words } else { rows * substitution_words };
         let tile = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -64,14 +76,18 @@ impl TileShape {
             inner_varies: spec.batch_axes[0].varies,
             rows,
             strips,
+            channels,
+            bundles,
             systems,
             partitions,
-            tiles: groups(spec, systems) * partitions,
+            tiles: columns(spec, bundles) * partitions,
             threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
             registers: (own_words + 4 * substitution_words + 16).next_multiple_of(8),
             alone,
-            shares_substitutions,
-            systems_first: systems_first(spec),
+            has_table,
+            is_interleaved: is_interleaved(spec),
+            abreast: abreast(spec, bundles, has_table),
+            is_periodic: spec.ends == Ends::Periodic,
         };
         match shape.split {
             Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
@@ -95,7 +111,7 @@ impl TileShape {
     pub fn covering(self, part: &Spec) -> Self {
         Self {
             inner_extent: part.batch_axes[0].extent,
-            tiles: groups(part, self.systems) * self.partitions,
+            tiles: columns(part, self.bundles) * self.partitions,
             ..self
         }
     }
@@ -104,20 +120,35 @@ impl TileShape {
         self.n.min(self.rows * self.strips)
     }
 
+    /// Tiles along the inner batch axis.
+    pub fn across(&self) -> usize {
+        self.inner_extent.div_ceil(self.bundles)
+    }
+
+    /// Whether the neighbours of a partition always determine its seams.
+    pub fn is_within_reach(&self) -> bool {
+        !self.is_periodic && self.partitions <= REACH
+    }
+
     /// Whether a tile's runs of systems leave gaps for its neighbours.
     pub fn has_gaps(&self) -> bool {
-        self.systems_first && self.systems < self.inner_extent && !self.alone
+        self.is_interleaved && self.bundles < self.inner_extent && !self.alone
     }
 
     pub fn has_passes(&self) -> bool {
         self.shape.split.has_passes()
     }
 
+    /// Whether it overwrites a right-hand side before it knows that repair will not want it.
+    pub fn needs_backup(&self, spec: &Spec) -> bool {
+        self.has_passes() && spec.in_place && spec.accuracy != Accuracy::Unchecked
+    }
+
     pub fn is_overlapped(&self) -> bool {
         matches!(self.shape.split, Split::Overlapped(_))
     }
 
-    /// Blocks in each launch of tiles.
+    /// In the first launch.
     pub fn blocks(&self) -> usize {
         if self.is_overlapped() { self.tiles.saturating_mul(2) } else { self.tiles }
     }
@@ -150,8 +181,40 @@ impl TileShape {
     }
 }
 
-/// How many groups of up to `systems` neighbours the batch makes.
-fn groups(spec: &Spec, systems: usize) -> usize {
+/// The most shared memory that each of this many blocks on a multiprocessor can have.
+pub(super) fn shared_bytes_each(blocks: usize, limits: &Limits) -> usize {
+    limits.shared_bytes_per_multiprocessor / blocks - RESERVED_SHARED_BYTES
+}
+
+/// How many groups of up to `bundles` neighbours the batch makes.
+fn columns(spec: &Spec, bundles: usize) -> usize {
     let inner_extent = spec.batch_axes[0].extent;
-    inner_extent.div_ceil(systems) * (spec.batch / inner_extent)
+    inner_extent.div_ceil(bundles) * (spec.batch / inner_extent / channels(spec))
+}
+
+pub(super) fn is_interleaved(spec: &Spec) -> bool {
+    channels(spec) == 1 && systems_first(spec)
+}
+
+pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {
+    let last = spec.batch_axes.last().expect("a spec has a batch axis");
+    shares_matrix(spec)
+        && (channels(spec) == 1 || Operand::MATRIX.iter().all(|&operand| last.strides[operand] == 0))
+}
+
+/// Threads follow the order of memory, except that those of one strip read a table together. As many do so as can
+/// find their right-hand sides in different banks.
+fn abreast(spec: &Spec, bundles: usize, has_table: bool) -> usize {
+    let rhs = &spec.arrays[Operand::Rhs];
+    match channels(spec) {
+        1 if systems_first(spec) => bundles,
+        1 if has_table && rhs.row_stride == 1 => {
+            let size = rhs.element.size();
+            let stride_bytes = spec.batch_axes[0].strides[Operand::Rhs].unsigned_abs().wrapping_mul(size);
+            let distinct = (4 * WARP) >> (stride_bytes | SECTOR).trailing_zeros();
+            1 << (bundles | distinct).trailing_zeros()
+        }
+        channels if has_table => bundles * channels,
+        channels => channels,
+    }
 }

@@ -25,6 +25,10 @@ mirrored! {
         interfaces: TileStates,
         residuals: TileStates,
     }
+
+    pub struct Outcomes {
+        words: u64,
+    }
 }
 
 /// What the kernels' tile states share with this file, beyond their parameters.
@@ -58,5 +62,18 @@ impl Exchange {
     pub fn at(self, scratch: CUdeviceptr) -> Self {
         let at = |states: TileStates| TileStates { words: scratch + states.words, ..states };
         Self { reduced: at(self.reduced), interfaces: at(self.interfaces), residuals: at(self.residuals) }
+    }
+}
+
+impl Outcomes {
+    /// A word for all the tiles, and two for each. They start at byte `end` of the scratch, and move that on.
+    pub fn new(tiles: usize, end: &mut usize) -> Self {
+        let outcomes = Self { words: *end as u64 };
+        *end = end.saturating_add((1 + 2 * tiles) * WORD);
+        outcomes
+    }
+
+    pub fn at(self, scratch: CUdeviceptr) -> Self {
+        Self { words: scratch + self.words }
     }
 }

@@ -2,9 +2,13 @@
 
 use super::staging::{LoadAlgorithm, Staging};
 use super::tile_shape::TileShape;
-use crate::cuda::driver::{Divisor, Limits, VECTOR_BYTES, mirrored};
-use crate::cuda::solve::native::systems::{Arrays, OPERANDS, is_output};
+use crate::Operand;
+use crate::cuda::driver::{Divisor, LINE, Limits, VECTOR_BYTES, mirrored};
+use crate::cuda::solve::native::systems::{Arrays, BACKUP, OPERANDS, is_output};
 use crate::problem::Spec;
+
+/// In a fixed kernel's tiling, it stands for a word that each launch gives.
+pub(super) const LEFT_OPEN: u32 = u32::MAX;
 
 /// Sizes of the kernels' structs, which the kernels assert.
 pub struct Sizes {
@@ -12,6 +16,9 @@ pub struct Sizes {
     pub slot: usize,
     pub norms: usize,
     pub partial: usize,
+    /// What a table has for each row, and for each strip.
+    pub table_row: usize,
+    pub table_strip: usize,
 }
 
 impl Sizes {
@@ -19,7 +26,14 @@ impl Sizes {
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
         let (row, norms) = ((value + 3 * matrix).next_multiple_of(value), 6 * spec.arithmetic.real().size());
         let reduced = 2 * value + 4 * matrix;
-        Self { reduced, slot: reduced + value, norms, partial: 3 * value + row + norms }
+        Self {
+            reduced,
+            slot: reduced + value,
+            norms,
+            partial: 3 * value + row + norms,
+            table_row: 8 * matrix,
+            table_strip: (5 * matrix + 5).next_multiple_of(VECTOR_BYTES),
+        }
     }
 }
 
@@ -44,15 +58,16 @@ mirrored! {
         pub staging: [Staging; OPERANDS],
         systems: Divisor,
         strips: Divisor,
+        abreast: Divisor,
         partitions: Divisor,
         last_rows: u32,
         threads: u32,
         reduction_lanes: u32,
         reduced_lanes: u32,
         slots_per_system: u32,
-        slots_offset: u32,
         partial_offset: u32,
-        substitutions_offset: u32,
+        pub table_offset: u32,
+        outcomes_offset: u32,
     }
 }
 
@@ -76,66 +91,92 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Inputs lie side by side, and an output reuses their room. Slots, partial residuals and back substitutions follow.
+    /// Slots come first, then any partial residuals and any table. The inputs follow side by side, and an
+    /// output reuses their room.
     pub fn new(spec: &Spec, tile: &TileShape, arrays: &Arrays, origins: Alignment, limits: &Limits) -> Self {
+        let sizes = Sizes::of(spec);
+        let (partition_slots, partials) =
+            if tile.cluster() > 1 { (tile.partitions + 1, tile.partitions) } else { (0, 0) };
+        // Odd, so that the slots of neighbouring systems fall in different banks.
+        let slots_per_system = if tile.alone { 0 } else { (tile.strips + 1 + partition_slots) | 1 };
+        let partial_offset = tile.systems * slots_per_system * sizes.slot;
+        let table_offset =
+            (partial_offset + tile.systems * partials * sizes.partial).next_multiple_of(VECTOR_BYTES);
+        let strip_bytes =
+            if tile.has_table { (tile.rows | 1) * sizes.table_row + sizes.table_strip } else { 0 };
+        let start = (table_offset + tile.strips * strip_bytes).next_multiple_of(LINE);
+
         let (trusts_origins, unstaged) = match origins {
             Alignment::Vector => (true, 0),
             Alignment::Any { unstaged } => (false, unstaged),
         };
+        let is_tabulated =
+            |index| tile.has_table && Operand::MATRIX.iter().any(|&operand| operand as usize == index);
         let (mut algorithms, mut staging) =
             ([LoadAlgorithm::Direct; OPERANDS], [Staging::default(); OPERANDS]);
-        let (mut inputs_end, mut end) = (0, 0);
+        let (mut inputs_end, mut end) = (start, start);
         for (index, array) in arrays.iter().enumerate() {
             let (Some(array), is_output) = (array, is_output(index)) else { continue };
             algorithms[index] = match LoadAlgorithm::of(array, tile, is_output) {
-                algorithm if algorithm.is_staged() && index < unstaged => LoadAlgorithm::Direct,
+                algorithm
+                    if algorithm.is_staged()
+                        && (index < unstaged || index == BACKUP || is_tabulated(index)) =>
+                {
+                    LoadAlgorithm::Direct
+                }
                 algorithm => algorithm,
             };
             if algorithms[index].is_staged() {
-                let (placed, bytes) = Staging::new(array, algorithms[index], tile, is_output, trusts_origins);
-                staging[index] = placed;
-                if !is_output {
-                    staging[index].offset = inputs_end as u32;
-                    inputs_end += bytes;
-                }
-                end = end.max(bytes).max(inputs_end);
+                let (mut placed, bytes) =
+                    Staging::new(array, algorithms[index], tile, is_output, trusts_origins);
+                let offset = if is_output { start } else { inputs_end };
+                placed.offset = offset as u32;
+                (staging[index], end) = (placed, end.max(offset + bytes));
+                inputs_end += if is_output { 0 } else { bytes };
             }
         }
 
-        let sizes = Sizes::of(spec);
-        let (partition_slots, partial) =
-            if tile.cluster() > 1 { (tile.partitions + 1, tile.partitions) } else { (0, 0) };
-        // Odd, so that the slots of neighbouring systems fall in different banks.
-        let slots_per_system = if tile.alone { 0 } else { (tile.strips + 1 + partition_slots) | 1 };
-        let partial_offset = end + tile.systems * slots_per_system * sizes.slot;
-        let substitution_bytes =
-            if tile.shares_substitutions { 2 * spec.matrix_arithmetic().size() } else { 0 };
-        let substitutions_offset =
-            (partial_offset + tile.systems * partial * sizes.partial).next_multiple_of(VECTOR_BYTES);
-        let run = tile
+        let whole_systems = tile
             .is_overlapped()
             .then(|| ReducedSystem::new(spec, tile.systems, tile.partitions, tile.threads));
+        let outcomes_offset = whole_systems.as_ref().map_or(0, |group| group.shared_bytes);
         let parameters = TilingParameters {
             staging,
             systems: Divisor::new(tile.systems),
             strips: Divisor::new(tile.strips),
+            abreast: Divisor::new(tile.abreast),
             partitions: Divisor::new(tile.partitions),
             last_rows: (tile.n - (tile.partitions - 1) * tile.tile_rows()) as u32,
             threads: tile.threads as u32,
             reduction_lanes: tile.reduction_lanes() as u32,
-            reduced_lanes: run.as_ref().map_or(0, |run| run.lanes as u32),
+            reduced_lanes: whole_systems.as_ref().map_or(0, |group| group.lanes as u32),
             slots_per_system: slots_per_system as u32,
-            slots_offset: end as u32,
             partial_offset: partial_offset as u32,
-            substitutions_offset: substitutions_offset as u32,
+            table_offset: table_offset as u32,
+            outcomes_offset: outcomes_offset as u32,
         };
-        let tile_bytes = substitutions_offset + tile.strips * tile.rows * substitution_bytes;
-        let shared_bytes = tile_bytes.max(run.map_or(0, |run| run.shared_bytes));
+        let shared_bytes = end.max(whole_systems.map_or(0, |_| outcomes_offset + tile.partitions));
         Self {
             algorithms,
             parameters,
             shared_bytes,
             resident_blocks: tile.resident_blocks(shared_bytes, limits),
         }
+    }
+
+    /// The parameters that a fixed kernel takes as constants. The pitch of unaligned runs of systems follows the batch
+    /// size, so it is left open, with the offsets that depend on it. `alike` is as in a recipe.
+    pub fn constants(&self, alike: &[usize; OPERANDS]) -> TilingParameters {
+        let (given, mut constants, mut has_moved) = (&self.parameters.staging, self.parameters, false);
+        for (index, staging) in constants.staging.iter_mut().enumerate() {
+            if has_moved && self.algorithms[index].is_staged() && !is_output(index) {
+                staging.offset = LEFT_OPEN;
+            }
+            let is_padded = self.algorithms[index] == LoadAlgorithm::RunsOfSystems && staging.hop != 0;
+            if is_padded && staging.is_aligned == 0 && staging.pitch == given[alike[index]].pitch {
+                (staging.pitch, has_moved) = (LEFT_OPEN, true);
+            }
+        }
+        constants
     }
 }

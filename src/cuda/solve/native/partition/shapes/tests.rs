@@ -1,7 +1,6 @@
 //! What cards other than the H100 are given.
 
 use super::*;
-use crate::cuda::solve::native::partition::recipe::Step;
 use crate::{Layout, Problem, Scalar};
 
 fn large<T: Scalar>(layout: fn(usize, usize) -> Layout, n: usize) -> Spec {
@@ -25,9 +24,8 @@ fn interleaved_systems_take_one_pass_while_their_aligned_tile_fits() {
         for n in lengths {
             let recipe = best(&large::<f32>(Layout::interleaved, n), Answers::Own, &limits).unwrap();
             assert!(!recipe.tile.has_passes(), "n = {n} takes {:?} with {limits:?}", recipe.tile.shape);
-            let Step::Tiles(pass) = &recipe.steps[0] else { panic!("{recipe:?}") };
-            assert_eq!(pass.tilings.len(), 2);
-            assert!(pass.tilings.iter().all(|tiling| tiling.shared_bytes <= limits.shared_bytes_per_block));
+            assert_eq!(recipe.tilings.len(), 2);
+            assert!(recipe.tilings.iter().all(|tiling| tiling.shared_bytes <= limits.shared_bytes_per_block));
         }
     }
 }
@@ -56,4 +54,19 @@ fn the_estimate_follows_the_bandwidth_and_the_rate_of_f64() {
     // 44 operations for each of 2^25 rows, two at a time on each of 132 multiprocessors, take 2.8 ms.
     let doubles_us = ranked(&doubles, &consumer)[0].1;
     assert!((2800.0..4500.0).contains(&doubles_us), "{doubles_us}");
+}
+
+#[test]
+fn neighbouring_batches_share_their_kernels() {
+    let kernels = |layout: fn(usize, usize) -> Layout, batches: &mut dyn Iterator<Item = usize>| {
+        let sources = batches.flat_map(|batch| {
+            let spec = Spec::new(&Problem::<f32>::new(layout(100, batch))).unwrap();
+            best(&spec, Answers::Own, &Limits::H100).unwrap().sources(&spec).into_iter().take(1)
+        });
+        sources.collect::<std::collections::HashSet<_>>().len()
+    };
+    let batches = || (0..30).map(|step| 16_000 + 275 * step);
+    // The best shape may change once along the way.
+    assert!(kernels(Layout::strided, &mut batches()) <= 2);
+    assert_eq!(kernels(Layout::interleaved, &mut batches().filter(|batch| batch % 4 != 0)), 1);
 }

@@ -1,0 +1,16 @@
+// Systems along a short last axis, such as an image's channels, lie interleaved in one contiguous run: a bundle. A
+// tile takes whole bundles, which the inner batch axis counts. Without channels, a bundle is one system.
+// Mirrors src/cuda/solve/native/partition/channels.rs.
+#pragma once
+#include "solve/common/systems.cuh"
+
+constexpr int CHANNELS = Config::CHANNELS;
+
+__device__ inline const OuterAxis& channel_axis(const Systems& systems) {
+  return systems.outer[CHANNELS > 1 ? systems.outer_axes - 1 : 0];
+}
+
+// The index of the status of a system that is counted from the first of some bundle, whose own is `first`.
+__device__ inline i64 status_index(const Systems& systems, i64 first, u32 system) {
+  return first + system / CHANNELS * systems.status_stride + system % CHANNELS * channel_axis(systems).status_stride;
+}

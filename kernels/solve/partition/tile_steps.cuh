@@ -1,0 +1,105 @@
+// The partition method on a tile of systems: load, eliminate, solve the reduced system, substitute, check, store.
+#pragma once
+#include "solve/partition/block_solve.cuh"
+
+constexpr bool CHECKS = Config::CHECKS;
+constexpr bool GIVEN = Config::GIVEN;  // The answers are another solver's, in `CANDIDATE`.
+
+// Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
+// Staging reuses the tile, which must be finished with.
+__device__ inline void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (&x)[ROWS],
+                             bool withholds, bool rejects) {
+  if constexpr (OperandTile<SOLUTION>::STAGED) {
+    if (block.coords.has_rows()) operand.stage(x);
+    if (!__syncthreads_or(withholds && rejects)) return operand.flush();
+  } else if (withholds && !ALONE) {
+    __syncthreads();
+  }
+  if (block.coords.has_rows() && !(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
+}
+
+// Fills `x` with the thread's rows of a column, as `Elimination::substitute` would.
+__device__ inline void copy_rows(Value (&x)[ROWS], const OperandTile<CANDIDATE>& operand) {
+  x[ROWS - 1] = operand.at(operand.coords.own_rows() - 1);
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (operand.coords.stops_before(i)) break;
+    x[i] = operand.at(i);
+  }
+}
+
+// In place, a partition overwrites its right-hand side before the system's verdict is known.
+__device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BACKUP>& backup) {
+  const TileCoords& coords = rhs.coords;
+  if (!coords.has_rows()) return;
+  // Neighbouring threads must store neighbouring elements.
+  int row = Config::INTERLEAVED ? 0 : coords.strip * (1 - ROWS);
+  int step = Config::INTERLEAVED ? 1 : coords.strips, end = coords.rows - coords.strip * ROWS;
+  Value* to = backup.global() + row * backup.row_stride();
+#pragma unroll 8
+  for (int k = 0; k < ROWS; k++, row += step, to += step * backup.row_stride())
+    if (row < end) backup.put(to, rhs.at(row));
+}
+
+__device__ inline ResidualNorms check(const Block& block, const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  bool has_rows = block.coords.has_rows();
+  if constexpr (!ALONE) {
+    if (has_rows) block.own_slot()->first = x[0];
+    __syncthreads();
+  }
+  PartialResidual found;
+  forget(found);
+  if (has_rows) found = check_rows(rows, before, x);
+  if constexpr (ALONE) return gather_partials([&](int) { return &found; }, has_rows, 0, 1);
+  else return block.collect(found);
+}
+
+// Takes a tile through all its steps. One thread calls `report` as soon as the outcome is known.
+template <class Report> __device__ void solve_tile(const Block& block, Report report) {
+  const Offsets& offsets = block.offsets;
+  const Systems& systems = block.p.systems;
+  const Tiling& tiling = block.tiling;
+  const TileCoords& coords = block.coords;
+  OperandTile<CANDIDATE> candidate(systems, tiling, coords, offsets);
+  if constexpr (GIVEN) candidate.fetch(candidate.is_plainly_inside());
+  OwnRows rows(systems, tiling, coords, offsets);
+  if (HAS_PASSES && !GIVEN && coords.is_first_pass) block.prefetch_states();
+  if constexpr (Config::STAGES_INPUT || HAS_TABLE) wait_for_copies(), __syncthreads();
+  if (Config::BACKS_UP && coords.is_first_pass)
+    back_up(rows.rhs, OperandTile<BACKUP>(systems, tiling, coords, offsets));
+
+  Value x[ROWS], before{};
+  forget(x);
+  if constexpr (!GIVEN) {
+    Elimination elimination(rows);
+    ReducedRows reduced;
+    forget(reduced);
+    if (coords.has_rows()) reduced = elimination.eliminate();
+    bool is_solved = ALONE || block.solve_reduced(reduced);
+    if (threadIdx.x == 0) report(is_solved ? FINISHED : UNFINISHED);
+    if (!is_solved) return;
+    if (coords.has_rows()) {
+      Value last = ALONE ? reduced.last_unknown() : block.own_slot()[1].boundary.x;
+      before = ALONE ? wrapped(last) : block.own_slot()->boundary.x;
+      elimination.substitute(x, before, last);
+    }
+  } else if (coords.has_rows()) {
+    copy_rows(x, candidate);
+    if (!coords.starts_system()) before = coords.strip > 0 ? candidate.at(-1) : candidate.before_tile();
+  }
+
+  constexpr bool DECIDES = CHECKS && !HAS_PASSES;
+  ResidualNorms norms{};
+  if constexpr (CHECKS) norms = check(block, rows, before, x);
+  // With no residual to tell, it still tells that the partition is finished.
+  else if (WAITS && threadIdx.x < coords.systems) block.residual_of(threadIdx.x, coords.partition).whole.publish({});
+  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
+  bool withholds = DECIDES && systems.in_place, decides_late = SCOPE == CLUSTER && !withholds, rejects = false;
+  if constexpr (DECIDES && ALONE) rejects = coords.has_rows() && !block.record_verdict(coords.system, norms);
+  else if (DECIDES && !decides_late) rejects = block.check_residual(norms);
+  if constexpr (Config::STORES) {
+    if constexpr (ALONE && OperandTile<SOLUTION>::STAGED) __syncthreads();
+    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), x, withholds, rejects);
+  }
+  if (DECIDES && decides_late) block.check_residual(norms);
+}

@@ -1,0 +1,37 @@
+//! Systems along a short last axis, which tiles take a bundle at a time. Mirrors kernels/solve/partition/channels.cuh.
+
+use crate::Operand;
+use crate::problem::{BatchAxis, Spec};
+
+/// More are as fast when they are taken as any interleaved systems are.
+const MOST_CHANNELS: usize = 16;
+
+/// The batch axis whose systems interleave with no gaps, if it is short.
+fn channel_axis(spec: &Spec) -> Option<usize> {
+    spec.batch_axes.iter().position(|axis| {
+        let is_dense =
+            |operand| axis.strides[operand] == 1 && spec.arrays[operand].row_stride == axis.extent as isize;
+        (2..=MOST_CHANNELS).contains(&axis.extent)
+            && !axis.varies
+            && is_dense(Operand::Rhs)
+            && is_dense(Operand::Solution)
+    })
+}
+
+/// The systems in a bundle.
+pub(super) fn channels(spec: &Spec) -> usize {
+    channel_axis(spec).map_or(1, |axis| spec.batch_axes[axis].extent)
+}
+
+/// The same problem with its channels as the last batch axis, so that the first counts bundles.
+pub(super) fn bundled(spec: &Spec) -> Spec {
+    let mut spec = spec.clone();
+    if let Some(axis) = channel_axis(&spec) {
+        let channels = spec.batch_axes.remove(axis);
+        if spec.batch_axes.is_empty() {
+            spec.batch_axes.push(BatchAxis::single(&spec.arrays));
+        }
+        spec.batch_axes.push(channels);
+    }
+    spec
+}

@@ -9,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use tribatch::measure::{Budget, Data, Timer, Workload};
+use tribatch::measure::{Budget, Data, Timer, Workload, blended_us};
 use tribatch::tune::Report;
 use tribatch::{Device, Gpu, Strategy, Tuner};
 
@@ -68,14 +68,19 @@ impl Referee {
     }
 
     fn time(&mut self, shape: Shape, strategies: &[Strategy]) -> Result<Vec<(Strategy, f64)>> {
-        self.workload.load(&shape.problem(), Data::Dominant, 99)?;
-        let time = |&strategy: &Strategy| {
+        let mut time = |strategy: Strategy, data| -> Result<f64> {
+            self.workload.load(&shape.problem(), data, 99)?;
             let mut plan = self.gpu.plan(&shape.problem().with_strategy(strategy))?;
             let checked = self.workload.time_plan(&mut self.timer, &mut plan)?;
             assert!(checked.is_right(), "{strategy} is wrong on {shape}");
-            Ok((strategy, checked.timing.median_us))
+            Ok(checked.timing.median_us)
         };
-        strategies.iter().map(time).collect()
+        let score = |&strategy: &Strategy| {
+            let us = time(strategy, Data::Dominant)?;
+            let is_native = strategy.family() == Strategy::NATIVE;
+            Ok((strategy, if is_native { blended_us(us, time(strategy, Data::Poisson)?) } else { us }))
+        };
+        strategies.iter().map(score).collect()
     }
 }
 

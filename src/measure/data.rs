@@ -12,7 +12,6 @@ pub enum Data {
     /// (U, 3.5 + U, U) with a random right-hand side.
     Dominant,
     /// (-1, 2, -1) with a smooth right-hand side. Periodic systems have 2.0625, since 2 is singular there.
-    #[cfg(feature = "unstable-measure")]
     Poisson,
     /// (-10, 21, -10), an implicit step of the heat equation, with a random right-hand side.
     #[cfg(feature = "unstable-measure")]
@@ -104,7 +103,6 @@ fn coefficients(spec: &Spec, operand: Operand, data: Data) -> (f64, f64, f64, f6
         (Data::Dominant, Operand::Diag) => (3.5 * scale, scale, 0.0, 0.0),
         #[cfg(feature = "unstable-measure")]
         (Data::NeedsPivoting(share), Operand::Diag) => (3.5 * scale, scale, 0.0, share),
-        #[cfg(feature = "unstable-measure")]
         (Data::Poisson, _) => match operand {
             Operand::Rhs if is_integer(&operand) => (0.0, 0.0, scale, 0.0),
             // This keeps the answer within the range of an f16.

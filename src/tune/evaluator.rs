@@ -17,11 +17,13 @@ pub(super) struct GpuEvaluator<'a> {
     began: Instant,
     /// Made beside the first candidates, as it has kernels of its own to compile.
     instruments: Option<(Timer, Workload<Gpu>)>,
+    /// What the workload holds.
+    data: Data,
 }
 
 impl<'a> GpuEvaluator<'a> {
     pub fn new(gpu: &'a Gpu, spec: &'a Spec, began: Instant) -> Self {
-        Self { gpu, spec, began, instruments: None }
+        Self { gpu, spec, began, instruments: None, data: Data::Dominant }
     }
 }
 
@@ -38,15 +40,19 @@ impl Evaluator for GpuEvaluator<'_> {
         let make = || is_first.then(|| Ok((Timer::new(gpu)?, Workload::new(gpu)?))).transpose();
         let (instruments, ()): (Result<_>, ()) = rayon::join(make, compile);
         if let Some((timer, mut workload)) = instruments? {
-            workload.load_spec(spec, Data::Dominant, SEED)?;
+            workload.load_spec(spec, self.data, SEED)?;
             self.instruments = Some((timer, workload));
         }
         Ok(())
     }
 
-    fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
+    fn time(&mut self, strategy: Strategy, data: Data, budget: Budget) -> Result<(Checked, usize)> {
         let (timer, workload) =
             self.instruments.as_mut().expect("a candidate is prepared before it is timed");
+        if data != self.data {
+            workload.load_spec(self.spec, data, SEED)?;
+            self.data = data;
+        }
         let mut plan = plan_demanding(self.gpu, self.spec, strategy)?;
         timer.budget = budget;
         Ok((workload.time_plan(timer, &mut plan)?, plan.scratch_bytes()))

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::key::{Key, Platform};
 use super::report::{Candidate, Outcome, Report};
 use crate::Strategy;
+use crate::cuda::solve::estimate::blended_us;
 use crate::problem::Spec;
 
 /// A runner-up this close to the winner may stand in for it. A slower one may be worse than the estimate.
@@ -29,6 +30,8 @@ struct Entry {
     strategy: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     median_us: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    poisson_us: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     scratch_bytes: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -67,8 +70,8 @@ impl Record {
     pub fn choices(&self) -> Vec<Strategy> {
         let (winner, others): (Vec<_>, Vec<_>) =
             self.candidates.iter().partition(|entry| entry.strategy == self.winner);
-        let slowest_us = winner.first().and_then(|entry| entry.median_us).map_or(0.0, |us| us * STAND_IN);
-        let close = others.into_iter().filter(|entry| entry.median_us.is_some_and(|us| us <= slowest_us));
+        let slowest_us = winner.first().and_then(|entry| entry.score_us()).map_or(0.0, |us| us * STAND_IN);
+        let close = others.into_iter().filter(|entry| entry.score_us().is_some_and(|us| us <= slowest_us));
         let names = [&self.winner].into_iter().chain(close.map(|entry| &entry.strategy));
         names.filter_map(|name| name.parse().ok()).collect()
     }
@@ -77,12 +80,18 @@ impl Record {
 impl Entry {
     fn new(Candidate { strategy, outcome, .. }: &Candidate) -> Self {
         let measurement = if let Outcome::Measured(measurement) = outcome { Some(measurement) } else { None };
+        // Nanoseconds are all that is known, and so few digits survive being read and written again.
+        let rounded = |us: f64| (us * 1e3).round() / 1e3;
         Self {
             strategy: strategy.to_string(),
-            // Nanoseconds are all that is known, and so few digits survive being read and written again.
-            median_us: measurement.map(|measurement| (measurement.median_us * 1e3).round() / 1e3),
+            median_us: measurement.map(|measurement| rounded(measurement.median_us)),
+            poisson_us: measurement.and_then(|measurement| measurement.poisson_us).map(rounded),
             scratch_bytes: measurement.map(|measurement| measurement.scratch_bytes),
             dropped: measurement.is_none().then(|| outcome.to_string()),
         }
+    }
+
+    fn score_us(&self) -> Option<f64> {
+        self.median_us.map(|us| blended_us(us, self.poisson_us.unwrap_or(us)))
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::cuda::solve::estimate::blended_us;
 use crate::{Error, Result, Strategy};
 
 /// Times this close are a tie, which the estimate breaks, so that noise seldom changes the winner.
@@ -52,10 +53,12 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Measurement {
-    /// The median time, in microseconds.
+    /// The median time on diagonally dominant systems, in microseconds.
     pub median_us: f64,
     /// The range between the quartiles, in microseconds.
     pub spread_us: f64,
+    /// The median time on Poisson systems, for the kernel shapes that may then need a second pass.
+    pub poisson_us: Option<f64>,
     /// The plan's [`scratch_bytes`](crate::Plan::scratch_bytes).
     pub scratch_bytes: usize,
 }
@@ -68,14 +71,20 @@ impl Candidate {
             _ => None,
         }
     }
+
+    /// The microseconds that it is ranked by, if it was measured. They weigh in any time on Poisson systems.
+    pub fn score_us(&self) -> Option<f64> {
+        let Outcome::Measured(Measurement { median_us, poisson_us, .. }) = self.outcome else { return None };
+        Some(blended_us(median_us, poisson_us.unwrap_or(median_us)))
+    }
 }
 
 impl Report {
     /// Picks the winner among candidates that are in the order of their estimates.
     pub(super) fn new(subject: String, mut candidates: Vec<Candidate>) -> Result<Self> {
-        let time = |candidate: &Candidate| candidate.median_us().unwrap_or(f64::INFINITY);
+        let time = |candidate: &Candidate| candidate.score_us().unwrap_or(f64::INFINITY);
         let least = candidates.iter().map(time).fold(f64::INFINITY, f64::min);
-        let is_tied = |candidate: &&Candidate| candidate.median_us().is_some_and(|us| us <= least * TIE);
+        let is_tied = |candidate: &&Candidate| candidate.score_us().is_some_and(|us| us <= least * TIE);
         let winner = candidates.iter().find(is_tied).cloned().ok_or_else(|| no_winner(&candidates))?;
         candidates.sort_by(|a, b| time(a).total_cmp(&time(b)));
         let rival = candidates.iter().find(|each| each.strategy != winner.strategy && time(each).is_finite());
@@ -148,9 +157,14 @@ pub(super) fn no_winner(candidates: &[Candidate]) -> Error {
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Measured(Measurement { median_us, spread_us, scratch_bytes }) => {
+            Self::Measured(Measurement { median_us, spread_us, poisson_us, scratch_bytes }) => {
                 let mebibytes = *scratch_bytes as f64 / f64::from(1 << 20);
-                write!(f, "{median_us:.1} ± {:.1} us, {mebibytes:.1} MiB of scratch", spread_us / 2.0)
+                let poisson = poisson_us.map_or(String::new(), |us| format!(" ({us:.1} on Poisson)"));
+                write!(
+                    f,
+                    "{median_us:.1} ± {:.1} us{poisson}, {mebibytes:.1} MiB of scratch",
+                    spread_us / 2.0
+                )
             }
             Self::Excluded(reason) => write!(f, "excluded: {reason}"),
             Self::Skipped(reason) => write!(f, "skipped: {reason}"),

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::report::{Candidate, Measurement, Outcome};
 use super::rules::Rules;
 use crate::cuda::solve::estimate::Estimate;
-use crate::measure::{Budget, Checked, WORST_PASSING_RATIO};
+use crate::measure::{Budget, Checked, Data, WORST_PASSING_RATIO};
 use crate::{Result, Strategy};
 
 /// Enough to tell the contenders from the rest.
@@ -34,7 +34,7 @@ pub(super) trait Evaluator {
     fn prepare(&mut self, strategies: &[Strategy]) -> Result<()>;
 
     /// The time and the bytes of scratch.
-    fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)>;
+    fn time(&mut self, strategy: Strategy, data: Data, budget: Budget) -> Result<(Checked, usize)>;
 
     /// Since the tuning began.
     fn elapsed(&self) -> Duration;
@@ -107,7 +107,7 @@ impl Search<'_> {
 
     fn refine(&mut self) {
         let slowest_us = CONTENDING * self.best_us();
-        let contends = |&index: &usize| self.candidates[index].median_us().is_some_and(|us| us <= slowest_us);
+        let contends = |&index: &usize| self.candidates[index].score_us().is_some_and(|us| us <= slowest_us);
         let contenders: Vec<_> = (0..self.candidates.len()).filter(contends).collect();
         if contenders.len() > 1 {
             for index in contenders {
@@ -119,27 +119,35 @@ impl Search<'_> {
     }
 
     fn measure(&mut self, index: usize, budget: Budget) {
-        let candidate = &mut self.candidates[index];
-        candidate.outcome = match self.evaluator.time(candidate.strategy, budget) {
-            Err(error) => Outcome::Failed(error),
-            Ok((checked, _)) if !checked.is_right() => Outcome::Wrong(format!(
-                "its residual ratio is {:.1e}, and {WORST_PASSING_RATIO} passes",
-                checked.worst_ratio
-            )),
-            Ok((Checked { timing, .. }, scratch_bytes)) => match self.rules.admit_scratch(scratch_bytes) {
-                Err(reason) => Outcome::Excluded(reason),
-                Ok(()) => Outcome::Measured(Measurement {
-                    median_us: timing.median_us,
-                    spread_us: timing.spread_us(),
-                    scratch_bytes,
-                }),
-            },
-        };
+        let measurement = self.measurement(self.candidates[index].strategy, budget);
+        self.candidates[index].outcome = measurement.map_or_else(|outcome| outcome, Outcome::Measured);
+    }
+
+    fn measurement(&mut self, strategy: Strategy, budget: Budget) -> Result<Measurement, Outcome> {
+        let (checked, scratch_bytes) =
+            self.evaluator.time(strategy, Data::Dominant, budget).map_err(Outcome::Failed)?;
+        let Checked { timing, worst_ratio } = checked;
+        if !checked.is_right() {
+            let reason = format!("its residual ratio is {worst_ratio:.1e}, and {WORST_PASSING_RATIO} passes");
+            return Err(Outcome::Wrong(reason));
+        }
+        self.rules.admit_scratch(scratch_bytes).map_err(Outcome::Excluded)?;
+        // Only these shapes' times depend on how far coupling reaches. Poisson's answer may overflow a narrow type, which
+        // says nothing against the shape.
+        let has_passes = strategy.shape.is_some_and(|shape| shape.split.has_passes());
+        let poisson = has_passes.then(|| self.evaluator.time(strategy, Data::Poisson, budget));
+        let poisson = poisson.transpose().map_err(Outcome::Failed)?.filter(|(checked, _)| checked.is_right());
+        Ok(Measurement {
+            median_us: timing.median_us,
+            spread_us: timing.spread_us(),
+            poisson_us: poisson.map(|(checked, _)| checked.timing.median_us),
+            scratch_bytes,
+        })
     }
 
     /// Infinite until a candidate has worked.
     fn best_us(&self) -> f64 {
-        self.candidates.iter().filter_map(Candidate::median_us).fold(f64::INFINITY, f64::min)
+        self.candidates.iter().filter_map(Candidate::score_us).fold(f64::INFINITY, f64::min)
     }
 
     /// Asked before each piece of work. No budget ends a search that has no winner yet.

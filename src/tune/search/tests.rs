@@ -12,15 +12,30 @@ struct Script {
     estimated_us: f64,
     screened_us: f64,
     refined_us: f64,
+    /// With this, it is a kernel shape that has passes.
+    poisson_us: Option<f64>,
     worst_ratio: Result<f64>,
     scratch_bytes: usize,
 }
 
 fn script(estimated_us: f64, us: f64) -> Script {
-    Script { estimated_us, screened_us: us, refined_us: us, worst_ratio: Ok(1.0), scratch_bytes: 0 }
+    Script {
+        estimated_us,
+        screened_us: us,
+        refined_us: us,
+        poisson_us: None,
+        worst_ratio: Ok(1.0),
+        scratch_bytes: 0,
+    }
 }
 
-/// Script `i` is `Strategy::ALL[i]`.
+fn strategy(scripts: &[Script], index: usize) -> Strategy {
+    match scripts[index].poisson_us {
+        Some(_) => format!("native/r9-s1-p{}", index + 1).parse().unwrap(),
+        None => Strategy::ALL[index],
+    }
+}
+
 struct Scripted<'a> {
     scripts: &'a [Script],
     compiled: Vec<Strategy>,
@@ -38,10 +53,15 @@ impl Evaluator for Scripted<'_> {
         Ok(())
     }
 
-    fn time(&mut self, strategy: Strategy, budget: Budget) -> Result<(Checked, usize)> {
-        assert!(self.compiled.contains(&strategy));
-        let script = &self.scripts[Strategy::ALL.iter().position(|&each| each == strategy).unwrap()];
-        let us = if budget == SCREENING { script.screened_us } else { script.refined_us };
+    fn time(&mut self, timed: Strategy, data: Data, budget: Budget) -> Result<(Checked, usize)> {
+        assert!(self.compiled.contains(&timed));
+        let script = &self.scripts
+            [(0..self.scripts.len()).find(|&index| strategy(self.scripts, index) == timed).unwrap()];
+        let us = match data {
+            Data::Poisson => script.poisson_us.expect("only shapes with passes are timed on it"),
+            _ if budget == SCREENING => script.screened_us,
+            _ => script.refined_us,
+        };
         let timing = Timing { median_us: us, low_us: us, high_us: us, runs: 1 };
         Ok((Checked { timing, worst_ratio: script.worst_ratio.clone()? }, script.scratch_bytes))
     }
@@ -53,8 +73,8 @@ impl Evaluator for Scripted<'_> {
 
 /// The results, and how many candidates were compiled.
 fn search(scripts: &[Script], rules: Rules) -> (Results, usize) {
-    let estimates = scripts.iter().zip(Strategy::ALL).map(|(script, &strategy)| Estimate {
-        strategy,
+    let estimates = scripts.iter().enumerate().map(|(index, script)| Estimate {
+        strategy: strategy(scripts, index),
         cost: Ok(Cost { microseconds: script.estimated_us, scratch_bytes: 0 }),
     });
     let mut evaluator = Scripted { scripts, compiled: Vec::new(), elapsed: Duration::ZERO };
@@ -79,6 +99,15 @@ fn the_fastest_wins_whatever_the_estimates() {
     let scripts = [script(1.0, 30.0), script(2.0, 15.0), script(900.0, 10.0)];
     let phrases = ["30.0 ± 0.0 us", "the next, cusparse-strided, takes 1.50 times as long"];
     assert_wins(2, report(&scripts, Rules::default()), &phrases);
+}
+
+#[test]
+fn a_shape_that_is_slow_on_poisson_must_gain_more_on_dominant_systems() {
+    let with_passes = |us| Script { poisson_us: Some(200.0), ..script(1.0, us) };
+    let phrases = ["90.0 ± 0.0 us (200.0 on Poisson)", "takes 1.12 times as long"];
+    assert_wins(1, report(&[with_passes(90.0), script(2.0, 100.0)], Rules::default()), &phrases);
+    let report = report(&[with_passes(60.0), script(2.0, 100.0)], Rules::default()).unwrap();
+    assert_eq!(report.winner().to_string(), "native/r9-s1-p1");
 }
 
 #[test]

@@ -9,6 +9,7 @@ pub enum Arrangement {
     Padded,
     Interleaved,
     /// Interleaved with a gap after each row, so that even a few systems are not channels.
+    #[cfg(feature = "cuda")]
     Gapped,
 }
 
@@ -21,6 +22,7 @@ impl Arrangement {
             Self::Strided => Layout::strided(n, batch),
             Self::Padded => Layout::padded(n, batch, n + 1 + n % 5),
             Self::Interleaved => Layout::interleaved(n, batch),
+            #[cfg(feature = "cuda")]
             Self::Gapped => Layout::interleaved(n, batch + 2).slice(0, 0..batch).unwrap(),
         }
     }

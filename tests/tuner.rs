@@ -125,3 +125,18 @@ fn a_hurried_result_does_not_satisfy_a_patient_tuner() {
     assert!(skips_some(Tuner::at(&path).with_time_budget(Duration::ZERO)));
     assert!(!skips_some(patient(Tuner::at(&path))));
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_shape_with_passes_is_timed_on_poisson_systems_too() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("results.json");
+    for (shape, has_passes) in [("native/r5-s1-p8", true), ("native/r5-s1-b1", false)] {
+        let problem = Problem::<f32>::new(Layout::strided(611, 5)).with_strategy(shape.parse().unwrap());
+        let report = Tuner::at(&path).tune(&GPU, &problem).unwrap();
+        let Outcome::Measured(measurement) = report.candidates()[0].outcome else { panic!("{report}") };
+        assert_eq!(measurement.poisson_us.is_some(), has_passes, "{report}");
+        assert_eq!(stored(&path, &problem), Some(report.winner()));
+    }
+    assert_eq!(fs::read_to_string(&path).unwrap().matches("poisson_us").count(), 1);
+}

@@ -18,6 +18,10 @@ fn tune_refuses_what_it_cannot_measure() {
     for (line, phrase) in [
         ("tune --n 0 --batch 5".to_owned(), "--n"),
         ("tune --n 9".to_owned(), "--batch"),
+        ("tune --shape 5x9 --n 9".to_owned(), "--shape"),
+        ("tune --shape 5x9 --axis 2".to_owned(), "no axis 2"),
+        ("tune --shape 5x0".to_owned(), "not a shape"),
+        (format!("{TUNE} --axis 0"), "--axis"),
         ("tune --n 9 --batch 5 --type i16".to_owned(), "f32, f64"),
         (format!("{TUNE} --layout diagonal"), "strided, interleaved"),
         (format!("{TUNE} --budget -1"), "negative"),
@@ -43,6 +47,17 @@ fn solve_follows_a_stored_result_and_never_makes_one() {
     fs::write(folder.path("results.json"), stored.to_string()).unwrap();
     assert_says(&folder.exits(0, &solve).stdout, &["cusparse-interleaved-qr (tuned)"]);
     folder.load("x.npy").assert_close(&systems.x, 1e-13);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_result_for_a_shape_serves_its_own_axis_and_matrices() {
+    let folder = Folder::with_systems(&Form { shape: &[5, 9, 3], axis: 1, ..Form::default() }.build().arrays);
+    let solve = format!("{SOLVE} --axis 1 --device cuda --tuning results.json");
+    for (options, is_tuned) in [("--axis 0", false), ("--axis 1 --shared", false), ("--axis -2", true)] {
+        folder.exits(0, &format!("tune --shape 5x9x3 {options} --type f64 --budget 0 --tuning results.json"));
+        assert_eq!(folder.exits(0, &solve).stdout.contains("(tuned)"), is_tuned, "{options}");
+    }
 }
 
 #[test]

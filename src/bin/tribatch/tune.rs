@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tribatch::{Accuracy, ElementType, Layout, Problem, Tuner};
+use tribatch::measure::routes::{Grid, Shape};
+use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Tuner};
 
 use crate::console::{one_of, say};
 use crate::device::DeviceOption;
@@ -16,12 +17,24 @@ use crate::exit::Exit;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Rows in each system
-    #[arg(long, value_name = "N")]
-    n: NonZeroUsize,
+    #[arg(long, value_name = "N", required_unless_present = "shape")]
+    n: Option<NonZeroUsize>,
 
     /// The number of systems
-    #[arg(long, value_name = "B")]
-    batch: NonZeroUsize,
+    #[arg(long, value_name = "B", required_unless_present = "shape")]
+    batch: Option<NonZeroUsize>,
+
+    /// Tune for an array of this shape instead, in C order, such as 301x301x301
+    #[arg(long, conflicts_with_all = ["n", "batch", "layout"])]
+    shape: Option<Shape>,
+
+    /// The axis of that shape that systems run along; negative values count from the end [default: -1]
+    #[arg(long, value_name = "K", allow_negative_numbers = true, conflicts_with_all = ["n", "batch"])]
+    axis: Option<isize>,
+
+    /// Give all the systems one matrix
+    #[arg(long)]
+    shared: bool,
 
     /// The type of the arrays; c32 and c64 are pairs of f32 and of f64
     #[arg(long = "type", value_name = "T", default_value = "f32")]
@@ -85,18 +98,30 @@ impl ResultsOption {
 
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
+        let problem = self.problem()?;
         let (gpu, mut tuner) = (self.device.open_gpu("tune")?, self.results.tuner());
         if self.cusparse_only {
             tuner = tuner.cusparse_only();
         }
         tuner = self.scratch_limit.into_iter().fold(tuner, Tuner::with_scratch_limit);
         tuner = self.budget.into_iter().fold(tuner, Tuner::with_time_budget);
-        let layout = match self.layout {
-            Order::Strided => Layout::strided(self.n.get(), self.batch.get()),
-            Order::Interleaved => Layout::interleaved(self.n.get(), self.batch.get()),
-        };
-        let problem = Problem::of_type(self.arithmetic, layout).with_accuracy(self.accuracy);
-        say(tuner.tune(&gpu, &if self.periodic { problem.periodic() } else { problem })?);
+        say(tuner.tune(&gpu, &problem)?);
         Ok(Exit::Success)
+    }
+
+    fn problem(&self) -> Result<Problem<ElementType>> {
+        let (layout, axis) = match (self.shape, self.n.zip(self.batch), self.layout) {
+            (Some(shape), ..) => {
+                (Layout::c_order(shape.extents())?, Grid::new(shape, self.axis.unwrap_or(-1))?.axis())
+            }
+            (_, Some((n, batch)), Order::Strided) => (Layout::strided(n.get(), batch.get()), 1),
+            (_, Some((n, batch)), Order::Interleaved) => (Layout::interleaved(n.get(), batch.get()), 1),
+            (None, None, _) => unreachable!("clap requires one or the other"),
+        };
+        let mut problem = Problem::of_type(self.arithmetic, layout).along(axis).with_accuracy(self.accuracy);
+        if self.shared {
+            problem = problem.with_layout(Operand::MATRIX, Layout::c_order(&[layout.shape()[axis]])?);
+        }
+        Ok(if self.periodic { problem.periodic() } else { problem })
     }
 }

@@ -76,6 +76,19 @@ fn assert_left_alone(path: &Path, phrase: &str) {
 }
 
 #[test]
+fn a_runner_up_that_is_slow_on_poisson_does_not_stand_in() {
+    let mut result = fixture()["results"][0].take();
+    result["winner"] = json!("native/r9-s1-b4");
+    result["candidates"] = json!([
+        { "strategy": "native/r9-s1-b4", "median_us": 100.0 },
+        { "strategy": "native/r9-s1-o64", "median_us": 100.0, "poisson_us": 110.0 },
+        { "strategy": "native/r9-s1-p64", "median_us": 95.0, "poisson_us": 200.0 },
+    ]);
+    let record: Record = serde_json::from_value(result).unwrap();
+    assert_eq!(format!("{:?}", record.choices()), "[native/r9-s1-b4, native/r9-s1-o64]");
+}
+
+#[test]
 fn a_version_1_file_is_understood() {
     let (_folder, path) = file_of(VERSION_1);
     let [whole, cut_short] = &open(&path).find(&key(300))[..] else { panic!("each GPU has a result") };

@@ -58,8 +58,7 @@ fn native_estimates(spec: &Spec, limits: &Limits) -> Vec<Estimate> {
     ranked.extend(unlisted.map(|strategy| (strategy, slowest_us)));
 
     let estimate = |(strategy, microseconds): (Strategy, f64)| {
-        let has_passes = strategy.shape.is_some_and(|shape| shape.split.has_passes());
-        let keeps_rhs = has_passes && spec.in_place && spec.accuracy != Accuracy::Unchecked;
+        let keeps_rhs = strategy.shape.is_some_and(|shape| native::needs_backup(spec, shape));
         let backup = if keeps_rhs { spec.dense_bytes() } else { 0 };
         let scratch_bytes = backup.saturating_add(status_bytes(spec));
         Estimate { strategy, cost: Ok(Cost { microseconds, scratch_bytes }) }

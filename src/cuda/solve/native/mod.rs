@@ -14,3 +14,4 @@ pub use factors::GpuFactors;
 pub(crate) use partition::shapes::ranked;
 pub(super) use solver::Native;
 pub(super) use systems::Dense;
+pub(super) use traits::needs_backup;

@@ -1,9 +1,10 @@
 //! What a problem's layout and size mean for every native kernel. Times are microseconds on an H100, from which other
 //! devices are scaled.
 
-use crate::Operand;
 use crate::cuda::Limits;
 use crate::problem::Spec;
+use crate::strategy::KernelShape;
+use crate::{Accuracy, Operand};
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
 const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
@@ -42,6 +43,11 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
 /// largest problems do not pay.
 pub(super) fn shares_kernel_with_neighbours(spec: &Spec) -> bool {
     spec.n * spec.batch < 1 << 24
+}
+
+/// Whether the shape overwrites a right-hand side before it knows that repair will not want it.
+pub(crate) fn needs_backup(spec: &Spec, shape: KernelShape) -> bool {
+    shape.split.has_passes() && spec.in_place && spec.accuracy != Accuracy::Unchecked
 }
 
 /// Whether, in most arrays, neighbouring systems lie closer together than neighbouring rows.

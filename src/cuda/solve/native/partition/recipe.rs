@@ -8,7 +8,7 @@ use super::tile_state::{Exchange, Outcomes, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{Alignment, Tiling};
 use crate::cuda::Limits;
 use crate::cuda::solve::native::systems::{Arrays, BACKUP, CANDIDATE, Dense, OPERANDS, Strided, Systems};
-use crate::cuda::solve::native::traits::traffic;
+use crate::cuda::solve::native::traits::{needs_backup, traffic};
 use crate::problem::Spec;
 use crate::strategy::{KernelShape, Split};
 use crate::{Accuracy, Error, Operand, Result, Strategy};
@@ -112,7 +112,7 @@ impl Recipe {
             Split::Blocks(_) => &[Scope::Cluster],
             Split::Overlapped(_) => &[Scope::Overlapped],
         };
-        let backup = tile.needs_backup(spec).then_some(match tile.is_interleaved {
+        let backup = needs_backup(spec, shape).then_some(match tile.is_interleaved {
             true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
             false => Dense { row_stride: 1, system_stride: spec.n as isize },
         });

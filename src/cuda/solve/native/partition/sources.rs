@@ -81,16 +81,12 @@ impl Recipe {
     }
 
     fn tile_source(&self, spec: &Spec, scope: Scope, tiling: &Tiling, is_fixed: bool) -> Source {
-        let (tile, sizes, constants) = (
-            &self.tile,
-            Sizes::of(spec),
-            [if shares_kernel_with_neighbours(spec) {
-                tiling.constants(&self.alike)
-            } else {
-                tiling.parameters
-            }],
-        );
-        let words = if is_fixed { bytemuck::cast_slice(&constants) } else { &[][..] };
+        let (tile, sizes) = (&self.tile, Sizes::of(spec));
+        let constants = match shares_kernel_with_neighbours(spec) {
+            true => tiling.constants(&self.alike),
+            false => tiling.parameters,
+        };
+        let words = if is_fixed { bytemuck::cast_slice(std::slice::from_ref(&constants)) } else { &[][..] };
         // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
         let resident_threads = if is_fixed { tiling.resident_blocks * tile.threads } else { usize::MAX };
         let stages_input =

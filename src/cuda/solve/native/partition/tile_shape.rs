@@ -1,11 +1,11 @@
 //! From a kernel shape to tiles, threads and registers.
 
 use super::channels::channels;
+use crate::Operand;
 use crate::cuda::driver::{Launch, Limits, SECTOR, WARP};
 use crate::cuda::solve::native::traits::{shares_matrix, systems_first};
 use crate::problem::{Ends, Spec};
 use crate::strategy::{KernelShape, Split};
-use crate::{Accuracy, Operand};
 
 pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 /// The driver keeps this much shared memory for each block.
@@ -137,11 +137,6 @@ impl TileShape {
 
     pub fn has_passes(&self) -> bool {
         self.shape.split.has_passes()
-    }
-
-    /// Whether it overwrites a right-hand side before it knows that repair will not want it.
-    pub fn needs_backup(&self, spec: &Spec) -> bool {
-        self.has_passes() && spec.in_place && spec.accuracy != Accuracy::Unchecked
     }
 
     pub fn is_overlapped(&self) -> bool {

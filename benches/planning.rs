@@ -4,7 +4,7 @@
 
 use std::env;
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -17,6 +17,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const UNKNOWNS: usize = 1 << 25;
 /// Makes this program plan one of `FIRST_PLANS`, and print the milliseconds.
 const CHILD_VARIABLE: &str = "TRIBATCH_BENCH_FIRST_PLAN";
+/// The folder that it saves its kernels to, or takes them from if it is there.
+const FOLDER_VARIABLE: &str = "TRIBATCH_BENCH_FOLDER";
 
 type Arrangement = (&'static str, fn(usize, usize) -> Layout);
 const STRIDED: Arrangement = ("strided", Layout::strided);
@@ -36,17 +38,20 @@ fn plan_first(index: usize) -> Result<()> {
     let began = Instant::now();
     let gpu = Gpu::new(0)?;
     let opened = began.elapsed();
+    let folder = env::var_os(FOLDER_VARIABLE).map(PathBuf::from);
+    folder.iter().filter(|folder| folder.exists()).try_for_each(|folder| gpu.use_kernels_in(folder))?;
     let _plan = gpu.plan(&Problem::of_type(element, layout(n, batch)))?;
     gpu.synchronize()?;
     println!("{} {}", opened.as_secs_f64() * 1e3, (began.elapsed() - opened).as_secs_f64() * 1e3);
-    Ok(())
+    Ok(folder.iter().try_for_each(|folder| gpu.save_kernels(folder).map(drop))?)
 }
 
 /// The milliseconds that a new process takes to open the GPU, and then to plan.
-fn time_first_plan(index: usize, cache: &Path) -> Result<(f64, f64)> {
+fn time_first_plan(index: usize, cache: &Path, folder: Option<&Path>) -> Result<(f64, f64)> {
     let output = Command::new(env::current_exe()?)
         .env(CHILD_VARIABLE, index.to_string())
         .env("TRIBATCH_CACHE_DIR", cache)
+        .envs(folder.map(|folder| (FOLDER_VARIABLE, folder)))
         .stderr(Stdio::inherit())
         .output()?;
     let printed = String::from_utf8(output.stdout)?;
@@ -56,12 +61,20 @@ fn time_first_plan(index: usize, cache: &Path) -> Result<(f64, f64)> {
 
 fn first_plans() -> Result<()> {
     println!("Milliseconds in a new process");
-    println!("{:<16}{:>9}{:>9}{:>10}{:>10}{:>11}", "", "n", "batch", "Gpu::new", "cold", "warm");
+    println!(
+        "{:<16}{:>9}{:>9}{:>10}{:>10}{:>11}{:>11}",
+        "", "n", "batch", "Gpu::new", "cold", "warm", "shipped"
+    );
     for (index, (element, (name, _), n, batch)) in FIRST_PLANS.into_iter().enumerate() {
-        let cache = tempfile::tempdir()?;
-        let ((_, cold), (opening, warm)) =
-            (time_first_plan(index, cache.path())?, time_first_plan(index, cache.path())?);
-        println!("{element} {name:<12}{n:>9}{batch:>9}{opening:>10.0}{cold:>10.0}{warm:>11.1}");
+        let root = tempfile::tempdir()?;
+        let [cache, empty_cache, folder] = ["cache", "empty", "shipped"].map(|name| root.path().join(name));
+        let (_, cold) = time_first_plan(index, &cache, Some(&folder))?;
+        let (opening, warm) = time_first_plan(index, &cache, None)?;
+        let (_, shipped) = time_first_plan(index, &empty_cache, Some(&folder))?;
+        assert!(!empty_cache.exists(), "nothing was compiled");
+        println!(
+            "{element} {name:<12}{n:>9}{batch:>9}{opening:>10.0}{cold:>10.0}{warm:>11.1}{shipped:>11.1}"
+        );
     }
     Ok(())
 }

@@ -120,6 +120,9 @@ pub trait Solver<D: Backend> {
     /// Unsolved systems since the last reset.
     fn failures(&self) -> Result<u64>;
 
+    /// Those of the solves that have finished, without waiting.
+    fn poll_failures(&self) -> u64;
+
     fn reset_failures(&mut self) -> Result<()>;
 
     fn strategy(&self) -> Strategy;

@@ -1,4 +1,4 @@
-use crate::{Accuracy, ElementType, Layout, Status, Strategy};
+use crate::{Accuracy, Element, ElementType, Layout, Status, Strategy};
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -51,14 +51,22 @@ pub enum Error {
     ShapeMismatch { array: &'static str, found: Vec<usize>, expected: Vec<usize> },
 
     /// A view's strides are not the planned ones.
-    #[error("{array} has strides {found:?}, but the plan is for {expected:?}")]
+    #[error(
+        "{array} has strides {found:?}, but the plan is for {expected:?}; plan for this array's own layout"
+    )]
     #[non_exhaustive]
     StrideMismatch { array: &'static str, found: Vec<isize>, expected: Vec<isize> },
 
-    /// A bare buffer does not have the planned length.
-    #[error("{array} has {found} elements, but {expected} are needed")]
+    /// A bare buffer does not have the length that is needed. `advice` says what to do.
+    #[error("{array} has {found} elements of {element}, where {expected} are expected; {advice}")]
     #[non_exhaustive]
-    LengthMismatch { array: &'static str, found: usize, expected: usize },
+    LengthMismatch {
+        array: &'static str,
+        element: ElementType,
+        found: usize,
+        expected: usize,
+        advice: &'static str,
+    },
 
     /// A buffer does not hold the planned type.
     #[error("{array} holds {found}, but the plan is for {expected}")]
@@ -120,6 +128,11 @@ pub enum Error {
     #[non_exhaustive]
     NoDevice { ordinal: usize, reason: String },
 
+    /// A folder of compiled kernels cannot be read or written.
+    #[error("cannot use the kernels' folder {}: {reason}", path.display())]
+    #[non_exhaustive]
+    KernelFolder { path: std::path::PathBuf, reason: String },
+
     /// An allocation failed, on the host or on the device.
     #[error("out of memory for {bytes} bytes")]
     #[non_exhaustive]
@@ -134,6 +147,16 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
         Self::InvalidRequest { reason: reason.into() }
+    }
+
+    pub(crate) fn length(
+        array: &'static str,
+        element: ElementType,
+        found: usize,
+        expected: usize,
+        advice: &'static str,
+    ) -> Self {
+        Self::LengthMismatch { array, element, found, expected, advice }
     }
 
     pub(crate) fn unsupported(strategy: Strategy, reason: impl Into<String>) -> Self {
@@ -161,10 +184,16 @@ impl Strategy {
 }
 
 /// Succeeds if the host's side of a copy is as long as the device's array.
-pub(crate) fn check_copy_len<E>(values: &[E], array_len: usize) -> Result<()> {
-    match values.len() {
-        found if found == array_len => Ok(()),
-        found => Err(Error::LengthMismatch { array: "values", found, expected: array_len }),
+pub(crate) fn check_copy_len<E: Element>(values_len: usize, array_len: usize) -> Result<()> {
+    match values_len == array_len {
+        true => Ok(()),
+        false => Err(Error::length(
+            "values",
+            E::TYPE,
+            values_len,
+            array_len,
+            "the two sides of a copy need one length, so slice the longer",
+        )),
     }
 }
 

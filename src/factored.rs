@@ -216,6 +216,11 @@ impl<D: Device> Factored<'_, D> {
         self.plan().failures()
     }
 
+    /// As [`Plan::poll_failures`].
+    pub fn poll_failures(&self) -> Result<u64> {
+        self.plan().poll_failures()
+    }
+
     /// As [`Plan::reset_failures`].
     pub fn reset_failures(&mut self) -> Result<()> {
         self.parts.split().0.reset_failures()

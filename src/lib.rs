@@ -92,6 +92,10 @@ struct TuningExamples;
 #[doc = include_str!("../docs/embedding.md")]
 struct EmbeddingExamples;
 
+#[cfg(all(doctest, feature = "cuda"))]
+#[doc = include_str!("../docs/running.md")]
+struct RunningExamples;
+
 #[cfg(doctest)]
 #[doc = include_str!("../docs/factoring.md")]
 struct FactoringExamples;

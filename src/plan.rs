@@ -72,6 +72,15 @@ impl<D: Device> Plan<D> {
         self.solver.failures()
     }
 
+    /// Like [`failures`](Self::failures), but it never waits, and so counts only the solves that have finished. It
+    /// reads one word of host memory, so a time loop can ask at every step, and stop a few steps after a failure.
+    ///
+    /// A zero says nothing of solves that are still queued, or of a fault in the device. Call `failures` once at the end.
+    pub fn poll_failures(&self) -> Result<u64> {
+        self.spec.check_has_status()?;
+        Ok(self.solver.poll_failures())
+    }
+
     /// Sets the count of [`failures`](Self::failures) to zero, after the solves that are already queued.
     pub fn reset_failures(&mut self) -> Result<()> {
         self.spec.check_has_status()?;

@@ -35,9 +35,9 @@ fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     use tribatch::cuda::cusparse::{Gtsv2, InterleavedBatch, StridedBatch};
     use tribatch::cuda::{
         CompiledPlan, DeviceArray, ForeignBuffer, Graph, GraphBuffer, GraphBuilder, HostPlan, PinnedArray,
-        Workspace,
+        SharedArray, StagingBuffer, Workspace,
     };
-    use tribatch::tune::Report;
+    use tribatch::tune::{Miss, Report};
     use tribatch::{Gpu, Tuner};
 
     fn is_movable<T: Debug + Send>() {}
@@ -46,5 +46,6 @@ fn all_on_a_gpu_is_send_and_all_but_graphs_sync() {
     is_shareable::<(Tuner, Report, ForeignBuffer<f32>, GraphBuffer<DeviceArray<f32>>)>();
     is_shareable::<(StridedBatch<f32>, InterleavedBatch<f32>, Gtsv2<f32>)>();
     is_shareable::<(HostPlan, PinnedArray<f32>, CompiledPlan, Workspace)>();
+    is_shareable::<(SharedArray<f32>, StagingBuffer<f32>, Miss)>();
     is_movable::<(Graph, GraphBuilder)>();
 }

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use num_complex::Complex;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tribatch::measure::{Data, WORST_PASSING_RATIO, Workload};
-use tribatch::tune::Outcome;
+use tribatch::tune::{Miss, Outcome};
 use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Layout, Operand, Problem, Strategy, Tuner};
 
 static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
@@ -139,4 +140,84 @@ fn a_shape_with_passes_is_timed_on_poisson_systems_too() {
         assert_eq!(stored(&path, &problem), Some(report.winner()));
     }
     assert_eq!(fs::read_to_string(&path).unwrap().matches("poisson_us").count(), 1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_set_of_strategies_is_measured_whole_and_stored_apart() {
+    let set = [Strategy::CUSPARSE_INTERLEAVED_LU, "native/r3-s2-b1".parse().unwrap()];
+    let all = patient(Tuner::in_memory());
+    let report = all.clone().among(set).tune(&GPU, &problem()).unwrap();
+    let measured: Vec<_> = report.candidates().iter().filter(|each| each.median_us().is_some()).collect();
+    assert!(measured.len() == 2 && measured.iter().all(|each| set.contains(&each.strategy)), "{report}");
+
+    let stored = |tuner: Tuner| tuner.plan_stored(&GPU, &problem()).unwrap().map(|plan| plan.strategy());
+    assert_eq!(stored(all.clone().among([set[1], set[0], set[1]])), Some(report.winner()));
+    assert_eq!(stored(all.clone()), None);
+    for problem in [problem(), Problem::new(Layout::strided(4, 0))] {
+        assert!(matches!(all.clone().among([]).plan(&GPU, &problem), Err(Error::NoStrategy { .. })));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_miss_says_why() {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("results.json");
+    let tuner = || Tuner::at(&path).among([Strategy::CUSPARSE_STRIDED]);
+    let miss = |problem| tuner().explain_miss(&GPU, &problem).unwrap();
+    let says = |problem, phrase: &str| {
+        let sentence = miss(problem).unwrap().to_string();
+        assert!(sentence.contains(phrase), "{sentence}");
+    };
+    assert_eq!(miss(problem()), Some(Miss::NothingStored));
+    tuner().tune(&GPU, &problem()).unwrap();
+    assert_eq!(miss(problem()), None);
+    says(Problem::new(Layout::strided(44, 33)), "another problem; its n is 40, not 44");
+    edit_first_result(&path, |result| result["winner"] = json!("native/r9-s1-b1"));
+    says(problem(), "does not fit: native/r9-s1-b1 (the tuner is limited");
+    edit_first_result(&path, |result| result["platform"]["driver"] = json!("11.0"));
+    says(problem(), "another platform; its driver is \"11.0\"");
+    fs::write(&path, "{").unwrap();
+    says(problem(), "it is damaged");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn bare_routines_are_timed_and_checked_in_the_callers_layout() {
+    let folder = TempDir::new().unwrap();
+    let tuner = patient(Tuner::at(folder.path().join("results.json")));
+    let scratch = |report: &tribatch::tune::Report, strategy| match report
+        .candidates()
+        .iter()
+        .find(|each| each.strategy == strategy)
+        .unwrap()
+        .outcome
+    {
+        Outcome::Measured(measurement) => measurement.scratch_bytes,
+        _ => panic!("{report}"),
+    };
+    let grid = Layout::c_order(&[3, 40, 11]).unwrap();
+    // Each with the arrays that the interleaved routine needs copies of.
+    for (problem, copies) in [
+        (problem(), 4),
+        (problem().with_type(Operand::INPUTS, ElementType::I16), 4),
+        (Problem::new(Layout::padded(40, 33, 45)).in_place(), 4),
+        (Problem::new(Layout::interleaved(40, 33)), 0),
+        (Problem::new(grid).along(1), 4),
+    ] {
+        let report = tuner.tune_bare(&GPU, &problem).unwrap();
+        assert_eq!(report.candidates().iter().filter_map(|each| each.median_us()).count(), 4, "{report}");
+        assert_eq!(scratch(&report, Strategy::CUSPARSE_INTERLEAVED) / (40 * 33 * 4), copies, "{report}");
+    }
+    let complex = Problem::<Complex<f64>>::new(grid).along(1).with_accuracy(Accuracy::Pivoted);
+    assert!(tuner.tune_bare(&GPU, &complex).unwrap().winner().can_pivot());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+
+    for (problem, phrase) in [
+        (problem().periodic(), "periodic"),
+        (problem().with_layout(Operand::MATRIX, Layout::scalar()), "different layouts"),
+    ] {
+        assert!(tuner.tune_bare(&GPU, &problem).unwrap_err().to_string().contains(phrase));
+    }
 }

@@ -42,7 +42,7 @@ impl Device for Cpu {
     }
 
     fn upload_into<E: Element>(&self, values: &[E], array: &mut Vec<E>) -> Result<()> {
-        check_copy_len(values, array.len())?;
+        check_copy_len::<E>(values.len(), array.len())?;
         array.copy_from_slice(values);
         Ok(())
     }
@@ -56,7 +56,7 @@ impl Device for Cpu {
     }
 
     fn download_into<E: Element>(&self, array: &Vec<E>, values: &mut [E]) -> Result<()> {
-        check_copy_len(values, array.len())?;
+        check_copy_len::<E>(values.len(), array.len())?;
         values.copy_from_slice(array);
         Ok(())
     }

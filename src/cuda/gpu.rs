@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -56,7 +57,7 @@ impl Gpu {
     /// The GPU with this ordinal, on its default stream.
     ///
     /// Each call makes its own cudarc context, and the buffers of one are refused by another, even on the same
-    /// device. To share buffers, clone the `Gpu`, or give [`on_stream`](Self::on_stream) a stream of its context.
+    /// device. To share buffers, clone the `Gpu`, or call [`on_new_stream`](Self::on_new_stream).
     pub fn new(ordinal: usize) -> Result<Self> {
         let count = Self::count()?;
         if ordinal >= count {
@@ -69,7 +70,7 @@ impl Gpu {
     ///
     /// A buffer of another stream of that context is ordered through its own stream: work queued here on the
     /// buffer waits for that stream, and that stream waits for the work. So streams that share a buffer take turns,
-    /// even to read it. To run them side by side, give each a copy, or a [`ForeignBuffer`](super::ForeignBuffer).
+    /// even to read it. To run them side by side, make it a [`SharedArray`](super::SharedArray).
     ///
     /// The per-thread stream is refused, as it is another stream on each thread that a plan may move to.
     ///
@@ -87,6 +88,41 @@ impl Gpu {
             stream,
             has_planned: false.into(),
         })))
+    }
+
+    /// The same GPU on a stream of its own, whose work can overlap this one's. Each takes the other's buffers, as
+    /// [`on_stream`](Self::on_stream) describes. Making a context's first stream waits for the whole device.
+    pub fn on_new_stream(&self) -> Result<Self> {
+        self.enter()?;
+        Self::on_stream(self.stream().context().new_stream().or_error()?)
+    }
+
+    /// Takes compiled kernels from a folder that [`save_kernels`](Self::save_kernels) wrote, so that planning needs
+    /// neither NVRTC nor a cache. This holds for every stream of the device, and replaces any earlier folder.
+    ///
+    /// The folder is only read. A kernel that it lacks is compiled as usual, with a warning through `log`. Its files
+    /// are code that the program will run, so keep it where only those can write who may change the program.
+    pub fn use_kernels_in(&self, folder: impl AsRef<Path>) -> Result<()> {
+        self.0.context.use_kernels_in(folder.as_ref())
+    }
+
+    /// Writes every kernel that has been planned on this device to a folder, and counts them. Make all of a program's
+    /// plans, save, and ship the folder with it. Other files stay, so one folder can serve several models of GPU.
+    ///
+    /// ```no_run
+    /// use tribatch::{Device, Gpu, Layout, Problem};
+    ///
+    /// let (gpu, problem) = (Gpu::new(0)?, Problem::<f32>::new(Layout::strided(256, 4096)));
+    /// if std::env::args().any(|argument| argument == "--build") {
+    ///     gpu.plan(&problem)?;
+    ///     gpu.save_kernels("kernels")?;
+    /// }
+    /// gpu.use_kernels_in("kernels")?;
+    /// let plan = gpu.plan(&problem)?; // compiles nothing
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn save_kernels(&self, folder: impl AsRef<Path>) -> Result<usize> {
+        self.0.context.save_kernels(folder.as_ref())
     }
 
     /// How many GPUs the driver sees.

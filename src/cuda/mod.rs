@@ -14,6 +14,6 @@ pub(crate) use driver::Limits;
 pub use driver::library::{Library, Version};
 pub use gpu::Gpu;
 pub use graph::{Graph, GraphBuilder};
-pub use host::{HostPlan, PinnedArray};
-pub use memory::{DeviceArray, ForeignBuffer, GraphBuffer};
+pub use host::{HostPlan, PinnedArray, StagingBuffer};
+pub use memory::{DeviceArray, ForeignBuffer, GraphBuffer, SharedArray};
 pub use solve::{CompiledPlan, Workspace};

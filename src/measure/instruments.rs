@@ -97,4 +97,8 @@ impl<D: Measurable> Slabs<D> {
     pub fn of(&mut self, operand: Operand) -> &mut Slab<D> {
         self.0.get_mut(&operand).expect("each operand has a slab")
     }
+
+    pub fn several<const N: usize>(&mut self, operands: [Operand; N]) -> [&mut Slab<D>; N] {
+        self.0.get_disjoint_mut(operands.each_ref()).map(|slab| slab.expect("each operand has a slab"))
+    }
 }

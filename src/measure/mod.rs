@@ -22,6 +22,10 @@
 //! # Ok::<(), tribatch::Error>(())
 //! ```
 
+#[cfg(feature = "cuda")]
+mod bare;
+#[cfg(feature = "cuda")]
+mod bare_timing;
 #[cfg(feature = "unstable-measure")]
 mod benchmarks;
 mod check;
@@ -39,6 +43,8 @@ mod workload;
 
 #[cfg(all(feature = "cuda", feature = "unstable-measure"))]
 pub use crate::cuda::solve::estimate::blended_us;
+#[cfg(feature = "cuda")]
+pub(crate) use bare::BareProblem;
 pub use check::WORST_PASSING_RATIO;
 pub use data::Data;
 pub use timer::{Budget, Timer};

@@ -30,7 +30,7 @@ impl Checked {
 
 /// Seeded data for one problem at a time. Its memory grows to the largest problem and is reused.
 pub struct Workload<D: Measurable> {
-    device: D,
+    pub(super) device: D,
     instruments: D::Instruments,
     /// Each has room for what `spec` expects.
     pub(super) slabs: Slabs<D>,

@@ -174,3 +174,9 @@ impl<T: Scalar> From<Layout> for Problem<T> {
         Self::new(layout)
     }
 }
+
+impl<T> Problem<T> {
+    pub(crate) fn axis_of_rows(&self) -> usize {
+        self.axis.unwrap_or(self.layout.shape().len().saturating_sub(1))
+    }
+}

@@ -62,7 +62,7 @@ impl Spec {
     pub(crate) fn new<T>(problem: &Problem<T>) -> Result<Self> {
         problem.layout.check()?;
         let shape = problem.layout.shape();
-        let axis = problem.axis.unwrap_or(shape.len().saturating_sub(1));
+        let axis = problem.axis_of_rows();
         let n = problem.layout.extent(axis)?;
         check_options(problem, axis)?;
 

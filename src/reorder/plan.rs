@@ -85,9 +85,13 @@ impl<D: Device> ReorderPlan<D> {
     pub fn set_taps<T: Copy + Into<f64>>(&mut self, taps: &[T]) -> Result<()> {
         match self.spec.taps() {
             0 => Err(Error::invalid("the plan does not filter: plan with `Reorder::fir`")),
-            expected if expected != taps.len() => {
-                Err(Error::LengthMismatch { array: "taps", found: taps.len(), expected })
-            }
+            expected if expected != taps.len() => Err(Error::length(
+                "taps",
+                crate::ElementType::F64,
+                taps.len(),
+                expected,
+                "pad them with zeros, or plan again",
+            )),
             _ => {
                 let taps: Vec<f64> = taps.iter().map(|&tap| tap.into()).collect();
                 check_finite("every tap", &taps)?;

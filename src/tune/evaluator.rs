@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 
 use super::search::Evaluator;
-use crate::measure::{Budget, Checked, Data, Timer, Workload};
+use crate::cuda::cusparse::Routine;
+use crate::measure::{BareProblem, Budget, Checked, Data, Timer, Workload};
 use crate::problem::Spec;
 use crate::{Gpu, Plan, Result, Strategy};
 
@@ -14,6 +15,8 @@ const SEED: u64 = 1;
 pub(super) struct GpuEvaluator<'a> {
     gpu: &'a Gpu,
     spec: &'a Spec,
+    /// With this, a strategy stands for its bare routine.
+    bare: Option<BareProblem>,
     began: Instant,
     /// Made beside the first candidates, as it has kernels of its own to compile.
     instruments: Option<(Timer, Workload<Gpu>)>,
@@ -22,8 +25,8 @@ pub(super) struct GpuEvaluator<'a> {
 }
 
 impl<'a> GpuEvaluator<'a> {
-    pub fn new(gpu: &'a Gpu, spec: &'a Spec, began: Instant) -> Self {
-        Self { gpu, spec, began, instruments: None, data: Data::Dominant }
+    pub fn new(gpu: &'a Gpu, spec: &'a Spec, bare: Option<BareProblem>, began: Instant) -> Self {
+        Self { gpu, spec, bare, began, instruments: None, data: Data::Dominant }
     }
 }
 
@@ -34,6 +37,7 @@ impl Evaluator for GpuEvaluator<'_> {
 
     fn prepare(&mut self, strategies: &[Strategy]) -> Result<()> {
         let (gpu, spec, is_first) = (self.gpu, self.spec, self.instruments.is_none());
+        let strategies = if self.bare.is_some() { &[] } else { strategies };
         // The plans are dropped and made again one at a time, so that none fails for memory that another holds.
         let compile =
             || strategies.par_iter().for_each(|&strategy| drop(plan_demanding(gpu, spec, strategy)));
@@ -53,8 +57,11 @@ impl Evaluator for GpuEvaluator<'_> {
             workload.load_spec(self.spec, data, SEED)?;
             self.data = data;
         }
-        let mut plan = plan_demanding(self.gpu, self.spec, strategy)?;
         timer.budget = budget;
+        if let Some((problem, routine)) = self.bare.as_ref().zip(Routine::of(strategy)) {
+            return workload.time_bare(timer, problem, routine);
+        }
+        let mut plan = plan_demanding(self.gpu, self.spec, strategy)?;
         Ok((workload.time_plan(timer, &mut plan)?, plan.scratch_bytes()))
     }
 

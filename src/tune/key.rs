@@ -34,11 +34,17 @@ impl Platform {
             gpu: gpu.name().to_owned(),
             multiprocessors: gpu.limits().multiprocessors,
             driver: version(Library::Driver)?,
-            nvrtc: version(Library::Nvrtc)?,
+            nvrtc: version(Library::Nvrtc).unwrap_or_default(),
             cusparse: version(Library::Cusparse).ok(),
             tribatch: env!("CARGO_PKG_VERSION").to_owned(),
             kernels: env!("TRIBATCH_KERNELS").to_owned(),
         })
+    }
+
+    /// Itself, with the stored versions of the libraries that it lacks. A program that ships its kernels needs neither.
+    pub fn completed_by(&self, stored: &Self) -> Self {
+        let nvrtc = if self.nvrtc.is_empty() { &stored.nvrtc } else { &self.nvrtc }.clone();
+        Self { nvrtc, cusparse: self.cusparse.clone().or_else(|| stored.cusparse.clone()), ..self.clone() }
     }
 }
 
@@ -69,15 +75,21 @@ impl Key {
             batch: batch_bucket(spec.batch),
             inner_batch: batch_bucket(spec.batch_axes[0].extent),
             arrays: spec.arrays.iter().map(|(operand, _)| describe_array(spec, operand)).collect(),
-            among: match spec.strategy {
-                Some(demanded) => demanded.to_string(),
-                None if rules.cusparse_only => "cusparse".to_owned(),
-                // cuSPARSE refuses a capacity, so a result that includes it is of no use here, and must not be displaced.
-                None if spec.capacity.is_some() => Strategy::NATIVE.to_string(),
-                None => "all".to_owned(),
-            },
+            among: describe_choices(spec, rules),
             scratch_limit: rules.scratch_limit,
         }
+    }
+}
+
+/// Such as `all`, or `native, cusparse-strided`.
+fn describe_choices(spec: &Spec, rules: &Rules) -> String {
+    let mut choices = rules.choices(spec);
+    // cuSPARSE refuses a capacity, so a result that includes it is of no use here, and must not be displaced.
+    choices.retain(|each| each.is_native() || spec.capacity.is_none());
+    match &choices[..] {
+        all if all == Strategy::ALL => "all".to_owned(),
+        cusparse if cusparse == &Strategy::ALL[1..] => "cusparse".to_owned(),
+        some => some.iter().map(Strategy::to_string).collect::<Vec<_>>().join(", "),
     }
 }
 
@@ -141,6 +153,20 @@ mod tests {
     }
 
     #[test]
+    fn a_set_of_strategies_has_one_name_and_the_first_formats_are_kept() {
+        let name = |names: &str| {
+            let among = names.split(' ').map(|name| name.parse().unwrap()).collect();
+            Key::new(&Spec::new(&strided(8, 8)).unwrap(), &Rules { among, ..Rules::default() }).among
+        };
+        let cusparse =
+            "cusparse-interleaved-qr cusparse-strided cusparse-interleaved cusparse-interleaved-lu";
+        assert_eq!(name(cusparse), "cusparse");
+        assert_eq!(name(&format!("{cusparse} native")), "all");
+        assert_eq!(name("native/r8-s4-b1 native native"), "native");
+        assert_eq!(name("cusparse-strided native/r8-s4-b1"), "native/r8-s4-b1, cusparse-strided");
+    }
+
+    #[test]
     fn whatever_can_change_the_winner_changes_the_key() {
         let plain = || strided(256, 1024);
         let spec = Spec::new(&plain()).unwrap();
@@ -172,7 +198,9 @@ mod tests {
             &Spec::new(&Problem::<f64>::new(Layout::strided(256, 1024))).unwrap(),
             &Rules::default(),
         ));
-        keys.push(Key::new(&spec, &Rules { cusparse_only: true, ..Rules::default() }));
+        for among in [&Strategy::ALL[1..], &Strategy::ALL[..2], &Strategy::ALL[1..3]] {
+            keys.push(Key::new(&spec, &Rules { among: among.to_vec(), ..Rules::default() }));
+        }
         keys.push(Key::new(&spec, &Rules { scratch_limit: Some(1), ..Rules::default() }));
         for (index, key) in keys.iter().enumerate() {
             assert!(!keys[..index].contains(key), "{index}: {key:?}");

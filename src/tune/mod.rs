@@ -2,6 +2,8 @@
 
 mod evaluator;
 mod key;
+mod miss;
+mod recall;
 mod record;
 mod report;
 mod rules;
@@ -16,10 +18,12 @@ use std::time::{Duration, Instant};
 
 use crate::cuda::driver::cache_folder;
 use crate::cuda::solve::estimate::{self, Estimate};
+use crate::measure::BareProblem;
 use crate::problem::Spec;
-use crate::{Error, Gpu, Plan, Problem, Result, Strategy};
+use crate::{Accuracy, Error, Gpu, Plan, Problem, Result, Strategy};
 use evaluator::{GpuEvaluator, plan_demanding};
 use key::{Key, Platform};
+pub use miss::{Difference, Miss};
 use record::Record;
 pub use report::{Candidate, Measurement, Outcome, Report};
 use rules::Rules;
@@ -70,9 +74,18 @@ impl Tuner {
         Self::with_store(None)
     }
 
+    /// Chooses among these strategies alone, in place of all. Each may be a whole family, such as
+    /// [`Strategy::NATIVE`], or one kernel shape. Each set has stored results of its own.
+    ///
+    /// Unless the set has `NATIVE`, a plan that chose cuSPARSE cannot be [factored](Plan::factor).
+    pub fn among(mut self, strategies: impl IntoIterator<Item = Strategy>) -> Self {
+        self.rules.among = strategies.into_iter().collect();
+        self
+    }
+
     /// Leaves this crate's own solver out of the choice. Such plans cannot be [factored](Plan::factor).
     pub fn cusparse_only(mut self) -> Self {
-        self.rules.cusparse_only = true;
+        self.rules.among.retain(|strategy| !strategy.is_native());
         self
     }
 
@@ -98,9 +111,7 @@ impl Tuner {
         if spec.is_empty() {
             return self.estimate_spec(gpu, spec);
         }
-        let record =
-            self.recall(gpu, spec)?.filter(|record| record.is_as_thorough_as(self.rules.time_budget));
-        if let Some(plan) = record.and_then(|record| self.follow(gpu, spec, &record)) {
+        if let Some(plan) = self.stored_plan(gpu, spec, self.rules.time_budget)? {
             return Ok(plan);
         }
         match self.tune_spec(gpu, spec) {
@@ -113,19 +124,6 @@ impl Tuner {
         }
     }
 
-    /// Plans by the stored result if there is one, and never measures.
-    pub fn plan_stored<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Option<Plan<Gpu>>> {
-        let spec = Spec::new(problem)?;
-        Ok(self.recall(gpu, &spec)?.and_then(|record| self.follow(gpu, &spec, &record)))
-    }
-
-    /// The stored winner and then the close runners-up, or nothing if no result is stored. It makes no plan, so a
-    /// kernel shape that was tuned for a neighbouring size may turn out not to fit.
-    pub fn stored_strategies<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Vec<Strategy>> {
-        let spec = Spec::new(problem)?;
-        Ok(self.recall(gpu, &spec)?.iter().flat_map(|record| self.permitted(&spec, record)).collect())
-    }
-
     /// Plans by estimate within the tuner's limits. It neither measures nor reads stored results.
     pub fn plan_by_estimate<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
         self.estimate_spec(gpu, &Spec::new(problem)?)
@@ -134,6 +132,27 @@ impl Tuner {
     /// Measures whether or not a result is stored, and stores the new one. It fails if no candidate works.
     pub fn tune<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Report> {
         self.tune_spec(gpu, &Spec::new(problem)?)
+    }
+
+    /// Answers whether `gtsvInterleavedBatch` beats `gtsv2StridedBatch` for a program that makes the
+    /// [bare calls](crate::cuda::cusparse). Each routine is timed from the problem's layout back to it, with the fused
+    /// conversions and transposes that it needs, but with no check and no copy to keep the matrix. So the routines may rank
+    /// otherwise than their strategies, whose names they have in the report.
+    ///
+    /// Nothing is stored, since no plan follows it. All five arrays must have one layout, and the systems must be open.
+    pub fn tune_bare<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Report> {
+        let (began, spec) = (Instant::now(), &Spec::new(problem)?);
+        let (bare, tuner) = (BareProblem::of(spec, problem.axis_of_rows())?, self.clone().cusparse_only());
+        // The unchecked strategies are the nearest thing that has an estimate.
+        let accuracy = if spec.accuracy == Accuracy::Pivoted { spec.accuracy } else { Accuracy::Unchecked };
+        let unlimited = tuner.clone().with_scratch_limit(usize::MAX);
+        let mut estimates = unlimited.estimates(gpu, &Spec { accuracy, ..spec.clone() })?;
+        estimates.retain(|each| !each.strategy.is_native());
+        let results =
+            search::run(estimates, &tuner.rules, &mut GpuEvaluator::new(gpu, spec, Some(bare), began))?;
+        let mut report = Report::new(format!("bare routines for {spec}, on {gpu}"), results.candidates)?;
+        report.finish(None, began.elapsed());
+        Ok(report)
     }
 
     /// The strategies that [`tune`](Self::tune) would consider, each with its estimated microseconds,
@@ -158,9 +177,11 @@ impl Tuner {
     fn estimate_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Plan<Gpu>> {
         self.rules.check(spec)?;
         if spec.is_empty() {
-            let first =
-                if self.rules.cusparse_only { Strategy::CUSPARSE_INTERLEAVED_LU } else { Strategy::NATIVE };
-            return self.plan_with(gpu, spec, spec.strategy.unwrap_or(first));
+            let mut choices = self.rules.choices(spec).into_iter();
+            let first = choices.find(|choice| choice.check_accuracy(spec.accuracy).is_ok());
+            let lack =
+                || Error::NoStrategy { reasons: format!("none of the tuner's gives `{}`", spec.accuracy) };
+            return self.plan_with(gpu, spec, first.ok_or_else(lack)?);
         }
         let mut losers = Vec::new();
         for Estimate { strategy, cost } in self.estimates(gpu, spec)? {
@@ -181,7 +202,7 @@ impl Tuner {
         let began = Instant::now();
         let estimates = self.estimates(gpu, spec)?;
         gpu.enter()?;
-        let results = search::run(estimates, &self.rules, &mut GpuEvaluator::new(gpu, spec, began))?;
+        let results = search::run(estimates, &self.rules, &mut GpuEvaluator::new(gpu, spec, None, began))?;
         let mut report = Report::new(format!("{spec}, on {gpu}"), results.candidates)?;
         let cut_short_by = results.is_cut_short.then_some(self.rules.time_budget);
         let record =
@@ -195,36 +216,15 @@ impl Tuner {
         if spec.is_empty() {
             return Err(Error::invalid("a problem with no unknowns has nothing to tune"));
         }
-        Ok(self.rules.apply(spec, estimate::all(spec, &gpu.context()?.limits_with_clusters()?)))
-    }
-
-    fn recall(&self, gpu: &Gpu, spec: &Spec) -> Result<Option<Record>> {
-        self.rules.check(spec)?;
-        let records = self.store.find(&Key::new(spec, &self.rules));
-        if records.is_empty() {
-            // Naming the platform loads cuSPARSE, which is slow.
-            return Ok(None);
-        }
-        let platform = Platform::of(gpu)?;
-        Ok(records.into_iter().find(|record| record.platform == platform))
-    }
-
-    fn permitted(&self, spec: &Spec, record: &Record) -> impl Iterator<Item = Strategy> {
-        record.choices().into_iter().filter(|&choice| self.rules.admit(spec, choice).is_ok())
-    }
-
-    /// The record may be of another size in the same bucket, so its kernel shapes may not fit.
-    fn follow(&self, gpu: &Gpu, spec: &Spec, record: &Record) -> Option<Plan<Gpu>> {
-        self.permitted(spec, record)
-            .filter_map(|choice| self.plan_with(gpu, spec, choice).ok())
-            .find(|plan| self.rules.admit_scratch(plan.scratch_bytes()).is_ok())
+        let limits = gpu.context()?.limits_with_clusters()?;
+        Ok(self.rules.apply(spec, estimate::including(spec, &self.rules.choices(spec), &limits)))
     }
 
     /// Factoring may change the strategy later. It is bound by the caller's demand and by the limits, but not by
     /// the tuner's choice.
     fn plan_with(&self, gpu: &Gpu, spec: &Spec, choice: Strategy) -> Result<Plan<Gpu>> {
         let mut plan = plan_demanding(gpu, spec, choice)?;
-        if !self.rules.cusparse_only {
+        if choice.is_native() || self.rules.among.contains(&Strategy::NATIVE) {
             plan.spec.strategy = spec.strategy;
         }
         plan.solver.scratch_limit = self.rules.scratch_limit;

@@ -130,7 +130,7 @@ impl<'a, D: Device> View<'a, D> {
         Ok(Self { layout: Some(layout.in_buffer_of(self.whole_len()?)?), ..self })
     }
 
-    fn paired(self) -> Result<Self> {
+    pub(crate) fn paired(self) -> Result<Self> {
         let len = self.whole_len()?;
         match (self.element, len % 2) {
             (ElementType::F32, 0) => Ok(Self { element: ElementType::C32, len: Some(len / 2), ..self }),

@@ -36,7 +36,9 @@ fn tune_refuses_what_it_cannot_measure() {
 #[ignore = "needs a GPU"]
 fn solve_follows_a_stored_result_and_never_makes_one() {
     let ((systems, folder), solve) = (nine_by_five(), format!("{SOLVE} --device cuda --tuning results.json"));
-    assert!(!folder.exits(0, &solve).stdout.contains("tuned"));
+    let untuned = folder.exits(0, &solve);
+    assert!(!untuned.stdout.contains("tuned"));
+    assert_says(&untuned.stderr, &["not tuned: no results are stored"]);
     assert!(!folder.path("results.json").exists());
 
     assert_says(&folder.exits(0, TUNE).stdout, &["cusparse-interleaved-qr", " wins: ", "stored in"]);
@@ -69,4 +71,16 @@ fn a_damaged_file_of_results_costs_only_a_warning() {
         assert_says(&folder.exits(0, line).stderr, &["warning: ", "results.json", "damaged"]);
     }
     assert_eq!(fs::read(folder.path("results.json")).unwrap(), b"{");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn tune_takes_a_set_of_strategies_and_the_bare_routines() {
+    let (_, folder) = nine_by_five();
+    let among = "--among cusparse-strided,cusparse-interleaved-lu";
+    let bare = folder.exits(0, &format!("tune --n 9 --batch 5 --bare {among}")).stdout;
+    assert_says(&bare, &["bare routines for", "not stored"]);
+    for report in [bare, folder.exits(0, &format!("{TUNE} {among}")).stdout] {
+        assert_eq!(report.matches("MiB of scratch").count(), 2, "{report}");
+    }
 }

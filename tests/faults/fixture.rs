@@ -1,5 +1,6 @@
 //! One small batch with a known answer, so that nearly every test shares its kernels.
 
+use std::sync::mpsc;
 use std::time::Duration;
 
 use tribatch::cuda::{DeviceArray, Library};
@@ -88,4 +89,31 @@ pub fn stall(gpu: &Gpu) {
     // SAFETY: the function ignores its argument and makes no CUDA call.
     unsafe { result::stream::launch_host_function(gpu.stream().cu_stream(), sleep, std::ptr::null_mut()) }
         .unwrap();
+}
+
+/// Holds a stream up until it is opened, which shows that the calls in between do not wait for that stream.
+///
+/// Tests that use it are `exclusive`, since all streams share one thread for such functions, and another test may wait for
+/// the whole device. They have `overlap` in their names, since the emulator does each thing as it is queued.
+pub struct Gate(mpsc::SyncSender<()>);
+
+impl Gate {
+    pub fn close(gpu: &Gpu) -> Self {
+        extern "C" fn hold(receiver: *mut std::ffi::c_void) {
+            // SAFETY: it is the box that `close` leaked, and this runs once.
+            let receiver = unsafe { Box::from_raw(receiver.cast::<mpsc::Receiver<()>>()) };
+            let _ = receiver.recv_timeout(Duration::from_secs(5));
+        }
+        let (sender, receiver) = mpsc::sync_channel::<()>(0);
+        gpu.stream().context().bind_to_thread().unwrap();
+        let receiver = Box::into_raw(Box::new(receiver)).cast();
+        // SAFETY: the function makes no CUDA call.
+        unsafe { result::stream::launch_host_function(gpu.stream().cu_stream(), hold, receiver) }.unwrap();
+        Self(sender)
+    }
+
+    #[track_caller]
+    pub fn open(self) {
+        self.0.send(()).expect("a call waited for the stream");
+    }
 }

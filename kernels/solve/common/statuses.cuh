@@ -5,16 +5,23 @@
 // `REJECTED` lasts only until the pivoting kernel has run.
 enum Status : u8 { SOLVED, SINGULAR, NON_FINITE, REJECTED = 255 };
 
-// The last three are zero between solves, so that no solve has to begin by clearing them.
+// Mirrors src/cuda/solve/summary.rs.
+struct Summary {
+  u64 failures, last_failed, last_repaired;
+};
+
+// All but the summary is zero between solves, so that no solve has to begin by clearing it.
 struct Counts {
-  u64 failures, last_repaired, repaired;
+  Summary summary;
+  u64 failed, repaired;
   u32 any_rejected, finished_blocks;
 };
 
 struct StatusBuffers {
   Status* codes;
   Counts* counts;
-  const bool* vetoes;  // Null, or for each system whether it is to be rejected whatever its answer.
+  const bool* vetoes;        // Null, or for each system whether it is to be rejected whatever its answer.
+  volatile Summary* posted;  // Null, or a copy of the summary in host memory.
 
   // Gives the verdict, and stores it if `records`.
   __device__ bool record_verdict(i64 index, bool passes_check, bool records = true) const {

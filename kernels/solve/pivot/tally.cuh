@@ -18,7 +18,7 @@ struct Tally {
     bool is_last = false;
     if (threadIdx.x == 0) {
       if (of_block[0]) atomicAdd(&counts->repaired, u64(of_block[0]));
-      if (of_block[1]) atomicAdd(&counts->failures, u64(of_block[1]));
+      if (of_block[1]) atomicAdd(&counts->failed, u64(of_block[1]));
       __threadfence();
       is_last = atomicAdd(&counts->finished_blocks, 1u) == gridDim.x - 1;
       if (is_last) __threadfence(), counts->finished_blocks = 0;
@@ -27,9 +27,19 @@ struct Tally {
   }
 };
 
+// For one thread, at the end of a solve. A write to the host delays the next kernel, so only news is posted.
+__device__ inline void summarise(const StatusBuffers& statuses, u64 failed, u64 repaired) {
+  Summary& summary = statuses.counts->summary;
+  if ((failed | summary.last_failed) == 0 && repaired == summary.last_repaired) return;
+  summary = {summary.failures + failed, failed, repaired};
+  if (volatile Summary* posted = statuses.posted)
+    posted->failures = summary.failures, posted->last_failed = failed, posted->last_repaired = repaired;
+}
+
 // For one thread of a solve's last block. Leaves the counts ready for the next solve.
-__device__ inline void publish_repairs(Counts* counts, bool are_repairs) {
-  u64 repaired = atomicExch(&counts->repaired, 0ull);
-  counts->last_repaired = are_repairs ? repaired : 0;
+__device__ inline void close_counts(const StatusBuffers& statuses, bool are_repairs) {
+  Counts* counts = statuses.counts;
+  u64 failed = atomicExch(&counts->failed, 0ull), repaired = atomicExch(&counts->repaired, 0ull);
+  summarise(statuses, failed, are_repairs ? repaired : 0);
   counts->any_rejected = 0;
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tribatch::measure::routes::{Grid, Shape};
-use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Tuner};
+use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Strategy, Tuner};
 
 use crate::console::{one_of, say};
 use crate::device::DeviceOption;
@@ -59,6 +59,14 @@ pub struct Arguments {
     #[arg(long)]
     cusparse_only: bool,
 
+    /// Choose among these strategies or kernel shapes alone, such as native,cusparse-strided
+    #[arg(long, value_name = "LIST", value_delimiter = ',', conflicts_with = "cusparse_only")]
+    among: Vec<Strategy>,
+
+    /// Time cuSPARSE's bare routines with their transposes instead, and store nothing
+    #[arg(long, conflicts_with_all = ["shared", "periodic", "tuning"])]
+    bare: bool,
+
     /// Leave out what needs more scratch memory than this
     #[arg(long, value_name = "BYTES")]
     scratch_limit: Option<usize>,
@@ -91,6 +99,10 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 impl ResultsOption {
+    pub fn is_named(&self) -> bool {
+        self.tuning.is_some()
+    }
+
     pub fn tuner(&self) -> Tuner {
         self.tuning.as_ref().map_or_else(Tuner::new, Tuner::at)
     }
@@ -103,9 +115,12 @@ impl Arguments {
         if self.cusparse_only {
             tuner = tuner.cusparse_only();
         }
+        if !self.among.is_empty() {
+            tuner = tuner.among(self.among);
+        }
         tuner = self.scratch_limit.into_iter().fold(tuner, Tuner::with_scratch_limit);
         tuner = self.budget.into_iter().fold(tuner, Tuner::with_time_budget);
-        say(tuner.tune(&gpu, &problem)?);
+        say(if self.bare { tuner.tune_bare(&gpu, &problem) } else { tuner.tune(&gpu, &problem) }?);
         Ok(Exit::Success)
     }
 

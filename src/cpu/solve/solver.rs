@@ -140,6 +140,10 @@ impl Solver<Cpu> for CpuSolver {
         Ok(self.failures)
     }
 
+    fn poll_failures(&self) -> u64 {
+        self.failures
+    }
+
     fn reset_failures(&mut self) -> Result<()> {
         self.failures = 0;
         Ok(())

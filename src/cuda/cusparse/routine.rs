@@ -1,6 +1,7 @@
 //! cuSPARSE's routines and the sizes that they can take, as plain data.
 
-use crate::{Error, Layout, Result};
+use crate::strategy::Method;
+use crate::{Error, Layout, Result, Strategy};
 
 /// cuSPARSE computes sizes and offsets in `int`.
 pub(crate) const MOST_ELEMENTS: usize = i32::MAX as usize;
@@ -26,6 +27,17 @@ pub(crate) enum Routine {
 }
 
 impl Routine {
+    /// The one that does a strategy's solving, unless that is native.
+    pub fn of(strategy: Strategy) -> Option<Self> {
+        match strategy.method {
+            Method::Native => None,
+            Method::CusparseStrided => Some(Self::Strided),
+            Method::CusparseThomas => Some(Self::Interleaved(Algorithm::Thomas)),
+            Method::CusparseLu => Some(Self::Interleaved(Algorithm::Lu)),
+            Method::CusparseQr => Some(Self::Interleaved(Algorithm::Qr)),
+        }
+    }
+
     /// Whether it writes a row that the systems do not have, as CUDA 13.0's cuSPARSE does.
     pub fn overruns(self, n: usize) -> bool {
         n == 3 && matches!(self, Self::Interleaved(Algorithm::Lu | Algorithm::Qr))

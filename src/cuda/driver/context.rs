@@ -1,13 +1,15 @@
 //! What all the streams of one CUDA context share.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use cudarc::driver::CudaContext;
 
 use super::card::Card;
-use super::compile::{self, Family, Source, Target};
+use super::compile::{self, Family, Image, KernelFolder, Source, Target};
 use super::cusparse::SharedHandle;
+use super::mailbox::Mailboxes;
 use super::{Kernel, Launch, Library, Limits, OrError, make_current};
 use crate::{Error, Result};
 
@@ -17,9 +19,16 @@ pub(crate) struct Context {
     pub name: String,
     pub limits: Limits,
     pub cusparse: SharedHandle,
+    pub mailboxes: Mailboxes,
     target: Target,
     largest_cluster: OnceLock<usize>,
-    kernels: Mutex<HashMap<Source, Kernel>>,
+    store: Mutex<Store>,
+}
+
+#[derive(Default)]
+struct Store {
+    loaded: HashMap<Source, (Kernel, Image)>,
+    shipped: Option<KernelFolder>,
 }
 
 static EMPTY: Family = Family { file: "empty.cu", mirrors: String::new };
@@ -49,22 +58,46 @@ impl Context {
             (name, limits, target) =
                 (format!("{name} as {}", card.name), card.cap(limits), card.cap_target(target));
         }
-        let (cusparse, largest_cluster, kernels) =
-            (SharedHandle::new(cuda), OnceLock::new(), Mutex::default());
-        Ok(Arc::new(Self { cuda: cuda.clone(), name, limits, cusparse, target, largest_cluster, kernels }))
+        Ok(Arc::new(Self {
+            cuda: cuda.clone(),
+            name,
+            limits,
+            cusparse: SharedHandle::new(cuda),
+            mailboxes: Mailboxes::new(cuda),
+            target,
+            largest_cluster: OnceLock::new(),
+            store: Mutex::default(),
+        }))
     }
 
     /// Loads kernels, compiling those that no cache holds side by side.
     pub fn kernels(&self, sources: &[Source]) -> Result<Vec<Kernel>> {
-        let loaded = || self.kernels.lock().unwrap_or_else(PoisonError::into_inner);
-        let missing: Vec<&Source> = sources.iter().filter(|source| !loaded().contains_key(source)).collect();
-        for (source, image) in missing.iter().zip(compile::images(&missing, self.target)?) {
-            let kernel = Kernel::load(&self.cuda, &self.limits, source.entry(), &image)?;
-            loaded().entry((*source).clone()).or_insert(kernel);
+        let missing: Vec<&Source> =
+            sources.iter().filter(|source| !self.store().loaded.contains_key(source)).collect();
+        let shipped = self.store().shipped.clone();
+        for (source, image) in missing.iter().zip(compile::images(&missing, self.target, shipped.as_ref())?) {
+            let kernel = Kernel::load(&self.cuda, &self.limits, source.entry(), &image.bytes)?;
+            self.store().loaded.entry((*source).clone()).or_insert((kernel, image));
         }
         // The compiles may have lent this thread to work on another device.
         make_current(&self.cuda)?;
-        Ok(sources.iter().map(|source| loaded()[source].clone()).collect())
+        Ok(sources.iter().map(|source| self.store().loaded[source].0.clone()).collect())
+    }
+
+    pub fn use_kernels_in(&self, folder: &Path) -> Result<()> {
+        self.store().shipped = Some(KernelFolder::open(folder)?);
+        Ok(())
+    }
+
+    /// Gives the number of kernels.
+    pub fn save_kernels(&self, folder: &Path) -> Result<usize> {
+        let (folder, loaded) = (KernelFolder::create(folder)?, self.store().loaded.clone());
+        loaded.iter().try_for_each(|(source, (_, image))| folder.save(source, self.target, image))?;
+        Ok(loaded.len())
+    }
+
+    fn store(&self) -> MutexGuard<'_, Store> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn kernel(&self, source: Source) -> Result<Kernel> {

@@ -9,6 +9,7 @@ mod kernel;
 mod launch;
 pub(crate) mod library;
 mod limits;
+mod mailbox;
 mod release;
 mod stream;
 
@@ -23,5 +24,6 @@ pub(crate) use kernel::{Divisor, Kernel, LINE, SECTOR, VECTOR_BYTES, WARP};
 pub(crate) use launch::Launch;
 use library::{Library, Version};
 pub(crate) use limits::Limits;
+pub(crate) use mailbox::Mailbox;
 pub(crate) use release::{OwnedSlice, make_current, release};
 pub(crate) use stream::PrivateStream;

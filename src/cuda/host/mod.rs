@@ -6,6 +6,7 @@ mod copier;
 mod events;
 mod pinned;
 mod pipeline;
+mod staging;
 mod transfer;
 
 use std::fmt;
@@ -17,6 +18,7 @@ use crate::{
 };
 pub use pinned::PinnedArray;
 use pipeline::Pipeline;
+pub use staging::StagingBuffer;
 
 /// Everything needed to solve one [`Problem`] on a GPU again and again, with its data in host memory.
 /// Made by [`Gpu::plan_host`].

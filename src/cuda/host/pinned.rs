@@ -60,6 +60,11 @@ impl<E: Element> PinnedArray<E> {
     pub(super) fn start(&self) -> *mut E {
         self.start.as_ptr()
     }
+
+    /// Its length, likewise without a borrow.
+    pub(super) fn capacity(&self) -> usize {
+        self.len
+    }
 }
 
 /// Whether all that a buffer reaches lies in one pinned allocation, whoever made it. A context must be current.

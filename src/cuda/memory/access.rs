@@ -129,6 +129,12 @@ impl<'a> Access<'a> {
                     self.wait_for(array, inner, true)
                 }
                 Memory::Tracked(mut tracked) => {
+                    if let Some(readers) = tracked.as_ref().readers() {
+                        return readers.address_for(stream).map(Ok).unwrap_or_else(|| {
+                            self.check_owner(array, tracked.as_ref().owner())?;
+                            readers.admit(tracked.as_ref(), stream)
+                        });
+                    }
                     self.order_with(array, tracked.as_ref().owner())?;
                     let (address, record) = match written {
                         true => tracked.as_mut().for_writing(stream).expect("a `ViewMut` is writable"),
@@ -141,14 +147,24 @@ impl<'a> Access<'a> {
         }
     }
 
-    /// Orders this call with the stream that owns one of its buffers, or refuses the buffer if nothing can.
+    /// Orders this call with the stream that owns one of its buffers.
     fn order_with(&mut self, array: &'static str, owner: &Arc<CudaStream>) -> Result<()> {
+        self.check_owner(array, owner)?;
+        if owner != self.gpu.stream() && !self.owners.contains(owner) {
+            self.gpu.stream().join(owner).or_error()?;
+            self.owners.push(owner.clone());
+        }
+        Ok(())
+    }
+
+    /// Refuses a buffer that nothing can order this call with.
+    fn check_owner(&self, array: &'static str, owner: &Arc<CudaStream>) -> Result<()> {
         let (stream, refuse) = (self.gpu.stream(), |reason| Err(Error::UnusableBuffer { array, reason }));
         // Two `CudaContext`s of one device compare equal, but do not track each other's streams.
         if !Arc::ptr_eq(owner.context(), stream.context()) {
             return refuse(
                 "it belongs to another CUDA context, and each `Gpu::new` makes its own; \
-                 clone one `Gpu`, or use `Gpu::on_stream` with the buffer's stream",
+                 clone one `Gpu`, or use `on_new_stream`, or `Gpu::on_stream` with the buffer's stream",
             );
         }
         if owner == stream {
@@ -161,12 +177,7 @@ impl<'a> Access<'a> {
             return refuse("it belongs to the per-thread stream, which differs from thread to thread");
         }
         // Joining a capture would draw this call's work into it.
-        check_not_capturing(owner)?;
-        if !self.owners.contains(owner) {
-            stream.join(owner).or_error()?;
-            self.owners.push(owner.clone());
-        }
-        Ok(())
+        check_not_capturing(owner)
     }
 }
 

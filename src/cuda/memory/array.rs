@@ -53,7 +53,7 @@ impl<E: Element> DeviceArray<E> {
     }
 
     pub(crate) fn copy_from(&mut self, gpu: &Gpu, values: &[E]) -> Result<()> {
-        check_copy_len(values, self.len())?;
+        check_copy_len::<E>(values.len(), self.len())?;
         let (stream, output) = (gpu.enter()?, self.as_output());
         let mut access = Access::new(gpu);
         // SAFETY: `output` outlives `access`. The lengths are equal, and `values` outlives the wait, which
@@ -67,7 +67,7 @@ impl<E: Element> DeviceArray<E> {
     }
 
     pub(crate) fn copy_to(&self, gpu: &Gpu, values: &mut [E]) -> Result<()> {
-        check_copy_len(values, self.len())?;
+        check_copy_len::<E>(values.len(), self.len())?;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
         // SAFETY: `self` outlives `access`. The lengths are equal, any bits are valid in `values`, and it

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use cudarc::driver::sys::CUdeviceptr;
 use cudarc::driver::{CudaStream, SyncOnDrop};
 
+use super::shared::Readers;
 use crate::cuda::Gpu;
 use crate::{BufferMut, Element, Error, Result, View};
 
@@ -15,7 +16,13 @@ pub(crate) trait Tracked: Send + Sync {
     fn owner(&self) -> &Arc<CudaStream>;
     fn for_reading<'a>(&'a self, stream: &'a CudaStream) -> (CUdeviceptr, SyncOnDrop<'a>);
     /// `None` for a read-only view.
-    fn for_writing<'a>(&'a mut self, stream: &'a CudaStream) -> Option<(CUdeviceptr, SyncOnDrop<'a>)>;
+    fn for_writing<'a>(&'a mut self, _: &'a CudaStream) -> Option<(CUdeviceptr, SyncOnDrop<'a>)> {
+        None
+    }
+    /// Only a `SharedArray` has them.
+    fn readers(&self) -> Option<&Readers> {
+        None
+    }
 }
 
 /// Leads to a borrowed device buffer.

@@ -8,6 +8,7 @@ mod handle;
 mod loan;
 mod regions;
 mod scratch;
+mod shared;
 
 pub(crate) use access::{Access, Located, Overlaps};
 pub use array::DeviceArray;
@@ -16,3 +17,4 @@ pub use graph_buffer::GraphBuffer;
 pub(crate) use handle::{DeviceHandle, Memory, replaced};
 pub(crate) use regions::{ALIGNMENT, Allocation, Block, Region, Regions};
 pub(crate) use scratch::Scratch;
+pub use shared::SharedArray;

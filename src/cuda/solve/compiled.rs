@@ -11,7 +11,7 @@ use crate::cuda::Gpu;
 use crate::cuda::driver::make_current;
 use crate::cuda::memory::{ALIGNMENT, Block, Memory, Overlaps};
 use crate::problem::Spec;
-use crate::{Arguments, Error, Operand, Problem, Result, Strategy};
+use crate::{Arguments, ElementType, Error, Operand, Problem, Result, Strategy};
 
 /// The kernels for one [`Problem`], with no stream and no memory. Made by [`Gpu::compile`].
 ///
@@ -92,7 +92,13 @@ impl CompiledPlan {
         let buffers = arguments.bind(part.unwrap_or(&self.spec))?;
         let (array, expected) = ("workspace", self.workspace_bytes());
         if bytes < expected {
-            return Err(Error::LengthMismatch { array, found: bytes, expected });
+            return Err(Error::length(
+                array,
+                ElementType::U8,
+                bytes,
+                expected,
+                "allocate `workspace_bytes()`",
+            ));
         }
         if address == 0 || !address.is_multiple_of(ALIGNMENT as u64) {
             return Err(Error::UnusableBuffer { array, reason: "it is null, or not aligned to 256 bytes" });
@@ -110,7 +116,7 @@ impl CompiledPlan {
         make_current(&self.engine.context.cuda)?;
         let addresses = self.workspace.addresses(address);
         let (&[codes, counts], regions) = addresses.split_first_chunk().expect("the statuses come first");
-        let statuses = StatusBuffers { codes, counts, vetoes: 0 };
+        let statuses = StatusBuffers { codes, counts, vetoes: 0, posted: 0 };
         // SAFETY: the caller's promise, and the checks above.
         unsafe {
             if is_fresh {

@@ -31,8 +31,13 @@ pub(crate) struct Cost {
 
 /// Every strategy and every likely native shape: cheapest first, and then those that do not apply. The spec must
 /// not be empty.
-pub(crate) fn all(spec: &Spec, limits: &Limits) -> Vec<Estimate> {
-    let mut estimates = native_estimates(spec, limits);
+fn all(spec: &Spec, limits: &Limits) -> Vec<Estimate> {
+    including(spec, &[], limits)
+}
+
+/// As `all`, with any kernel shapes among `named` too.
+pub(crate) fn including(spec: &Spec, named: &[Strategy], limits: &Limits) -> Vec<Estimate> {
+    let mut estimates = native_estimates(spec, named, limits);
     estimates.extend(Strategy::ALL.iter().filter(|strategy| !strategy.is_native()).map(|&strategy| {
         Estimate { strategy, cost: cusparse_cost(spec, strategy, limits).map_err(Error::into_reason) }
     }));
@@ -47,15 +52,17 @@ pub(super) fn cheapest(spec: &Spec, limits: &Limits) -> Strategy {
     first.map_or(Strategy::NATIVE, |estimate| estimate.strategy)
 }
 
-fn native_estimates(spec: &Spec, limits: &Limits) -> Vec<Estimate> {
+fn native_estimates(spec: &Spec, named: &[Strategy], limits: &Limits) -> Vec<Estimate> {
     let mut ranked = native::ranked(spec, limits);
     let Some(&(_, slowest_us)) = ranked.last() else {
         return vec![Estimate { strategy: Strategy::NATIVE, cost: Err("no kernel shape fits".to_owned()) }];
     };
-    // A demanded shape need not be a likely one. Planning will tell whether it fits.
-    let is_unlisted = |shaped: &Strategy| ranked.iter().all(|(strategy, _)| strategy != shaped);
-    let unlisted = spec.strategy.filter(|demanded| demanded.shape.is_some()).filter(is_unlisted);
-    ranked.extend(unlisted.map(|strategy| (strategy, slowest_us)));
+    // A named shape need not be a likely one. Planning will tell whether it fits.
+    for &shaped in named.iter().filter(|each| each.shape.is_some()) {
+        if ranked.iter().all(|&(strategy, _)| strategy != shaped) {
+            ranked.push((shaped, slowest_us));
+        }
+    }
 
     let estimate = |(strategy, microseconds): (Strategy, f64)| {
         let keeps_rhs = strategy.shape.is_some_and(|shape| native::needs_backup(spec, shape));

@@ -9,6 +9,7 @@ pub(crate) mod estimate;
 mod native;
 mod solver;
 mod statuses;
+mod summary;
 
 pub(super) use call::{Call, Origins};
 pub use compiled::{CompiledPlan, Workspace};

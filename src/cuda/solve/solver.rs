@@ -44,12 +44,13 @@ impl GpuSolver {
     ) -> Result<()> {
         let call = Call { part, ..self.call(stream, origins.with_rhs()) };
         // SAFETY: the caller's promise, and the rest of the call was made for this engine.
-        unsafe {
+        let queued = unsafe {
             match factors {
                 Some(factors) => factors.enqueue(self.native(), &call),
                 None => self.engine.enqueue(&call),
             }
-        }
+        };
+        queued.inspect_err(|_| self.statuses.note_interruption())
     }
 
     fn call(&self, stream: CUstream, origins: Origins) -> Call<'_> {
@@ -137,7 +138,11 @@ impl Solver<Gpu> for GpuSolver {
     }
 
     fn failures(&self) -> Result<u64> {
-        self.statuses.failures(&self.gpu)
+        self.statuses.failures()
+    }
+
+    fn poll_failures(&self) -> u64 {
+        self.statuses.failures_so_far()
     }
 
     fn reset_failures(&mut self) -> Result<()> {

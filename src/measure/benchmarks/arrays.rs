@@ -2,7 +2,7 @@
 
 use super::floor::Traffic;
 use crate::measure::data::Data;
-use crate::measure::instruments::{Measurable, Slab, Slabs};
+use crate::measure::instruments::Measurable;
 use crate::measure::timer::Timer;
 use crate::measure::workload::{Checked, Workload};
 use crate::problem::Expected;
@@ -18,12 +18,6 @@ pub struct Arrays<'a, D: Measurable> {
     pub rhs: ViewMut<'a, D>,
     /// Where the answer is looked for. For a problem in place, a reset copies the right-hand side here.
     pub x: ViewMut<'a, D>,
-}
-
-impl<D: Measurable> Slabs<D> {
-    pub fn several<const N: usize>(&mut self, operands: [Operand; N]) -> [&mut Slab<D>; N] {
-        self.0.get_disjoint_mut(operands.each_ref()).map(|slab| slab.expect("each operand has a slab"))
-    }
 }
 
 impl<D: Measurable> Workload<D> {

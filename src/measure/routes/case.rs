@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Grid;
+use crate::measure::BareProblem;
 use crate::parse::parse_name;
 use crate::{ElementType, Error, Layout, Operand, Problem, Result};
 
@@ -95,6 +96,10 @@ impl Case {
             Situation::Interleaved => Layout::interleaved(self.n, self.batch),
             _ => Layout::strided(self.n, self.batch),
         }
+    }
+
+    pub(super) fn bare(self) -> BareProblem {
+        BareProblem { layout: self.layout(), axis: 1, stored: self.stored(), element: self.element }
     }
 
     /// The problem, out of place.

@@ -3,18 +3,15 @@
 use std::ffi::c_void;
 use std::time::Duration;
 
-use cudarc::driver::result::memcpy_dtod_async;
 use cudarc::driver::sys::{CUdevice, CUmemPool_attribute, CUmemoryPool, CUresult};
 
-use super::bare::{BareRoute, Memory, Spare};
 use super::host::HostArrays;
 use super::planned::side_by_side;
 use super::timers::{SLOW_US, paced};
 use super::{Cache, Case, Measured, PlannedRoutes, Route, Routes, Situation};
-use crate::Operand::{Diag, Lower, Rhs, Solution, Upper};
+use crate::Operand::{Rhs, Solution};
 use crate::cuda::Library;
-use crate::cuda::driver::OrError;
-use crate::measure::instruments::Slab;
+use crate::measure::bare::{BareRoute, Memory, Spare, Ways};
 use crate::measure::{Budget, Checked, Data, Run, Timer, Timing, Workload};
 use crate::{Arguments, Cpu, Device, Gpu, Operand, Plan, Result};
 
@@ -42,7 +39,6 @@ enum Solver<'a> {
 /// One route through the GPU, ready to run.
 struct PreparedRoute<'a> {
     gpu: &'a Gpu,
-    case: Case,
     solver: Solver<'a>,
     workload: &'a mut Workload<Gpu>,
     spare: &'a mut Spare,
@@ -53,11 +49,10 @@ impl GpuRoutes {
     /// It holds no case yet. From now on the process keeps the device memory that it frees, for reuse.
     pub fn new(gpu: &Gpu) -> Result<Self> {
         keep_freed_memory(gpu)?;
-        let slab = || Slab::new(gpu);
         Ok(Self {
             planned: PlannedRoutes::new(gpu)?,
             bare: None,
-            spare: [slab()?, slab()?, slab()?, slab()?, slab()?],
+            spare: Spare::new(gpu)?,
             host: HostArrays::new(gpu),
             wall: Timer::on_the_wall(gpu),
         })
@@ -72,15 +67,13 @@ impl GpuRoutes {
     fn prepare(&mut self, route: Option<Route>, cache: Cache) -> Result<(PreparedRoute<'_>, &mut Timer)> {
         let case = self.planned.case()?;
         self.bare.take_if(|(latest, _)| Some(*latest) != route);
-        match route {
-            Some(route) if route.is_bare() && self.bare.is_none() => {
-                let (gpu, bare) = (&self.planned.device, BareRoute::new(&self.planned.device, case, route)?);
-                for slab in &mut self.spare[..bare.spare_arrays()] {
-                    slab.reserve(gpu, case.array_bytes())?;
-                }
-                self.bare = Some((route, bare));
+        match route.map(|route| (route, route.routine())) {
+            Some((route, Some(routine))) if self.bare.is_none() => {
+                let (gpu, fuses) = (&self.planned.device, route != Route::Separate);
+                self.bare =
+                    Some((route, BareRoute::new(gpu, &case.bare(), routine, fuses, &mut self.spare)?));
             }
-            Some(route) if !route.is_bare() => self.planned.prepare(route)?,
+            Some((route, None)) => self.planned.prepare(route)?,
             _ => {}
         }
         let PlannedRoutes { device: gpu, timers, workload, plan, .. } = &mut self.planned;
@@ -91,7 +84,7 @@ impl GpuRoutes {
         };
         let host = (case.situation == Situation::Host).then_some(&mut self.host);
         let timer = if host.is_some() { &mut self.wall } else { timers.with(cache) };
-        Ok((PreparedRoute { gpu, case, solver, workload, spare: &mut self.spare, host }, timer))
+        Ok((PreparedRoute { gpu, solver, workload, spare: &mut self.spare, host }, timer))
     }
 
     /// Times a route that takes host data as it is: the CPU's plan, or a plan in chunks.
@@ -136,8 +129,10 @@ impl Routes for GpuRoutes {
     fn compile(&self, routes: &[(Case, Route)], done: &(dyn Fn() + Sync)) {
         let gpu = &self.planned.device;
         side_by_side(routes, &|case, route| {
-            let _ = match (route.is_bare(), case.situation) {
-                (true, _) => BareRoute::compile(gpu, case, route),
+            let _ = match (route.routine(), case.situation) {
+                (Some(routine), _) => {
+                    Ways::new(gpu, &case.bare(), routine, route != Route::Separate).map(drop)
+                }
                 (_, Situation::Host) => {
                     route.problem(case).and_then(|problem| gpu.plan_host(&problem)).map(drop)
                 }
@@ -189,7 +184,13 @@ impl Routes for GpuRoutes {
 
 impl PreparedRoute<'_> {
     fn run(&mut self, run: &mut Run<'_>, marks_stages: bool) -> Result<()> {
-        self.restore()?;
+        if let Solver::BareRoute(bare) = &self.solver {
+            bare.restore(
+                self.gpu,
+                Memory { callers: &mut self.workload.slabs, spare: self.spare },
+                self.host.is_none(),
+            )?;
+        }
         run.start()?;
         let end_stage = |run: &mut Run<'_>| if marks_stages { run.next_stage() } else { Ok(()) };
         let is_in_place = self.is_direct();
@@ -208,22 +209,6 @@ impl PreparedRoute<'_> {
         end_stage(run)?;
         self.if_bare(BareRoute::layout_out)?;
         self.host.iter_mut().try_for_each(|host| host.download(Solution, self.workload.slabs.of(Solution)))
-    }
-
-    /// Gives a routine that works on the caller's arrays fresh copies of those that it overwrites.
-    fn restore(&mut self) -> Result<()> {
-        let Solver::BareRoute(bare) = &self.solver else { return Ok(()) };
-        let [matrix @ .., rhs, x] = self.workload.slabs.several([Lower, Diag, Upper, Rhs, Solution]);
-        let stand_ins = matrix.into_iter().zip(self.spare.iter_mut()).filter(|_| bare.needs_stand_in());
-        let copies = stand_ins.chain((bare.is_direct() && self.host.is_none()).then_some((rhs, x)));
-        for (from, to) in copies {
-            // SAFETY: a direct route's arrays all have this size, and the spare ones were reserved for it.
-            unsafe {
-                memcpy_dtod_async(to.address(), from.address(), self.case.array_bytes(), self.gpu.enter()?)
-            }
-            .or_error()?;
-        }
-        Ok(())
     }
 
     fn if_bare(&mut self, step: fn(&mut BareRoute, Memory<'_>) -> Result<()>) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Every way from a caller's arrays to an answer in the caller's layout, timed and checked alike.
 
-mod bare;
 mod case;
 mod gpu;
 mod grid;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{Case, Situation};
-use crate::cuda::cusparse::Algorithm;
+use crate::cuda::cusparse::{Algorithm, Routine};
 use crate::parse::parse_name;
 use crate::{Accuracy, ElementType, Error, Problem, Result, Strategy};
 
@@ -57,7 +57,17 @@ impl Route {
 
     /// Whether it is cuSPARSE outside the contract.
     pub fn is_bare(self) -> bool {
-        !matches!(self, Self::Plan(..) | Self::Cpu)
+        self.routine().is_some()
+    }
+
+    pub(super) fn routine(self) -> Option<Routine> {
+        match self {
+            Self::Strided => Some(Routine::Strided),
+            Self::Interleaved(algorithm) => Some(Routine::Interleaved(algorithm)),
+            Self::Separate => Some(Routine::Interleaved(Algorithm::Thomas)),
+            Self::Gtsv2 => Some(Routine::Gtsv2),
+            Self::Plan(..) | Self::Cpu => None,
+        }
     }
 
     /// Whether `gtsvInterleavedBatch` does its solving, with one thread for each system.

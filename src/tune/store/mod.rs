@@ -22,6 +22,8 @@ struct Known {
     /// Results that no file has taken.
     unsaved: Vec<Record>,
     saved: Vec<Record>,
+    /// Why the file gave none.
+    trouble: Option<String>,
     /// That of the file when `saved` was read, so that it is parsed, or warned about, once for each change.
     stamp: Option<Stamp>,
 }
@@ -41,17 +43,29 @@ impl Store {
 
     /// The results of every platform for this key, the newest first where two rival each other.
     pub fn find(&self, key: &Key) -> Vec<Record> {
+        let known = self.refreshed();
+        known.unsaved.iter().chain(&known.saved).filter(|record| record.problem == *key).cloned().collect()
+    }
+
+    /// Every result, or why the file cannot be read.
+    pub fn all(&self) -> Result<Vec<Record>, String> {
+        let known = self.refreshed();
+        known.trouble.clone().map_or_else(|| Ok([&known.unsaved[..], &known.saved].concat()), Err)
+    }
+
+    fn refreshed(&self) -> MutexGuard<'_, Known> {
         let mut known = self.known();
         if let Some(path) = &self.path {
             let stamp = path.metadata().and_then(|metadata| Ok((metadata.modified()?, metadata.len()))).ok();
             if known.stamp.replace(stamp) != Some(stamp) {
-                known.saved = file::read(path).unwrap_or_else(|trouble| {
-                    log::warn!("ignoring the tuning results in {}: {trouble}", path.display());
-                    Vec::new()
-                });
+                let warn =
+                    |trouble: &_| log::warn!("ignoring the tuning results in {}: {trouble}", path.display());
+                let read = file::read(path).inspect_err(warn);
+                known.trouble = read.as_ref().err().map(ToString::to_string);
+                known.saved = read.unwrap_or_default();
             }
         }
-        known.unsaved.iter().chain(&known.saved).filter(|record| record.problem == *key).cloned().collect()
+        known
     }
 
     /// Replaces any rival, and gives the file if that took the record.

@@ -143,6 +143,7 @@ pub fn factors_serve_many_steps_or_are_refused<D: Device>(target: &Target<D>) {
     assert!(matches!(factored.solve(&diag, &mut x), Err(Error::InvalidRequest { .. })));
     (0..3).for_each(|_| factored.solve_in_place(&mut x).unwrap());
     assert_eq!((factored.failures(), factored.status().unwrap().repaired()), (Ok(3), 0));
+    assert_eq!(factored.poll_failures(), Ok(3));
     let answers = device.download(&x).unwrap();
     assert_eq!(answers[..SHORT], [24., 8.].repeat(SHORT / 2));
     assert_eq!(answers[2 * SHORT..], [1., 3.].repeat(SHORT / 2));

@@ -51,6 +51,9 @@ pub fn wrong_lengths_are_refused<D: Device>(target: &Target<D>) {
             let result = leaving_no_trace(target, problem(), len(4), |plan, x| {
                 plan.solve(Tridiagonal::new(&lower, &diag, &upper), &rhs, x)
             });
+            let message = result.clone().unwrap_err().to_string();
+            let advice = if wrong_len > LEN { "slice" } else { "with_capacity_along" };
+            assert!(["of f32", "with_layout", advice].iter().all(|word| message.contains(word)), "{message}");
             assert_error!(
                 result,
                 Error::LengthMismatch { array, found, expected: LEN, .. } if (array, found) == (name, wrong_len)
@@ -93,6 +96,7 @@ pub fn calls_that_contradict_the_plan_are_refused<D: Device>(target: &Target<D>)
     }
     let mut unchecked = target.plan_problem(problem().with_accuracy(Accuracy::Unchecked)).unwrap();
     assert_error!(unchecked.reset_failures(), Error::NoStatus { .. });
+    assert_error!(unchecked.poll_failures(), Error::NoStatus { .. });
 }
 
 pub fn a_plan_refuses_another_size<D: Device>(target: &Target<D>) {

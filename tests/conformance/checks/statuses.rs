@@ -85,6 +85,7 @@ pub fn failures_add_up_until_reset<D: Device>(target: &Target<D>) {
         assert_eq!(planned.plan.failures(), Ok(total));
     }
     planned.plan.reset_failures().unwrap();
+    assert_eq!(planned.plan.poll_failures(), Ok(0));
     assert_eq!(planned.plan.failures(), Ok(0));
     assert_eq!(planned.plan.status().unwrap().unsolved().count(), 1, "a reset keeps the last statuses");
 

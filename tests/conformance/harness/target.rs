@@ -116,6 +116,7 @@ impl<D: Device> Planned<'_, D> {
             (Accuracy::Verified | Accuracy::Pivoted, Ok(statuses), Ok(failures)) => {
                 let unsolved = statuses.unsolved().count() as u64;
                 assert_eq!(failures, failures_before.unwrap() + unsolved, "the count of failures\n{label}");
+                assert_eq!(self.plan.poll_failures(), Ok(failures), "after a wait, a poll sees all\n{label}");
                 Some(statuses)
             }
             (_, status, failures) => panic!("status {status:?} and failures {failures:?}\n{label}"),

@@ -101,3 +101,14 @@ extern "C" fn cuMemsetD8Async(address: usize, byte: u8, bytes: usize, stream: Ha
         Ok(())
     })
 }
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemsetD32Async(address: usize, word: u32, count: usize, stream: Handle) -> Status {
+    Code::INVALID_VALUE.unless(address.is_multiple_of(size_of::<u32>()))?;
+    submit(stream, move || {
+        let _held = hold(address, count * size_of::<u32>())?;
+        // SAFETY: the range is aligned, and inside an allocation.
+        unsafe { std::slice::from_raw_parts_mut(address as *mut u32, count) }.fill(word);
+        Ok(())
+    })
+}

@@ -63,5 +63,5 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS, IS_SIMPLEST ? 4 : 
     __syncwarp();
   }
   if (tally.hand_in(p.statuses.counts) && threadIdx.x == 0 && p.ends_solve)
-    publish_repairs(p.statuses.counts, TASK == SUBSTITUTE);
+    close_counts(p.statuses, TASK == SUBSTITUTE);
 }

@@ -79,7 +79,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) repair(const __grid_con
   wait_for_previous_kernel();
   Counts* counts = p.statuses.counts;
   if (!p.solves_all && !counts->any_rejected) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) counts->last_repaired = 0;
+    if (blockIdx.x == 0 && threadIdx.x == 0) summarise(p.statuses, 0, 0);
     return;
   }
 
@@ -92,5 +92,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) repair(const __grid_con
   // A block that starts late still has to read every window's counts, so only the last to finish may clear them.
   if (!classifier.tally.hand_in(counts)) return;
   for (Window* window = p.windows + threadIdx.x; window < classifier.window; window += THREADS) *window = {};
-  if (threadIdx.x == 0) *p.tickets = {}, publish_repairs(counts, !p.solves_all);
+  if (threadIdx.x == 0) *p.tickets = {}, close_counts(p.statuses, !p.solves_all);
 }

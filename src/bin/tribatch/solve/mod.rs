@@ -102,8 +102,7 @@ impl Arguments {
     ) -> Result<Exit> {
         let (solution, statuses) = (systems.solution(), systems.statuses());
         let (cpu, device) = (&Cpu::new(), self.device.open(self.strategy)?);
-        let solver =
-            self.problem(systems).and_then(|problem| Solver::new(device, problem, &self.results.tuner()));
+        let solver = self.problem(systems).and_then(|problem| Solver::new(device, problem, &self.results));
         let mut solver = solver.with_context(|| self.input.display().to_string())?;
         stopwatch.finished("plan");
 

@@ -2,13 +2,10 @@
 //! missing, damaged or unwritable costs a compile and nothing else.
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use atomic_write_file::AtomicWriteFile;
-use sha2::{Digest, Sha256};
-
+use super::image::{Image, file_name, read, write};
 use super::{Source, Target, nvrtc};
 use crate::Result;
 use crate::cuda::Library;
@@ -21,15 +18,12 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
     }
 }
 
-pub(super) fn get_or_insert(
-    source: &Source,
-    target: Target,
-    compile: impl FnOnce() -> Result<Vec<u8>>,
-) -> Result<Arc<[u8]>> {
-    type Slot = Arc<Mutex<Option<Arc<[u8]>>>>;
+pub(super) fn get_or_compile(source: &Source, target: Target) -> Result<Image> {
+    type Slot = Arc<Mutex<Option<Image>>>;
     static IN_PROCESS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
 
-    let name = file_name(source, target)?;
+    let version = Library::Nvrtc.find()?;
+    let name = file_name(source, target, &version.to_string());
     let slot =
         IN_PROCESS.lock().unwrap_or_else(PoisonError::into_inner).entry(name.clone()).or_default().clone();
     // Held while compiling, so that threads that want one kernel compile it once.
@@ -38,7 +32,8 @@ pub(super) fn get_or_insert(
         return Ok(image.clone());
     }
     let path = cache_folder().map(|folder| folder.join("kernels").join(name));
-    Ok(slot.insert(read_or_compile(path.as_deref(), compile)?.into()).clone())
+    let bytes = read_or_compile(path.as_deref(), || nvrtc::compile(source, target))?.into();
+    Ok(slot.insert(Image { bytes, cuda: version.major }).clone())
 }
 
 fn read_or_compile(path: Option<&Path>, compile: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
@@ -47,43 +42,10 @@ fn read_or_compile(path: Option<&Path>, compile: impl FnOnce() -> Result<Vec<u8>
         return Ok(image);
     }
     let image = compile()?;
-    if let Err(error) = write(path, &image) {
+    if let Err(error) = write(path, &image, 0o600) {
         log::warn!("cannot cache a kernel in {}: {error}", path.display());
     }
     Ok(image)
-}
-
-/// Depends on everything that the image does.
-fn file_name(source: &Source, target: Target) -> Result<String> {
-    let mut hash = Sha256::new();
-    hash.update(format!(
-        "{} {target:?} {:?} {}",
-        Library::Nvrtc.find()?,
-        nvrtc::options(source),
-        source.text()
-    ));
-    source.family.all_files().for_each(|(_, text)| hash.update(text));
-    Ok(format!("{}-sm{}-{:.32x}.bin", source.entry(), target.machine, hash.finalize()))
-}
-
-/// A file is the SHA-256 of an image, then the image: the driver trusts what it is given to load.
-fn read(path: &Path) -> Option<Vec<u8>> {
-    let bytes = std::fs::read(path).ok()?;
-    let (checksum, image) = bytes.split_at_checked(Sha256::output_size())?;
-    (Sha256::digest(image)[..] == *checksum).then(|| image.to_vec())
-}
-
-fn write(path: &Path, image: &[u8]) -> io::Result<()> {
-    let folder = path.parent().expect("the path is in a folder");
-    std::fs::create_dir_all(folder)?;
-    let mut options = AtomicWriteFile::options();
-    // The image is code that this user will run, so nobody else may change it.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    let mut file = options.open(path)?;
-    file.write_all(&Sha256::digest(image))?;
-    file.write_all(image)?;
-    file.commit()
 }
 
 #[cfg(test)]

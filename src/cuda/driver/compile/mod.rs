@@ -1,21 +1,30 @@
 //! From kernel sources to images that the driver loads.
 
 mod cache;
+mod image;
 pub(crate) mod mirror;
 mod nvrtc;
+mod shipped;
 mod source;
-
-use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use crate::Result;
 pub(crate) use cache::cache_folder;
+pub(super) use image::Image;
+pub(super) use shipped::KernelFolder;
 pub(crate) use source::{Family, Source, Target};
 
-/// The loadable image of each source, from a cache or from NVRTC.
-pub(super) fn images(sources: &[&Source], target: Target) -> Result<Vec<Arc<[u8]>>> {
-    let image = |source: &&Source| cache::get_or_insert(source, target, || nvrtc::compile(source, target));
+/// The loadable image of each source, from the shipped folder, a cache or NVRTC.
+pub(super) fn images(
+    sources: &[&Source],
+    target: Target,
+    shipped: Option<&KernelFolder>,
+) -> Result<Vec<Image>> {
+    let image = |source: &&Source| match shipped {
+        Some(folder) => folder.get_or_compile(source, target),
+        None => cache::get_or_compile(source, target),
+    };
     sources.par_iter().map(image).collect()
 }
 

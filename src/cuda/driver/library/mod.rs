@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use crate::{Error, Result};
-use names::OLDEST_CUDA;
+pub(super) use names::OLDEST_CUDA;
 pub use names::{Library, Version};
 use search::FOLDERS_VARIABLE;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-pub(super) const OLDEST_CUDA: u32 = 12;
+pub(crate) const OLDEST_CUDA: u32 = 12;
 
 /// One of the NVIDIA libraries that are loaded at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,6 @@
 use crate::cuda::cusparse::{Algorithm, Routine, Shape};
 use crate::problem::{BatchAxis, Ends, Spec};
 use crate::reorder::Conversion;
-use crate::strategy::Method;
 use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
 
 /// Larger strided batches go in chunks, which are still long enough to fill any GPU.
@@ -135,14 +134,11 @@ fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
             "its copies are laid out for one batch, so it takes no capacity",
         ));
     }
-    Ok(match strategy.method {
-        Method::CusparseStrided if spec.n >= Routine::Strided.fewest_rows() => Routine::Strided,
+    match Routine::of(strategy) {
         // Systems too short for the strided routine go to the other one that does not pivot.
-        Method::CusparseStrided | Method::CusparseThomas => Routine::Interleaved(Algorithm::Thomas),
-        Method::CusparseLu => Routine::Interleaved(Algorithm::Lu),
-        Method::CusparseQr => Routine::Interleaved(Algorithm::Qr),
-        Method::Native => return Err(Error::unsupported(strategy, "it does not use cuSPARSE")),
-    })
+        Some(routine) if spec.n < routine.fewest_rows() => Ok(Routine::Interleaved(Algorithm::Thomas)),
+        routine => routine.ok_or_else(|| Error::unsupported(strategy, "it does not use cuSPARSE")),
+    }
 }
 
 /// `rows` rows of every system, as a layout over the batch axes and then the rows.

@@ -69,7 +69,7 @@ pub enum Error {
     },
 
     /// A buffer does not hold the planned type.
-    #[error("{array} holds {found}, but the plan is for {expected}")]
+    #[error("{array} holds {found}, where {expected} is expected")]
     #[non_exhaustive]
     TypeMismatch { array: &'static str, found: ElementType, expected: ElementType },
 

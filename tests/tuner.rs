@@ -205,6 +205,7 @@ fn bare_routines_are_timed_and_checked_in_the_callers_layout() {
         (Problem::new(Layout::padded(40, 33, 45)).in_place(), 4),
         (Problem::new(Layout::interleaved(40, 33)), 0),
         (Problem::new(grid).along(1), 4),
+        (Problem::new(Layout::fortran_order(&[3, 11, 40]).unwrap()), 0),
     ] {
         let report = tuner.tune_bare(&GPU, &problem).unwrap();
         assert_eq!(report.candidates().iter().filter_map(|each| each.median_us()).count(), 4, "{report}");

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
 
 use cudarc::driver::sys::{CUstream, CUstreamCaptureStatus};
 use cudarc::driver::{CudaContext, CudaStream, DriverError, result};
@@ -107,7 +107,7 @@ impl Gpu {
     }
 
     /// Writes every kernel that has been planned on this device to a folder, and counts them. Make all of a program's
-    /// plans, save, and ship the folder with it. Other files stay, so one folder can serve several models of GPU.
+    /// plans, [factor](crate::Plan::factor) any matrix with those that it factors with, save, and ship the folder with it. Other files stay, so one folder can serve several models of GPU.
     ///
     /// ```no_run
     /// use tribatch::{Device, Gpu, Layout, Problem};
@@ -144,6 +144,10 @@ impl Gpu {
         &self.0.context.name
     }
 
+    pub(crate) fn downgrade(&self) -> WeakGpu {
+        WeakGpu(Arc::downgrade(&self.0))
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.0.context.limits
     }
@@ -169,6 +173,19 @@ impl Gpu {
     pub(crate) fn wait(&self) -> Result<(), DriverError> {
         // SAFETY: the stream lives as long as `self`.
         unsafe { result::stream::synchronize(self.stream().cu_stream()) }
+    }
+}
+
+/// Knows a `Gpu` and its clones again, without keeping them.
+pub(crate) struct WeakGpu(Weak<Queue>);
+
+impl WeakGpu {
+    pub fn is(&self, gpu: &Gpu) -> bool {
+        self.0.as_ptr() == Arc::as_ptr(&gpu.0)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.0.strong_count() == 0
     }
 }
 

@@ -55,7 +55,10 @@ impl BareProblem {
         let (row_stride, mut step) =
             if matches!(routine, Routine::Interleaved(_)) { (batch, 1) } else { (1, n) };
         let mut strides = vec![row_stride as isize; shape.len()];
-        for axis in (0..shape.len()).rev().filter(|&axis| axis != self.axis) {
+        // The systems keep their order in memory, so that no more is moved than must be.
+        let mut batch_axes: Vec<_> = (0..shape.len()).filter(|&axis| axis != self.axis).collect();
+        batch_axes.sort_by_key(|&axis| self.layout.strides()[axis].unsigned_abs());
+        for axis in batch_axes {
             (strides[axis], step) = (step as isize, step * shape[axis]);
         }
         Ok((Layout::new(0, shape, &strides)?, n))

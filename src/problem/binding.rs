@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{ElementType, Layout, Result};
+use crate::{ElementType, Error, Layout, Result};
 
 /// What a plan demands of one buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +14,16 @@ pub(crate) struct Expected {
     pub varying: Option<usize>,
     /// That of `layout`, which every call needs.
     pub reach: Reach,
+    pub source: Source,
+}
+
+/// Where a layout came from, which decides what a caller can do about a buffer that does not fit it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Source {
+    Problem,
+    /// The part of a capacity that another array of the call chose.
+    Part,
+    Other,
 }
 
 /// The positions that a layout reaches, relative to element `[0, 0, ...]`.
@@ -28,7 +38,7 @@ impl Expected {
     #[inline]
     pub fn new(array: &'static str, layout: Layout, element: ElementType) -> Result<Self> {
         let Range { start, end } = layout.check_input(element)?;
-        Ok(Self { array, layout, element, varying: None, reach: Reach { start, end } })
+        Ok(Self { array, layout, element, varying: None, reach: Reach { start, end }, source: Source::Other })
     }
 
     /// The bytes that it reaches, if element `[0, 0, ...]` is at byte `origin`.
@@ -52,7 +62,38 @@ impl Expected {
         let Some(axis) = self.varying else { return Ok(*self) };
         let layout = self.layout.slice(axis, 0..used)?;
         let len = self.step_len().map_or(layout.buffer_len(), |step| step * used);
-        Ok(Self { varying: self.varying, ..Self::new(self.array, layout.in_buffer_of(len)?, self.element)? })
+        Ok(Self {
+            varying: self.varying,
+            source: Source::Part,
+            ..Self::new(self.array, layout.in_buffer_of(len)?, self.element)?
+        })
+    }
+
+    /// For a bare buffer of this many elements of this type, where `len` are needed.
+    #[cold]
+    pub fn wrong_length(&self, element: ElementType, found: usize, len: usize) -> Error {
+        let advice = match (self.source, self.varying.is_some(), found > len) {
+            (Source::Part, ..) => {
+                "the arrays of one call must use the same part of the capacity, or have all of it"
+            }
+            (_, true, true) => "that is the plan's capacity, so pass a slice of the buffer, or plan for more",
+            (_, true, false) if self.step_len().is_some() => {
+                "to use a part of the capacity, give every array the same whole number of its steps"
+            }
+            (_, true, false) => {
+                "a part of this capacity is not contiguous, so pass a `View` with the planned strides"
+            }
+            (Source::Problem, _, true) => {
+                "pass a slice of it or a `View` into it, or describe its padding with `Problem::with_layout`"
+            }
+            (Source::Problem, _, false) => {
+                "if it is shared or constant, say so with `Problem::with_layout`; off-diagonals of n - 1 rows need \
+                 `with_short_off_diagonals`, and a smaller batch `with_capacity_along`"
+            }
+            (_, _, true) => "pass a slice of it or a `View` into it, or plan for its own layout",
+            (_, _, false) => "pass a longer buffer, or plan for this one's layout",
+        };
+        Error::length(self.array, element, found, len, advice)
     }
 
     pub fn check_output(&self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! The layout and type of each of a problem's buffers, and how they broadcast.
 
+use super::binding::Source;
 use std::borrow::Cow;
 
 use super::{Expected, Operand, Operands, Problem};
@@ -45,7 +46,10 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
         let varying = problem.varying.filter(|_| own.len() > 1).and_then(|varying| {
             (varying + own.len()).checked_sub(axes).filter(|&axis| own[axis] == shape[varying])
         });
-        all.insert(operand, Expected { varying, ..Expected::new(array, layout, element)? });
+        all.insert(
+            operand,
+            Expected { varying, source: Source::Problem, ..Expected::new(array, layout, element)? },
+        );
     }
     Ok(all)
 }

@@ -90,7 +90,7 @@ impl<D: Device> ReorderPlan<D> {
                 crate::ElementType::F64,
                 taps.len(),
                 expected,
-                "pad them with zeros, or plan again",
+                "a plan keeps its number of taps, so plan for the most and pad the others with zeros",
             )),
             _ => {
                 let taps: Vec<f64> = taps.iter().map(|&tap| tap.into()).collect();

@@ -162,7 +162,7 @@ mod tests {
             "cusparse-interleaved-qr cusparse-strided cusparse-interleaved cusparse-interleaved-lu";
         assert_eq!(name(cusparse), "cusparse");
         assert_eq!(name(&format!("{cusparse} native")), "all");
-        assert_eq!(name("native/r8-s4-b1 native native"), "native");
+        assert_eq!(name("native/r8-s4-b1 native native"), "native, native/r8-s4-b1");
         assert_eq!(name("cusparse-strided native/r8-s4-b1"), "native/r8-s4-b1, cusparse-strided");
     }
 

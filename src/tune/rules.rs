@@ -40,9 +40,7 @@ impl Rules {
             Some(demanded) => covers(demanded, allowed).then_some(allowed),
             None => Some(allowed),
         };
-        let is_implied = |shaped: &Strategy| shaped.shape.is_some() && self.among.contains(&shaped.family());
-        let mut choices: Vec<_> =
-            self.among.iter().filter(|each| !is_implied(each)).copied().filter_map(narrowed).collect();
+        let mut choices: Vec<_> = self.among.iter().copied().filter_map(narrowed).collect();
         choices.sort_by_cached_key(|each| (each.method as usize, each.to_string()));
         choices.dedup();
         choices
@@ -160,6 +158,7 @@ mod tests {
             rules.check(&Spec::new(&problem().with_strategy(Strategy::CUSPARSE_STRIDED)).unwrap()).is_err()
         );
         assert_eq!(admitted(&among(&[]), &problem()), []);
+        assert!(admitted(&among(&[Strategy::NATIVE, named[0]]), &problem()).contains(&named[0]));
     }
 
     #[test]

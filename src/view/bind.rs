@@ -4,32 +4,6 @@ use super::{View, ViewMut};
 use crate::problem::{Bound, Capacity, Expected};
 use crate::{Device, ElementType, Error, Result};
 
-/// What to do about a bare buffer of the wrong length.
-#[cold]
-fn advice(expected: &Expected, is_too_long: bool) -> &'static str {
-    let of_reorder = ["input", "output"].contains(&expected.array);
-    match (expected.varying.is_some(), is_too_long, of_reorder) {
-        (true, true, _) => "that is the plan's capacity, so pass a slice of the buffer, or plan for more",
-        (true, false, _) if expected.step_len().is_some() => {
-            "to use a part of the capacity, give every array the same whole number of its steps"
-        }
-        (true, false, _) => {
-            "a part of this capacity is not contiguous, so pass a `View` with the planned strides"
-        }
-        (false, true, false) => {
-            "pass a slice of it or a `View` into it, or describe its padding with `Problem::with_layout`"
-        }
-        (false, false, false) => {
-            "if it is shared or constant, say so with `Problem::with_layout`; off-diagonals of n - 1 rows need \
-             `with_short_off_diagonals`, and a smaller batch `with_capacity_along`"
-        }
-        (false, true, true) => "pass a slice of it or a `View` into it, or give its layout to `Reorder::new`",
-        (false, false, true) => {
-            "give its layout to `Reorder::new`, or take smaller batches `with_capacity_along`"
-        }
-    }
-}
-
 impl<D: Device> View<'_, D> {
     fn holds_pairs_of(&self, element: ElementType) -> bool {
         self.layout.is_none() && element.is_complex() && element.real() == self.element
@@ -76,13 +50,7 @@ impl<D: Device> View<'_, D> {
             None => {
                 let (found, len) = (self.whole_len()?, planned.buffer_len() << usize::from(holds_pairs));
                 if found != len {
-                    return Err(Error::length(
-                        array,
-                        self.element,
-                        found,
-                        len,
-                        advice(expected, found > len),
-                    ));
+                    return Err(expected.wrong_length(self.element, found, len));
                 }
                 planned
             }

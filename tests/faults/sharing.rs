@@ -1,5 +1,7 @@
 //! One read-only array on many streams.
 
+use std::sync::Arc;
+
 use tribatch::cuda::{GraphBuffer, GraphBuilder, SharedArray};
 use tribatch::cudarc::driver::CudaSlice;
 use tribatch::{Device, Error, Gpu, Tridiagonal};
@@ -40,8 +42,10 @@ fn sanitize_plans_graphs_and_factors_on_streams_that_come_and_go_read_one_matrix
             }
         }
         assert_close(&gpu.download(&x.lock()).unwrap(), &answer(seed));
+        Arc::downgrade(gpu.stream())
     };
-    (0..6).for_each(work);
+    let streams: Vec<_> = (0..6).map(work).collect();
+    assert!(streams[..5].iter().all(|stream| stream.strong_count() == 0), "finished streams are let go");
     assert_eq!(owner.download(&matrix.diag).unwrap(), [4.0; LEN]);
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use tribatch::cuda::Library;
-use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Reorder, Strategy, Tuner};
+use tribatch::{Accuracy, Device, ElementType, Error, Gpu, Reorder, Strategy, Tridiagonal, Tuner};
 
 use crate::child::{Child, split};
-use crate::fixture::{assert_missing, assert_solves, problem};
+use crate::fixture::{BATCH, LEN, N, assert_missing, assert_solves, problem};
 
 const ROLE: &str = "SHIPPING_ROLE";
 const FOLDER: &str = "SHIPPING_FOLDER";
@@ -19,6 +19,16 @@ fn run_program(gpu: &Gpu) {
     let mut output = gpu.zeros::<f32>(4).unwrap();
     plan.run(&gpu.upload(&[1i16, 2, 3, 4]).unwrap(), &mut output).unwrap();
     assert_eq!(gpu.download(&output).unwrap(), [1.0, 3.0, 2.0, 4.0]);
+}
+
+/// Factors a batch in which this many matrices need pivoting.
+fn factor(gpu: &Gpu, pivoted: usize) {
+    let diag: Vec<_> = (0..LEN).map(|at| if at / N < pivoted { 0.0f32 } else { 4.0 }).collect();
+    let [off, diag, mut x] = [&[1.0; LEN], &diag[..], &[1.0; LEN]].map(|values| gpu.upload(values).unwrap());
+    let mut plan = gpu.plan(&problem().in_place()).unwrap();
+    let mut factored = plan.factor(Tridiagonal::new(&off, &diag, &off)).unwrap();
+    factored.solve_in_place(&mut x).unwrap();
+    assert_eq!((factored.factored_matrices(), factored.failures()), (pivoted, Ok(0)));
 }
 
 /// Runs the child that builds the folder, and leaves the next with an empty cache.
@@ -60,11 +70,13 @@ fn a_program_runs_from_its_folder_and_its_tuning_with_no_compiler_and_no_cache()
             let tuner = |folder: &Path| Tuner::at(folder.with_file_name("tuning.json")).among([shape]);
             let prepare = |folder: &Path| {
                 run_program(&gpu);
+                factor(&gpu, 0);
                 tuner(folder).plan(&gpu, &problem).unwrap();
             };
             let Some(folder) = shipped(&gpu, prepare) else { return };
             assert!(Library::Nvrtc.find().is_err());
             run_program(&gpu.on_new_stream().unwrap());
+            [1, BATCH].into_iter().for_each(|pivoted| factor(&gpu, pivoted));
             assert_eq!(tuner(&folder).plan_stored(&gpu, &problem).unwrap().unwrap().strategy(), shape);
             let unforeseen = gpu.plan(&problem.with_accuracy(Accuracy::Pivoted));
             assert_missing(unforeseen, Library::Nvrtc, &[folder.to_str().unwrap(), "has no sound"]);

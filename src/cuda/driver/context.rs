@@ -1,6 +1,6 @@
 //! What all the streams of one CUDA context share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
@@ -28,6 +28,8 @@ pub(crate) struct Context {
 #[derive(Default)]
 struct Store {
     loaded: HashMap<Source, (Kernel, Image)>,
+    /// Those that other data could call for.
+    foreseen: HashSet<Source>,
     shipped: Option<KernelFolder>,
 }
 
@@ -89,11 +91,25 @@ impl Context {
         Ok(())
     }
 
+    /// Has these saved with the rest, whether or not they are loaded by then.
+    pub fn foresee(&self, sources: impl IntoIterator<Item = Source>) {
+        self.store().foreseen.extend(sources);
+    }
+
     /// Gives the number of kernels.
     pub fn save_kernels(&self, folder: &Path) -> Result<usize> {
-        let (folder, loaded) = (KernelFolder::create(folder)?, self.store().loaded.clone());
-        loaded.iter().try_for_each(|(source, (_, image))| folder.save(source, self.target, image))?;
-        Ok(loaded.len())
+        let folder = KernelFolder::create(folder)?;
+        let (mut images, foreseen, shipped) = {
+            let Store { loaded, foreseen, shipped } = &*self.store();
+            let images: HashMap<_, _> =
+                loaded.iter().map(|(source, (_, image))| (source.clone(), image.clone())).collect();
+            (images, foreseen.clone(), shipped.clone())
+        };
+        let missing: Vec<_> = foreseen.iter().filter(|source| !images.contains_key(source)).collect();
+        let compiled = compile::images(&missing, self.target, shipped.as_ref())?;
+        images.extend(missing.into_iter().cloned().zip(compiled));
+        images.iter().try_for_each(|(source, image)| folder.save(source, self.target, image))?;
+        Ok(images.len())
     }
 
     fn store(&self) -> MutexGuard<'_, Store> {

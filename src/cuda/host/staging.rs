@@ -17,7 +17,7 @@ use crate::{Buffer, BufferMut, Element, Error, Result, View};
 /// Made by [`Gpu::staging_buffer`].
 ///
 /// Like a `Vec`, it has a length within its capacity. Each way to its values first waits for its own latest copy and
-/// for nothing queued later, and so does dropping it.
+/// for nothing queued later. Dropping it waits for the whole device, as unpinning any memory does.
 ///
 /// ```no_run
 /// use tribatch::{Device, Gpu};
@@ -54,7 +54,11 @@ impl Gpu {
     ) -> Result<()> {
         let output = array.as_output();
         let (view, bytes) = (output.as_input(), staging.len * size_of::<E>());
-        check_copy_len::<E>(staging.len, len_of::<E>(view)?)?;
+        let len = len_of::<E>(view)?;
+        if len != staging.len {
+            let advice = "pass a slice of it, or write as many values to the staging buffer";
+            return Err(Error::length("array", E::TYPE, len, staging.len, advice));
+        }
         // SAFETY: the view is from an exclusive borrow, and both sides have this many bytes.
         unsafe {
             staging.queue(self, view, true, |host, device, stream| {

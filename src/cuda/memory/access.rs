@@ -130,9 +130,9 @@ impl<'a> Access<'a> {
                 }
                 Memory::Tracked(mut tracked) => {
                     if let Some(readers) = tracked.as_ref().readers() {
-                        return readers.address_for(stream).map(Ok).unwrap_or_else(|| {
+                        return readers.address_for(self.gpu).map(Ok).unwrap_or_else(|| {
                             self.check_owner(array, tracked.as_ref().owner())?;
-                            readers.admit(tracked.as_ref(), stream)
+                            readers.admit(tracked.as_ref(), self.gpu)
                         });
                     }
                     self.order_with(array, tracked.as_ref().owner())?;

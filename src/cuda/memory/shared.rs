@@ -13,7 +13,7 @@ use super::DeviceArray;
 use super::handle::{Tracked, tracked_view};
 use crate::cuda::Gpu;
 use crate::cuda::driver::{OrError, release};
-use crate::cuda::gpu::check_not_capturing;
+use crate::cuda::gpu::{WeakGpu, check_not_capturing};
 use crate::view::sealed::Sealed;
 use crate::{Buffer, Element, Result, View};
 
@@ -21,8 +21,10 @@ use crate::{Buffer, Element, Result, View};
 /// [`DeviceArray::into_shared`].
 ///
 /// Streams take turns at an ordinary array, in case one of them writes it. None can write this one, so a stream waits
-/// only at its first use, for the work that filled it. Dropping it frees the memory after all their queued work, without
-/// waiting. It holds on to those streams until then.
+/// only at its first use, for what is then queued on the array's own. Dropping it frees the memory after all their
+/// queued work, without waiting.
+///
+/// To pass a part of it, use [`View::new`]. A slice of it is cudarc's, and so takes turns again.
 ///
 /// ```no_run
 /// use tribatch::{Device, Gpu, Layout, Problem, Result, Tridiagonal};
@@ -46,25 +48,33 @@ pub struct SharedArray<E: Element> {
     readers: Readers,
 }
 
-/// The streams that are ordered after an array's last write, each with the array's address.
+/// The streams that are ordered after an array's last write.
 #[derive(Default)]
-pub(crate) struct Readers(RwLock<Vec<(Arc<CudaStream>, CUdeviceptr)>>);
+pub(crate) struct Readers(RwLock<Vec<Reader>>);
+
+struct Reader {
+    gpu: WeakGpu,
+    stream: Arc<CudaStream>,
+    /// The array's.
+    address: CUdeviceptr,
+}
 
 impl Readers {
-    pub fn address_for(&self, stream: &Arc<CudaStream>) -> Option<CUdeviceptr> {
+    pub fn address_for(&self, gpu: &Gpu) -> Option<CUdeviceptr> {
         let readers = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        readers.iter().find(|(known, _)| Arc::ptr_eq(known, stream)).map(|&(_, address)| address)
+        readers.iter().find(|reader| reader.gpu.is(gpu)).map(|reader| reader.address)
     }
 
     /// Orders the stream after the array's writes. The two must be of one context, and neither stream capturing.
-    pub fn admit(&self, array: &dyn Tracked, stream: &Arc<CudaStream>) -> Result<CUdeviceptr> {
+    pub fn admit(&self, array: &dyn Tracked, gpu: &Gpu) -> Result<CUdeviceptr> {
+        let stream = gpu.stream();
         stream.join(array.owner()).or_error()?;
         let address = array.for_reading(stream).0;
         stream.context().check_err().or_error()?;
         let mut readers = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        // A stream that nobody else holds gets no more work, so short-lived ones do not pile up.
-        readers.retain(|(known, _)| Arc::strong_count(known) > 1 || follow(array.owner(), known).is_err());
-        readers.push((stream.clone(), address));
+        // A `Gpu` that is gone queues no more reads, so short-lived streams do not pile up.
+        readers.retain(|reader| !reader.gpu.is_gone() || follow(array.owner(), &reader.stream).is_err());
+        readers.push(Reader { gpu: gpu.downgrade(), stream: stream.clone(), address });
         Ok(address)
     }
 }
@@ -90,7 +100,7 @@ impl<E: Element> SharedArray<E> {
             (self.array.stream().clone(), self.readers.0.get_mut().unwrap_or_else(PoisonError::into_inner));
         if !readers.is_empty() {
             owner.context().bind_to_thread().or_error()?;
-            readers.iter().try_for_each(|(reader, _)| follow(&owner, reader))?;
+            readers.iter().try_for_each(|reader| follow(&owner, &reader.stream))?;
             // cudarc's own calls on other streams go by the slice's events alone.
             drop(self.array.device_ptr_mut(&owner));
             owner.context().check_err().or_error()?;

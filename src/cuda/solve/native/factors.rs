@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 
-use super::pivot::{KINDS, Pivot, SerialLu, SerialRecipe, Store, factor_bytes};
+use super::pivot::{KINDS, Pivot, SerialLu, SerialRecipe, Store, factor_bytes, stores_factors};
 use super::{Native, probe};
 use crate::cuda::Gpu;
 use crate::cuda::memory::{Allocation, Regions, Scratch};
@@ -35,6 +35,18 @@ impl GpuFactors {
         codes: &Scratch,
     ) -> Result<(Option<Self>, Diagnosis)> {
         let matrices = Matrices::of(spec);
+        let (factoring, for_all) = (SerialRecipe::factoring(spec), SerialRecipe::substituting(spec, true));
+        let for_some = match &native.pivot {
+            Some(Pivot::Tree(repair)) if matrices.count > 1 => {
+                Some(SerialRecipe::substituting(&repair.recipe.spec, false))
+            }
+            _ => None,
+        };
+        if stores_factors(spec, gpu.limits()) {
+            // Which of them it takes depends on the matrix.
+            gpu.context()?
+                .foresee([&factoring, &for_all].into_iter().chain(&for_some).map(SerialRecipe::source));
+        }
         // SAFETY: the caller's promise.
         let found = unsafe { probe::diagnose(gpu, spec, native, call, codes)? };
         let mut statuses = try_vec(Status::Solved, matrices.count)?;
@@ -55,17 +67,17 @@ impl GpuFactors {
             let [slot_of_matrix, kinds, entries, swaps] = arrays.each_ref().map(Scratch::address);
             Store { slot_of_matrix, kinds, entries, swaps, slots: slots as i64 }
         };
-        let (substituting, vetoes) = match &native.pivot {
-            Some(Pivot::Tree(repair)) if slots < matrices.count => {
+        let (substituting, vetoes) = match for_some {
+            Some(for_some) if slots < matrices.count => {
                 let mut vetoes = try_vec(0u8, spec.batch)?;
                 for (system, veto) in vetoes.iter_mut().enumerate() {
                     *veto = (slot_of_matrix[matrices.of_system(system)] >= 0).into();
                 }
-                (SerialRecipe::substituting(&repair.recipe.spec, false), Some(upload(gpu, &vetoes)?))
+                (for_some, Some(upload(gpu, &vetoes)?))
             }
-            _ => (SerialRecipe::substituting(spec, true), None),
+            _ => (for_all, None),
         };
-        let recipes = [SerialRecipe::factoring(spec), substituting];
+        let recipes = [factoring, substituting];
         let kernels = gpu.context()?.kernels(&recipes.each_ref().map(SerialRecipe::source))?;
         let serial_lu = |index: usize| -> Result<_> {
             let mut regions = Regions::default();

@@ -1,17 +1,18 @@
 //! The pressure in a channel: `cargo run --release --example poisson`.
 //!
 //! The channel is periodic along x and has closed walls in y. An FFT along x leaves one tridiagonal system in y
-//! for each wavenumber, with a real matrix and a complex right-hand side. Only differences of pressure matter, so
-//! the system of wavenumber zero is singular until one of its values is pinned.
+//! for each wavenumber. They have one real matrix, and differ only by a shift of its diagonal. Only differences of
+//! pressure matter, so the system of wavenumber zero is singular, and the solver sets its last unknown to zero.
 
 mod common;
 
+use std::array::from_fn;
 use std::f64::consts::{PI, TAU};
 
 use common::{Result, check};
 use rustfft::FftPlanner;
 use tribatch::num_complex::Complex64;
-use tribatch::{Cpu, Device, ElementType, Layout, Operand, Problem, Tridiagonal};
+use tribatch::{Arguments, Cpu, Device, ElementType, Layout, Operand, Problem, Tridiagonal};
 
 const NX: usize = 128;
 const NY: usize = 96;
@@ -36,13 +37,6 @@ fn source(y: usize, x: usize) -> f64 {
     neighbours.iter().map(|&(j, i)| exact_pressure(j, i) - exact_pressure(y, x)).sum()
 }
 
-fn diagonal(y: usize, wave: usize) -> f64 {
-    let neighbours_in_y = if y == 0 || y == NY - 1 { 1.0 } else { 2.0 };
-    // The sources sum to zero, so a weight added to one row of the zero mode forces its value there to zero.
-    let pin = if (y, wave) == (0, 0) { 1.0 } else { 0.0 };
-    2.0 * (TAU * wave as f64 / NX as f64).cos() - 2.0 - neighbours_in_y - pin
-}
-
 fn on_grid<T>(value: impl Fn(usize, usize) -> T) -> Vec<T> {
     (0..NY * NX).map(|at| value(at / NX, at % NX)).collect()
 }
@@ -50,23 +44,28 @@ fn on_grid<T>(value: impl Fn(usize, usize) -> T) -> Vec<T> {
 fn run<D: Device>(device: &D) -> Result<()> {
     let problem = Problem::<Complex64>::new(Layout::c_order(&[NY, NX])?)
         .along(0)
-        .with_type(Operand::MATRIX, ElementType::F64)
+        .with_shift()
+        .with_type([Operand::Lower, Operand::Diag, Operand::Upper, Operand::Shift], ElementType::F64)
         .with_layout([Operand::Lower, Operand::Upper], Layout::scalar())
+        .with_layout(Operand::Diag, Layout::c_order(&[NY])?)
         .in_place();
     let mut plan = device.plan(&problem)?;
-    let (one, diag) = (device.upload(&[1.0f64])?, device.upload(&on_grid(diagonal))?);
+    let diag: [f64; NY] = from_fn(|y| if y == 0 || y == NY - 1 { -1.0 } else { -2.0 });
+    let shift: [f64; NX] = from_fn(|wave| 2.0 * (TAU * wave as f64 / NX as f64).cos() - 2.0);
+    let (one, diag, shift) = (device.upload(&[1.0f64])?, device.upload(&diag)?, device.upload(&shift)?);
     let mut ffts = FftPlanner::new();
 
     let mut field = on_grid(|y, x| Complex64::from(source(y, x) / NX as f64));
     ffts.plan_fft_forward(NX).process(&mut field);
     let mut waves = device.upload(&field)?;
-    plan.solve_in_place(Tridiagonal::new(&one, &diag, &one), &mut waves)?;
+    let matrix = Tridiagonal::new(&one, &diag, &one);
+    plan.solve_with(Arguments::new(&mut waves).with_matrix(matrix).with(Operand::Shift, &shift))?;
     plan.status()?.all_solved()?;
     let mut pressure = device.download(&waves)?;
     ffts.plan_fft_inverse(NX).process(&mut pressure);
 
-    // The pin makes the mean pressure along the first wall zero.
-    let level = (0..NX).map(|x| exact_pressure(0, x)).sum::<f64>() / NX as f64;
+    // That makes the mean pressure along the last wall zero.
+    let level = (0..NX).map(|x| exact_pressure(NY - 1, x)).sum::<f64>() / NX as f64;
     let errors = on_grid(|y, x| (pressure[y * NX + x] + level - exact_pressure(y, x)).norm());
     check(&format!("the pressure on {device}"), errors, 1e-10)
 }

@@ -99,6 +99,10 @@ impl<'a, D: Device> Arguments<'a, D> {
         self
     }
 
+    pub(crate) fn has(&self, operand: Operand) -> bool {
+        self.inputs.get(operand).is_some()
+    }
+
     pub(crate) fn writing(solution: ViewMut<'a, D>) -> Self {
         Self { inputs: Operands::NONE, solution, short: None }
     }
@@ -129,7 +133,11 @@ impl<'a, D: Device> Arguments<'a, D> {
                     buffers.insert(operand, view.bind_used(expected, spec.capacity)?)
                 }
                 (Some(_), None) => return Err(Error::invalid(format!("the plan takes no input `{name}`"))),
-                (None, Some(_)) => return Err(Error::invalid(format!("the plan needs the input `{name}`"))),
+                (None, Some(_)) => {
+                    return Err(Error::invalid(format!(
+                        "the plan needs the input `{name}`; give it in `Arguments`"
+                    )));
+                }
                 (None, None) => {}
             }
         }

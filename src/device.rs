@@ -1,10 +1,11 @@
 use std::fmt;
 
+use crate::apply::Product;
 use crate::factored::Diagnosis;
 use crate::problem::Bound;
 use crate::problem::{Operands, Spec};
 use crate::reorder::ReorderSpec;
-use crate::{BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Statuses, Strategy};
+use crate::{ApplyPlan, BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Statuses, Strategy};
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
 ///
@@ -31,6 +32,11 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
     /// Checks a problem, chooses a strategy by estimate, and gets everything ready to solve it.
     fn plan<T>(&self, problem: &Problem<T>) -> Result<Plan<Self>> {
         Plan::new(self, Spec::new(problem)?)
+    }
+
+    /// Checks a problem, and gets everything ready to multiply by its matrices.
+    fn plan_apply<T>(&self, problem: &Problem<T>) -> Result<ApplyPlan<Self>> {
+        ApplyPlan::new(self, problem)
     }
 
     /// Checks a change of layout, type and values, and gets everything ready to run it.
@@ -75,6 +81,7 @@ pub trait Backend: Sized {
     /// Leads to a borrowed buffer's memory. Views keep the lifetime.
     type Handle: Copy + Send + Sync;
     type Solver: Solver<Self> + Send + Sync;
+    type Multiplier: Multiplier<Self> + Send + Sync;
     type ReorderEngine: ReorderEngine<Self> + Send + Sync;
 
     /// Leads to memory that nothing keeps track of.
@@ -84,6 +91,8 @@ pub trait Backend: Sized {
     fn changes_while_borrowed(handle: Self::Handle) -> bool;
 
     fn solver(&self, spec: &Spec) -> Result<Self::Solver>;
+
+    fn multiplier(&self, spec: &Spec) -> Result<Self::Multiplier>;
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>;
 }
@@ -128,6 +137,15 @@ pub trait Solver<D: Backend> {
     fn strategy(&self) -> Strategy;
 
     fn scratch_bytes(&self) -> usize;
+}
+
+/// What a backend needs to multiply by the matrices of one `Spec`.
+pub trait Multiplier<D: Backend> {
+    /// Multiplies, or queues the work.
+    ///
+    /// # Safety
+    /// As for `Solver::solve`. The spec is not in place.
+    unsafe fn apply(&self, spec: &Spec, product: &Product<D::Handle>) -> Result<()>;
 }
 
 /// The buffers of one reorder.

@@ -158,6 +158,9 @@ impl<D: Device> Plan<D> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
+        if self.spec.is_shifted() {
+            return Err(Error::invalid("a shifted problem keeps no factors; solve it with `solve_with`"));
+        }
         let bound = matrix.bind(&self.spec)?;
         if let Some(diagonal) = bound.values().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {
             return Err(Error::UnusableBuffer {

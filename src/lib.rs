@@ -13,7 +13,8 @@
 //! ```
 //!
 //! To solve again and again, a [`Device`] makes a [`Plan`], which gives each system a [`Status`]. A [`Reorder`]
-//! changes layout, type and values in one pass, and is planned in the same way.
+//! changes layout, type and values in one pass, and is planned in the same way. So is an [`ApplyPlan`], which
+//! multiplies by the matrices.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -28,6 +29,7 @@
 //! last bits of an answer; the wording of messages; and all that the feature `unstable-measure` opens, which is
 //! for this package's own command and benchmarks.
 
+mod apply;
 mod arguments;
 mod cpu;
 #[cfg(feature = "cuda")]
@@ -61,6 +63,7 @@ mod view;
 pub use cudarc;
 pub use {half, num_complex};
 
+pub use apply::ApplyPlan;
 pub use arguments::{Arguments, Tridiagonal};
 pub use cpu::{Cpu, HostBuffer};
 #[cfg(feature = "cuda")]
@@ -98,6 +101,7 @@ struct RunningExamples;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/factoring.md")]
+#[doc = include_str!("../docs/operators.md")]
 struct FactoringExamples;
 
 #[cfg(all(doctest, feature = "ndarray"))]

@@ -14,6 +14,7 @@ macro_rules! assert_shareable_on {
     ($device:ty) => {
         is_shareable::<($device, <$device as Device>::Array<f32>, Plan<$device>, ReorderPlan<$device>)>();
         is_shareable::<(
+            tribatch::ApplyPlan<$device>,
             Factored<$device>,
             Tridiagonal<$device>,
             View<$device>,

@@ -3,7 +3,7 @@
 use super::buffer::HostPointer;
 use super::device::Cpu;
 use super::reorder::CpuReorder;
-use super::solve::CpuSolver;
+use super::solve::{CpuMultiplier, CpuSolver};
 use crate::device::Backend;
 use crate::error::{check_copy_len, try_vec};
 use crate::problem::Spec;
@@ -13,6 +13,7 @@ use crate::{Device, Element, Result};
 impl Backend for Cpu {
     type Handle = HostPointer;
     type Solver = CpuSolver;
+    type Multiplier = CpuMultiplier;
     type ReorderEngine = CpuReorder;
 
     fn handle_at(start: *mut u8) -> Self::Handle {
@@ -25,6 +26,10 @@ impl Backend for Cpu {
 
     fn solver(&self, spec: &Spec) -> Result<Self::Solver> {
         CpuSolver::new(spec)
+    }
+
+    fn multiplier(&self, _: &Spec) -> Result<Self::Multiplier> {
+        Ok(CpuMultiplier)
     }
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine> {

@@ -1,7 +1,7 @@
 //! The GPU as a `Device`.
 
 use super::reorder::GpuReorder;
-use super::solve::GpuSolver;
+use super::solve::{GpuMultiplier, GpuSolver};
 use super::{DeviceArray, Gpu};
 use crate::cuda::driver::OrError;
 use crate::cuda::memory::{DeviceHandle, Memory};
@@ -14,6 +14,7 @@ use crate::{Device, Element, Result};
 impl Backend for Gpu {
     type Handle = DeviceHandle;
     type Solver = GpuSolver;
+    type Multiplier = GpuMultiplier;
     type ReorderEngine = GpuReorder;
 
     fn handle_at(start: *mut u8) -> DeviceHandle {
@@ -26,6 +27,10 @@ impl Backend for Gpu {
 
     fn solver(&self, spec: &Spec) -> Result<GpuSolver> {
         GpuSolver::new(self, spec)
+    }
+
+    fn multiplier(&self, spec: &Spec) -> Result<GpuMultiplier> {
+        GpuMultiplier::new(self, spec)
     }
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<GpuReorder> {

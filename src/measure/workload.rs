@@ -127,8 +127,11 @@ impl<D: Measurable> Workload<D> {
         if self.inputs_are_intact || self.spec.is_empty() {
             return Ok(());
         }
-        for &operand in Operand::INPUTS {
-            let bytes = buffer_bytes(&self.spec.expected[operand]);
+        // A shift stays zero, so that the data is of the kind that was asked for.
+        for (operand, expected) in
+            self.spec.expected.iter().filter(|&(operand, _)| operand != Operand::Solution)
+        {
+            let bytes = buffer_bytes(expected);
             // SAFETY: the slab has room.
             unsafe { self.instruments.set_bytes(self.slabs.of(operand).address(), 0, bytes)? };
         }

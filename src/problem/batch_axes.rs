@@ -21,6 +21,11 @@ impl BatchAxis {
     pub fn single<T>(operands: &Operands<T>) -> Self {
         Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1, varies: false }
     }
+
+    /// Whether the systems along it have one matrix.
+    pub fn shares_matrix(&self) -> bool {
+        self.strides.iter().all(|(operand, &stride)| stride == 0 || !operand.is_of_matrix())
+    }
 }
 
 /// Below this extent, the axis with the smallest stride leaves too many lanes idle to vectorise along.

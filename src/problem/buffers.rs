@@ -17,7 +17,7 @@ pub(super) fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -
 
 pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Expected>> {
     let (mut all, arithmetic) = (Operands::<Expected>::NONE, problem.arithmetic);
-    for &operand in Operand::ALL {
+    for &operand in Operand::ALL.iter().chain(problem.shift) {
         let (array, is_solution) = (operand.name(), operand == Operand::Solution);
         let default = match is_solution && problem.in_place {
             true => (&all[Operand::Rhs].layout, all[Operand::Rhs].element),
@@ -28,6 +28,9 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
             Some(&layout) => layout,
             None if problem.short_off_diagonals && operand.is_off_diagonal() => {
                 problem.layout.dense_like(&shape)?
+            }
+            None if matches!(operand, Operand::Shift | Operand::Weight) => {
+                usual_layout_of_shift(problem, operand, axis)?
             }
             None => *default.0,
         };
@@ -51,7 +54,25 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
             Expected { varying, source: Source::Problem, ..Expected::new(array, layout, element)? },
         );
     }
+    for operand in [Operand::Shift, Operand::Weight].into_iter().skip(problem.shift.len()) {
+        if problem.layouts.get(operand).is_some() || problem.types.get(operand).is_some() {
+            let (name, option) = (
+                operand.name(),
+                if operand == Operand::Shift { "with_shift" } else { "with_weighted_shift" },
+            );
+            return Err(Error::invalid(format!(
+                "`{name}` is described, but the problem has none: add `{option}`"
+            )));
+        }
+    }
     Ok(all)
+}
+
+/// A shift for each system, and a weight for each row.
+fn usual_layout_of_shift<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> Result<Layout> {
+    let mut shape = problem.layout.shape().to_vec();
+    let n = std::mem::replace(&mut shape[axis], 1);
+    if operand == Operand::Shift { problem.layout.dense_like(&shape) } else { Layout::c_order(&[n]) }
 }
 
 /// The strides of `layout` along each axis of `shape`, or `None` if it does not broadcast to it.

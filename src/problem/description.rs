@@ -37,6 +37,8 @@ pub struct Problem<T> {
     pub(super) transposed: bool,
     pub(super) conjugated: bool,
     pub(crate) short_off_diagonals: bool,
+    /// The operands that it has beyond `Operand::ALL`.
+    pub(super) shift: &'static [Operand],
     pub(super) accuracy: Accuracy,
     pub(super) strategy: Option<Strategy>,
     pub(super) tag: PhantomData<T>,
@@ -72,6 +74,7 @@ impl<T> Problem<T> {
             transposed: false,
             conjugated: false,
             short_off_diagonals: false,
+            shift: &[],
             accuracy: Accuracy::default(),
             strategy: None,
             tag: PhantomData,
@@ -136,6 +139,34 @@ impl<T> Problem<T> {
     /// with their axes in the order of the problem's layout.
     pub fn with_short_off_diagonals(self) -> Self {
         Self { short_off_diagonals: true, ..self }
+    }
+
+    /// Adds [`Operand::Shift`] to the diagonal as the matrix is loaded, so that systems which differ only by it need no
+    /// array of full size. Give it to [`Plan::solve_with`](crate::Plan::solve_with).
+    ///
+    /// Unless it is given a layout, it is dense, with a value for each system and its axes in the order of the problem's
+    /// layout. It is a part of the matrix, so it may be complex beside real diagonals, and a conjugate transpose
+    /// conjugates it. The cuSPARSE strategies and [`factor`](crate::Plan::factor) refuse it.
+    ///
+    /// ```
+    /// use tribatch::{Arguments, Cpu, Device, Layout, Operand, Problem, Tridiagonal};
+    ///
+    /// // (-1, 2, -1) plus 0, and plus 1.
+    /// let problem = Problem::<f64>::new(Layout::strided(2, 2)).with_layout(Operand::MATRIX, Layout::scalar());
+    /// let mut plan = Cpu::new().plan(&problem.with_shift().in_place())?;
+    /// let (matrix, mut x) = (Tridiagonal::new(&[-1.0], &[2.0], &[-1.0]), [4.0f64; 4]);
+    /// plan.solve_with(Arguments::new(&mut x).with_matrix(matrix).with(Operand::Shift, &[0.0, 1.0]))?;
+    /// assert!(x.iter().zip([4.0, 4.0, 2.0, 2.0]).all(|(x, exact)| (x - exact).abs() < 1e-14));
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn with_shift(self) -> Self {
+        Self { shift: &[Operand::Shift], ..self }
+    }
+
+    /// Like [`with_shift`](Self::with_shift), but adds the shift times [`Operand::Weight`], as on a stretched grid. Unless
+    /// it is given a layout, the weight has a value for each row, which all systems share.
+    pub fn with_weighted_shift(self) -> Self {
+        Self { shift: &[Operand::Shift, Operand::Weight], ..self }
     }
 
     /// Gives one operand, or several, a layout of their own.

@@ -1,4 +1,4 @@
-use super::{BatchAxes, BatchAxis, Operand, Spec};
+use super::{BatchAxes, BatchAxis, Spec};
 
 /// A numbering of a problem's distinct matrices: systems share one along any batch axis where no diagonal moves.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ impl Matrices {
     pub fn of(spec: &Spec) -> Self {
         let (mut count, mut strides) = (1, Vec::new());
         for axis in &spec.batch_axes {
-            let is_shared = Operand::MATRIX.iter().all(|&operand| axis.strides[operand] == 0);
+            let is_shared = axis.shares_matrix();
             strides.push(if is_shared { 0 } else { count });
             count *= if is_shared { 1 } else { axis.extent };
         }

@@ -17,6 +17,10 @@ pub enum Operand {
     Rhs,
     /// The answer, `x`.
     Solution,
+    /// What is added to the diagonal of a problem [`with_shift`](crate::Problem::with_shift).
+    Shift,
+    /// What the shift is multiplied by, in a problem [`with_weighted_shift`](crate::Problem::with_weighted_shift).
+    Weight,
 }
 
 /// Every operand in order, with its name in messages. A problem need not have them all.
@@ -26,6 +30,8 @@ const ROLES: &[(Operand, &str)] = &[
     (Operand::Upper, "upper"),
     (Operand::Rhs, "rhs"),
     (Operand::Solution, "x"),
+    (Operand::Shift, "shift"),
+    (Operand::Weight, "weight"),
 ];
 
 impl Operand {
@@ -33,7 +39,7 @@ impl Operand {
     pub const MATRIX: &[Self] = &[Self::Lower, Self::Diag, Self::Upper];
     /// The three diagonals and the right-hand side.
     pub const INPUTS: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs];
-    /// The inputs and the solution.
+    /// Those inputs and the solution, which every problem has.
     pub const ALL: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs, Self::Solution];
 
     pub(crate) const COUNT: usize = ROLES.len();
@@ -44,6 +50,12 @@ impl Operand {
 
     pub(crate) fn name(self) -> &'static str {
         ROLES[self as usize].1
+    }
+
+    /// Whether the matrix is made from it.
+    #[inline]
+    pub(crate) fn is_of_matrix(self) -> bool {
+        !matches!(self, Self::Rhs | Self::Solution)
     }
 
     pub(crate) fn is_off_diagonal(self) -> bool {

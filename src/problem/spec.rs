@@ -148,10 +148,16 @@ impl Spec {
             transposed: self.transposed,
             conjugated: self.conjugated,
             short_off_diagonals: self.short_off_diagonals,
+            shift: &[Operand::Shift, Operand::Weight][..self.arrays.iter().count() - Operand::ALL.len()],
             accuracy: self.accuracy,
             strategy: self.strategy,
             ..Problem::of_type(self.arithmetic, layouts[Operand::Solution])
         })
+    }
+
+    #[inline]
+    pub(crate) fn is_shifted(&self) -> bool {
+        self.arrays.get(Operand::Shift).is_some()
     }
 
     /// Whether there are no unknowns. Backends are never asked to run such a problem.
@@ -196,7 +202,7 @@ impl Spec {
 }
 
 fn has_complex_matrix(arrays: &Operands<ArraySpec>) -> bool {
-    Operand::MATRIX.iter().any(|&operand| arrays[operand].element.is_complex())
+    arrays.iter().any(|(operand, array)| operand.is_of_matrix() && array.element.is_complex())
 }
 
 impl fmt::Display for Spec {

@@ -1,7 +1,9 @@
 //! What `solve` computes.
 
+use zip::CompressionMethod;
+
 use crate::array::Array;
-use crate::folder::{Folder, SOLVE, assert_says};
+use crate::folder::{Folder, SOLVE, assert_says, members};
 use crate::systems::{Form, Systems};
 
 #[test]
@@ -184,4 +186,32 @@ fn the_sample_keeps_its_heat() {
         let gain: f64 = before.iter().zip(after).map(|(before, after)| after.re - before.re).sum();
         assert!(gain.abs() < 1e-3 && after[0].re < before[0].re, "the surface cools, and {gain} is gained");
     }
+}
+
+/// Two systems of (-1, 2, -1) in columns, whose answers count 1 and 2 under shifts of 0 and -2.
+fn with_shift(shift: Option<Array>) -> Folder {
+    let [off, diag] = [-1.0, 2.0].map(|entry| Array::new(&[], &[entry]));
+    let mut members = members(&[off.clone(), diag, off, Array::new(&[2, 2], &[0.0, -2.0, 3.0, -1.0])]);
+    members.extend(shift.map(|shift| ("shift", shift.to_bytes())));
+    Folder::with_members(&members, CompressionMethod::Stored)
+}
+
+#[test]
+fn a_shift_is_added_to_the_diagonal_when_it_is_asked_for() {
+    let (solve, shift) = (format!("{SOLVE} --axis 0"), Array::new(&[1, 2], &[0.0, -2.0]));
+    for dtype in ["<f8", "|i1", "<c16"] {
+        let folder = with_shift(Some(shift.clone().typed(dtype)));
+        folder.exits(0, &format!("{solve} --shift"));
+        folder.load("x.npy").assert_close(&Array::new(&[2, 2], &[1.0, 1.0, 2.0, 2.0]), 1e-14);
+        folder.exits(0, &solve);
+        folder.load("x.npy").assert_close(&Array::new(&[2, 2], &[1.0, -5.0 / 3.0, 2.0, -4.0 / 3.0]), 1e-14);
+    }
+}
+
+#[test]
+fn a_shift_that_is_missing_or_could_mean_two_things_is_refused() {
+    let solve = format!("{SOLVE} --axis 0 --shift");
+    with_shift(None).refuses(&solve, &["in.npz", "`shift`"]);
+    with_shift(Some(Array::new(&[2], &[0.0, -2.0]))).refuses(&solve, &["`shift`", "(1, 2)", "(2, 1)"]);
+    with_shift(Some(Array::new(&[1, 3], &[0.0; 3]))).refuses(&solve, &["`shift`", "(1, 3)", "does not fit"]);
 }

@@ -11,6 +11,16 @@ use crate::matrices::{Kind, Random};
 const PINNED: [bool; 5] = [true; 5];
 const PAGEABLE: [bool; 5] = [false; 5];
 
+#[test]
+#[ignore = "needs a GPU"]
+fn each_chunk_gets_its_own_shifts() {
+    let gpu = gpu();
+    for (arrangement, pinned) in Arrangement::DENSE.into_iter().zip([PINNED, PAGEABLE]) {
+        let case = Case::new(tribatch::ElementType::F32, arrangement.layout(100, 70)).shifted(pinned[0]);
+        solve_mixed(&gpu, &mut plan_in_chunks(&gpu, &case, Strategy::NATIVE), &case, pinned);
+    }
+}
+
 fn gpu() -> Gpu {
     Target::gpu(Strategy::NATIVE).device
 }

@@ -160,6 +160,8 @@ macro_rules! suite {
             hard::badly_scaled_systems_are_solved for batches;
             hard::long_systems_without_dominance_are_solved for reals;
 
+            shifts::sanitize_shifted_systems_get_every_verdict for layouts;
+
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
             sanitize::sanitize_other_forms;
@@ -188,6 +190,15 @@ macro_rules! native_suite {
             channels::any_count_of_channels_is_solved for reals;
             channels::channels_take_every_form;
             shared::sanitize_a_shared_matrix_gets_every_verdict;
+            shifts::shifts_are_solved_at_every_length for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            shifts::shared_diagonals_take_a_shift_for_each_system_or_for_all for { first(0) middle(1) last(2) };
+            shifts::a_shift_works_with_every_form for seeds;
+            shifts::a_shift_alone_decides_whether_a_system_is_singular;
+            shifts::a_shift_that_is_missing_or_unplanned_is_refused;
+            apply::sanitize_products_stay_inside_their_arrays;
+            apply::products_are_right_at_every_size for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
+            apply::a_product_works_with_every_form for seeds;
+            apply::a_product_with_no_meaning_is_refused;
         }
     };
 }

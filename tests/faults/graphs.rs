@@ -216,3 +216,26 @@ fn exclusive_a_buffer_of_a_capturing_stream_is_refused() {
     plan.solve_in_place(matrix.get(), &mut x).unwrap();
     assert_close(&gpu.download(&x).unwrap(), &answer(1));
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_product_and_a_solve_in_one_graph_undo_each_other() {
+    let gpu = Gpu::new(0).unwrap();
+    let (matrix, plan, product) =
+        (Matrix::new(&gpu), gpu.plan(&problem()).unwrap(), gpu.plan_apply(&problem()).unwrap());
+    let [x, y] = [1, 0].map(|seed| GraphBuffer::new(gpu.upload(&answer(seed)).unwrap()));
+    let mut builder = GraphBuilder::new(&gpu);
+    builder
+        .apply_with(
+            &product,
+            2.0,
+            0.0,
+            y.arguments().with_matrix(matrix.get()).with(tribatch::Operand::Rhs, &x),
+        )
+        .unwrap();
+    builder.solve(&plan, matrix.get(), &y, &x).unwrap();
+    let mut doubling = builder.build().unwrap();
+    (0..3).for_each(|_| doubling.launch().unwrap());
+    let expected: Vec<_> = answer(1).iter().map(|value| 8.0 * value).collect();
+    assert_close(&gpu.download(&x.lock()).unwrap(), &expected);
+}

@@ -8,12 +8,6 @@ struct Row {
   Matrix lower, diag, upper;
 
   __device__ static Row identity() { return {{}, {}, convert<Matrix>(1.0f), {}}; }
-
-  // So that a row of entries that are already loaded can be given to `make_row`.
-  template <Operand K> __device__ Loaded<K> entry(i64) const {
-    if constexpr (K == RHS) return rhs;
-    else return K == LOWER ? lower : K == DIAG ? diag : upper;
-  }
 };
 
 // What stands for lower[0] and upper[n-1]. Those two places are never read.
@@ -28,12 +22,20 @@ struct Corners {
   }
 };
 
+template <class Source, class Index> __device__ Matrix diagonal_of(const Source& source, Index i) {
+  Matrix diag = source.template entry<DIAG>(i);
+  if constexpr (Role<WEIGHT>::EXISTS)
+    return minus_product(diag, -source.template entry<SHIFT>(i), source.template entry<WEIGHT>(i));
+  else if constexpr (Role<SHIFT>::EXISTS) return diag + source.template entry<SHIFT>(i);
+  else return diag;
+}
+
 // The row that `source.entry<K>(i)` holds. The flags say whether it is the first or the last of its system.
 template <class Source, class Index>
 __device__ Row make_row(const Source& source, Index i, const Corners& corners, bool is_first, bool is_last,
                         bool with_rhs = true) {
   Row row{with_rhs ? source.template entry<RHS>(i) : Value{},
-          is_first ? corners.lower : source.template entry<LOWER>(i), source.template entry<DIAG>(i),
+          is_first ? corners.lower : source.template entry<LOWER>(i), diagonal_of(source, i),
           is_last ? corners.upper : source.template entry<UPPER>(i)};
   if constexpr (ENDS != FOLDED) return row;
   Matrix both = row.lower + row.upper;

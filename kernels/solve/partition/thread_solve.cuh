@@ -9,6 +9,8 @@ struct OwnRows {
   OperandTile<DIAG> diag;
   OperandTile<UPPER> upper;
   OperandTile<RHS> rhs;
+  OperandTile<SHIFT> shift;
+  OperandTile<WEIGHT> weight;
   const TileCoords& coords;
   MatrixTable table;
   Corners corners;
@@ -20,6 +22,8 @@ struct OwnRows {
         diag(systems, tiling, coords, offsets),
         upper(systems, tiling, coords, offsets),
         rhs(systems, tiling, coords, offsets),
+        shift(systems, tiling, coords, offsets),
+        weight(systems, tiling, coords, offsets),
         coords(coords),
         table(tiling, coords.strip) {
     auto fetch = [&](bool inside) { lower.fetch(inside), diag.fetch(inside), upper.fetch(inside), rhs.fetch(inside); };
@@ -28,6 +32,7 @@ struct OwnRows {
         rhs.is_plainly_inside())
       fetch(true);
     else fetch(false);
+    shift.fetch(shift.is_plainly_inside()), weight.fetch(weight.is_plainly_inside());
     if (!HAS_TABLE && !coords.has_rows()) return;
     if (HAS_TABLE || coords.starts_system() || coords.ends_system())
       corners.load(systems, lower.system_offset(), upper.system_offset());
@@ -44,6 +49,8 @@ struct OwnRows {
     if constexpr (K == LOWER) return lower.at(i);
     else if constexpr (K == DIAG) return diag.at(i);
     else if constexpr (K == UPPER) return upper.at(i);
+    else if constexpr (K == SHIFT) return shift.at(i);
+    else if constexpr (K == WEIGHT) return weight.at(i);
     else return rhs.at(i);
   }
 

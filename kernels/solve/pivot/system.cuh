@@ -21,6 +21,18 @@ struct System {
 
   template <Operand K> __device__ Loaded<K> entry(i64 i) const { return loaded<K>(*address<K>(i)); }
 
+  // A row whose three diagonals and right-hand side are in registers already.
+  struct LoadedRow {
+    const System& system;
+    const Row& row;
+
+    template <Operand K> __device__ Loaded<K> entry(i64 i) const {
+      if constexpr (K == RHS) return row.rhs;
+      else if constexpr (K == SHIFT || K == WEIGHT) return system.entry<K>(i);
+      else return K == LOWER ? row.lower : K == DIAG ? row.diag : row.upper;
+    }
+  };
+
   // Row `i`, with the corners in their places, or else one of the identity.
   __device__ Row row(i64 i, bool exists, bool with_rhs = true) const {
     return exists ? make_row(*this, i, corners, i == 0, i == systems.n - 1, with_rhs) : Row::identity();
@@ -35,7 +47,9 @@ struct System {
     load<LOWER, N>(first, first == 0, left, [&](int k, Matrix entry) { rows[k].lower = entry; });
     load<DIAG, N>(first, 0, left, [&](int k, Matrix entry) { rows[k].diag = entry; });
     load<UPPER, N>(first, 0, left - 1, [&](int k, Matrix entry) { rows[k].upper = entry; });
-    auto make = [&](int k, bool is_last) { return make_row(rows[k], k, corners, k == 0 && first == 0, is_last); };
+    auto make = [&](int k, bool is_last) {
+      return make_row(LoadedRow{*this, rows[k]}, first + k, corners, k == 0 && first == 0, is_last);
+    };
     if (left > N) {
 #pragma unroll
       for (int k = 0; k < N; k++) rows[k] = make(k, false);

@@ -1,7 +1,8 @@
 //! The CPU solver. Threads take panels of systems, and solve them side by side in the lanes of vectors.
 //!
-//! Imports point one way: `solver`, `workers`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
+//! Imports point one way: `solver` and `apply`, `workers`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
 
+mod apply;
 mod check;
 mod math;
 mod memory;
@@ -12,5 +13,6 @@ mod solver;
 mod tests;
 mod workers;
 
+pub(super) use apply::CpuMultiplier;
 pub(super) use solver::CpuSolver;
 pub(crate) use workers::solve_if_small;

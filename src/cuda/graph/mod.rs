@@ -6,14 +6,19 @@ use std::fmt;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DriverError};
+use num_complex::Complex64;
 
 use super::reorder::ReorderOrigins;
+use super::solve::Origins;
 use super::{Gpu, GraphBuffer};
+use crate::apply::Product;
 use crate::cuda::driver::OrError;
-use crate::cuda::memory::{Access, Located, Memory, Scratch, replaced};
+use crate::cuda::memory::{Access, DeviceHandle, Located, Memory, Scratch, replaced};
 use crate::factored::Factors;
-use crate::problem::{Capacity, LastRun};
-use crate::{Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal};
+use crate::problem::{Bound, Capacity, LastRun, Operands, Spec};
+use crate::{
+    ApplyPlan, Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal,
+};
 use capture::Executable;
 
 /// Records solves, reorders and the caller's own kernels as a [`Graph`], which queues them all in one call.
@@ -123,6 +128,26 @@ impl<'a> GraphBuilder<'a> {
         )
     }
 
+    /// Adds an [`ApplyPlan::apply_with`], whose `alpha` and `beta` then hold for every launch. The arguments must start with
+    /// [`GraphBuffer::arguments`].
+    pub fn apply_with(
+        &mut self,
+        plan: &'a ApplyPlan<Gpu>,
+        alpha: impl Into<Complex64>,
+        beta: impl Into<Complex64>,
+        mut arguments: Arguments<'a, Gpu>,
+    ) -> Result<()> {
+        self.check_stream(&plan.multiplier.gpu)?;
+        let Product { part, buffers, factors } = plan.bind([alpha.into(), beta.into()], &mut arguments)?;
+        if let Some(origins) = self.resolve_operands(plan.spec_of(&part), &buffers)? {
+            // SAFETY: the buffers were bound to this spec, and the rest is promised to `enqueue`.
+            self.steps.push(Box::new(move |stream| unsafe {
+                plan.multiplier.enqueue(stream.cu_stream(), plan.spec_of(&part), origins, factors)
+            }));
+        }
+        Ok(())
+    }
+
     /// Adds a [`ReorderPlan::run`].
     pub fn reorder(
         &mut self,
@@ -217,12 +242,7 @@ impl<'a> GraphBuilder<'a> {
         let part = arguments.part_of(&plan.spec);
         let spec = part.as_ref().unwrap_or(&plan.spec);
         let (buffers, capacity) = (arguments.bind(spec)?, spec.capacity);
-        if !matches!(buffers[Operand::Solution].handle.0, Memory::Locked(_)) {
-            return Err(Error::UnusableBuffer { array: "x", reason: "a graph writes only a `GraphBuffer`" });
-        }
-        if !spec.is_empty() {
-            // SAFETY: the buffers are borrowed for `'a`.
-            let origins = self.resolve(|access| unsafe { access.origins(&buffers) })?;
+        if let Some(origins) = self.resolve_operands(spec, &buffers)? {
             // SAFETY: the buffers were bound to this plan, which made any factors. The rest is promised to `enqueue`.
             self.steps.push(Box::new(move |stream| unsafe {
                 plan.solver.enqueue(stream.cu_stream(), part.as_ref(), origins, factors)
@@ -231,6 +251,20 @@ impl<'a> GraphBuilder<'a> {
         self.results.push(&plan.solver.statuses.codes);
         self.runs.push((&plan.last_run, capacity));
         Ok(())
+    }
+
+    /// `None` if there is no work. The buffers must come from arguments that are borrowed for `'a`.
+    fn resolve_operands(
+        &mut self,
+        spec: &Spec,
+        buffers: &Operands<Bound<DeviceHandle>>,
+    ) -> Result<Option<Origins>> {
+        let Bound { array, handle, .. } = buffers[Operand::Solution];
+        if !matches!(handle.0, Memory::Locked(_)) {
+            return Err(Error::UnusableBuffer { array, reason: "a graph writes only a `GraphBuffer`" });
+        }
+        // SAFETY: the buffers are borrowed for `'a`.
+        (!spec.is_empty()).then(|| self.resolve(|access| unsafe { access.origins(buffers) })).transpose()
     }
 
     /// A plan's scratch is used and freed in the order of its own stream alone.

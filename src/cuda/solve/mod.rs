@@ -13,5 +13,6 @@ mod summary;
 
 pub(super) use call::{Call, Origins};
 pub use compiled::{CompiledPlan, Workspace};
+pub(crate) use native::GpuMultiplier;
 pub(crate) use solver::GpuSolver;
 use statuses::StatusBuffers;

@@ -87,6 +87,35 @@ pub fn random_case(n: usize, mut shape: Vec<usize>, random: &mut Random) -> (Cas
     (case, shares_matrix)
 }
 
+/// Gives a case a shift, and says whether its systems can still be of any kind.
+pub fn randomly_shifted(case: Case, random: &mut Random) -> (Case, bool) {
+    let mut case = case.shifted(random.one_in(2));
+    for &operand in case.shift {
+        let shape = case.shape_of(operand);
+        match random.below(4) {
+            0 => case = case.with_layout(operand, random_layout(&shape, random)),
+            1 => {
+                case = case
+                    .clone()
+                    .with_layout(operand, random_layout(&shared_shape(shape, case.axis, random), random))
+            }
+            _ => {}
+        }
+        if random.one_in(3) {
+            let element = random_storage(case.arithmetic, false, random);
+            case = case.with_type(operand, element);
+        }
+        case =
+            case.placed(operand, random.pick(&[Placement::Guarded, Placement::Unaligned, Placement::Bare]));
+    }
+    // The stored diagonal must be able to cancel the shift.
+    let (diag, is_complex) =
+        (case.type_of(Operand::Diag), |&operand: &Operand| case.type_of(operand).is_complex());
+    let can_cancel =
+        !diag.to_string().starts_with('u') && (diag.is_complex() || !case.shift.iter().any(is_complex));
+    (case, can_cancel)
+}
+
 fn shared_shape(shape: Vec<usize>, axis: usize, random: &mut Random) -> Vec<usize> {
     match random.below(3) {
         0 => Vec::new(),

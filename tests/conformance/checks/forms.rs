@@ -174,7 +174,10 @@ pub fn storage_may_differ_from_arithmetic<D: Device>(target: &Target<D>) {
         (C64, [C32, F32, I16, C32, C32]),
     ] {
         let [case, ..] = usual_cases(arithmetic);
-        let case = Case { types: types.map(Some), ..case };
+        let case = Operand::ALL
+            .iter()
+            .zip(types)
+            .fold(case, |case, (&operand, element)| case.with_type(operand, element));
         solve_dominant(target, &case);
         target.solve(&case, |index| Kind::NeedsPivoting.system(&case, index)).assert_solved();
     }

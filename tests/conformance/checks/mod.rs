@@ -3,6 +3,7 @@
 //! On a GPU each new mix of types, layouts, options and size class costs a kernel compile, so loops here
 //! vary several things at once and come back to the same few sizes.
 
+pub mod apply;
 pub mod capacity;
 pub mod channels;
 pub mod combinations;
@@ -24,6 +25,7 @@ pub mod seams;
 #[cfg(feature = "cuda")]
 pub mod shapes;
 pub mod shared;
+pub mod shifts;
 pub mod sizes;
 pub mod statuses;
 

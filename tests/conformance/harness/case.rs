@@ -1,6 +1,8 @@
 //! A problem as plain data, with what the harness needs to lay its buffers out.
 
-use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Scalar};
+use tribatch::{Accuracy, ElementType, Layout, Operand, Problem};
+
+const OPERANDS: usize = 7;
 
 /// The usual layouts of a batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,13 +57,15 @@ pub struct Case {
     pub axis: usize,
     /// The axis whose extent is a capacity.
     pub varying: Option<usize>,
-    pub layouts: [Option<Layout>; 5],
-    pub types: [Option<ElementType>; 5],
-    pub placements: [Placement; 5],
+    pub layouts: [Option<Layout>; OPERANDS],
+    pub types: [Option<ElementType>; OPERANDS],
+    pub placements: [Placement; OPERANDS],
     pub in_place: bool,
     pub periodic: bool,
     pub transpose: Transpose,
     pub short: bool,
+    /// The shift and the weight, or just the shift, or neither.
+    pub shift: &'static [Operand],
     pub accuracy: Accuracy,
     /// Solve through `Plan::factor`.
     pub factored: bool,
@@ -76,13 +80,14 @@ impl Case {
             layout,
             axis: layout.shape().len() - 1,
             varying: None,
-            layouts: [None; 5],
-            types: [None; 5],
-            placements: [Placement::Guarded; 5],
+            layouts: [None; OPERANDS],
+            types: [None; OPERANDS],
+            placements: [Placement::Guarded; OPERANDS],
             in_place: false,
             periodic: false,
             transpose: Transpose::No,
             short: false,
+            shift: &[],
             accuracy: Accuracy::Verified,
             factored: false,
             unused_corners: f64::NAN,
@@ -102,7 +107,7 @@ impl Case {
     pub fn part(&self, used: usize, whole: &[Operand]) -> Self {
         let axis = self.varying.expect("the case has a capacity");
         let mut part = Self { layout: self.layout.slice(axis, 0..used).unwrap(), ..self.clone() };
-        for &operand in Operand::ALL {
+        for &operand in Operand::ALL.iter().chain(self.shift) {
             let mut layout = self.layout_of(operand);
             let own_axis = (axis + layout.shape().len()).checked_sub(self.layout.shape().len());
             let varies =
@@ -126,6 +131,10 @@ impl Case {
 
     pub fn periodic(self) -> Self {
         Self { periodic: true, ..self }
+    }
+
+    pub fn shifted(self, is_weighted: bool) -> Self {
+        Self { shift: &[Operand::Shift, Operand::Weight][..1 + usize::from(is_weighted)], ..self }
     }
 
     pub fn factored(self) -> Self {
@@ -184,13 +193,22 @@ impl Case {
         match self.layouts[self.owner(operand) as usize] {
             Some(layout) => layout,
             None if self.is_short(operand) => self.dense_in_the_same_order(&self.shape_of(operand)),
+            None if operand == Operand::Weight => Layout::c_order(&[self.n()]).unwrap(),
+            None if operand == Operand::Shift => {
+                let mut shape = self.shape_of(operand);
+                shape[self.axis] = 1;
+                self.dense_in_the_same_order(&shape)
+            }
             None => self.layout,
         }
     }
 
-    pub fn problem<T: Scalar>(&self) -> Problem<T> {
-        let mut problem = Problem::new(self.layout).along(self.axis).with_accuracy(self.accuracy);
-        for &operand in Operand::ALL {
+    pub fn problem(&self) -> Problem<ElementType> {
+        let mut problem =
+            Problem::of_type(self.arithmetic, self.layout).along(self.axis).with_accuracy(self.accuracy);
+        problem = [std::convert::identity, Problem::with_shift, Problem::with_weighted_shift]
+            [self.shift.len()](problem);
+        for &operand in Operand::ALL.iter().chain(self.shift) {
             if let Some(layout) = self.layouts[operand as usize] {
                 problem = problem.with_layout(operand, layout);
             }

@@ -3,25 +3,15 @@
 use std::ops::Deref;
 
 use tribatch::cuda::HostPlan;
-use tribatch::num_complex::Complex;
-use tribatch::{BufferMut, Cpu, Element, ElementType, Gpu, Result, Strategy, Tridiagonal, View, ViewMut};
+use tribatch::{BufferMut, Cpu, Element, Gpu, Result, Strategy, Tridiagonal, View, ViewMut};
 
 use super::image::{Image, images, with_element};
+use super::target::by_role;
 use super::{Case, Outcome};
 use crate::oracle::System;
 
 pub fn plan(gpu: &Gpu, case: &Case, strategy: Strategy, device_bytes: usize) -> Result<HostPlan> {
-    macro_rules! plan_in {
-        ($scalar:ty) => {
-            gpu.plan_host_within(&case.problem::<$scalar>().with_strategy(strategy), device_bytes)
-        };
-    }
-    match case.arithmetic {
-        ElementType::F32 => plan_in!(f32),
-        ElementType::F64 => plan_in!(f64),
-        ElementType::C32 => plan_in!(Complex<f32>),
-        _ => plan_in!(Complex<f64>),
-    }
+    gpu.plan_host_within(&case.problem().with_strategy(strategy), device_bytes)
 }
 
 /// Solves with these operands in pinned memory, and checks all that [`Outcome::new`] does.
@@ -33,7 +23,10 @@ pub fn solve(
     system: &mut dyn FnMut(usize) -> System,
 ) -> Outcome {
     let (before, label) = (images(case, system), format!("{plan}, pinned {pinned:?}: {case:?}"));
-    let arrays = before.iter().zip(pinned).map(|(image, is_pinned)| array(is_pinned.then_some(gpu), image));
+    let arrays = before
+        .iter()
+        .zip(pinned.into_iter().cycle())
+        .map(|(image, is_pinned)| array(is_pinned.then_some(gpu), image));
     let mut arrays: Vec<_> = arrays.collect();
     let mut views = arrays.iter_mut().zip(&before).map(|(array, image)| match image.view {
         Some(layout) => ViewMut::new(&mut **array, layout).unwrap(),
@@ -44,6 +37,7 @@ pub fn solve(
     let matrix =
         if case.short { Tridiagonal::short } else { Tridiagonal::new }(&inputs[0], &inputs[1], &inputs[2]);
     let solved = match inputs.get(3) {
+        _ if !case.shift.is_empty() => plan.solve_with(by_role(&before, &inputs, &mut x)),
         Some(rhs) => plan.solve(matrix, rhs, &mut x),
         None => plan.solve_in_place(matrix, &mut x),
     };

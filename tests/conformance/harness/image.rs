@@ -34,6 +34,7 @@ pub(super) use with_element;
 
 #[derive(Clone)]
 pub struct Image {
+    pub operand: Operand,
     pub element: ElementType,
     pub bytes: Vec<u8>,
     /// The layout to view the buffer through, unless it is passed bare.
@@ -68,6 +69,7 @@ impl Image {
         };
         let first_row = usize::from(case.short && operand == Operand::Lower);
         Self {
+            operand,
             element,
             bytes: vec![fill; (before + layout.buffer_len() + after) * element.size()],
             view: (case.placements[operand as usize] != Placement::Bare)
@@ -175,10 +177,32 @@ fn decode(element: ElementType, bytes: &[u8]) -> Value {
     })
 }
 
-/// The buffers of a case before it is solved, indexed by `Operand`. In place, there are four.
+pub fn image_of(images: &[Image], operand: Operand) -> &Image {
+    images.iter().find(|image| image.operand == operand).unwrap()
+}
+
+/// What a case adds to a system's stored diagonal.
+pub fn shift_of(case: &Case, images: &[Image], index: usize) -> Vec<Value> {
+    let factors = case.shift.iter().map(|&operand| image_of(images, operand).load(index, case.n()));
+    let times =
+        |shift: Vec<Value>, weight: Vec<Value>| shift.iter().zip(weight).map(|(a, b)| a * b).collect();
+    factors.reduce(times).unwrap_or_else(|| vec![Value::ZERO; case.n()])
+}
+
+/// The buffers of a case before it is solved: the three diagonals first, and the one that takes the answer last. Any shift
+/// is of small whole numbers, and is taken from the stored diagonal, so that the systems are those that were asked for.
 pub fn images(case: &Case, system: &mut dyn FnMut(usize) -> System) -> Vec<Image> {
-    let operands = if case.in_place { Operand::INPUTS } else { Operand::ALL };
-    let mut images: Vec<Image> = operands.iter().map(|&operand| Image::blank(case, operand)).collect();
+    let sides = &Operand::ALL[3..5 - usize::from(case.in_place)];
+    let operands = Operand::MATRIX.iter().chain(case.shift).chain(sides);
+    let mut images: Vec<Image> = operands.map(|&operand| Image::blank(case, operand)).collect();
+    for (image, period) in images[3..3 + case.shift.len()].iter_mut().zip([5, 3]) {
+        for index in 0..case.batch() {
+            let part = |step: usize| (step % period) as f64 - (period / 2) as f64;
+            let values: Vec<_> =
+                (0..case.n()).map(|row| Value::new(part(index + row), part(index / 2 + row))).collect();
+            image.store(index, &values);
+        }
+    }
     for index in 0..case.batch() {
         let mut system = system(index);
         assert_eq!(system.n(), case.n(), "the test made a system of the wrong size");
@@ -191,9 +215,15 @@ pub fn images(case: &Case, system: &mut dyn FnMut(usize) -> System) -> Vec<Image
                 }
             }
         }
-        for (image, values) in images.iter_mut().zip(system.arrays()) {
-            image.store(index, values);
+        if !case.shift.is_empty() {
+            system
+                .diag
+                .iter_mut()
+                .zip(shift_of(case, &images, index))
+                .for_each(|(diag, shift)| *diag -= shift);
         }
+        let inputs = images.iter_mut().filter(|image| Operand::INPUTS.contains(&image.operand));
+        inputs.zip(system.arrays()).for_each(|(image, values)| image.store(index, values));
     }
     images
 }

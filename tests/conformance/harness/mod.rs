@@ -5,8 +5,10 @@ mod case;
 pub mod host;
 mod image;
 mod outcome;
+mod product;
 mod target;
 
 pub use case::{Arrangement, Case, Placement, Transpose};
 pub use outcome::Outcome;
+pub use product::check_product;
 pub use target::Target;

@@ -2,7 +2,7 @@
 
 use tribatch::{Operand, Status, Statuses};
 
-use super::image::Image;
+use super::image::{Image, image_of, shift_of};
 use super::{Case, Transpose};
 use crate::oracle::{LAPACK_LIMIT, Precision, System, Value};
 
@@ -38,11 +38,7 @@ impl Outcome {
         statuses: Option<Statuses>,
         factoring: Option<Factoring>,
     ) -> Self {
-        let (x, inputs) = after.split_last().unwrap();
-        for ((input, original), operand) in inputs.iter().zip(before).zip(Operand::ALL) {
-            assert!(input.bytes == original.bytes, "{operand:?} was modified\n{label}");
-        }
-        assert_eq!(x.first_stray_write(&before[inputs.len()]), None, "a gap in x was written\n{label}");
+        let x = written(before, after, &label);
         let outcome = Self {
             label,
             systems: (0..case.batch()).map(|index| system_to_solve(case, before, index)).collect(),
@@ -182,8 +178,22 @@ impl Outcome {
     }
 }
 
-fn system_to_solve(case: &Case, images: &[Image], index: usize) -> System {
-    let [lower, diag, upper, rhs] = [0, 1, 2, 3].map(|operand| images[operand].load(index, case.n()));
+/// The output, once it is seen that nothing but its own elements was written.
+pub(super) fn written<'a>(before: &[Image], after: &'a [Image], label: &str) -> &'a Image {
+    let (x, inputs) = after.split_last().unwrap();
+    for (input, original) in inputs.iter().zip(before) {
+        assert!(input.bytes == original.bytes, "{:?} was modified\n{label}", input.operand);
+    }
+    assert_eq!(x.first_stray_write(&before[inputs.len()]), None, "a gap in x was written\n{label}");
+    x
+}
+
+pub(super) fn system_to_solve(case: &Case, images: &[Image], index: usize) -> System {
+    let [lower, mut diag, upper, rhs] =
+        [0, 1, 2, 3].map(|input| image_of(images, Operand::INPUTS[input]).load(index, case.n()));
+    if !case.shift.is_empty() {
+        diag.iter_mut().zip(shift_of(case, images, index)).for_each(|(diag, shift)| *diag += shift);
+    }
     let mut system = System { lower, diag, upper, rhs }.rounded(Precision::of(case.arithmetic));
     if !case.periodic {
         system = system.without_corners();

@@ -1,8 +1,7 @@
 //! The part of the harness that is generic over the device.
 
-use tribatch::num_complex::Complex;
 use tribatch::{
-    Accuracy, Buffer, BufferMut, Cpu, Device, Element, ElementType, Error, Plan, Problem, Result, Scalar,
+    Accuracy, Arguments, Buffer, BufferMut, Cpu, Device, Element, Error, Plan, Problem, Result, Scalar,
     Strategy, Tridiagonal, View, ViewMut,
 };
 
@@ -60,7 +59,8 @@ impl<D: Device> Target<D> {
 
     /// Whether the contract has this strategy refuse the case. If so, checks that it does.
     pub fn refuses(&self, case: &Case) -> bool {
-        let must_refuse = ((case.periodic || case.varying.is_some()) && !self.is_native())
+        let must_refuse = ((case.periodic || case.varying.is_some() || !case.shift.is_empty())
+            && !self.is_native())
             || (case.accuracy == Accuracy::Pivoted && !self.strategy.can_pivot());
         if must_refuse {
             match self.try_plan(case) {
@@ -82,13 +82,7 @@ impl<D: Device> Target<D> {
     }
 
     fn try_plan(&self, case: &Case) -> Result<Plan<D>> {
-        match case.arithmetic {
-            ElementType::F32 => self.plan_problem(case.problem::<f32>()),
-            ElementType::F64 => self.plan_problem(case.problem::<f64>()),
-            ElementType::C32 => self.plan_problem(case.problem::<Complex<f32>>()),
-            ElementType::C64 => self.plan_problem(case.problem::<Complex<f64>>()),
-            other => panic!("nothing is solved in {other}"),
-        }
+        self.device.plan(&case.problem().with_strategy(self.strategy))
     }
 }
 
@@ -127,38 +121,55 @@ impl<D: Device> Planned<'_, D> {
     }
 
     fn run(&mut self, images: &[Image]) -> Result<(Vec<Image>, Option<Factoring>)> {
-        let mut arrays = images.iter().map(|image| upload(self.device, image)).collect::<Result<Vec<_>>>()?;
-        let (x, inputs) = arrays.split_last_mut().unwrap();
-        let mut views = Vec::new();
-        for (array, image) in inputs.iter().zip(images) {
-            views.push(array.input(image)?);
-        }
-        let mut x = x.output(&images[views.len()])?;
-        let matrix = match self.case.short {
-            true => Tridiagonal::short(&views[0], &views[1], &views[2]),
-            false => Tridiagonal::new(&views[0], &views[1], &views[2]),
-        };
         let mut factoring = None;
-        if self.case.factored {
-            let mut factored = self.plan.factor(matrix)?;
-            let (matrices, bytes) = (factored.factored_matrices(), factored.scratch_bytes());
-            factoring = Some(Factoring { statuses: factored.matrix_status().ok(), matrices, bytes });
-            match views.get(3) {
-                Some(rhs) => factored.solve(rhs, &mut x)?,
-                None => factored.solve_in_place(&mut x)?,
+        let after = on_device(self.device, images, |views, x| {
+            let matrix = match self.case.short {
+                true => Tridiagonal::short(&views[0], &views[1], &views[2]),
+                false => Tridiagonal::new(&views[0], &views[1], &views[2]),
+            };
+            if self.case.factored {
+                let mut factored = self.plan.factor(matrix)?;
+                let (matrices, bytes) = (factored.factored_matrices(), factored.scratch_bytes());
+                factoring = Some(Factoring { statuses: factored.matrix_status().ok(), matrices, bytes });
+                return match views.get(3) {
+                    Some(rhs) => factored.solve(rhs, x),
+                    None => factored.solve_in_place(x),
+                };
             }
-        } else {
             match views.get(3) {
-                Some(rhs) => self.plan.solve(matrix, rhs, &mut x)?,
-                None => self.plan.solve_in_place(matrix, &mut x)?,
+                _ if !self.case.shift.is_empty() => self.plan.solve_with(by_role(images, views, x)),
+                Some(rhs) => self.plan.solve(matrix, rhs, x),
+                None => self.plan.solve_in_place(matrix, x),
             }
-        }
-        let mut after = images.to_vec();
-        for (array, image) in arrays.iter().zip(&mut after) {
-            image.bytes = array.download(self.device)?;
-        }
+        })?;
         Ok((after, factoring))
     }
+}
+
+/// Gives `call` the inputs and the output on a device, and then brings all back.
+pub(super) fn on_device<D: Device>(
+    device: &D,
+    images: &[Image],
+    call: impl FnOnce(&[View<'_, D>], &mut ViewMut<'_, D>) -> Result<()>,
+) -> Result<Vec<Image>> {
+    let mut arrays = images.iter().map(|image| upload(device, image)).collect::<Result<Vec<_>>>()?;
+    let (x, inputs) = arrays.split_last_mut().unwrap();
+    let views =
+        inputs.iter().zip(images).map(|(array, image)| array.input(image)).collect::<Result<Vec<_>>>()?;
+    call(&views, &mut x.output(&images[views.len()])?)?;
+    let mut after = images.to_vec();
+    for (array, image) in arrays.iter().zip(&mut after) {
+        image.bytes = array.download(device)?;
+    }
+    Ok(after)
+}
+
+pub(super) fn by_role<'a, D: Device>(
+    images: &[Image],
+    views: &'a [View<'_, D>],
+    x: &'a mut ViewMut<'_, D>,
+) -> Arguments<'a, D> {
+    views.iter().zip(images).fold(Arguments::new(x), |all, (view, image)| all.with(image.operand, view))
 }
 
 /// A device array of any element type.

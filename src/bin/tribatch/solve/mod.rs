@@ -52,6 +52,10 @@ pub struct Arguments {
     #[arg(long)]
     periodic: bool,
 
+    /// Add the array shift, which broadcasts like a diagonal, to d
+    #[arg(long)]
+    shift: bool,
+
     /// Solve with the transpose of each matrix, unconjugated
     #[arg(long)]
     transpose: bool,
@@ -72,7 +76,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let stopwatch = Stopwatch::start();
-        let systems = Systems::open(&self.input, self.axis, self.periodic)?;
+        let systems = Systems::open(&self.input, self.axis, self.periodic, self.shift)?;
         memory::check_fits(systems.memory()).with_context(|| self.input.display().to_string())?;
         let outputs = self.outputs()?;
         self.solve(&systems, outputs, stopwatch)
@@ -163,6 +167,9 @@ impl Arguments {
         }
         if systems.short {
             problem = problem.with_short_off_diagonals();
+        }
+        if self.shift {
+            problem = problem.with_shift();
         }
         if self.periodic {
             problem = problem.periodic();

@@ -57,6 +57,25 @@ pub fn fit_diagonals(arrays: [&Source; 3], rhs: &Source, axis: Option<isize>, pe
     Ok(Fit { axis, short: short.is_some(), diagonals })
 }
 
+/// `shift`, which broadcasts as `d` does. With one axis it is more often meant for each system, so it must be plain which.
+pub fn fit_shift(shift: &Source, b: &Header, axis: usize) -> Result<Placement> {
+    let (mut for_systems, n) = (b.shape.clone(), b.shape[axis]);
+    for_systems[axis] = 1;
+    let mut batch_shape = b.shape.clone();
+    batch_shape.remove(axis);
+    let own = &shift.header().shape;
+    if *own == batch_shape && shift.header().len() > 1 {
+        let [own, for_systems] = [own, &for_systems].map(|shape| tuple(shape));
+        let for_rows: Vec<_> = (0..b.shape.len()).map(|along| if along == axis { n } else { 1 }).collect();
+        bail!(
+            "{shift}: its shape {own} is that of the batch, and would not lie along it; for a shift for each system, reshape it \
+             to {for_systems}, and for one for each row, to {}",
+            tuple(&for_rows)
+        );
+    }
+    broadcast(shift.header(), b, axis, n).with_context(|| shift.to_string())
+}
+
 /// `ab` and `b` as `scipy.linalg.solve_banded((1, 1), ab, b)` takes them: (..., 3, n) and (n,) or (..., n, k).
 pub fn fit_banded(banded: &Source, rhs: &Source, axis: Option<isize>, periodic: bool) -> Result<Fit> {
     let (ab, b) = (banded.header(), rhs.header());

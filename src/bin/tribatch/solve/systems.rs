@@ -6,7 +6,7 @@ use anyhow::Result;
 use itertools::{Itertools, izip};
 use tribatch::{ElementType, Layout, Operand};
 
-use super::shapes::{Fit, Placement, fit_banded, fit_diagonals};
+use super::shapes::{Fit, Placement, fit_banded, fit_diagonals, fit_shift};
 use crate::npy::{Header, Number, Source};
 
 /// A file may have more axes than a layout holds. Its systems are then solved in *windows*, which differ only in
@@ -27,28 +27,38 @@ pub struct Systems {
 
 impl Systems {
     /// Reads the headers alone.
-    pub fn open(path: &Path, axis: Option<isize>, periodic: bool) -> Result<Self> {
+    pub fn open(path: &Path, axis: Option<isize>, periodic: bool, has_shift: bool) -> Result<Self> {
         let (open, has) = (|name| Source::npz(path, name), |name| Source::is_in_npz(path, name));
+        let shift = || has_shift.then(|| open("shift")).transpose();
         if has("ab") {
             if !["dl", "d", "du"].into_iter().all(has) {
                 let (ab, b) = (open("ab")?, open("b")?);
                 let fit = fit_banded(&ab, &b, axis, periodic)?;
-                return Ok(Self::new(vec![ab, b], fit));
+                return Self::new(vec![ab], shift()?, b, fit);
             }
             log::warn!("{}: the matrix is taken from `dl`, `d` and `du`, not from `ab`", path.display());
         }
         let [dl, d, du, b] = [open("dl")?, open("d")?, open("du")?, open("b")?];
         let fit = fit_diagonals([&dl, &d, &du], &b, axis, periodic)?;
-        Ok(Self::new(vec![dl, d, du, b], fit))
+        Self::new(vec![dl, d, du], shift()?, b, fit)
     }
 
-    fn new(arrays: Vec<Source>, Fit { axis, short, diagonals }: Fit) -> Self {
-        let last = arrays.len() - 1;
-        let b = arrays[last].header();
+    fn new(
+        mut arrays: Vec<Source>,
+        shift: Option<Source>,
+        b: Source,
+        Fit { axis, short, diagonals }: Fit,
+    ) -> Result<Self> {
         // `ab` holds all three diagonals.
-        let homes = (0..last).cycle().take(diagonals.len()).chain([last]);
-        let placements = diagonals.into_iter().chain([Placement::whole(b, axis)]);
-        let inputs = izip!(Operand::INPUTS.iter().copied(), homes, placements).collect();
+        let mut inputs =
+            izip!(Operand::MATRIX.iter().copied(), (0..arrays.len()).cycle(), diagonals).collect_vec();
+        if let Some(shift) = shift {
+            inputs.push((Operand::Shift, arrays.len(), fit_shift(&shift, b.header(), axis)?));
+            arrays.push(shift);
+        }
+        inputs.push((Operand::Rhs, arrays.len(), Placement::whole(b.header(), axis)));
+        arrays.push(b);
+        let b = arrays[arrays.len() - 1].header();
         let mut outer: Vec<_> =
             (0..b.shape.len()).filter(|&along| along != axis && b.shape[along] != 1).collect();
         if b.fortran_order {
@@ -56,7 +66,7 @@ impl Systems {
             outer.reverse();
         }
         let inner = outer.split_off(outer.len().saturating_sub(Layout::MAX_AXES - 1));
-        Self { arrays, inputs, axis, short, outer, inner }
+        Ok(Self { arrays, inputs, axis, short, outer, inner })
     }
 
     pub fn windows(&self) -> usize {

@@ -2,11 +2,13 @@
 
 mod region;
 mod rows;
+mod run;
 mod system;
 mod tiles;
 mod transfer;
 
 pub use region::Region;
-pub use rows::{Entries, Form, Inputs};
+pub use rows::{Entries, Form, Inputs, shifted};
+pub use run::{LONGEST_RUN, Run, RunBuffer};
 pub use system::System;
 pub use tiles::Tiles;

@@ -72,6 +72,19 @@ impl Form {
     }
 }
 
+/// The diagonal entry that `Form::make_row` is given in a shifted problem.
+#[inline(always)]
+pub fn shifted<V: Lanes, const M: usize>(
+    diag: Number<V, M>,
+    shift: Number<V, M>,
+    weight: Option<Number<V, M>>,
+) -> Number<V, M> {
+    match weight {
+        Some(weight) => diag + shift * weight,
+        None => diag + shift,
+    }
+}
+
 /// One operand of the first system of a panel.
 #[derive(Clone, Copy)]
 pub struct Entries {
@@ -97,7 +110,7 @@ impl Entries {
         let bytes = |elements: isize| elements.wrapping_mul(array.element.size() as isize);
         Self {
             element: array.element,
-            conjugated: spec.conjugated && Operand::MATRIX.contains(&operand),
+            conjugated: spec.conjugated && operand.is_of_matrix(),
             row_zero: origin.wrapping_offset(bytes(array.row_zero)),
             row_bytes: bytes(array.row_stride),
             corner_row: match operand {

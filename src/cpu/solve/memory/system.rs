@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::rows::{Entries, Form, Inputs};
+use super::rows::{Entries, Form, Inputs, shifted};
 use super::transfer::{read_element, write_element};
 use crate::Operand;
 use crate::cpu::convert::with_element;
@@ -13,6 +13,8 @@ pub struct System<'a> {
     n: usize,
     form: Form,
     inputs: Inputs<Entries>,
+    /// The shift, and any weight.
+    shift: Option<(Entries, Option<Entries>)>,
     solution: Entries,
     panel: PhantomData<Panel<'a>>,
 }
@@ -22,7 +24,9 @@ impl<'a> System<'a> {
         assert!(lane < panel.systems());
         let (spec, own) = (panel.spec(), panel.part(lane, 1));
         let (inputs, solution) = (Inputs::of(&own), Entries::of(&own, Operand::Solution));
-        Self { n: spec.n, form: Form::of(spec), inputs, solution, panel: PhantomData }
+        let if_given = |operand| spec.arrays.get(operand).map(|_| Entries::of(&own, operand));
+        let shift = if_given(Operand::Shift).map(|shift| (shift, if_given(Operand::Weight)));
+        Self { n: spec.n, form: Form::of(spec), inputs, shift, solution, panel: PhantomData }
     }
 
     #[inline(always)]
@@ -30,9 +34,15 @@ impl<'a> System<'a> {
         assert!(i < self.n);
         let Inputs { lower, diag, upper, rhs } = &self.inputs;
         // SAFETY: the system is part of a panel, and has this row.
-        let stored = unsafe {
+        let mut stored = unsafe {
             Inputs { lower: read(lower, i), diag: read(diag, i), upper: read(upper, i), rhs: read(rhs, i) }
         };
+        if let Some((shift, weight)) = &self.shift {
+            // SAFETY: as above.
+            stored.diag = unsafe {
+                shifted(stored.diag, read(shift, i), weight.as_ref().map(|weight| read(weight, i)))
+            };
+        }
         self.form.make_row(i, stored)
     }
 

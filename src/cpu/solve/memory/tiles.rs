@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::region::Region;
-use super::rows::{Entries, Form, Inputs};
+use super::rows::{Entries, Form, Inputs, shifted};
 use super::transfer::Transfer;
 use crate::cpu::solve::math::{Lanes, Number, Row, Sides, Tile, vectorized};
 use crate::cpu::solve::schedule::Call;
@@ -87,9 +87,16 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         self.matrices[(3 * tile + 1) * self.pitch + i].set_lane(lane, entry);
     }
 
-    /// Copies some operands of a region, and makes its rows.
-    pub fn load<'a>(&mut self, region: &Region, operands: impl IntoIterator<Item = &'a Operand>) {
-        operands.into_iter().for_each(|&operand| self.copy_in(region, operand));
+    /// Copies some operands of a region, and makes its rows. A shifted diagonal must come with both off-diagonals.
+    pub fn load<'a>(&mut self, region: &Region, operands: impl IntoIterator<Item = &'a Operand> + Clone) {
+        let shifts = region.panel.spec().is_shifted()
+            && operands.clone().into_iter().any(|&operand| operand == Operand::Diag);
+        if shifts {
+            self.load_shifted_diagonal(region);
+        }
+        for &operand in operands.into_iter().filter(|&&operand| !shifts || operand != Operand::Diag) {
+            self.copy_in(region, operand);
+        }
         let form = Form::of(region.panel.spec());
         if form != Form::AsStored {
             for tile in 0..region.lanes.div_ceil(V::COUNT) {
@@ -103,11 +110,29 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         }
     }
 
+    /// The shift and the weight pass through the places of the off-diagonals, and so need no room of their own.
+    fn load_shifted_diagonal(&mut self, region: &Region) {
+        let is_weighted = region.panel.spec().arrays.get(Operand::Weight).is_some();
+        for &operand in &[Operand::Diag, Operand::Shift, Operand::Weight][..2 + usize::from(is_weighted)] {
+            self.copy_in(region, operand);
+        }
+        let (pitch, len) = (self.pitch, region.rows.len());
+        for matrix in self.matrices.chunks_exact_mut(3 * pitch).take(region.lanes.div_ceil(V::COUNT)) {
+            let (shifts, rest) = matrix.split_at_mut(pitch);
+            let (diagonal, weights) = rest.split_at_mut(pitch);
+            vectorized!(self.zero, move || {
+                for ((diag, &shift), &weight) in diagonal[..len].iter_mut().zip(&*shifts).zip(&*weights) {
+                    *diag = shifted(*diag, shift, is_weighted.then_some(weight));
+                }
+            });
+        }
+    }
+
     /// Fills every lane with an operand that all systems share, unless something is to overwrite it. It says whether
     /// it did.
     pub fn load_shared(&mut self, call: &Call, operand: Operand) -> bool {
         let is_shared = Form::of(call.spec) == Form::AsStored
-            && (operand != Operand::Rhs || self.count == 1)
+            && if operand == Operand::Rhs { self.count == 1 } else { !call.spec.is_shifted() }
             && call.spec.batch > 1
             && call.spec.batch_axes.iter().all(|axis| axis.strides[operand] == 0);
         if is_shared {
@@ -146,9 +171,9 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// Where the first tile keeps an operand, in `matrices` or in `sides`.
     fn start_of(&self, operand: Operand) -> usize {
         match operand {
-            Operand::Lower | Operand::Solution => 0,
+            Operand::Lower | Operand::Shift | Operand::Solution => 0,
             Operand::Diag | Operand::Rhs => self.pitch,
-            Operand::Upper => 2 * self.pitch,
+            Operand::Upper | Operand::Weight => 2 * self.pitch,
         }
     }
 
@@ -161,7 +186,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         rows: Range<usize>,
     ) -> Option<Transfer<V::Real>> {
         assert!(region.rows.len() <= self.pitch && region.lanes <= self.count * V::COUNT);
-        let (first, parts, arrays_in_tile) = match Operand::MATRIX.contains(&operand) {
+        let (first, parts, arrays_in_tile) = match operand.is_of_matrix() {
             true if self.matrices.is_empty() => unreachable!("these tiles hold no matrices"),
             true => (self.matrices.as_mut_ptr().cast::<V>(), M, 3),
             false => (self.sides.as_mut_ptr().cast(), X, self.side_step),

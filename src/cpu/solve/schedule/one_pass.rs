@@ -3,9 +3,9 @@
 use super::panels::{
     INTERLEAVED_TILES, Panels, SHARE_UNKNOWNS, SHORT_PANEL_ROWS, allowance, are_long, is_interleaved,
 };
+use crate::Accuracy;
 use crate::cpu::solve::methods::SHARED_TILES;
 use crate::problem::{Ends, Spec};
-use crate::{Accuracy, Operand};
 
 /// The rows of an interval of systems that lie side by side: enough for (-10, 21, -10) to forget a guess in `f64`.
 const INTERVAL_ROWS: usize = 192;
@@ -38,9 +38,7 @@ impl OnePass {
         }
         let (n, axis, is_interleaved) = (spec.n, &spec.batch_axes[0], is_interleaved(spec));
         let (bytes, spare) = (n.saturating_mul(spec.arithmetic.size()), allowance(spec, threads) / 2);
-        let shares_matrix = Operand::MATRIX.iter().all(|&operand| axis.strides[operand] == 0)
-            && axis.extent >= lanes
-            && bytes <= spare / SHARED_ROW_WORDS;
+        let shares_matrix = axis.shares_matrix() && axis.extent >= lanes && bytes <= spare / SHARED_ROW_WORDS;
         let tiles = if is_interleaved { *INTERLEAVED_TILES.end() } else { SHARED_TILES };
 
         // In place, intervals take two passes, so whole systems are better wherever they fit.

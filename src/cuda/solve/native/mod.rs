@@ -1,5 +1,6 @@
 //! This crate's own kernels, as kernels/solve has them.
 
+mod apply;
 mod factors;
 mod partition;
 mod pivot;
@@ -10,6 +11,7 @@ mod systems;
 mod tests;
 mod traits;
 
+pub use apply::GpuMultiplier;
 pub use factors::GpuFactors;
 pub(crate) use partition::shapes::ranked;
 pub(super) use solver::Native;

@@ -63,18 +63,17 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, metho
 fn operand_table(spec: &Spec) -> String {
     let name = |operand| format!("{operand:?}").to_uppercase();
     let names: String = Operand::every().map(|operand| name(operand) + ", ").collect();
-    let given = spec
-        .arrays
-        .iter()
-        .map(|(operand, array)| (name(operand), array.element, Operand::MATRIX.contains(&operand)));
-    let own = ["BACKUP", "CANDIDATE"].map(|name| (name.to_owned(), spec.arithmetic, false));
+    let stored = |operand| spec.arrays.get(operand).map(|array| array.element);
+    let given = Operand::every().map(|operand| (name(operand), stored(operand), operand.is_of_matrix()));
+    let own = ["BACKUP", "CANDIDATE"].map(|name| (name.to_owned(), Some(spec.arithmetic), false));
     let mut text =
         format!("enum Operand {{ {names}BACKUP, CANDIDATE, OPERANDS }};\ntemplate <Operand> struct Role;\n");
     for (name, stored, is_matrix) in given.chain(own) {
         let loaded = if is_matrix { spec.matrix_arithmetic() } else { spec.arithmetic };
+        let (exists, stored) = (stored.is_some(), stored.unwrap_or(loaded));
         text += &format!(
             "template <> struct Role<{name}> {{ using Stored = {stored}; using Loaded = {loaded}; \
-             static constexpr bool IS_MATRIX = {is_matrix}; }};\n"
+             static constexpr bool IS_MATRIX = {is_matrix}, EXISTS = {exists}; }};\n"
         );
         text += &same_value(&format!("sizeof({stored})"), stored.size());
     }

@@ -37,6 +37,7 @@ fn kernels_compile() {
                 .with_layout(Operand::MATRIX, shared)
                 .with_type(Operand::MATRIX, ElementType::I16),
         ),
+        spec(Problem::<Complex<f32>>::new(Layout::interleaved(99, 10)).with_weighted_shift()),
     ];
     let given = Answers::Elsewhere(Dense { row_stride: 1000, system_stride: 1 });
     assert_compiles(|limits| {

@@ -1,10 +1,10 @@
 //! What a problem's layout and size mean for every native kernel. Times are microseconds on an H100, from which other
 //! devices are scaled.
 
+use crate::Accuracy;
 use crate::cuda::Limits;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
-use crate::{Accuracy, Operand};
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
 const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
@@ -62,5 +62,5 @@ pub(super) fn systems_first(spec: &Spec) -> bool {
 
 /// Whether the systems of a tile have one matrix.
 pub(super) fn shares_matrix(spec: &Spec) -> bool {
-    Operand::MATRIX.iter().all(|&operand| spec.batch_axes[0].strides[operand] == 0)
+    spec.batch_axes[0].shares_matrix()
 }

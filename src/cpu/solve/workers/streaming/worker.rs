@@ -49,6 +49,7 @@ pub fn suits(spec: &Spec) -> bool {
         && spec.arrays.values().all(|array| array.element == spec.arithmetic)
         && !spec.arithmetic.is_complex()
         && spec.ends == Ends::Open
+        && !spec.is_shifted()
         && spec.accuracy != Accuracy::Pivoted
         && spec.n <= MOST_ROWS
 }

@@ -193,8 +193,7 @@ pub(super) fn is_interleaved(spec: &Spec) -> bool {
 
 pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {
     let last = spec.batch_axes.last().expect("a spec has a batch axis");
-    shares_matrix(spec)
-        && (channels(spec) == 1 || Operand::MATRIX.iter().all(|&operand| last.strides[operand] == 0))
+    shares_matrix(spec) && (channels(spec) == 1 || last.shares_matrix())
 }
 
 /// Threads follow the order of memory, except that those of one strip read a table together. As many do so as can

@@ -111,7 +111,7 @@ impl Tiling {
             Alignment::Any { unstaged } => (false, unstaged),
         };
         let is_tabulated =
-            |index| tile.has_table && Operand::MATRIX.iter().any(|&operand| operand as usize == index);
+            |index| tile.has_table && Operand::every().nth(index).is_some_and(Operand::is_of_matrix);
         let (mut algorithms, mut staging) =
             ([LoadAlgorithm::Direct; OPERANDS], [Staging::default(); OPERANDS]);
         let (mut inputs_end, mut end) = (start, start);

@@ -9,6 +9,7 @@ constexpr int WARP = 32;
 constexpr u32 WHOLE_WARP = ~0u;
 constexpr int VECTOR_BYTES = 16;  // Bytes in the widest access.
 constexpr int SECTOR = 32;        // Bytes that the caches move at once.
+constexpr int LINE = 128;         // Bytes in a line of the caches.
 
 // Divides numbers below 2^31 by a multiplication. Mirrors `Divisor` in src/cuda/kernel.rs.
 struct Divisor {

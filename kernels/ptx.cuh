@@ -79,6 +79,9 @@ __device__ inline void copy_vector_async(void* shared, const void* global, unsig
 #endif
 }
 
+// Asks for the 128-byte line that holds a byte to be brought to the L2 cache. Any address is harmless.
+__device__ inline void prefetch_line(const void* global) { asm volatile("prefetch.global.L2 [%0];" ::"l"(global)); }
+
 // A store that is to be the first to leave the cache.
 template <class T> __device__ inline void store_streaming(T* global, T value) {
   auto store_as = [&](auto bits) { memcpy(&bits, &value, sizeof(T)), __stcs((decltype(bits)*)global, bits); };

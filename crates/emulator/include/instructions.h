@@ -21,6 +21,8 @@ template <class T> unsigned short half_bits(T x) {
 inline void cvt_rn_f16_f32(unsigned short& bits, float x) { bits = half_bits(x); }
 inline void cvt_rn_f16_f64(unsigned short& bits, double x) { bits = half_bits(x); }
 
+inline void prefetch_global_L2(const void*) {}
+
 #if __CUDA_ARCH__ >= 800
 using Policy = unsigned long long;
 inline void createpolicy_fractional_L2_evict_first_b64(Policy& policy, double) { policy = 1; }

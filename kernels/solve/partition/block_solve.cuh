@@ -11,8 +11,10 @@ struct Parameters {
   Exchange exchange;
   Outcomes outcomes;
   TileOrder order;
-  u32 lag;       // Tiles by which an overlapped second pass follows the first.
-  int patience;  // See `Seams::side`.
+  u32 lag;              // Tiles by which an overlapped second pass follows the first.
+  int patience;         // See `Seams::side`.
+  u32 ahead;            // Tiles from a block's own to the one that it prefetches.
+  Divisor second_band;  // That of a separate second pass, which has an order of its own.
   Tiling tiling;
 };
 

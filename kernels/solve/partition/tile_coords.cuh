@@ -125,6 +125,12 @@ struct TileCoords {
     }
   }
 
+  // In an order whose bands are all whole.
+  __device__ u32 number_in_bands(const Tiling& tiling, const Divisor& band) const {
+    u32 bands_before = column, within = band.split(bands_before);
+    return (bands_before * tiling.partitions.value + partition) * band.value + within;
+  }
+
   __device__ int bundle() const { return u32(system) / CHANNELS; }
   __device__ int channel() const { return u32(system) % CHANNELS; }
   __device__ bool has_rows() const { return system < systems && strip < strips; }

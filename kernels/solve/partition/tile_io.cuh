@@ -3,7 +3,8 @@
 #pragma once
 #include "solve/partition/tile_coords.cuh"
 
-// Runs are contiguous in global memory, and go through shared memory in whole vectors.
+// Runs are contiguous in global memory, and go through shared memory in whole vectors. A constant is the same in
+// every row of a system.
 enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_BUNDLES, RUNS_OF_SYSTEMS };
 template <Operand K> constexpr LoadAlgorithm ALGORITHM = LoadAlgorithm(Config::ALGORITHMS[K]);
 
@@ -87,10 +88,7 @@ template <Operand K> struct OperandTile {
     return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? VECTOR_BYTES : 1)));
   }
 
-  __device__ Entry* global() const {
-    if constexpr (ALGORITHM<K> == CONSTANT) return tile;
-    else return tile + from_first_system() + coords.strip * ROWS * row_stride();
-  }
+  __device__ Entry* global() const { return tile + from_first_system() + coords.strip * ROWS * row_stride(); }
 
   __device__ Loaded<K> at(int i) const {
     if constexpr (STAGED) return loaded<K>(staged[i * (ALONG_ROWS ? PER_ROW : int(staging().pitch))]);
@@ -111,6 +109,12 @@ template <Operand K> struct OperandTile {
     if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
       runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
     return runs;
+  }
+
+  // Where the rows that are never read are whole runs, they are left out.
+  __device__ Runs runs_to_read() const {
+    return runs(!ALONG_ROWS && K == LOWER && coords.partition == 0,
+                !ALONG_ROWS && K == UPPER && coords.is_last_partition);
   }
 
   // Shares out the vectors that the runs touch, or with `INNER` just those that they fill.
@@ -152,9 +156,7 @@ template <Operand K> struct OperandTile {
   // Starts the copy to shared memory. It takes whole vectors, neighbours and all.
   __device__ void fetch(bool is_known_inside) const {
     if constexpr (STAGED) {
-      // Where the rows that are never read are whole runs, they are left out.
-      Runs all = runs(!ALONG_ROWS && K == LOWER && coords.partition == 0,
-                      !ALONG_ROWS && K == UPPER && coords.is_last_partition);
+      Runs all = runs_to_read();
       u64 first = u64(all.global), end = first + (all.count - 1) * all.stride + all.bytes;
       bool is_inside = is_known_inside || staging().is_exact ||
                        (all.stride >= 0 && first / VECTOR_BYTES * VECTOR_BYTES >= array.begin &&
@@ -165,6 +167,22 @@ template <Operand K> struct OperandTile {
         for (u32 step = 0; step < staging().steps; step++, cursor.advance())
           if (cursor.goes_on()) copy_vector(cursor);
       });
+    }
+  }
+
+  // Brings the tile to the L2 cache, but for a line at the start of a run that the tile before it has too. Each of
+  // `lanes` threads takes some runs or, if there are few, some lines of each.
+  __device__ void prefetch(int lane, int lanes) const {
+    if constexpr (STAGED) {
+      Runs all = runs_to_read();
+      bool takes_runs = all.count * LINE > all.bytes;
+      int first = takes_runs ? lane : 0, step = takes_runs ? lanes : 1;
+#pragma unroll 1
+      for (int at = all.bytes - 1 - (lane - first) * LINE; at >= 0; at -= (takes_runs ? 1 : lanes) * LINE) {
+        char* address = all.global + first * all.stride + at;
+#pragma unroll 4
+        for (int run = first; run < all.count; run += step, address += step * all.stride) prefetch_line(address);
+      }
     }
   }
 

@@ -3,16 +3,18 @@
 //
 // A first pass waits for its neighbours only for a while. Every other wait is for a block with a lower number, which
 // started earlier.
+//
+// The passes are inlined by force. Past some size the compiler would call them, with the tiling in local memory.
 #include "solve/partition/tile_steps.cuh"
 
 // The only pass, unless the scope is `FIRST_PASS`.
-__device__ inline void make_first_pass(const Parameters& p, const Tiling& tiling) {
+__device__ __forceinline__ void make_first_pass(const Parameters& p, const Tiling& tiling) {
   TileCoords coords(p.systems, tiling, p.order, blockIdx.x, true);
   Block block(p, tiling, coords);
   wait_for_previous_kernel();
   solve_tile(block, [&](Outcome outcome) {
     if constexpr (SCOPE == FIRST_PASS) {
-      p.outcomes.for_second_pass(blockIdx.x).publish(outcome);
+      p.outcomes.for_second_pass(coords.number_in_bands(tiling, p.second_band)).publish(outcome);
       if (outcome == UNFINISHED) p.outcomes.of_any().publish(outcome);
     }
   });
@@ -20,7 +22,7 @@ __device__ inline void make_first_pass(const Parameters& p, const Tiling& tiling
 
 // A few blocks share the unfinished tiles, since mostly there are none. They start where the first pass ended, which
 // is still in the cache.
-__device__ inline void make_second_pass(const Parameters& p, const Tiling& tiling) {
+__device__ __forceinline__ void make_second_pass(const Parameters& p, const Tiling& tiling) {
   wait_for_previous_kernel();
   if (!__syncthreads_or(p.outcomes.of_any().load().is_complete())) return;
   int tile = p.order.tiles - 1 - blockIdx.x;
@@ -62,7 +64,7 @@ __device__ inline void check_whole_systems(const Block& block) {
 
 // Blocks take turns at the two passes. The second follows `lag` tiles behind, while the cache still has the data.
 // Those at a column's last tile do the work of `solve_reduced` and `check_residual`.
-__device__ inline void make_either_pass(const Parameters& p, const Tiling& tiling) {
+__device__ __forceinline__ void make_either_pass(const Parameters& p, const Tiling& tiling) {
   u32 number = blockIdx.x, lag = p.lag;
   bool is_late = number >= gridDim.x - lag, is_first_pass = number < lag || (!is_late && (number - lag) % 2 == 0);
   u32 tile = number < lag ? number : is_late ? number - gridDim.x / 2 : (number - lag) / 2 + (is_first_pass ? lag : 0);

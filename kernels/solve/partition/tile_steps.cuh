@@ -54,8 +54,22 @@ __device__ inline ResidualNorms check(const Block& block, const OwnRows& rows, V
   else return block.collect(found);
 }
 
+// Where a multiprocessor has few blocks, or they wait for others, their loads leave the memory idle at times. So the
+// last threads of each block bring a later tile to the cache.
+__device__ inline void prefetch_later_tile(const Block& block) {
+  const Parameters& p = block.p;
+  u32 lanes = min(block.tiling.threads, 2u * WARP), lane = block.tiling.threads - 1 - threadIdx.x;
+  if (lane >= lanes || p.ahead >= p.order.tiles - blockIdx.x) return;
+  TileCoords coords(p.systems, block.tiling, p.order, blockIdx.x + p.ahead, true);
+  Offsets offsets(p.systems, coords.first_bundle, coords.outer);
+  OperandTile<LOWER>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+  OperandTile<DIAG>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+  OperandTile<UPPER>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+  OperandTile<RHS>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+}
+
 // Takes a tile through all its steps. One thread calls `report` as soon as the outcome is known.
-template <class Report> __device__ void solve_tile(const Block& block, Report report) {
+template <class Report> __device__ __forceinline__ void solve_tile(const Block& block, Report report) {
   const Offsets& offsets = block.offsets;
   const Systems& systems = block.p.systems;
   const Tiling& tiling = block.tiling;
@@ -64,6 +78,7 @@ template <class Report> __device__ void solve_tile(const Block& block, Report re
   if constexpr (GIVEN) candidate.fetch(candidate.is_plainly_inside());
   OwnRows rows(systems, tiling, coords, offsets);
   if (HAS_PASSES && !GIVEN && coords.is_first_pass) block.prefetch_states();
+  if constexpr (Config::PREFETCHES) prefetch_later_tile(block);
   if constexpr (Config::STAGES_INPUT || HAS_TABLE) wait_for_copies(), __syncthreads();
   if (Config::BACKS_UP && coords.is_first_pass)
     back_up(rows.rhs, OperandTile<BACKUP>(systems, tiling, coords, offsets));

@@ -19,7 +19,7 @@ pub(crate) const WARP: usize = 32;
 pub(crate) const VECTOR_BYTES: usize = 16;
 /// Bytes that the caches move at once. Mirrors kernels/integer.cuh.
 pub(crate) const SECTOR: usize = 32;
-/// Bytes in a line of the caches.
+/// Bytes in a line of the caches. Mirrors kernels/integer.cuh.
 pub(crate) const LINE: usize = 128;
 
 /// A kernel that takes one struct by value. Clones share the module.

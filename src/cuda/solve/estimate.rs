@@ -8,7 +8,7 @@ use crate::problem::Spec;
 use crate::{Accuracy, Error, Result, Strategy};
 
 /// The weight of systems whose coupling lasts, as Poisson's does, against dominant ones.
-const SHARE_OF_POISSON: f64 = 0.2;
+const SHARE_OF_POISSON: f64 = 1.0 / 3.0;
 
 /// What strategies are ranked by, in the estimate and in the tuner.
 pub fn blended_us(dominant_us: f64, poisson_us: f64) -> f64 {

@@ -3,7 +3,7 @@
 use cudarc::driver::sys::CUdeviceptr;
 
 use crate::cuda::driver::{
-    Divisor, Family, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
+    Divisor, Family, LINE, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
 };
 use crate::cuda::solve::Call;
 use crate::problem::{ArraySpec, Ends, Matrices, Spec};
@@ -28,6 +28,7 @@ pub(super) fn mirrors() -> String {
             ("WARP", WARP),
             ("VECTOR_BYTES", VECTOR_BYTES),
             ("SECTOR", SECTOR),
+            ("LINE", LINE),
             ("OPEN", Ends::Open as usize),
             ("PERIODIC", Ends::Periodic as usize),
             ("FOLDED", Ends::Folded as usize),

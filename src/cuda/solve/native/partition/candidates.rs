@@ -68,7 +68,7 @@ impl SearchSpace {
         let (threads, threads_in_passes): (&[_], &[_]) = match is_large {
             true if is_interleaved => (&[64, 128], &[128, 192, 256, 384]),
             true if has_table => (&[128, 256], &[128, 256]),
-            true => (&[64, 128], &[64, 128, 256]),
+            true => (&[64, 128], &[128, 256]),
             false => (&[64, 128], &[128, 256]),
         };
         Self { longest_alone, rows_per_thread, widths, threads, threads_in_passes }

@@ -39,12 +39,16 @@ fn by_kind_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -
     // Many tiles even out, and rounding would only give neighbouring batches different shapes.
     let tiles = if tiles < 4.0 { tiles.ceil() } else { tiles + 0.5 };
     let waves = (tiles / tiling.resident_blocks as f64).max(1.0);
+    // A block whose tile was prefetched waits less for it.
+    let saved_us = when(tiling.prefetches(spec, tile), 0.25 + when(tiling.resident_blocks == 1, 0.58));
     // The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
     let time_us = |passes: Passes| {
         let limits_us = [
             passes.traffic * floor_us(spec, limits) * block.waste,
             passes.issue * tiles * block.issue_us,
-            waves * (passes.latency * block.latency_us + passes.waiting_us),
+            waves
+                * (passes.latency * block.latency_us + passes.waiting_us
+                    - saved_us.min(block.latency_us / 2.0)),
         ];
         // Nothing overlaps the start of the first wave, or the end of the last.
         let ends_us = when(waves > 1.0, 1.2 * block.latency_us);
@@ -97,9 +101,9 @@ impl Block {
         let per_row = match tile.has_table {
             // Each strip that a warp spans reads the table on its own.
             true => {
-                (0.0013 + when(is_general, 0.001) + when(reads_singly, 0.0012)) * width
-                    + 0.0021 * conflicts
-                    + 0.00031 * (spec.arithmetic.size() / 4 * (WARP / tile.abreast).min(tile.strips)) as f64
+                (0.0017 + when(is_general, 0.001) + when(reads_singly, 0.00065)) * width
+                    + 0.0016 * conflicts
+                    + 0.00022 * (spec.arithmetic.size() / 4 * (WARP / tile.abreast).min(tile.strips)) as f64
             }
             false => {
                 (0.0033 + when(is_general, 0.002) + when(reads_singly, 0.00088)) * width
@@ -110,10 +114,10 @@ impl Block {
         let has_ragged_runs = algorithm.is_along_rows() && is_unaligned && staging.hop != 0;
         let per_warp = rows * per_row
             + 0.02
-            + when(is_unaligned, 0.011)
+            + when(is_unaligned, 0.033)
             + when(in_cluster, 0.019)
-            + when(has_ragged_runs, 0.12);
-        let table_us = when(tile.has_table, (0.0015 * rows + 0.0013 * tile.tile_rows() as f64) * width);
+            + when(has_ragged_runs, 0.17);
+        let table_us = when(tile.has_table, (0.0019 * rows + 0.0014 * tile.tile_rows() as f64) * width);
         let reduction_warps = (tile.systems * lanes).div_ceil(WARP) as f64;
         let issue_us = (tile.threads / WARP) as f64 * per_warp
             + reduction_warps * reduction_steps * 0.032 * width
@@ -129,24 +133,24 @@ impl Block {
 
         // A block on its own has no other to hide behind.
         let queueing =
-            (0.58 + when(tiling.resident_blocks == 1, if is_large(spec) { 0.908 } else { 0.6 })) * issue_us;
-        let solving = ((if tile.has_table { 0.064 } else { 0.053 } + when(is_general, 0.053)) * rows
+            (0.58 + when(tiling.resident_blocks == 1, if is_large(spec) { 0.42 } else { 0.6 })) * issue_us;
+        let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)
             * width;
-        let meeting = when(in_cluster, 2.1 + 0.29 * tile.cluster() as f64);
+        let meeting = when(in_cluster, 1.2 + 0.5 * tile.cluster() as f64);
         let loading =
-            0.6 + when(is_unaligned && has_gaps, 0.68 + when(in_cluster, 0.089 * tile.cluster() as f64));
+            0.6 + when(is_unaligned && has_gaps, 0.37 + when(in_cluster, 0.095 * tile.cluster() as f64));
         let filling =
-            when(tile.has_table && !is_general, 1.05 * tile.tile_rows().div_ceil(2 * tile.threads) as f64);
+            when(tile.has_table && !is_general, 0.83 * tile.tile_rows().div_ceil(2 * tile.threads) as f64);
         let latency_us = loading + filling + queueing + solving + meeting;
 
         // Short runs waste bursts. Those that split sectors do more so, the later their neighbours are read.
         let (whole_sectors, split_sectors) = match tile.shape.split {
-            Split::Blocks(_) => (0.051, 0.081 + 0.0098 * spec.n as f64 / 100.0 + when(in_cluster, 0.058)),
-            Split::Passes(_) => (0.0028, 0.11),
-            Split::Overlapped(_) => (0.0077, 0.22),
+            Split::Blocks(_) => (0.099, 0.15 + 0.011 * spec.n as f64 / 100.0 + when(in_cluster, 0.026)),
+            Split::Passes(_) => (0.0022, 0.25),
+            Split::Overlapped(_) => (0.0066, 0.41),
         };
-        let per_line = whole_sectors + when(is_unaligned, split_sectors + when(tile.has_table, 0.2));
+        let per_line = whole_sectors + when(is_unaligned, split_sectors + when(tile.has_table, 0.21));
         Self {
             issue_us,
             latency_us,

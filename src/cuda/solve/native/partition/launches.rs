@@ -6,16 +6,20 @@ use cudarc::driver::sys::CUdeviceptr;
 use super::channels::bundled;
 use super::levels::{Level, LevelParameters};
 use super::recipe::Recipe;
-use super::tile_order::TileOrder;
+use super::tile_order::{TileOrder, widest_band};
 use super::tile_state::{self, Exchange, Outcomes};
 use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
-use crate::cuda::driver::{Kernel, Launch, Limits, VECTOR_BYTES, mirrored};
+use crate::cuda::driver::{Divisor, Kernel, Launch, Limits, VECTOR_BYTES, mirrored};
 use crate::cuda::memory::{Region, Regions};
 use crate::cuda::solve::native::systems::Systems;
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
+
+/// A second pass has blocks for this many waves. With one, neighbouring blocks drift apart and read their shared sectors
+/// twice. With a block for each tile, a pass that has nothing to do takes several percent of the solve.
+const SECOND_PASS_WAVES: usize = 4;
 
 mirrored! {
     /// Mirrors `Parameters` in kernels/solve/partition/level.cuh.
@@ -35,6 +39,8 @@ mirrored! {
         order: TileOrder,
         lag: u32,
         patience: i32,
+        ahead: u32,
+        second_band: Divisor,
         tiling: TilingParameters,
     }
 }
@@ -44,7 +50,7 @@ pub struct Fast {
     recipe: Recipe,
     /// One for each tiling.
     first_passes: Vec<Kernel>,
-    /// Likewise, or none. Each has only as many blocks as start at once.
+    /// Likewise, or none. Each comes with its number of blocks.
     second_passes: Vec<(Kernel, usize)>,
     solve_reduced: Option<Kernel>,
     check_residual: Option<Kernel>,
@@ -68,7 +74,7 @@ impl Fast {
             [&recipe.checking, &recipe.solving].map(|levels| levels.first().and_then(|_| kernels.pop()));
         let with_blocks = |(kernel, tiling): (Kernel, &Tiling)| {
             let resident = kernel.resident_blocks(recipe.tile.threads, tiling.shared_bytes)?;
-            Ok((kernel, resident.max(1) * limits.multiprocessors))
+            Ok((kernel, SECOND_PASS_WAVES * resident.max(1) * limits.multiprocessors))
         };
         let second_passes = kernels.drain(recipe.tilings.len()..).zip(&recipe.tilings);
         let second_passes = second_passes.map(with_blocks).collect::<Result<_>>()?;
@@ -107,9 +113,11 @@ impl Fast {
             order: TileOrder::new(&tile, recipe.band),
             lag: recipe.lag.min(tile.tiles) as u32,
             patience: recipe.patience,
+            ahead: recipe.ahead as u32,
+            second_band: Divisor::new(widest_band(&tile)),
             tiling: tiling.parameters,
         };
-        let pass = |kernel: &Kernel, blocks, overlaps| {
+        let pass = |kernel: &Kernel, blocks, overlaps, parameters: TileParameters| {
             let launch = Launch::new(blocks, tile.threads, tiling.shared_bytes)?;
             // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
             unsafe {
@@ -129,12 +137,14 @@ impl Fast {
                 unsafe { kernel.launch(stream, level.launch, &parameters) }
             })
         };
-        pass(&self.first_passes[choice], tile.blocks(), true)?;
+        pass(&self.first_passes[choice], tile.blocks(), true, parameters)?;
         let finish = || {
             each_level(&self.solve_reduced, &recipe.solving)?;
             if let Some((kernel, blocks)) = self.second_passes.get(choice) {
                 // Started beside another kernel's blocks, not all of its own would fit, and the rest would follow much later.
-                pass(kernel, tile.tiles.min(*blocks), recipe.solving.is_empty())?;
+                let (overlaps, order) =
+                    (recipe.solving.is_empty(), TileOrder::new(&tile, widest_band(&tile)));
+                pass(kernel, tile.tiles.min(*blocks), overlaps, TileParameters { order, ..parameters })?;
             }
             each_level(&self.check_residual, &recipe.checking)
         };

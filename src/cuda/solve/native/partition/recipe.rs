@@ -15,7 +15,9 @@ use crate::{Accuracy, Error, Operand, Result, Strategy};
 
 /// The traffic between the end of a system's first pass and the start of an overlapped second. With less, that
 /// one waits for the reduced system to be solved; with more, it finds that its rows have left the cache.
-const DELAY_PERCENT_OF_CACHE: usize = 50;
+const DELAY_PERCENT_OF_CACHE: usize = 33;
+/// The traffic between prefetching a tile and loading it.
+const LEAD_PERCENT_OF_CACHE: usize = 24;
 /// How often a first pass looks for a neighbour's reduced rows, at about a microsecond a time. On a crowded GPU that
 /// neighbour may be unable to start until this block has left.
 const PATIENCE: i32 = 128;
@@ -79,6 +81,8 @@ pub struct Recipe {
     /// Tiles by which an overlapped second pass follows the first.
     pub lag: usize,
     pub patience: i32,
+    /// Tiles by which prefetching leads, if the kernel does any.
+    pub ahead: usize,
     pub answers: Answers,
 }
 
@@ -147,11 +151,12 @@ impl Recipe {
         }
         let band = match is_own {
             true => tile_order::band(&tile, tilings[0].resident_blocks * limits.multiprocessors),
-            false if tile.has_gaps() => tile.across(),
-            false => 1,
+            false => tile_order::widest_band(&tile),
         };
-        let delay = limits.l2_bytes * DELAY_PERCENT_OF_CACHE / 100 / traffic(spec).div_ceil(tile.tiles);
-        let (lag, systems) = (band * tile.partitions + delay, Systems::new(spec, &arrays)?);
+        let tiles_in =
+            |percent_of_cache| limits.l2_bytes * percent_of_cache / 100 / traffic(spec).div_ceil(tile.tiles);
+        let (lag, systems) =
+            (band * tile.partitions + tiles_in(DELAY_PERCENT_OF_CACHE), Systems::new(spec, &arrays)?);
         Ok(Self {
             tile,
             scopes,
@@ -167,6 +172,7 @@ impl Recipe {
             band,
             lag,
             patience: PATIENCE,
+            ahead: tiles_in(LEAD_PERCENT_OF_CACHE),
             answers,
         })
     }

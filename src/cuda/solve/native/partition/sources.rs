@@ -88,7 +88,11 @@ impl Recipe {
         };
         let words = if is_fixed { bytemuck::cast_slice(std::slice::from_ref(&constants)) } else { &[][..] };
         // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
-        let resident_threads = if is_fixed { tiling.resident_blocks * tile.threads } else { usize::MAX };
+        // A second pass needs more, for its loop, and can spare a block because it waits for nothing.
+        let blocks =
+            tiling.resident_blocks - usize::from(scope == Scope::SecondPass && tiling.resident_blocks >= 4);
+        let resident_threads = if is_fixed { blocks * tile.threads } else { usize::MAX };
+        let solves_first = matches!(self.answers, Answers::Own) && scope != Scope::SecondPass;
         let stages_input =
             (0..OPERANDS).any(|index| tiling.algorithms[index].is_staged() && !systems::is_output(index));
         self.source(&TILE_SOLVE, spec, is_fixed)
@@ -105,6 +109,7 @@ impl Recipe {
             .constants("ALGORITHMS", tiling.algorithms.map(|algorithm| algorithm as usize))
             .constants("ALIKE", self.alike)
             .constant("STAGES_INPUT", stages_input)
+            .constant("PREFETCHES", solves_first && is_fixed && tiling.prefetches(spec, tile))
             .constant("BACKS_UP", self.backup.is_some() && scope != Scope::SecondPass)
             .constant("STORES", !matches!(self.answers, Answers::InSolution))
             .constant("MOST_THREADS", tile.most_threads().min(resident_threads))

@@ -36,6 +36,7 @@ impl LoadAlgorithm {
             (1, _) => Self::RunsOfRows,
             // A warp's stores along systems are contiguous as they are.
             (_, 1) if fills_runs && !is_output && tile.channels == 1 => Self::RunsOfSystems,
+            (0, _) if !is_output => Self::Constant,
             _ => Self::Direct,
         }
     }

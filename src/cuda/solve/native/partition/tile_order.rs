@@ -26,6 +26,11 @@ impl TileOrder {
     }
 }
 
+/// The columns in a band for blocks that wait for none. They take whole rows of tiles, which makes the longest runs.
+pub(super) fn widest_band(tile: &TileShape) -> usize {
+    if tile.has_gaps() { tile.across() } else { 1 }
+}
+
 /// The columns in a band, on a device that holds `resident_tiles` at once. A wider band reads longer runs, but a tile
 /// waits longer for the one below it.
 pub(super) fn band(tile: &TileShape, resident_tiles: usize) -> usize {

@@ -69,6 +69,12 @@ impl TileShape {
         // A back substitution for each row, and a reduction's working set.
         let substitution_words = value_words + 2 * matrix_words;
         let own_words = if has_table { (rows + 8) * value_words } else { rows * substitution_words };
+        // Looking at the neighbours takes more, and so does having both passes in one kernel. A table leaves room for it.
+        let seam_words = match shape.split {
+            Split::Passes(_) if !has_table => 16 * matrix_words - 8,
+            Split::Overlapped(_) if !has_table => 16 * matrix_words,
+            _ => 0,
+        };
         let tile = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -82,7 +88,7 @@ impl TileShape {
             partitions,
             tiles: columns(spec, bundles) * partitions,
             threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
-            registers: (own_words + 4 * substitution_words + 16).next_multiple_of(8),
+            registers: (own_words + 4 * substitution_words + seam_words + 16).next_multiple_of(8),
             alone,
             has_table,
             is_interleaved: is_interleaved(spec),

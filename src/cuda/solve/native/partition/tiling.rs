@@ -5,6 +5,7 @@ use super::tile_shape::TileShape;
 use crate::Operand;
 use crate::cuda::driver::{Divisor, LINE, Limits, VECTOR_BYTES, mirrored};
 use crate::cuda::solve::native::systems::{Arrays, BACKUP, OPERANDS, is_output};
+use crate::cuda::solve::native::traits::shares_kernel_with_neighbours;
 use crate::problem::Spec;
 
 /// In a fixed kernel's tiling, it stands for a word that each launch gives.
@@ -162,6 +163,13 @@ impl Tiling {
             shared_bytes,
             resident_blocks: tile.resident_blocks(shared_bytes, limits),
         }
+    }
+
+    /// Whether each block of the first launch prefetches a later tile. Overlapped passes need the cache for themselves,
+    /// and with many independent blocks to a multiprocessor the memory is never idle.
+    pub fn prefetches(&self, spec: &Spec, tile: &TileShape) -> bool {
+        let is_wanted = tile.has_passes() || self.resident_blocks <= 2;
+        is_wanted && !tile.is_overlapped() && !shares_kernel_with_neighbours(spec)
     }
 
     /// The parameters that a fixed kernel takes as constants. The pitch of unaligned runs of systems follows the batch

@@ -30,12 +30,12 @@ impl Passes {
     pub fn one(spec: &Spec, tile: &TileShape, neighbours: usize, limits: &Limits) -> Self {
         let states = Self::states(spec, tile);
         let turns = 4usize.div_ceil(tile.strips) as f64;
-        let waiting_us = 5.0 + 0.76 * (neighbours - 1) as f64 * turns + when(tile.is_overlapped(), 1.5);
-        let checking_us = 1.5 * states * floor_us(spec, limits);
-        let launches_us = 0.29 + when(!tile.is_within_reach(), 4.3);
+        let waiting_us = 3.3 + 0.848 * (neighbours - 1) as f64 * turns + when(tile.is_overlapped(), 1.8);
+        let checking_us = 3.0 * states * floor_us(spec, limits);
+        let launches_us = 0.26 + when(!tile.is_within_reach(), 1.7);
         Self {
-            traffic: 1.13 + 3.0 * states,
-            issue: 1.2,
+            traffic: 0.987 + 2.7 * states,
+            issue: 1.19,
             latency: 1.0,
             waiting_us,
             extra_us: if tile.is_overlapped() {
@@ -48,23 +48,23 @@ impl Passes {
 
     /// When it finishes none.
     pub fn two(spec: &Spec, tile: &TileShape, limits: &Limits) -> Self {
-        let states = 1.0 + 2.8 * Self::states(spec, tile);
+        let states = 1.0 + 1.3 * Self::states(spec, tile);
         if !tile.is_overlapped() {
-            return Self { traffic: 2.1 * states, issue: 2.4, latency: 1.9, waiting_us: 0.0, extra_us: 10.0 };
+            return Self { traffic: 1.9 * states, issue: 1.9, latency: 2.1, waiting_us: 0.0, extra_us: 5.2 };
         }
         // A tile's systems must stay in the cache from their first pass to their second.
         let cache_share = (traffic(spec) / tile.tiles * tile.partitions) as f64 / limits.l2_bytes as f64;
         Self {
-            traffic: (1.5 + 0.65 * (1.6 * cache_share).min(1.0)) * states,
-            issue: 2.0,
-            latency: 1.02,
-            waiting_us: 1.04,
+            traffic: (1.2 + 1.19 * (2.1 * cache_share).min(1.0)) * states,
+            issue: 1.6,
+            latency: 1.5,
+            waiting_us: 1.4,
             extra_us: Self::closing_us(spec, tile),
         }
     }
 
     /// What one block takes over all the partitions of its systems.
     fn closing_us(spec: &Spec, tile: &TileShape) -> f64 {
-        4.3 + 0.44 * width_factor(spec) * (tile.partitions * tile.systems) as f64 / tile.threads as f64
+        13.0 + 0.73 * width_factor(spec) * (tile.partitions * tile.systems) as f64 / tile.threads as f64
     }
 }

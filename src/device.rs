@@ -129,8 +129,9 @@ pub trait Solver<D: Backend> {
 
 /// The buffers of one reorder.
 pub struct ReorderBuffers<D: Backend> {
+    /// One for each array, or none to flush.
     pub(crate) inputs: Vec<Bound<D::Handle>>,
-    /// One for each input, or none to find the means alone.
+    /// One for each array, or none to find the means alone.
     pub(crate) outputs: Vec<Bound<D::Handle>>,
 }
 
@@ -139,12 +140,18 @@ pub trait ReorderEngine<D: Backend> {
     /// Reorders, or queues the work.
     ///
     /// # Safety
-    /// `spec` is the one that this was made for or a part of it, its gain aside, and is not empty. The buffers were
+    /// `spec` is the one that this was made for or a part of it, its gain aside, and has inputs to read or outputs to write. The buffers were
     /// bound to it and are still borrowed, the outputs exclusively.
     unsafe fn run(&mut self, spec: &ReorderSpec, buffers: &ReorderBuffers<D>) -> Result<()>;
 
-    /// The planned number of taps in reverse, so that output `i` sums `weights[k] * x[i + k - weights.len() / 2]`.
+    /// The parts of each weight; see `Preprocessing`.
     fn set_weights(&mut self, weights: &[f64]) -> Result<()>;
+
+    /// All of them. Called only if they are given.
+    fn set_means(&mut self, means: &[f64]) -> Result<()>;
+
+    /// Forgets all that runs have left to later ones.
+    fn reset(&mut self) -> Result<()>;
 
     /// Those of the last run.
     fn means(&self) -> Result<Vec<f64>>;

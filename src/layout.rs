@@ -151,7 +151,8 @@ impl Layout {
     /// A dense layout of `shape` whose axes vary in the same order as this one's.
     pub(crate) fn dense_like(&self, shape: &[usize]) -> Result<Self> {
         let mut fastest_first: Vec<usize> = (0..self.axes).rev().collect();
-        fastest_first.sort_by_key(|&axis| self.strides[axis].unsigned_abs());
+        // An axis of one element has the stride of the axis outside it.
+        fastest_first.sort_by_key(|&axis| (self.strides[axis].unsigned_abs(), self.shape[axis] > 1));
         Self::dense(shape, fastest_first.into_iter())
     }
 

@@ -44,7 +44,6 @@ mod links;
 pub mod measure;
 #[cfg(all(feature = "cuda", not(feature = "unstable-measure")))]
 mod measure;
-#[cfg(any(feature = "cuda", feature = "unstable-measure"))]
 mod mirrored;
 mod one_call;
 mod parse;
@@ -103,6 +102,7 @@ struct LayoutExamples;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/preprocessing.md")]
 #[doc = include_str!("../docs/reordering.md")]
+#[doc = include_str!("../docs/signals.md")]
 struct ReorderingExamples;
 
 #[cfg(all(doctest, feature = "cuda"))]

@@ -36,22 +36,28 @@ template <class Config> struct Finisher {
   using Out = typename Config::Out;
   using Work = typename Config::Work;
   const Finish& finish;
+  Work gain[3];
   u32 overflows = 0;
 
-  __device__ explicit Finisher(const Finish& finish) : finish(finish) {}
+  __device__ explicit Finisher(const Finish& finish)
+      : finish(finish), gain{Work(finish.gain[0]), Work(finish.gain[1]), Work(finish.gain[2])} {}
 
   __device__ ~Finisher() {
     if (Config::COUNTS && overflows > 0) atomicAdd(finish.overflows, u64(overflows));
   }
 
-  // Converts, by way of the arithmetic type if it takes any PARTS of the gain: the last, or all three.
-  template <int PARTS, class T> __device__ Out output(T x) {
+  // Converts, by way of the arithmetic type if it takes any STEPS of the gain: the last, or all three.
+  template <int STEPS, class T> __device__ Out output(T x) {
     Out result;
-    if constexpr (PARTS > 0) {
-      Work y = convert<Work>(x);
+    if constexpr (STEPS > 0) {
+      auto amplified = [&](auto part) {
+        Work y = convert<Work>(part);
 #pragma unroll
-      for (int part = 3 - PARTS; part < 3; ++part) y *= Work(finish.gain[part]);
-      result = convert<Out>(y);
+        for (int step = 3 - STEPS; step < 3; ++step) y *= gain[step];
+        return y;
+      };
+      if constexpr (IS_COMPLEX<T>) result = convert<Out>(Complex<Work>{amplified(x.re), amplified(x.im)});
+      else result = convert<Out>(amplified(x));
     } else {
       result = convert<Out>(x);
     }

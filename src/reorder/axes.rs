@@ -43,6 +43,11 @@ impl Axis {
         axes.iter().map(|axis| axis.extent).product()
     }
 
+    /// With its input stride in reals, of which a sample has this many.
+    pub fn with_input_in(self, parts: usize) -> Self {
+        Self { input: self.input.wrapping_mul(parts as isize), ..self }
+    }
+
     fn is_continued_by(&self, outer: &Self) -> bool {
         [(self.input, outer.input), (self.output, outer.output), (self.mean, outer.mean)]
             .iter()

@@ -19,11 +19,17 @@ impl Conversion {
         Self { input, from, output, to, varying: None }
     }
 
+    #[cfg(feature = "cuda")]
     pub fn check(&self) -> Result<()> {
+        self.check_giving(self.input.shape())
+    }
+
+    /// Checks a conversion whose output has this shape, which decimation makes shorter than the input's.
+    pub fn check_giving(&self, shape: &[usize]) -> Result<()> {
         self.input.check_input(self.from)?;
         self.output.check_output("output", self.to)?;
-        if self.input.shape() != self.output.shape() {
-            let (found, expected) = (self.output.shape().to_vec(), self.input.shape().to_vec());
+        if shape != self.output.shape() {
+            let (found, expected) = (self.output.shape().to_vec(), shape.to_vec());
             return Err(Error::ShapeMismatch { array: "output", found, expected });
         }
         if !self.from.converts_to(self.to) {
@@ -41,9 +47,9 @@ impl Conversion {
         Traversal::new(self.axes())
     }
 
-    /// The type that preprocessing computes in.
+    /// The real type that preprocessing computes in.
     pub fn arithmetic(&self) -> ElementType {
-        match (self.from, self.to) {
+        match (self.from.real(), self.to.real()) {
             (ElementType::F64 | ElementType::U32 | ElementType::I32, _) | (_, ElementType::F64) => {
                 ElementType::F64
             }
@@ -51,13 +57,15 @@ impl Conversion {
         }
     }
 
+    /// With the input's extents.
     pub(super) fn axes(&self) -> Vec<Axis> {
-        let strides = self.input.strides().iter().zip(self.output.strides());
-        // The stride of an axis that never moves can be anything, so it must not enter any arithmetic.
-        let axis = |(index, (&extent, (&input, &output)))| match (extent, self.varying == Some(index)) {
-            (1, false) => Axis::UNIT,
-            (_, varies) => Axis { extent, input, output, mean: 0, varies },
+        let axis = |(index, &extent)| {
+            let varies = self.varying == Some(index);
+            // The stride of an axis that never moves can be anything, so it must not enter any arithmetic.
+            let [input, output] = [&self.input, &self.output]
+                .map(|side| if side.shape()[index] != 1 || varies { side.strides()[index] } else { 0 });
+            Axis { extent, input, output, mean: 0, varies }
         };
-        self.input.shape().iter().zip(strides).enumerate().map(axis).collect()
+        self.input.shape().iter().enumerate().map(axis).collect()
     }
 }

@@ -1,6 +1,7 @@
 //! A reorder as the caller describes it.
 
 use super::Conversion;
+use super::steps::Steps;
 use crate::{ElementType, Layout, Result};
 
 /// A copy of an array into another layout and type, with optional preprocessing on the way. It holds no
@@ -10,9 +11,10 @@ use crate::{ElementType, Layout, Result};
 /// and overflowing to infinity, which can be [counted](Self::count_overflows). An unchanged type keeps its bits.
 ///
 /// Preprocessing treats the array as channels of samples. Its steps are optional, and always come in the
-/// order [`demean`](Self::demean), [`scale`](Self::scale), [`fir`](Self::fir). They take real data and compute
-/// in `f32`, or in `f64` if either side is `f64` or the input is `u32` or `i32`. Nothing overflows on the way to
-/// a result that the output can hold.
+/// order [`demean`](Self::demean), [`scale`](Self::scale), [`mix_down`](Self::mix_down), [`fir`](Self::fir),
+/// [`decimate`](Self::decimate). They take real or complex data and compute in `f32`, or in `f64` if either side is `f64`
+/// or `c64` or the input is `u32` or `i32`. Nothing overflows on the way to a result that the output can hold. Each run
+/// stands alone unless the reorder is [`continuous`](Self::continuous).
 ///
 /// ```
 /// use tribatch::{Cpu, Device, ElementType, Reorder};
@@ -33,41 +35,30 @@ pub struct Reorder {
     pub(super) arrays: usize,
     pub(super) axis: Option<usize>,
     pub(super) varying: Option<usize>,
-    pub(super) demean: bool,
-    pub(super) scale: Option<f64>,
-    pub(super) taps: Option<Vec<f64>>,
+    /// The output's layout is this crate's choice, and so shrinks to fit a decimation.
+    fits_output: bool,
+    pub(super) steps: Steps,
     pub(super) counts: bool,
 }
 
 impl Reorder {
-    /// The most taps that a filter can have.
-    pub const MAX_TAPS: usize = 4096;
-
     /// Element `[i, j, ...]` of the input becomes element `[i, j, ...]` of the output, so the layouts must
     /// have one shape. The input may have strides of 0. The output's padding is never written.
     pub fn new(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
         let conversion = Conversion::new(input, from, output, to);
-        Self {
-            conversion,
-            arrays: 1,
-            axis: None,
-            varying: None,
-            demean: false,
-            scale: None,
-            taps: None,
-            counts: false,
-        }
+        let steps = Steps::default();
+        Self { conversion, arrays: 1, axis: None, varying: None, fits_output: false, steps, counts: false }
     }
 
     /// From [`Layout::strided`] to [`Layout::interleaved`]: `batch` channels of `n` samples, one after
     /// another, are put side by side.
     pub fn interleave(n: usize, batch: usize, from: ElementType, to: ElementType) -> Self {
-        Self::new(Layout::strided(n, batch), from, Layout::interleaved(n, batch), to)
+        Self::fitting(Layout::strided(n, batch), from, Layout::interleaved(n, batch), to)
     }
 
     /// The reverse of [`interleave`](Self::interleave).
     pub fn deinterleave(n: usize, batch: usize, from: ElementType, to: ElementType) -> Self {
-        Self::new(Layout::interleaved(n, batch), from, Layout::strided(n, batch), to)
+        Self::fitting(Layout::interleaved(n, batch), from, Layout::strided(n, batch), to)
     }
 
     /// The output buffer holds `numpy.transpose(input, order)` in C order. Axes keep the input's numbering,
@@ -76,7 +67,7 @@ impl Reorder {
         let permuted = Layout::c_order(input.permuted(order)?.shape())?;
         let mut inverse: Vec<usize> = (0..order.len()).collect();
         inverse.sort_by_key(|&position| order[position]);
-        Ok(Self::new(input, from, permuted.permuted(&inverse)?, to))
+        Ok(Self::fitting(input, from, permuted.permuted(&inverse)?, to))
     }
 
     /// Each run takes this many arrays, all alike; see [`ReorderPlan::run_many`](crate::ReorderPlan::run_many). On a GPU, up to eight
@@ -92,7 +83,8 @@ impl Reorder {
 
     /// Makes the extent of `axis` a capacity, as [`Problem::with_capacity_along`](crate::Problem::with_capacity_along)
     /// does. A run uses as much of it as its first output has, or its input if it only finds the means. The axis may
-    /// count channels or samples.
+    /// count channels or samples. If it counts samples that are decimated, the first input decides. A plan that is
+    /// [`continuous`](Self::continuous) or has a running mean can have no capacity along its channels.
     ///
     /// ```
     /// use tribatch::{Cpu, Device, ElementType::F32, Reorder};
@@ -106,23 +98,6 @@ impl Reorder {
     /// ```
     pub fn with_capacity_along(self, axis: usize) -> Self {
         Self { varying: Some(axis), ..self }
-    }
-
-    /// Subtracts each channel's mean, which the plan keeps; see [`ReorderPlan::means`](crate::ReorderPlan::means).
-    pub fn demean(self) -> Self {
-        Self { demean: true, ..self }
-    }
-
-    /// Multiplies by a finite `factor`, which [`ReorderPlan::set_scale`](crate::ReorderPlan::set_scale) can change.
-    pub fn scale(self, factor: f64) -> Self {
-        Self { scale: Some(factor), ..self }
-    }
-
-    /// Convolves each channel with 1 to [`MAX_TAPS`](Self::MAX_TAPS) finite taps, as
-    /// `scipy.signal.convolve(x, taps, "same")` does: `y[i]` sums `taps[k] * x[i + (taps.len() - 1) / 2 - k]`,
-    /// with zeros beyond the ends. [`ReorderPlan::set_taps`](crate::ReorderPlan::set_taps) can change their values.
-    pub fn fir<T: Copy + Into<f64>>(self, taps: &[T]) -> Self {
-        Self { taps: Some(taps.iter().map(|&tap| tap.into()).collect()), ..self }
     }
 
     /// Counts the results that come from finite values but are too large for the output's type; see
@@ -145,8 +120,29 @@ impl Reorder {
         self.conversion.input
     }
 
-    /// Where the output's elements lie, with its axes in the input's order.
+    /// Where the output's elements lie, with its axes in the input's order, after any decimation.
     pub fn output_layout(&self) -> Layout {
-        self.conversion.output
+        let output = self.conversion.output;
+        match self.fits_output && self.steps.decimation.is_some() {
+            // Planning reports whatever is wrong with the layout.
+            true => output.dense_like(&self.output_shape()).unwrap_or(output),
+            false => output,
+        }
+    }
+
+    pub(super) fn sample_axis(&self) -> usize {
+        self.axis.unwrap_or(self.conversion.input.shape().len().saturating_sub(1))
+    }
+
+    pub(super) fn output_shape(&self) -> Vec<usize> {
+        let mut shape = self.conversion.input.shape().to_vec();
+        if let Some(samples) = shape.get_mut(self.sample_axis()) {
+            *samples = samples.div_ceil(self.steps.decimation.unwrap_or(1).max(1));
+        }
+        shape
+    }
+
+    fn fitting(input: Layout, from: ElementType, output: Layout, to: ElementType) -> Self {
+        Self { fits_output: true, ..Self::new(input, from, output, to) }
     }
 }

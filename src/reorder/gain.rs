@@ -5,7 +5,9 @@
 //! an infinite result from a finite sum is one that the output's type cannot hold.
 
 use libm::{frexp, scalbn};
+use num_complex::Complex;
 
+use super::Preprocessing;
 use crate::ElementType;
 
 /// The last step's factor, in three parts that the arithmetic can hold. A value is multiplied by each in turn.
@@ -32,9 +34,22 @@ impl Gain {
     }
 }
 
-/// The taps in reverse and divided by `2^exponent`, so that their magnitudes sum to less than a half; and that exponent.
-pub(super) fn shrunk_weights(taps: &[f64]) -> (Vec<f64>, i32) {
-    let largest = frexp(taps.iter().fold(0.0, |largest, tap| tap.abs().max(largest))).1;
-    let exponent = largest + frexp(taps.iter().map(|tap| scalbn(tap.abs(), -largest)).sum()).1 + 1;
-    (taps.iter().rev().map(|&tap| scalbn(tap, -exponent)).collect(), exponent)
+/// The parts of the taps in reverse, divided by `2^exponent` so that their magnitudes sum to less than a half; and that
+/// exponent.
+///
+/// Mixing each sample is the same as mixing each weight by its distance from the output and then each output, so the
+/// weights take their share of it here.
+pub(super) fn shrunk_weights(taps: &[Complex<f64>], steps: &Preprocessing) -> (Vec<f64>, i32) {
+    let parts: &[f64] = bytemuck::cast_slice(taps);
+    let largest = frexp(parts.iter().fold(0.0, |largest, part| part.abs().max(largest))).1;
+    let total = frexp(parts.iter().map(|part| scalbn(part.abs(), -largest)).sum()).1;
+    // Turning a weight can add to the magnitudes of its parts.
+    let exponent = largest + total + 1 + i32::from(steps.carrier.is_some());
+    let weight = |(index, tap): (usize, &Complex<f64>)| {
+        let shrunk = Complex::new(scalbn(tap.re, -exponent), scalbn(tap.im, -exponent));
+        let distance = (index as u64).wrapping_sub(steps.lead() as u64);
+        let mixed = steps.carrier.map_or(shrunk, |carrier| shrunk * carrier.turn(distance));
+        [mixed.re, mixed.im].into_iter().take(steps.weight_parts)
+    };
+    (taps.iter().rev().enumerate().flat_map(weight).collect(), exponent)
 }

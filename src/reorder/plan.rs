@@ -1,11 +1,14 @@
 use std::fmt;
 
+use num_complex::Complex;
+
 use super::gain::shrunk_weights;
 use super::spec::check_finite;
-use super::{Reorder, ReorderSpec};
+use super::steps::{complex_taps, real_taps, widened};
+use super::{Mean, Preprocessing, Reorder, ReorderSpec};
 use crate::device::ReorderEngine;
 use crate::problem::{Capacity, LastRun};
-use crate::{Buffer, BufferMut, Device, Error, Result, ViewMut};
+use crate::{Buffer, BufferMut, Device, ElementType, Error, Result, ViewMut};
 
 /// Everything needed to run one [`Reorder`] on frame after frame. Made by [`Device::plan_reorder`].
 ///
@@ -21,13 +24,20 @@ impl<D: Device> ReorderPlan<D> {
     pub(crate) fn new(device: &D, reorder: &Reorder) -> Result<Self> {
         let spec = ReorderSpec::new(reorder)?;
         let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, last_run: LastRun::never() };
-        if let Some(taps) = &reorder.taps {
-            plan.set_taps(taps)?;
+        if plan.spec.preprocessing.as_ref().is_some_and(|steps| steps.taps > 0) {
+            plan.set_weights(reorder.steps.taps.as_deref().unwrap_or(&[Complex::ONE]))?;
+        }
+        if plan.spec.mean() == Some(Mean::Given) {
+            plan.set_means(&reorder.steps.given_means)?;
         }
         Ok(plan)
     }
 
     /// Reorders one array.
+    ///
+    /// In a [`continuous`](Reorder::continuous) plan, the input's length says how many samples the frame has. The output has
+    /// [as many as that gives](Self::outputs_for), or is the whole planned one, of which the rest is left alone. A run that
+    /// fails leaves the signal where it was.
     pub fn run(
         &mut self,
         input: &(impl Buffer<D> + ?Sized),
@@ -55,18 +65,23 @@ impl<D: Device> ReorderPlan<D> {
     /// Finds the [`means`](Self::means) of one array and writes nothing else. The plan must
     /// [`demean`](Reorder::demean).
     pub fn run_means(&mut self, input: &(impl Buffer<D> + ?Sized)) -> Result<()> {
-        self.check_demeans()?;
+        if !self.spec.preprocessing.as_ref().is_some_and(|steps| steps.mean == Some(Mean::Frame)) {
+            return Err(Error::invalid(
+                "the plan does not find a frame's means: plan with `Reorder::demean`",
+            ));
+        }
         self.check_count("inputs", 1)?;
         self.start(&[input], &mut [] as &mut [ViewMut<'_, D>])
     }
 
     /// Waits for the last run and gives each channel's mean before scaling: array after array, and within
-    /// one in C order of the channel axes. A channel with no samples has a mean of NaN.
+    /// one in C order of the channel axes. A complex mean is two values, the real part first. A channel with no samples
+    /// has a mean of NaN, unless it is given or running.
     pub fn means(&self) -> Result<Vec<f64>> {
         let (capacity, mut means) = (self.check_has_means()?, self.engine.means()?);
         if let Some(capacity) = capacity {
             capacity.keep_used(&mut means);
-            if capacity.used == 0 {
+            if capacity.used == 0 && self.spec.mean() == Some(Mean::Frame) {
                 means.fill(f64::NAN);
             }
         }
@@ -81,21 +96,38 @@ impl<D: Device> ReorderPlan<D> {
         Ok(())
     }
 
-    /// Changes the values of the taps for later runs. Their number is fixed by [`Reorder::fir`].
+    /// Changes the values of the taps for later runs. Their number is fixed by [`Reorder::fir`]. The history of a
+    /// continuous signal stays, and the new taps apply to it.
     pub fn set_taps<T: Copy + Into<f64>>(&mut self, taps: &[T]) -> Result<()> {
-        match self.spec.taps() {
-            0 => Err(Error::invalid("the plan does not filter: plan with `Reorder::fir`")),
-            expected if expected != taps.len() => {
-                Err(Error::LengthMismatch { array: "taps", found: taps.len(), expected })
+        self.check_taps(taps.len())?;
+        self.set_weights(&real_taps(taps))
+    }
+
+    /// As [`set_taps`](Self::set_taps), for a plan that was made with [`Reorder::complex_fir`].
+    pub fn set_complex_taps<T: Copy + Into<f64>>(&mut self, taps: &[Complex<T>]) -> Result<()> {
+        if self.check_taps(taps.len())?.weight_parts == 1 {
+            return Err(Error::invalid("the plan's taps are real: plan with `Reorder::complex_fir`"));
+        }
+        self.set_weights(&complex_taps(taps))
+    }
+
+    /// Changes the means for later runs of a plan that was made with [`Reorder::demean_with`]. They must be finite in the
+    /// type that it computes in. Samples in the history keep the means that they came with.
+    pub fn set_means<T: Copy + Into<f64>>(&mut self, means: &[T]) -> Result<()> {
+        if self.spec.mean() != Some(Mean::Given) {
+            return Err(Error::invalid("the plan takes no means: plan with `Reorder::demean_with`"));
+        }
+        let (found, expected) = (means.len(), self.spec.arrays * self.spec.means_per_array);
+        if found != expected {
+            return Err(Error::LengthMismatch { array: "means", found, expected });
+        }
+        let (means, arithmetic) = (widened(means), self.spec.conversion.arithmetic());
+        check_finite("every mean", &means)?;
+        match means.iter().find(|mean| arithmetic == ElementType::F32 && mean.abs() > f32::MAX.into()) {
+            Some(mean) => {
+                Err(Error::invalid(format!("a mean of {mean:e} is beyond f32, which the plan computes in")))
             }
-            _ => {
-                let taps: Vec<f64> = taps.iter().map(|&tap| tap.into()).collect();
-                check_finite("every tap", &taps)?;
-                let (weights, exponent) = shrunk_weights(&taps);
-                self.engine.set_weights(&weights)?;
-                self.spec.weight_exponent = exponent;
-                Ok(())
-            }
+            None => self.engine.set_means(&means),
         }
     }
 
@@ -135,6 +167,27 @@ impl<D: Device> ReorderPlan<D> {
             unsafe { self.engine.run(&spec, &buffers)? };
         }
         self.last_run.set(spec.capacity);
+        let samples = spec.preprocessing.as_ref().filter(|steps| steps.continuous && !outputs.is_empty());
+        if let Some(samples) = samples.map(|steps| steps.samples.extent as u64) {
+            self.spec.preprocessing.iter_mut().for_each(|steps| steps.position += samples);
+        }
+        Ok(())
+    }
+
+    fn check_taps(&self, found: usize) -> Result<&Preprocessing> {
+        match self.spec.preprocessing.as_ref().filter(|_| self.spec.filters) {
+            None => Err(Error::invalid("the plan does not filter: plan with `Reorder::fir`")),
+            Some(steps) if steps.taps == found => Ok(steps),
+            Some(steps) => Err(Error::LengthMismatch { array: "taps", found, expected: steps.taps }),
+        }
+    }
+
+    fn set_weights(&mut self, taps: &[Complex<f64>]) -> Result<()> {
+        check_finite("every tap", bytemuck::cast_slice(taps))?;
+        let (weights, exponent) =
+            shrunk_weights(taps, self.spec.preprocessing.as_ref().expect("it has taps"));
+        self.engine.set_weights(&weights)?;
+        self.spec.weight_exponent = exponent;
         Ok(())
     }
 
@@ -154,7 +207,7 @@ impl<D: Device> ReorderPlan<D> {
         }
     }
 
-    fn check_count(&self, side: &str, found: usize) -> Result<()> {
+    pub(super) fn check_count(&self, side: &str, found: usize) -> Result<()> {
         match self.spec.arrays {
             planned if planned == found => Ok(()),
             planned => Err(Error::invalid(format!("the plan takes {planned} {side} at a time, not {found}"))),
@@ -173,16 +226,26 @@ impl<D: Device> fmt::Display for ReorderPlan<D> {
             conversion.input.strides()
         )?;
         write!(f, " to {} {:?}", conversion.to, conversion.output.strides())?;
-        if self.spec.demeans() {
-            write!(f, ", less the mean")?;
+        match self.spec.mean() {
+            Some(Mean::Frame) => write!(f, ", less the mean")?,
+            Some(Mean::Given) => write!(f, ", less a given mean")?,
+            Some(Mean::Running(_)) => write!(f, ", less a running mean")?,
+            None => {}
         }
         if let Some(scale) = scale {
             write!(f, ", times {scale}")?;
         }
-        match self.spec.taps() {
-            0 => Ok(()),
-            taps => write!(f, ", through {taps} taps"),
+        let Some(steps) = &self.spec.preprocessing else { return Ok(()) };
+        if let Some(carrier) = steps.carrier {
+            write!(f, ", mixed down from {}", carrier.cycles_per_sample())?;
         }
+        if self.spec.filters {
+            write!(f, ", through {} taps", steps.taps)?;
+        }
+        if steps.decimation > 1 {
+            write!(f, ", decimated by {}", steps.decimation)?;
+        }
+        f.write_str(if steps.continuous { ", continuous" } else { "" })
     }
 }
 

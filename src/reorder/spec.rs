@@ -2,48 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{Axis, Conversion, Gain, Reorder};
+use super::frames::in_reals;
+use super::{Conversion, Gain, Mean, Preprocessing, Reorder};
 use crate::device::ReorderBuffers;
 use crate::problem::{Capacity, Expected};
 use crate::{Buffer, BufferMut, Device, Error, Result};
-
-/// The steps that need to know channels from samples.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Preprocessing {
-    pub samples: Axis,
-    /// At least one axis, by rising output stride.
-    pub channels: Vec<Axis>,
-    pub demean: bool,
-    /// 0 for no filter.
-    pub taps: usize,
-}
-
-impl Preprocessing {
-    fn new(conversion: &Conversion, axis: usize, demean: bool, taps: usize) -> Self {
-        let mut channels = conversion.axes();
-        let samples = channels.remove(axis);
-        channels.iter_mut().rev().fold(1, |stride, axis| {
-            axis.mean = stride;
-            stride * axis.extent as isize
-        });
-        let mut channels = Axis::merged(channels, |axis| axis.output.unsigned_abs());
-        if channels.is_empty() {
-            channels.push(Axis::UNIT);
-        }
-        Self { samples, channels, demean, taps }
-    }
-
-    pub fn channel_count(&self) -> usize {
-        Axis::count(&self.channels)
-    }
-
-    /// The channel axes by rising input stride, for a pass that only reads.
-    pub fn channels_in_input_order(&self) -> Vec<Axis> {
-        let mut channels = self.channels.clone();
-        channels.sort_by_key(|axis| axis.input.unsigned_abs());
-        channels
-    }
-}
 
 /// What a backend needs to know of a [`Reorder`].
 #[derive(Clone, Debug, PartialEq)]
@@ -52,63 +15,66 @@ pub struct ReorderSpec {
     pub(crate) arrays: usize,
     pub(crate) capacity: Option<Capacity>,
     /// What the caller's inputs and outputs must be.
-    expected: [Expected; 2],
-    /// 0 unless the means are subtracted. It is that of the whole capacity.
+    pub(super) expected: [Expected; 2],
+    /// The first input of a run says how many samples it has.
+    has_frames: bool,
+    /// The reals in them; 0 unless they are subtracted. It is that of the whole capacity.
     pub(crate) means_per_array: usize,
     pub(crate) scale: Option<f64>,
     pub(crate) preprocessing: Option<Preprocessing>,
     pub(crate) counts: bool,
+    /// Whether the caller gave taps.
+    pub(super) filters: bool,
     /// The engine's weights are the taps divided by 2 to this power.
     pub(super) weight_exponent: i32,
 }
 
 impl ReorderSpec {
     pub(crate) fn new(reorder: &Reorder) -> Result<Self> {
-        let &Reorder { mut conversion, arrays, axis, varying, demean, scale, ref taps, counts } = reorder;
-        conversion.check()?;
+        let &Reorder { mut conversion, arrays, axis, mut varying, ref steps, counts, .. } = reorder;
+        let along = reorder.sample_axis();
+        conversion.output = reorder.output_layout();
+        conversion.check_giving(&reorder.output_shape())?;
         if let Some(varying) = varying {
             conversion.varying = (conversion.input.extent(varying)? > 1).then_some(varying);
         }
         if arrays == 0 {
             return Err(Error::invalid("a reorder needs at least one array"));
         }
-        if let Some(count) = taps.as_ref().map(Vec::len)
-            && !(1..=Reorder::MAX_TAPS).contains(&count)
-        {
-            return Err(Error::invalid(format!("a filter has 1 to {} taps, not {count}", Reorder::MAX_TAPS)));
-        }
-        check_finite("the scale", scale.as_slice())?;
-        check_finite("every tap", taps.as_deref().unwrap_or_default())?;
-        let has_channels = demean || taps.is_some();
-        if (has_channels || scale.is_some()) && (conversion.to.is_integer() || conversion.to.is_complex()) {
-            let to = conversion.to;
-            return Err(Error::invalid(format!("preprocessing gives f16, bf16, f32 or f64, not {to}")));
-        }
-        let along = axis.unwrap_or(conversion.input.shape().len().saturating_sub(1));
-        if has_channels || axis.is_some() {
+        steps.check(&conversion)?;
+        if steps.need_channels() || axis.is_some() {
             conversion.input.extent(along)?;
         }
-        let taps = taps.as_ref().map_or(0, Vec::len);
-        let preprocessing = has_channels.then(|| Preprocessing::new(&conversion, along, demean, taps));
-        let means_per_array =
-            preprocessing.as_ref().filter(|_| demean).map_or(0, Preprocessing::channel_count);
-        if means_per_array
-            .checked_mul(arrays)
-            .is_none_or(|means| means > isize::MAX as usize / size_of::<f64>())
-        {
-            return Err(Error::SizeOverflow { shape: vec![arrays, means_per_array] });
+        let has_frames = steps.continuous || steps.decimation.is_some() && varying == Some(along);
+        if has_frames {
+            conversion.varying = None;
+        }
+        let preprocessing = steps.need_channels().then(|| Preprocessing::new(&conversion, along, steps));
+        let mut means_per_array = 0;
+        if let Some(steps) = &preprocessing {
+            check_state(steps, arrays, varying)?;
+            varying = varying.or(has_frames.then_some(along));
+            means_per_array = steps.mean.map_or(0, |_| steps.channel_count() * steps.parts);
         }
         let Conversion { input, from, output, to, .. } = conversion;
+        let capacity = varying.map(|varying| {
+            let capacity = Capacity::new(input.shape(), varying, |other| other != along);
+            let parts = preprocessing.as_ref().map_or(1, |steps| steps.parts);
+            Capacity { result_stride: capacity.result_stride * parts, ..capacity }
+        });
+        let input = if steps.pairs { in_reals(input)? } else { input };
         Ok(Self {
             conversion,
             arrays,
-            capacity: varying.map(|varying| Capacity::new(input.shape(), varying, |other| other != along)),
+            capacity,
             expected: [Expected::new("input", input, from)?, Expected::new("output", output, to)?]
                 .map(|expected| Expected { varying, ..expected }),
+            has_frames,
             means_per_array,
-            scale,
+            scale: steps.scale,
             preprocessing,
             counts,
+            filters: steps.taps.is_some(),
             weight_exponent: 0,
         })
     }
@@ -119,6 +85,9 @@ impl ReorderSpec {
         inputs: &[impl Buffer<D>],
         outputs: &mut [impl BufferMut<D>],
     ) -> Result<(Cow<'_, Self>, ReorderBuffers<D>)> {
+        if self.has_frames {
+            return self.bind_frame(inputs, outputs).map(|(spec, buffers)| (Cow::Owned(spec), buffers));
+        }
         let [from, to] = &self.expected;
         let used = match outputs.first() {
             Some(output) => output.as_input().part_of(to),
@@ -138,8 +107,10 @@ impl ReorderSpec {
     fn part(&self, used: usize) -> Result<Self> {
         let capacity = Capacity { used, ..self.capacity.expect("only a capacity has parts") };
         let (mut part, [from, to]) = (Self { capacity: Some(capacity), ..self.clone() }, &self.expected);
-        (part.conversion.input, part.conversion.output) = (from.part(used)?.layout, to.part(used)?.layout);
-        if let Some(Preprocessing { samples, channels, .. }) = &mut part.preprocessing {
+        (part.conversion.input, part.conversion.output) =
+            (self.in_samples(from.part(used)?.layout)?, to.part(used)?.layout);
+        if let Some(Preprocessing { along, samples, outputs, channels, .. }) = &mut part.preprocessing {
+            *outputs = part.conversion.output.shape()[*along];
             for axis in channels.iter_mut().chain([samples]).filter(|axis| axis.varies) {
                 axis.extent = capacity.share_of(axis.extent);
             }
@@ -158,13 +129,38 @@ impl ReorderSpec {
         Gain::new(self.scale.unwrap_or(1.0), exponent, self.conversion.arithmetic())
     }
 
-    pub(crate) fn demeans(&self) -> bool {
-        self.preprocessing.as_ref().is_some_and(|steps| steps.demean)
+    /// Those of one array.
+    pub(crate) fn history_bytes(&self) -> usize {
+        let reals = |steps: &Preprocessing| steps.history() * steps.channel_count() * steps.parts;
+        self.preprocessing.as_ref().map_or(0, reals) * self.conversion.arithmetic().size()
     }
 
-    pub(crate) fn taps(&self) -> usize {
-        self.preprocessing.as_ref().map_or(0, |steps| steps.taps)
+    pub(crate) fn mean(&self) -> Option<Mean> {
+        self.preprocessing.as_ref()?.mean
     }
+
+    pub(crate) fn demeans(&self) -> bool {
+        self.mean().is_some()
+    }
+}
+
+/// Succeeds if all that a plan keeps for its channels can be counted in bytes, and stays in step.
+fn check_state(steps: &Preprocessing, arrays: usize, varying: Option<usize>) -> Result<()> {
+    // Two copies of a complex history and of a running mean, at the most.
+    let bytes = 2 * size_of::<[f64; 2]>() * (steps.history() + 2 * usize::from(steps.mean.is_some()));
+    let total = bytes.checked_mul(steps.channel_count()).and_then(|bytes| bytes.checked_mul(arrays));
+    if total.is_none_or(|bytes| bytes > isize::MAX as usize) {
+        return Err(Error::SizeOverflow { shape: vec![arrays, steps.channel_count()] });
+    }
+    if steps.has_state() && varying.is_some_and(|axis| axis != steps.along) {
+        return Err(Error::invalid(
+            "a continuous plan or a running mean needs every channel in every run, so no capacity along them",
+        ));
+    }
+    if steps.continuous && steps.samples.extent == 0 {
+        return Err(Error::invalid("a continuous plan needs room for at least one sample"));
+    }
+    Ok(())
 }
 
 pub(super) fn check_finite(subject: &str, values: &[f64]) -> Result<()> {

@@ -9,14 +9,20 @@ impl<D: Device> View<'_, D> {
         self.layout.is_none() && element.is_complex() && element.real() == self.element
     }
 
+    /// The length of a bare buffer, in the elements that a plan expects.
+    pub(crate) fn len_as(&self, expected: &Expected) -> Option<usize> {
+        let parts = 1 + usize::from(self.holds_pairs_of(expected.element));
+        self.len.filter(|len| self.layout.is_none() && len.is_multiple_of(parts)).map(|len| len / parts)
+    }
+
     /// How much of a plan's capacity the view has, if its shape or its length says that it has only a part.
     pub(crate) fn part_of(&self, expected: &Expected) -> Option<usize> {
         let axis = expected.varying?;
         let used = match &self.layout {
             Some(own) => *own.shape().get(axis)?,
             None => {
-                let step = expected.step_len()? << usize::from(self.holds_pairs_of(expected.element));
-                self.len.filter(|len| len.is_multiple_of(step))? / step
+                let step = expected.step_len()?;
+                self.len_as(expected).filter(|len| len.is_multiple_of(step))? / step
             }
         };
         (used < expected.layout.shape()[axis]).then_some(used)

@@ -1,7 +1,7 @@
 //! Plans that take any extent along one axis, against ordinary plans for that extent.
 
 use rand::Rng;
-use tribatch::ElementType::{F32, F64, I16};
+use tribatch::ElementType::{C32, F32, F64, I16};
 use tribatch::{Device, Layout, Reorder, View, ViewMut};
 
 use crate::model::{Host, random_layout, seeded};
@@ -10,6 +10,7 @@ crate::on_every_device! {
     sanitize_a_part_of_a_copy_is_that_of_its_own_plan,
     a_part_of_any_layout_is_that_of_its_own_plan,
     sanitize_parts_of_the_channels_and_of_the_samples_are_preprocessed,
+    a_part_of_the_channels_is_decimated,
 }
 
 /// Each part is run on buffers that end with it. Integer samples have exact means, so the bits must agree.
@@ -72,4 +73,15 @@ fn sanitize_parts_of_the_channels_and_of_the_samples_are_preprocessed<D: Device>
         device.plan_reorder(&Reorder::interleave(2, 3, F64, F64).demean().with_capacity_along(0)).unwrap();
     plan.run_means(&device.upload(&[1.0, 3.0, 10.0, 30.0]).unwrap()).unwrap();
     assert_eq!(plan.means().unwrap(), [2.0, 20.0]);
+}
+
+fn a_part_of_the_channels_is_decimated<D: Device>(device: &D) {
+    let reorder = Reorder::permute(Layout::strided(3, 4), &[0, 1], I16, C32).unwrap();
+    let mut plan =
+        device.plan_reorder(&reorder.iq_pairs().demean().decimate(2).with_capacity_along(0)).unwrap();
+    let input = device.upload(&[1i16, 0, 2, 0, 6, 3, 10, 5, 20, 5, 60, 5]).unwrap();
+    let mut output = device.zeros::<f32>(8).unwrap();
+    plan.run(&input, &mut output).unwrap();
+    assert_eq!(device.download(&output).unwrap(), [-2.0, -1.0, 3.0, 2.0, -20.0, 0.0, 30.0, 0.0]);
+    assert_eq!(plan.means().unwrap(), [3.0, 1.0, 30.0, 5.0]);
 }

@@ -1,11 +1,16 @@
 //! Reordering, checked on every device against a plain model.
 
 mod capacity;
+mod chain;
+#[cfg(feature = "cuda")]
+mod graphs;
 mod layouts;
 mod misuse;
 mod model;
 mod preprocessing;
 mod range;
+mod signals;
+mod state;
 
 /// Runs functions that are generic over the device as tests on the CPU and on the GPU.
 macro_rules! on_every_device {

@@ -1,12 +1,14 @@
 //! Misuse is a typed error, and nothing is written.
 
 use tribatch::ElementType::*;
+use tribatch::num_complex::Complex32;
 use tribatch::{Device, Error, Layout, Reorder};
 
 crate::on_every_device! {
     bad_descriptions_are_refused,
     buffers_that_do_not_fit_are_refused_before_any_is_written,
     steps_that_were_not_planned_are_refused,
+    bad_signals_are_refused,
 }
 
 macro_rules! assert_refused {
@@ -27,7 +29,6 @@ fn bad_descriptions_are_refused<D: Device>(device: &D) {
     assert_refused!(plan(Reorder::interleave(4, 3, F32, I16)), NoConversion);
     assert_refused!(plan(Reorder::interleave(4, 3, C32, F32)), NoConversion);
     assert_refused!(plan(Reorder::interleave(4, 3, I16, I16).scale(2.0)), InvalidRequest);
-    assert_refused!(plan(Reorder::interleave(4, 3, C32, C32).demean()), InvalidRequest);
     assert_refused!(plan(plain().along(2)), NoSuchAxis);
     assert_refused!(plan(Reorder::new(Layout::scalar(), F32, Layout::scalar(), F32).demean()), NoSuchAxis);
     assert_refused!(plan(plain().fir::<f32>(&[])), InvalidRequest);
@@ -57,9 +58,48 @@ fn steps_that_were_not_planned_are_refused<D: Device>(device: &D) {
     assert_refused!(plan.set_taps(&[1.0]), InvalidRequest);
     assert_refused!(plan.means(), InvalidRequest);
     assert_refused!(plan.run_means(&device.zeros::<i16>(12).unwrap()), InvalidRequest);
+    assert_refused!(plan.flush(&mut device.zeros::<f32>(12).unwrap()), InvalidRequest);
+    assert_refused!(
+        device.plan_reorder(&reorder.clone().decimate(2)).unwrap().set_taps(&[1.0]),
+        InvalidRequest
+    );
     let mut plan = device.plan_reorder(&reorder.demean().fir(&[1.0, 2.0])).unwrap();
+    assert_refused!(plan.set_complex_taps(&[Complex32::I; 2]), InvalidRequest);
+    assert_refused!(plan.set_means(&[0.0; 3]), InvalidRequest);
     assert_refused!(plan.set_taps(&[1.0]), LengthMismatch);
     assert_refused!(plan.means(), InvalidRequest);
+}
+
+fn bad_signals_are_refused<D: Device>(device: &D) {
+    let plan = |reorder: Reorder| device.plan_reorder(&reorder);
+    let (real, complex) = (|| Reorder::interleave(4, 3, I16, F32), || Reorder::interleave(4, 3, I16, C32));
+    for reorder in [
+        real().decimate(0),
+        real().decimate(Reorder::MAX_DECIMATION + 1),
+        Reorder::interleave(4, 3, I16, I16).decimate(2),
+        real().mix_down(0.25),
+        real().complex_fir(&[Complex32::I]),
+        real().iq_pairs(),
+        Reorder::interleave(4, 3, C32, C32).iq_pairs(),
+        complex().mix_down(f64::NAN),
+        complex().complex_fir(&[Complex32::new(1.0, f32::INFINITY)]),
+        real().demean_running(0.0),
+        real().demean_running(f64::NAN),
+        real().demean_with(&[0.0, f64::NAN, 0.0]),
+        real().demean_with(&[0.0, 1e39, 0.0]),
+        real().continuous().with_capacity_along(0),
+        real().demean_running(9.0).with_capacity_along(0),
+        Reorder::interleave(0, 3, I16, F32).continuous(),
+    ] {
+        assert_refused!(plan(reorder), InvalidRequest);
+    }
+    let layout = Layout::strided(4, 3);
+    assert_refused!(plan(Reorder::new(layout, I16, layout, F32).decimate(2)), ShapeMismatch);
+    assert_refused!(plan(complex().iq_pairs().demean_with(&[0.0; 3])), LengthMismatch);
+    assert_refused!(plan(real().fir(&[1.0; 2]).continuous().arrays(usize::MAX / 8)), SizeOverflow);
+    for reorder in [real().demean_running(9.0), real().demean_with(&[0.0; 3])] {
+        assert_refused!(plan(reorder).unwrap().run_means(&device.zeros::<i16>(12).unwrap()), InvalidRequest);
+    }
 }
 
 #[cfg(feature = "cuda")]

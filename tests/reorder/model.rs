@@ -52,6 +52,31 @@ impl Host {
         Self { element: E::TYPE, bytes: cast_slice(values).to_vec() }
     }
 
+    /// These reals, which the type must hold. Two make a complex number.
+    pub fn of_reals(element: ElementType, reals: &[f64]) -> Self {
+        fn bytes<E: Element>(reals: &[f64], narrow: impl Fn(f64) -> E) -> Vec<u8> {
+            Host::of(&reals.iter().map(|&real| narrow(real)).collect::<Vec<_>>()).bytes
+        }
+        let bytes = match element {
+            U8 => bytes(reals, |real| real as u8),
+            I8 => bytes(reals, |real| real as i8),
+            U16 => bytes(reals, |real| real as u16),
+            I16 => bytes(reals, |real| real as i16),
+            U32 => bytes(reals, |real| real as u32),
+            I32 => bytes(reals, |real| real as i32),
+            F16 => bytes(reals, f16::from_f64),
+            Bf16 => bytes(reals, bf16::from_f64),
+            F32 | C32 => bytes(reals, |real| real as f32),
+            _ => bytes(reals, |real| real),
+        };
+        Self { element, bytes }
+    }
+
+    /// An output before a run.
+    pub fn blank(element: ElementType, len: usize) -> Self {
+        Self { element, bytes: vec![UNTOUCHED; len * element.size()] }
+    }
+
     /// Random bits: subnormals, infinities and NaNs included.
     pub fn random(element: ElementType, len: usize, seed: u64) -> Self {
         let mut bytes = vec![0; len * element.size()];
@@ -158,16 +183,19 @@ pub fn run<D: Device>(
     output: Layout,
     to: ElementType,
 ) -> Host {
-    let blank = Host { element: to, bytes: vec![UNTOUCHED; output.buffer_len() * to.size()] };
-    let mut written = blank.upload(device);
+    let mut written = Host::blank(to, output.buffer_len()).upload(device);
     plan.run(&input.upload(device).input(), &mut written.output()).unwrap();
     let written = written.download(device);
-    let mut padding = written.clone();
-    for position in positions(&output) {
-        padding.bytes[position * to.size()..][..to.size()].fill(UNTOUCHED);
-    }
-    assert!(padding == blank, "{plan} wrote padding");
+    assert_padding_untouched(&written, &output, plan);
     written
+}
+
+pub fn assert_padding_untouched<D: Device>(written: &Host, output: &Layout, plan: &ReorderPlan<D>) {
+    let (mut padding, size) = (written.bytes.clone(), written.element.size());
+    for position in positions(output) {
+        padding[position * size..][..size].fill(UNTOUCHED);
+    }
+    assert!(padding.iter().all(|&byte| byte == UNTOUCHED), "{plan} wrote padding");
 }
 
 /// Checks a change of layout and type on random bits.

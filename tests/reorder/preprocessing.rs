@@ -3,7 +3,6 @@
 use rand::Rng;
 use rayon::prelude::*;
 use tribatch::ElementType::{self, *};
-use tribatch::half::{bf16, f16};
 use tribatch::{Device, Layout, Reorder};
 
 use crate::model::{Host, positions, precision, random_layout, run, seeded};
@@ -93,22 +92,20 @@ impl Case {
 /// Whole numbers, so that the model's own means are exact.
 fn noise_on_an_offset(element: ElementType, len: usize) -> Host {
     let rng = &mut seeded(len as u64);
-    let noise: Vec<i8> = (0..len).map(|_| rng.random_range(0..100)).collect();
-    fn host<E: tribatch::Element>(noise: &[i8], value: impl Fn(i8) -> E) -> Host {
-        Host::of(&noise.iter().map(|&noise| value(noise)).collect::<Vec<_>>())
-    }
-    match element {
-        U8 => host(&noise, |noise| 150 + noise as u8),
-        I8 => host(&noise, |noise| noise - 120),
-        U16 => host(&noise, |noise| 65_000 + noise as u16),
-        I16 => host(&noise, |noise| -30_000 + i16::from(noise)),
-        U32 => host(&noise, |noise| 4_000_000_000u32.wrapping_add_signed(noise.into())),
-        I32 => host(&noise, |noise| 2_000_000_000 + i32::from(noise)),
-        F16 => host(&noise, |noise| f16::from_f32(1000.0 + f32::from(noise))),
-        Bf16 => host(&noise, |noise| bf16::from_f32(100.0 + f32::from(noise))),
-        F32 => host(&noise, |noise| 1e6 + f32::from(noise)),
-        _ => host(&noise, |noise| 1e10 + f64::from(noise)),
-    }
+    let offset = match element {
+        U8 => 150.0,
+        I8 => -120.0,
+        U16 => 65_000.0,
+        I16 => -30_000.0,
+        U32 => 4e9,
+        I32 => 2e9,
+        F16 => 1000.0,
+        Bf16 => 100.0,
+        F32 => 1e6,
+        _ => 1e10,
+    };
+    let noise: Vec<f64> = (0..len).map(|_| offset + f64::from(rng.random_range(0..100i8))).collect();
+    Host::of_reals(element, &noise)
 }
 
 fn filtered<D: Device>(device: &D, x: &[f32], taps: &[f32]) -> Vec<f32> {

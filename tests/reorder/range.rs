@@ -13,6 +13,8 @@ crate::on_every_device! {
     a_scale_or_taps_beyond_the_arithmetic_lose_nothing,
     no_difference_or_sum_overflows_on_the_way,
     sanitize_means_span_the_whole_range,
+    complex_sums_overflow_only_in_the_output,
+    given_and_running_means_overflow_nothing,
     a_scale_or_taps_that_are_not_finite_are_refused,
 }
 
@@ -114,6 +116,36 @@ fn no_difference_or_sum_overflows_on_the_way<D: Device>(device: &D) {
     assert_gives(device, &x, |steps| steps.demean().scale(0.1), &[2e307, -1e307, -1e307]);
     assert_gives(device, &[3e38f32; 3], |steps| steps.fir(&[2.0, -3.0, 2.0]), &[-3e38, 3e38, -3e38]);
     assert_gives(device, &[1e308; 3], |steps| steps.fir(&[2.0, -3.0, 2.0]), &[-1e308, 1e308, -1e308]);
+}
+
+fn complex_sums_overflow_only_in_the_output<D: Device>(device: &D) {
+    let x = [Complex::new(3e38f32, 3e38); 3];
+    let assert_near = |(found, overflows): (Vec<f64>, u64), expected: [f64; 3]| {
+        let is_close = found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e33);
+        assert!(is_close && overflows == 0, "{found:?}, {overflows} overflows");
+    };
+    let taps = [2.0, -3.0, 2.0].map(|tap| Complex::new(tap, -tap));
+    assert_near(results(device, &x, C32, |steps| steps.complex_fir(&taps).scale(0.5)), [-3e38, 3e38, -3e38]);
+    // An eighth of a turn makes the real part too large, until it is scaled.
+    assert_near(
+        results(device, &x, C32, |steps| steps.mix_down(0.125).scale(0.5)),
+        [1.5e38, 1.5e38 * 2f64.sqrt(), 1.5e38],
+    );
+    assert_eq!(results(device, &x, C32, |steps| steps.mix_down(0.125)).1, 1);
+    assert_near(results(device, &x, C32, |steps| steps.scale(-0.5)), [-1.5e38; 3]);
+    assert_eq!(results(device, &x, C32, |steps| steps.scale(2.0)).1, 3);
+}
+
+fn given_and_running_means_overflow_nothing<D: Device>(device: &D) {
+    assert_gives(device, &[3e38f32, 0.0], |steps| steps.demean_with(&[-3e38]).scale(0.1), &[6e37, 3e37]);
+    let reorder =
+        Reorder::interleave(3, 1, F64, F64).demean_running(f64::INFINITY).fir(&[0.25; 2]).continuous();
+    let mut plan = device.plan_reorder(&reorder).unwrap();
+    let mut last =
+        |level: f64| run(device, &mut plan, &Host::of(&[level; 3]), reorder.output_layout(), F64).value(2)[0];
+    assert_eq!([f64::MAX; 3].map(&mut last), [0.0; 3]);
+    // The mean is now half of the largest value.
+    assert!((last(f64::MIN) / f64::MIN - 0.75).abs() < 1e-15);
 }
 
 fn sanitize_means_span_the_whole_range<D: Device>(device: &D) {

@@ -38,6 +38,11 @@ EMULATOR_MATH(fma, EMULATOR_THREE, a, b, c)
 EMULATOR_MATH(ldexp, EMULATOR_SCALING, a, b)
 EMULATOR_MATH(scalbn, EMULATOR_SCALING, a, b)
 
+template <class T> void sincospi(T a, T* sine, T* cosine) {
+  long double angle = a * 3.14159265358979323846264338327950288L;
+  *sine = T(__builtin_sinl(angle)), *cosine = T(__builtin_cosl(angle));
+}
+
 template <class T> constexpr T abs(T a) { return a <= 0 ? 0 - a : a; }
 inline int ilogbf(float a) { return __builtin_ilogbf(a); }
 inline int ilogb(float a) { return __builtin_ilogbf(a); }

@@ -1,137 +1,182 @@
-//! Subtracting means, scaling and convolving, on the way from one layout to another.
+//! Every preprocessing step but the sums for the means, on the way from one layout to another.
 
+use num_complex::Complex;
 use num_traits::Float;
 
 use super::block::{Place, Stage};
 use super::convert::convert_run;
+use super::convolve::{Mixer, Polyphase, STRIP, join};
 use super::copy::{Tile, Tiles, pitch};
 use super::overflows::Overflows;
-use super::read::read_block;
 use super::transpose::move_block;
-use crate::Element;
+use super::window::{Signal, Window};
 use crate::cpu::convert::convert;
-use crate::reorder::{Axis, Gain, ReorderSpec};
+use crate::reorder::{Axis, Gain, Preprocessing, ReorderSpec};
+use crate::{Element, ElementType};
 
 /// Channels in a tile: enough to fill a cache line of an interleaved output.
 const CHANNELS: usize = 32;
 const TILE_ELEMENTS: usize = 1 << 14;
-/// Outputs summed side by side, in several vector registers.
-const STRIP: usize = 64;
+/// A large decimation leaves a tile fewer channels, so that one strip of each spans no more samples than this.
+const MOST_TILE_ELEMENTS: usize = 1 << 17;
 
-/// What may change from run to run. Either slice is empty where its step is left out.
+/// What may change from run to run. A slice is empty where its step is left out.
 pub(super) struct Values<'a> {
     pub means: &'a [f64],
     pub weights: &'a [f64],
     pub overflows: Overflows<'a>,
+    /// That before this run, and room for that after it. The words hold reals of the arithmetic type.
+    pub history: &'a [u64],
+    pub next_history: &'a mut [u64],
 }
 
 #[derive(Default)]
 struct Workspace<T> {
-    window: Vec<T>,
+    window: Window<T>,
+    by_phase: Vec<T>,
     sums: Vec<T>,
-    gathered: Stage,
+    turns: Vec<Complex<T>>,
+    joined: Vec<[T; 2]>,
     converted: Stage,
 }
 
 /// # Safety
-/// `input` and `output` must be the origins of buffers that fit `spec`, which is not empty, and must not meet.
+/// `input` and `output` must be the origins of buffers that fit `spec`, which has channels, and must not meet.
 pub(super) unsafe fn filter<T: Element + Float>(
     spec: &ReorderSpec,
-    values: &Values,
-    input: Place,
-    output: Place,
+    values: Values,
+    mut input: Place,
+    mut output: Place,
 ) {
-    let (samples, channels, input, output) = match &spec.preprocessing {
-        Some(steps) => (steps.samples, steps.channels.clone(), input, output),
+    let scaling;
+    let steps = match &spec.preprocessing {
+        Some(steps) => steps,
         None => {
             let traversal = spec.conversion.traversal();
-            let (input, output) =
-                (input.offset(traversal.input_start), output.offset(traversal.output_start));
-            let mut axes = traversal.axes;
-            let longest = (0..axes.len()).max_by_key(|&axis| axes[axis].extent).unwrap_or(0);
-            let samples = axes.remove(longest);
-            axes.push(Axis::UNIT);
-            (samples, axes, input, output)
+            (input, output) = (input.offset(traversal.input_start), output.offset(traversal.output_start));
+            scaling = Preprocessing::none(traversal.axes, spec.conversion.from);
+            &scaling
         }
     };
-    let weights: Vec<T> = values.weights.iter().map(|&weight| convert(weight)).collect();
-    let (headroom, gain) = (spec.headroom(), spec.gain());
-    let (lead, halo) = (weights.len() / 2, weights.len().saturating_sub(1));
-    let (across, height) = (channels[0], channels[0].extent.min(CHANNELS));
-    let width = (TILE_ELEMENTS / height).max(halo).next_multiple_of(STRIP).min(samples.extent);
-    let tiles = Tiles::new([across, samples], [height, width], &channels[1..]);
-    tiles.for_each(|work: &mut Workspace<T>, Tile { corner: [_, first], offsets, shape }| {
-        let [rows, len] = shape;
-        let (before, after) = (lead.min(first), (halo - lead).min(samples.extent - first - len));
-        let (present, span) = (before + len + after, len.next_multiple_of(STRIP) + halo);
-        work.window.clear();
-        work.window.resize(rows * span, T::zero());
-        work.sums.resize(len.next_multiple_of(STRIP), T::zero());
-        let from =
-            input.offset(offsets[0] - before as isize * samples.input).block(across.input, samples.input);
-        let window = Place::of(&mut work.window[lead - before..]).block(span as isize, 1);
-        // SAFETY: these samples are in the array, and each row of the window has room for them.
-        unsafe { read_block(from, window, [rows, present], &mut work.gathered, Overflows::default()) };
+    let &Preprocessing { parts, decimation, taps, .. } = steps;
+    let channels: Vec<Axis> = steps.channels.iter().map(|axis| axis.with_input_in(parts)).collect();
+    let signal = Signal::<T> {
+        input: Place::new(input.address, input.element.real()),
+        samples: steps.samples.with_input_in(parts),
+        across: channels[0],
+        parts,
+        means: values.means,
+        headroom: spec.headroom(),
+        history: bytemuck::cast_slice(values.history),
+        history_len: steps.history(),
+    };
+    // SAFETY: the caller's promise.
+    unsafe { keep_history(&signal, &channels[1..], bytemuck::cast_slice_mut(values.next_history)) };
+    if steps.outputs == 0 {
+        return;
+    }
+
+    let (polyphase, mixer, gain) =
+        (Polyphase::<T>::new(steps, values.weights), Mixer::new(steps), spec.gain());
+    let (across, halo) = (signal.across, taps.saturating_sub(1));
+    let height = across.extent.min(CHANNELS).min(MOST_TILE_ELEMENTS / (STRIP * decimation)).max(1);
+    let width =
+        (TILE_ELEMENTS / height).max(halo).div_ceil(decimation).next_multiple_of(STRIP).min(steps.outputs);
+    // Tiles count samples rather than outputs, since those are the work to share out.
+    let along = Axis { extent: steps.outputs * decimation, ..Axis::UNIT };
+    let tiles = Tiles::new([across, along], [height, width * decimation], &channels[1..]);
+    tiles.for_each(|work: &mut Workspace<T>, Tile { corner, offsets, shape }| {
+        let (first, rows, len) = (corner[1] / decimation, shape[0], shape[1] / decimation);
+        let origin = (steps.skip() + first * decimation) as isize - steps.lead() as isize;
+        let needed = (len - 1) * decimation + 1 + halo;
+        // SAFETY: the tile's channels are in the array.
+        unsafe { work.window.fill(&signal, offsets, rows, origin, [needed, polyphase.span(len)]) };
+        if let Some(mixer) = &mixer {
+            mixer.turns(first, len, &mut work.turns);
+        }
 
         let staged = work.converted.block(output.element, rows, pitch(len, output.element.size()));
-        for (row, window) in work.window.chunks_exact_mut(span).enumerate() {
-            if let Some(&mean) = values.means.get((offsets[2] + row as isize * across.mean) as usize) {
-                centre(&mut window[lead - before..][..present], mean, headroom);
+        for (row, mut results) in work.window.channels(parts).enumerate() {
+            if taps > 0 {
+                polyphase.apply(results, len, &mut work.by_phase, &mut work.sums);
+                results = &mut work.sums;
             }
-            if !weights.is_empty() {
-                convolve(window, &weights, &mut work.sums);
-            }
-            let results = &mut if weights.is_empty() { window } else { &mut work.sums }[..len];
-            // SAFETY: there are `len` results, and the stage has this row.
-            unsafe {
-                values.overflows.watch(Place::of(results), staged.row(row), len, || {
-                    amplify(results, gain);
-                    convert_run(Place::of(results), staged.row(row), len);
-                })
+            let results = if polyphase.sum_parts() == 2 {
+                work.joined.resize(len, [T::zero(); 2]);
+                join(results, &work.turns, &mut work.joined);
+                work.joined.as_flattened_mut()
+            } else {
+                &mut results[..len]
             };
+            // SAFETY: the stage has this row, of `len` outputs.
+            unsafe { finish(results, len, gain, values.overflows, staged.row(row)) };
         }
-        let to = output.offset(offsets[1]).block(across.output, samples.output);
+        let stride = steps.samples.output;
+        let to = output.offset(offsets[1] + first as isize * stride).block(across.output, stride);
         // SAFETY: the tile is part of the array, and no other tile has any of its outputs.
         unsafe {
-            match rows == 1 || samples.output.abs() < across.output.abs() {
-                true => move_block(staged, to, shape),
+            match rows == 1 || stride.abs() < across.output.abs() {
+                true => move_block(staged, to, [rows, len]),
                 false => move_block(staged.transposed(), to.transposed(), [len, rows]),
             }
         }
     });
 }
 
-/// Subtracts the mean in two parts, so that a large offset costs `f32` no accuracy.
-fn centre<T: Element + Float>(samples: &mut [T], mean: f64, headroom: f64) {
-    let (mean, headroom) = (mean * headroom, convert::<f64, T>(headroom));
-    let high: T = convert(mean);
-    let low: T = if high.is_finite() { convert(mean - convert::<T, f64>(high)) } else { T::zero() };
-    for sample in samples {
-        *sample = *sample * headroom - high - low;
+/// Copies the last samples of the signal to `next`, which is laid out as its history is.
+///
+/// # Safety
+/// The signal's input must be readable over its own axes and the `others`.
+unsafe fn keep_history<T: Element + Float>(signal: &Signal<T>, others: &[Axis], next: &mut [T]) {
+    let (len, parts) = (signal.history_len, signal.parts);
+    if next.is_empty() {
+        return;
     }
+    let (next, origin) = (Place::of(next), signal.samples.extent as isize - len as isize);
+    let sides = [signal.across, Axis { extent: len, ..Axis::UNIT }];
+    let tiles = Tiles::new(sides, [signal.across.extent.min(CHANNELS), len], others);
+    tiles.for_each(|window: &mut Window<T>, Tile { offsets, shape: [rows, _], .. }| {
+        // SAFETY: the tile's channels are in the array.
+        unsafe { window.fill(signal, offsets, rows, origin, [len; 2]) };
+        for (row, samples) in window.channels(parts).enumerate() {
+            let to = next.offset((signal.index(offsets, row) * len) as isize);
+            // SAFETY: `next` has room for this channel, which no other tile has.
+            unsafe { convert_run(Place::of(samples), to, parts * len) };
+        }
+    });
 }
 
-fn amplify<T: Element + Float>(results: &mut [T], gain: Gain) {
-    for &part in &gain.0[if gain.is_one_step() { 2 } else { 0 }..] {
-        let part: T = convert(part);
-        results.iter_mut().for_each(|result| *result = *result * part);
-    }
-}
-
-/// `sums[i]` becomes the sum of `weights[k] * window[i + k]`. Its length is a multiple of `STRIP`.
-fn convolve<T: Float>(window: &[T], weights: &[T], sums: &mut [T]) {
-    pulp::Arch::new().dispatch(
-        #[inline(always)]
-        || {
-            for (strip, sums) in sums.chunks_exact_mut(STRIP).enumerate() {
-                let mut totals = [T::zero(); STRIP];
-                for (&weight, samples) in weights.iter().zip(window[strip * STRIP..].windows(STRIP)) {
-                    for lane in 0..STRIP {
-                        totals[lane] = totals[lane] + weight * samples[lane];
-                    }
-                }
-                sums.copy_from_slice(&totals);
+/// Multiplies `len` results by the gain and converts them. They are complex if there are twice as many reals.
+///
+/// # Safety
+/// `to` must lead to `len` aligned elements that nothing else uses.
+#[inline]
+unsafe fn finish<T: Element + Float>(
+    results: &mut [T],
+    len: usize,
+    gain: Gain,
+    overflows: Overflows,
+    to: Place,
+) {
+    let complex = if T::TYPE == ElementType::F32 { ElementType::C32 } else { ElementType::C64 };
+    let element = if results.len() == len { T::TYPE } else { complex };
+    let place = |results: &mut [T]| Place { element, ..Place::of(results) };
+    let amplify = |results: &mut [T], part: T| results.iter_mut().for_each(|result| *result = *result * part);
+    let [first, second, last] = gain.0.map(convert::<f64, T>);
+    // SAFETY: the caller's promise.
+    unsafe {
+        overflows.watch(place(results), to, len, || {
+            if !gain.is_one_step() {
+                amplify(results, first);
+                amplify(results, second);
             }
-        },
-    );
+            if element == to.element {
+                let outputs = std::slice::from_raw_parts_mut(to.address.cast::<T>(), results.len());
+                outputs.iter_mut().zip(results).for_each(|(output, result)| *output = *result * last);
+            } else {
+                amplify(results, last);
+                convert_run(place(results), to, len);
+            }
+        });
+    }
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod convert;
+mod convolve;
 mod copy;
 mod engine;
 mod filter;
@@ -9,6 +10,7 @@ mod means;
 mod overflows;
 mod read;
 mod transpose;
+mod window;
 
 #[cfg(feature = "cuda")]
 pub(crate) use copy::copy_along;

@@ -144,6 +144,7 @@ impl<'a> GraphBuilder<'a> {
         plan.check_counts_of(inputs.len(), outputs.len())?;
         let mut outputs: Vec<_> = outputs.iter().map(|output| output.as_shared_output()).collect();
         let (spec, buffers) = plan.spec.bind(inputs, &mut outputs)?;
+        spec.check_repeats()?;
         let capacity = spec.capacity;
         if !spec.conversion.is_empty() {
             // SAFETY: the buffers are borrowed for `'a`.

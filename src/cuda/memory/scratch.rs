@@ -44,11 +44,14 @@ impl Scratch {
 
     /// Memory in which every byte is `byte`.
     pub fn repeating(gpu: &Gpu, byte: u8, bytes: usize) -> Result<Self> {
-        let scratch = Self::new(gpu, bytes)?;
+        let mut scratch = Self::new(gpu, bytes)?;
+        scratch.set_bytes(gpu, byte).map(|()| scratch)
+    }
+
+    /// Queues setting every byte.
+    pub fn set_bytes(&mut self, gpu: &Gpu, byte: u8) -> Result<()> {
         // SAFETY: the range is this allocation.
-        unsafe { result::memset_d8_async(scratch.address, byte, scratch.memory.len(), gpu.enter()?) }
-            .or_error()?;
-        Ok(scratch)
+        unsafe { result::memset_d8_async(self.address, byte, self.memory.len(), gpu.enter()?) }.or_error()
     }
 
     pub fn address(&self) -> CUdeviceptr {

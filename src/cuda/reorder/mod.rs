@@ -2,10 +2,12 @@
 
 mod copy;
 mod filter;
+mod filter_shape;
 mod gather;
 mod geometry;
 mod means;
 mod parameters;
+mod state;
 #[cfg(test)]
 mod tests;
 mod tile;
@@ -19,18 +21,21 @@ use crate::cuda::memory::{Access, Scratch};
 use crate::device::{ReorderBuffers, ReorderEngine};
 use crate::error::try_vec;
 use crate::problem::Capacity;
-use crate::reorder::ReorderSpec;
+use crate::reorder::{Mean, Preprocessing, ReorderSpec};
 use crate::{Error, ReorderPlan, Result};
 use copy::Extras;
 pub(crate) use copy::Reorderer;
-use filter::{FilterPass, FilterShape};
+use filter::{FilterPass, FilterRun};
+use filter_shape::FilterShape;
 use means::{MeansPass, MeansShape};
 use parameters::Finish;
+use state::SignalState;
 
 pub struct GpuReorder {
     pub(super) gpu: Gpu,
     passes: Passes,
     pub(super) means: Scratch,
+    state: Option<SignalState>,
     /// One `u64`, if the plan counts.
     overflows: Option<Scratch>,
 }
@@ -72,14 +77,18 @@ impl GpuReorder {
         }
         let passes = match &spec.preprocessing {
             Some(steps) if !conversion.is_empty() => {
-                let filter = FilterShape::new(conversion, steps, spec.counts, gpu.limits());
-                let sums = steps.demean.then(|| MeansShape::new(steps, conversion.from, gpu.limits()));
+                let (filter, parts) =
+                    (FilterShape::new(conversion, steps, spec.counts, gpu.limits())?, steps.by_parts());
+                let measured = steps.mean.filter(|mean| mean.is_measured());
+                let sums = measured.map(|_| MeansShape::new(&parts, conversion.from.real(), gpu.limits()));
                 let sources = sums.iter().map(|sums| sums.source.clone()).chain([filter.source.clone()]);
                 gpu.context()?.kernels(&sources.collect::<Vec<_>>())?;
-                let sums = sums.map(|sums| MeansPass::new(gpu, steps, sums).map(Box::new)).transpose()?;
+                let sums = sums.map(|sums| MeansPass::new(gpu, &parts, sums).map(Box::new)).transpose()?;
                 Passes::Preprocess(sums, Box::new(FilterPass::new(gpu, conversion, steps, filter)?))
             }
-            _ => {
+            // An empty array needs no kernel, whatever the shape of its output.
+            Some(_) => Passes::Copy(Reorderer::new(gpu.context()?, &[])?),
+            None => {
                 let extras = Extras { scales: spec.scale.is_some(), counts: spec.counts };
                 Passes::Copy(Reorderer::with_extras(
                     gpu.context()?,
@@ -89,7 +98,9 @@ impl GpuReorder {
             }
         };
         let overflows = spec.counts.then(|| Scratch::zeroed(gpu, size_of::<u64>())).transpose()?;
-        Ok(Self { gpu: gpu.clone(), passes, means, overflows })
+        let steps = spec.preprocessing.as_ref().filter(|steps| steps.has_state());
+        let state = steps.map(|steps| SignalState::new(gpu, spec, steps)).transpose()?;
+        Ok(Self { gpu: gpu.clone(), passes, means, state, overflows })
     }
 
     /// Queues a whole run. It neither allocates device memory nor waits, so `stream` may be capturing.
@@ -115,16 +126,22 @@ impl GpuReorder {
             Passes::Preprocess(sums, filter) => (sums, filter),
         };
         let steps = spec.preprocessing.as_ref().expect("the passes were made for these steps");
-        for (array, &input) in inputs.iter().enumerate() {
-            let means = self.means.address() + (array * spec.means_per_array * size_of::<f64>()) as u64;
-            if let Some(sums) = sums {
+        let parts = sums.as_ref().map(|_| Preprocessing::by_parts(steps));
+        for array in 0..spec.arrays {
+            let (input, offset) =
+                (inputs.get(array).copied(), (array * spec.means_per_array * size_of::<f64>()) as u64);
+            let reported = self.means.address() + offset;
+            let means =
+                self.state.as_ref().and_then(SignalState::frame_means).map_or(reported, |own| own + offset);
+            if let (Some(sums), Some(parts), Some(input)) = (sums, &parts, input) {
                 // SAFETY: the caller's promise, and each array has its own stretch of the means.
-                unsafe { sums.enqueue(stream, steps, input, means)? };
+                unsafe { sums.enqueue(stream, parts, input, means)? };
             }
             if let Some(&output) = outputs.get(array) {
-                let means = sums.is_some().then_some(means);
-                // SAFETY: as above.
-                unsafe { filter.enqueue(stream, steps, [input, output], means, spec.headroom(), finish)? };
+                let state = self.state.as_ref().map(|state| state.of_array(spec, steps, array, reported));
+                let run = FilterRun { input, output, means, headroom: spec.headroom(), finish, state };
+                // SAFETY: as above, and of the state.
+                unsafe { filter.enqueue(stream, steps, run)? };
             }
         }
         Ok(())
@@ -148,6 +165,17 @@ impl ReorderEngine<Gpu> for GpuReorder {
         }
     }
 
+    fn set_means(&mut self, means: &[f64]) -> Result<()> {
+        self.gpu.enter()?;
+        // Kernels on other streams may still be reading the old ones.
+        Access::new(&self.gpu).write_own(&self.means)?;
+        self.means.write(&self.gpu, means)
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.state.as_mut().map_or(Ok(()), |state| state.reset(&self.gpu))
+    }
+
     fn means(&self) -> Result<Vec<f64>> {
         self.means.read(&self.gpu)
     }
@@ -165,9 +193,11 @@ impl ReorderPlan<Gpu> {
     /// The [`means`](Self::means) where they lie on the device, without waiting. The view takes part in cudarc's
     /// event tracking, so work on any stream sees the means of the last run that was queued before it. In a plan
     /// with a [capacity](crate::Reorder::with_capacity_along) each keeps its place, and a run leaves those of unused channels alone.
-    /// After a run that used none of the capacity it is an error.
+    /// After a run that used none of the capacity it is an error, unless the means are given or running.
     pub fn device_means(&self) -> Result<CudaView<'_, f64>> {
-        if self.check_has_means()?.is_some_and(|capacity| capacity.is_part() && capacity.used == 0) {
+        let was_empty =
+            self.check_has_means()?.is_some_and(|capacity| capacity.is_part() && capacity.used == 0);
+        if was_empty && self.spec.mean() == Some(Mean::Frame) {
             return Err(Error::invalid("there are no means on the device: the last run was empty"));
         }
         self.engine.means.lend(&self.engine.gpu)

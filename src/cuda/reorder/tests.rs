@@ -10,9 +10,9 @@ fn kernels(reorder: &Reorder, limits: &Limits) -> Vec<(Source, usize)> {
     let ReorderSpec { conversion, scale, preprocessing, counts, .. } = ReorderSpec::new(reorder).unwrap();
     match preprocessing {
         Some(steps) => {
-            let filter = FilterShape::new(&conversion, &steps, counts, limits);
+            let filter = FilterShape::new(&conversion, &steps, counts, limits).unwrap();
             vec![
-                (MeansShape::new(&steps, conversion.from, limits).source, 0),
+                (MeansShape::new(&steps.by_parts(), conversion.from.real(), limits).source, 0),
                 (filter.source, filter.shared_bytes),
             ]
         }
@@ -50,8 +50,12 @@ fn every_shape_fits_the_shared_memory_of_every_device() {
                     Layout::interleaved(n, batch),
                     C64,
                 ));
-                for taps in [1, 33, Reorder::MAX_TAPS].into_iter().filter(|_| !from.is_complex()) {
-                    reorders.push(Reorder::deinterleave(n, batch, from, F16).fir(&vec![1.0; taps]));
+                // The longest filter on c64 fits no card of 64 KB.
+                for taps in [1, 33, if from == C64 { 4000 } else { Reorder::MAX_TAPS }] {
+                    let filter = |to| Reorder::deinterleave(n, batch, from, to).fir(&vec![1.0; taps]);
+                    reorders.extend((!from.is_complex()).then(|| filter(F16)));
+                    let factors = [1, 3, 32, Reorder::MAX_DECIMATION];
+                    reorders.extend(factors.map(|factor| filter(C32).mix_down(0.1).decimate(factor)));
                 }
                 for (source, shared_bytes) in reorders.iter().flat_map(|reorder| kernels(reorder, &limits)) {
                     assert!(shared_bytes <= limits.shared_bytes_per_block, "{source:?}");
@@ -59,6 +63,15 @@ fn every_shape_fits_the_shared_memory_of_every_device() {
             }
         }
     }
+}
+
+#[test]
+fn a_filter_that_outgrows_shared_memory_is_refused() {
+    let spec = ReorderSpec::new(&Reorder::interleave(9, 1, C64, C64).fir(&[1.0; Reorder::MAX_TAPS])).unwrap();
+    let fits = |limits| {
+        FilterShape::new(&spec.conversion, spec.preprocessing.as_ref().unwrap(), false, limits).is_ok()
+    };
+    assert!(fits(&Limits::H100) && !fits(&Limits::T4));
 }
 
 #[test]
@@ -77,6 +90,15 @@ fn kernels_compile() {
         Reorder::interleave(1 << 19, 4, U32, F16).demean(),
         Reorder::interleave(1 << 19, 4, F64, F16).demean().count_overflows(),
         Reorder::interleave(1 << 19, 4, C64, C32).count_overflows(),
+        Reorder::interleave(4096, 8192, I16, C32)
+            .demean_running(1e6)
+            .mix_down(0.2)
+            .fir(&[1.0; 33])
+            .decimate(4)
+            .continuous(),
+        Reorder::deinterleave(4096, 3, U8, C64).iq_pairs().demean().decimate(1000).mix_down(0.2),
+        Reorder::interleave(4096, 3, C32, C32).continuous().count_overflows(),
+        Reorder::interleave(4096, 30, C32, C64).scale(2.0),
         Reorder::interleave(3, 3, U16, F16).scale(2.0).count_overflows(),
     ];
     assert_compiles(|limits| {

@@ -5,16 +5,16 @@ use std::fs;
 use crate::array::{Array, header_text, preamble};
 use crate::folder::{Folder, assert_says};
 
-const CONVERT: &str = "convert in.npy -o out.npy";
+pub const CONVERT: &str = "convert in.npy -o out.npy";
 
-fn folder_with(input: &Array) -> Folder {
+pub fn folder_with(input: &Array) -> Folder {
     let folder = Folder::new();
     fs::write(folder.path("in.npy"), input.to_bytes()).unwrap();
     folder
 }
 
 #[track_caller]
-fn converted(folder: &Folder, options: &str, dtype: &str) -> Array {
+pub fn converted(folder: &Folder, options: &str, dtype: &str) -> Array {
     folder.exits(0, &format!("{CONVERT} {options}"));
     let output = folder.load("out.npy");
     assert_eq!((&output.dtype[1..], output.fortran_order), (dtype, false));
@@ -165,10 +165,6 @@ fn options_that_do_not_fit_the_input_are_refused() {
     ] {
         folder.refuses(&format!("{CONVERT} {options}"), &[phrase]);
     }
-    for options in ["--to f32", "--demean", "--scale 2"] {
-        folder_with(&numbered().typed("<c8"))
-            .refuses(&format!("{CONVERT} {options}"), &["in.npy", "it is complex64", "need real numbers"]);
-    }
     folder_with(&Array::new(&[1; 9], &[1.0])).refuses(CONVERT, &["in.npy", "9 axes"]);
 }
 
@@ -176,9 +172,9 @@ fn options_that_do_not_fit_the_input_are_refused() {
 fn bad_files_are_refused() {
     let folder = folder_with(&numbered());
     let ones = |shape: &[usize]| Array::from_fn(shape, |_| 1.0);
-    for taps in [ones(&[0]), ones(&[4097]), ones(&[2, 2]), ones(&[3]).typed("<c8")] {
+    for taps in [ones(&[0]), ones(&[4097]), ones(&[2, 2])] {
         fs::write(folder.path("taps.npy"), taps.to_bytes()).unwrap();
-        folder.refuses(&format!("{CONVERT} --fir taps.npy"), &["taps.npy", "1 to 4096 real taps"]);
+        folder.refuses(&format!("{CONVERT} --fir taps.npy"), &["taps.npy", "1 to 4096 taps"]);
     }
     fs::write(folder.path("taps.npy"), Array::new(&[2], &[1.0, f64::NAN]).to_bytes()).unwrap();
     folder.refuses(&format!("{CONVERT} --fir taps.npy"), &["taps.npy", "tap 1 is NaN"]);

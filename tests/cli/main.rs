@@ -12,6 +12,7 @@ mod folder;
 mod memory;
 mod outputs;
 mod shapes;
+mod signals;
 mod solve;
 mod systems;
 mod tune;

@@ -1,11 +1,12 @@
 //! `tribatch convert`
 
+mod steps;
 mod wide;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use tribatch::{Cpu, Device, ElementType, Layout, Reorder};
+use anyhow::{Context, Result, ensure};
+use tribatch::{ElementType, Reorder};
 
 use crate::console::{Stopwatch, counted, say, tuple};
 use crate::device::{self, AnyArray, AnyDevice, DeviceOption, Transfer};
@@ -13,10 +14,11 @@ use crate::exit::Exit;
 use crate::memory;
 use crate::npy::{Header, Number, Source, WideIntegers};
 use crate::output::Output;
+use steps::{Steps, layout_of};
 
 /// Change the axis order, type and values of a .npy file in one pass
 ///
-/// The steps --demean, --scale and --fir are optional, and always come in that order.
+/// The steps are optional, and always come in the order --demean or --means, --scale, --mix-down, --fir, --decimate.
 #[derive(clap::Args)]
 #[command(after_help = crate::exit::EXIT_CODES)]
 pub struct Arguments {
@@ -32,21 +34,12 @@ pub struct Arguments {
     #[arg(long, value_name = "LIST", value_delimiter = ',', allow_hyphen_values = true, action = clap::ArgAction::Set)]
     axes: Option<Vec<isize>>,
 
-    /// The type of the result [default: the input's, or f64 for integers that are preprocessed]
+    /// The type of the result [default: the input's, or f64 for integers that are preprocessed; complex if a step is]
     #[arg(long, value_name = "TYPE")]
     to: Option<Float>,
 
-    /// Subtract each channel's mean
-    #[arg(long)]
-    demean: bool,
-
-    /// Multiply by this factor
-    #[arg(long, value_name = "S", allow_hyphen_values = true, value_parser = finite)]
-    scale: Option<f64>,
-
-    /// Convolve each channel with these taps, as scipy.signal.convolve(x, taps, "same") does
-    #[arg(long, value_name = "TAPS.npy")]
-    fir: Option<PathBuf>,
+    #[command(flatten)]
+    steps: Steps,
 
     /// The input's sample axis; every other axis counts channels [default: -1]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
@@ -61,10 +54,8 @@ enum Float {
     F16,
     F32,
     F64,
-}
-
-fn finite(text: &str) -> Result<f64> {
-    Some(text.parse::<f64>()?).filter(|value| value.is_finite()).context("it must be finite")
+    C32,
+    C64,
 }
 
 /// A conversion whose arguments fit its input.
@@ -85,7 +76,7 @@ impl Arguments {
         let conversion = self.conversion()?;
         memory::check_fits([conversion.source.memory(), conversion.result.bytes()])
             .with_context(|| conversion.source.to_string())?;
-        let inputs: Vec<&Path> = std::iter::once(&*self.input).chain(self.fir.as_deref()).collect();
+        let inputs: Vec<&Path> = std::iter::once(&*self.input).chain(self.steps.files()).collect();
         let output = Output::new(&self.output, &inputs)?;
         match self.device.open(None)? {
             AnyDevice::Cpu(cpu) => conversion.run_on(&cpu, output, stopwatch),
@@ -96,73 +87,74 @@ impl Arguments {
     fn conversion(&self) -> Result<Conversion> {
         let source = Source::npy(&self.input)?;
         let from = source.header().number;
-        let (number, wide_integers) = self.types(from);
+        let samples = self.steps.samples_in(source.header()).with_context(|| source.to_string())?;
+        let is_complex = from.element().is_complex() || self.steps.give_complex()?;
+        let (number, wide_integers) = self.types(from, is_complex);
         ensure!(
-            !from.element().is_complex() || self.to.is_none() && !self.preprocesses(),
-            "{source}: it is {from}, and --to, --demean, --scale and --fir need real numbers"
+            !is_complex || number.element().is_complex(),
+            "{source}: it is {from} and the result is complex, so --to must be c32 or c64"
         );
         let source = source.with_wide_integers(wide_integers);
         let element = if number == from { source.element() } else { number.element() };
-        let (mut reorder, shape) = self.permutation(&source, element).with_context(|| source.to_string())?;
-        let mut wide_samples = None;
-        if self.demean && matches!(from, Number::I64 | Number::U64) {
-            let axis = source.header().axis(self.along.unwrap_or(-1));
-            wide_samples = Some(axis.with_context(|| source.to_string())?);
-        } else if self.demean {
+        let (mut reorder, order) =
+            self.permutation(&samples, source.element(), element).with_context(|| source.to_string())?;
+        let (along, mut wide_samples) = (self.along.unwrap_or(-1), None);
+        if self.steps.demean && matches!(from, Number::I64 | Number::U64) {
+            wide_samples = Some(samples.axis(along).with_context(|| source.to_string())?);
+        } else if self.steps.demean {
             reorder = reorder.demean();
         }
-        if let Some(factor) = self.scale {
-            reorder = reorder.scale(factor);
-        }
-        if let Some(path) = &self.fir {
-            reorder = reorder.fir(&read_taps(path)?);
-        }
-        let can_overflow = number != from || self.preprocesses();
+        reorder = self.steps.add_to(reorder, &samples, along)?;
+        let can_overflow = number != from || self.steps.are_any();
         if can_overflow {
             reorder = reorder.count_overflows();
         }
+        let shape = reorder.output_layout().permuted(&order)?.shape().to_vec();
         let result = Header { number, shape, fortran_order: false };
         Ok(Conversion { source, reorder, result, element, wide_samples, can_overflow })
     }
 
-    fn preprocesses(&self) -> bool {
-        self.demean || self.scale.is_some() || self.fir.is_some()
-    }
-
     /// The type of the result, and how to read wide integers so that none is rounded twice on the way there.
-    fn types(&self, from: Number) -> (Number, WideIntegers) {
-        let preprocesses = self.preprocesses();
+    fn types(&self, from: Number, is_complex: bool) -> (Number, WideIntegers) {
+        let preprocesses = self.steps.are_any();
         let to = match self.to {
             Some(Float::F16) => ElementType::F16,
             Some(Float::F32) => ElementType::F32,
             Some(Float::F64) => ElementType::F64,
-            None if preprocesses => Number::result_type(&[from]),
-            None => return (from, WideIntegers::Bits),
+            Some(Float::C32) => ElementType::C32,
+            Some(Float::C64) => ElementType::C64,
+            None if !preprocesses => return (from, WideIntegers::Bits),
+            None => match Number::result_type(&[from]) {
+                real if is_complex => Number::result_type(&[real, ElementType::C32].map(Number::Element)),
+                real => real,
+            },
         };
-        if self.demean {
+        if self.steps.demean {
             return (Number::Element(to), WideIntegers::Bits);
         }
         // f32 holds exactly every integer that f16 does not overflow on.
-        let f32_suffices = !preprocesses && to != ElementType::F64;
+        let f32_suffices = !preprocesses && !matches!(to, ElementType::F64 | ElementType::C64);
         (Number::Element(to), if f32_suffices { WideIntegers::F32 } else { WideIntegers::F64 })
     }
 
-    /// The reorder before any preprocessing, and the shape of its result.
-    fn permutation(&self, source: &Source, to: ElementType) -> Result<(Reorder, Vec<usize>)> {
-        let header = source.header();
+    /// The reorder before any preprocessing, and the order of its result's axes.
+    fn permutation(
+        &self,
+        samples: &Header,
+        from: ElementType,
+        to: ElementType,
+    ) -> Result<(Reorder, Vec<usize>)> {
         let order: Vec<usize> = match &self.axes {
             Some(axes) => {
-                axes.iter().map(|&axis| header.axis(axis)).collect::<Result<_>>().context("--axes")?
+                axes.iter().map(|&axis| samples.axis(axis)).collect::<Result<_>>().context("--axes")?
             }
-            None => (0..header.shape.len()).collect(),
+            None => (0..samples.shape.len()).collect(),
         };
-        let layout =
-            if header.fortran_order { Layout::fortran_order } else { Layout::c_order }(&header.shape)?;
-        let mut reorder = Reorder::permute(layout, &order, source.element(), to).context("--axes")?;
+        let mut reorder = Reorder::permute(layout_of(samples)?, &order, from, to).context("--axes")?;
         if let Some(axis) = self.along {
-            reorder = reorder.along(header.axis(axis).context("--along")?);
+            reorder = reorder.along(samples.axis(axis).context("--along")?);
         }
-        Ok((reorder, order.iter().map(|&axis| header.shape[axis]).collect()))
+        Ok((reorder, order))
     }
 }
 
@@ -201,23 +193,4 @@ impl Conversion {
         wide::demean(&mut values, self.source.header(), axis);
         device::hold(device, values).with_context(|| self.source.to_string())
     }
-}
-
-fn read_taps(path: &Path) -> Result<Vec<f64>> {
-    let source = Source::npy(path)?;
-    let Header { number, shape, .. } = source.header();
-    let count = source.header().len();
-    ensure!(
-        shape.len() == 1 && (1..=Reorder::MAX_TAPS).contains(&count) && !source.element().is_complex(),
-        "{source}: --fir needs 1 to {} real taps along one axis, not {} of {number}",
-        Reorder::MAX_TAPS,
-        tuple(shape)
-    );
-    let (cpu, mut taps) = (Cpu::new(), vec![0f64; count]);
-    let widen = Reorder::interleave(count, 1, source.element(), ElementType::F64);
-    cpu.plan_reorder(&widen)?.run(&*device::load(&cpu, &source)?.buffer(), &mut taps)?;
-    if let Some(index) = taps.iter().position(|tap| !tap.is_finite()) {
-        bail!("{source}: --fir needs finite taps, and tap {index} is {}", taps[index]);
-    }
-    Ok(taps)
 }

@@ -4,26 +4,27 @@ use tribatch::cudarc::driver::{LaunchConfig, PushKernelArg};
 use tribatch::cudarc::nvrtc::compile_ptx;
 use tribatch::{Device, Gpu, Reorder};
 
-use crate::{BEAMS, CHANNELS, Result, SAMPLES, Sample};
+use crate::{BEAMS, CARRIER, CHANNELS, INSTANTS, Result, SAMPLES};
 
 const THREADS: usize = 256;
 
-/// Each frame's beams.
-pub fn stream_frames<S: Sample>(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>]) -> Result<Vec<Vec<f32>>> {
+/// The envelopes of each frame's beams.
+pub fn stream_frames(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>]) -> Result<Vec<Vec<f32>>> {
     // Planning comes first: it reports a missing NVRTC as an error, where cudarc would panic.
     let mut plan = gpu.plan_reorder(prepare)?;
     let (stream, context) = (gpu.stream(), gpu.stream().context());
     let constants = format!(
-        "constexpr int CHANNELS = {CHANNELS}, SAMPLES = {SAMPLES}, BEAMS = {BEAMS}, THREADS = {THREADS};"
+        "constexpr int CHANNELS = {CHANNELS}, INSTANTS = {INSTANTS}, BEAMS = {BEAMS}; constexpr double CARRIER = {CARRIER};"
     );
-    let module = context.load_module(compile_ptx(constants + include_str!("delay_and_sum.cu"))?)?;
-    let delay_and_sum = module.load_function(&format!("delay_and_sum_{}", S::TYPE))?;
-    let (blocks, threads) = (SAMPLES.div_ceil(THREADS) as u32, THREADS as u32);
+    let module = context.load_module(compile_ptx(constants + include_str!("steer_and_sum.cu"))?)?;
+    let steer_and_sum = module.load_function("steer_and_sum")?;
+    let (blocks, threads) = (INSTANTS.div_ceil(THREADS) as u32, THREADS as u32);
     let launch = LaunchConfig { grid_dim: (blocks, 1, 1), block_dim: (threads, 1, 1), shared_mem_bytes: 0 };
 
     let mut raw = gpu.zeros::<i16>(CHANNELS * SAMPLES)?;
-    let mut samples = gpu.zeros::<S>(CHANNELS * SAMPLES)?;
-    let mut beams = gpu.zeros::<f32>(BEAMS * SAMPLES)?;
+    // A plan takes pairs of reals for complex numbers, and cudarc passes them to kernels.
+    let mut iq = gpu.zeros::<f32>(2 * CHANNELS * INSTANTS)?;
+    let mut beams = gpu.zeros::<f32>(BEAMS * INSTANTS)?;
     // The host fills or reads one slot while the GPU works on the other.
     let mut slots = Vec::new();
     for _ in 0..2 {
@@ -45,9 +46,9 @@ pub fn stream_frames<S: Sample>(gpu: &Gpu, prepare: &Reorder, frames: &[Vec<i16>
         let Some(frame) = frames.get(turn) else { continue };
         sent.as_mut_slice()?.copy_from_slice(frame);
         stream.memcpy_htod(sent, &mut *raw)?;
-        plan.run(&raw, &mut samples)?;
+        plan.run(&raw, &mut iq)?;
         // SAFETY: the arguments are the kernel's, and have the lengths that it was compiled for.
-        unsafe { stream.launch_builder(&delay_and_sum).arg(&*samples).arg(&mut *beams).launch(launch)? };
+        unsafe { stream.launch_builder(&steer_and_sum).arg(&*iq).arg(&mut *beams).launch(launch)? };
         stream.memcpy_dtoh(&*beams, received)?;
         done.record(stream)?;
     }

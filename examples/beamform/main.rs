@@ -1,56 +1,61 @@
-//! A microphone array's front end: `cargo run --release --example beamform -- [f16|f32]`.
+//! A sensor array's front end: `cargo run --release --example beamform`.
 //!
-//! One plan makes each frame of four `i16` channels mean-free, filtered and interleaved. A delay-and-sum then
-//! finds where the sound comes from. Without a GPU, the CPU does it alone.
+//! Four `i16` channels arrive frame by frame. One plan takes off their offsets, demodulates them to IQ, decimates and
+//! interleaves them, as if the frames were one signal. Steering then finds where the source is. Without a GPU, the CPU
+//! does it alone.
 
 mod gpu;
 
 use std::error::Error;
-use std::f32::consts::{PI, TAU};
+use std::f64::consts::{PI, TAU};
 use std::time::Instant;
 
-use tribatch::ElementType::{F32, I16};
-use tribatch::half::f16;
-use tribatch::{Cpu, Device, Element, Gpu, Layout, Reorder};
+use tribatch::ElementType::{C32, F32, I16};
+use tribatch::num_complex::Complex32;
+use tribatch::{Cpu, Device, Gpu, Layout, Reorder};
 
 const CHANNELS: usize = 4;
 const SAMPLES: usize = 252_000;
-/// Beam `b` expects the sound to reach each microphone `b` samples after the one before.
+const DECIMATION: usize = 4;
+const INSTANTS: usize = SAMPLES / DECIMATION;
+/// Beam `b` expects the wave to reach each sensor `b` samples after the one before.
 const BEAMS: usize = 8;
-const SCALE: f64 = 1.0 / 4096.0;
+/// In cycles for each sample.
+const CARRIER: f64 = 0.11;
+const AMPLITUDE: f64 = 2000.0;
+/// Mixing leaves half of a real wave at baseband, so this gives each channel an envelope of 1.
+const SCALE: f64 = 2.0 / AMPLITUDE;
+/// The samples in which the offsets may drift.
+const DRIFT: f64 = 1e6;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-/// A type that the interleaved samples can have.
-trait Sample: Element<Real = Self> + Into<f32> + tribatch::cudarc::driver::DeviceRepr {}
-impl Sample for f16 {}
-impl Sample for f32 {}
-
 fn main() -> Result<()> {
-    match std::env::args().nth(1).as_deref() {
-        None | Some("f16") => run::<f16>(),
-        Some("f32") => run::<f32>(),
-        Some(other) => Err(format!("{other} is neither f16 nor f32").into()),
-    }
-}
+    let prepare = Reorder::interleave(SAMPLES, CHANNELS, I16, C32)
+        .demean_running(DRIFT)
+        .scale(SCALE)
+        .mix_down(CARRIER)
+        .fir(&low_pass())
+        .decimate(DECIMATION)
+        .continuous();
+    // The source stays in each beam for two frames.
+    let frames: Vec<Vec<i16>> = (0..2 * BEAMS).map(|frame| record(frame, frame / 2)).collect();
 
-fn run<S: Sample>() -> Result<()> {
-    let prepare = Reorder::interleave(SAMPLES, CHANNELS, I16, S::TYPE).demean().scale(SCALE).fir(&low_pass());
-    let frames: Vec<Vec<i16>> = (0..BEAMS).map(record_source_in_beam).collect();
-
-    let (mut plan, mut samples) =
-        (Cpu::new().plan_reorder(&prepare)?, vec![S::default(); CHANNELS * SAMPLES]);
-    let mut beams = Vec::new();
-    for (source, frame) in frames.iter().enumerate() {
-        plan.run(frame, &mut samples)?;
-        beams.push(delay_and_sum(&samples));
-        let loudest = loudest(&beams[source]);
-        println!("frame {source}: means {:.1?}, loudest beam {loudest}", plan.means()?);
-        if loudest != source {
-            return Err(format!("the source was in beam {source}").into());
+    let (mut plan, mut iq) = (Cpu::new().plan_reorder(&prepare)?, vec![Complex32::ZERO; CHANNELS * INSTANTS]);
+    let mut envelopes = Vec::new();
+    for (index, frame) in frames.iter().enumerate() {
+        plan.run(frame, &mut iq)?;
+        envelopes.push(steer_and_sum(&iq));
+        let (beam, envelope) = loudest(&envelopes[index]);
+        let ripple =
+            envelope.iter().fold(0f32, |most, level| most.max((level / CHANNELS as f32 - 1.0).abs()));
+        println!("frame {index}: means {:.1?}, loudest beam {beam}, ripple {ripple:.3}", plan.means()?);
+        // Where the source has not moved, the frame's edge must not show.
+        if beam != index / 2 || index % 2 == 1 && ripple > 0.01 {
+            return Err(format!("the source was steady in beam {}", index / 2).into());
         }
     }
-    time_fused_and_separate::<_, S>(&Cpu::new(), &prepare, &frames[0])?;
+    time_fused_and_separate(&Cpu::new(), &prepare, &frames[0])?;
 
     let gpu = match Gpu::new(0) {
         Ok(gpu) => gpu,
@@ -59,60 +64,63 @@ fn run<S: Sample>() -> Result<()> {
             return Ok(());
         }
     };
-    let on_gpu = gpu::stream_frames::<S>(&gpu, &prepare, &frames)?;
-    // Samples are below 1, and either device may round one to the other side of a tie.
-    let allowed = CHANNELS as f32 * if S::TYPE == F32 { 1e-6 } else { f16::EPSILON.to_f32() / 2.0 };
-    if !on_gpu.concat().iter().zip(beams.concat()).all(|(gpu, cpu)| (gpu - cpu).abs() <= allowed) {
+    let on_gpu = gpu::stream_frames(&gpu, &prepare, &frames)?;
+    // Each channel's envelope is about 1, and the devices round their sums differently.
+    let allowed = CHANNELS as f32 * 1e-6;
+    if !on_gpu.concat().iter().zip(envelopes.concat()).all(|(gpu, cpu)| (gpu - cpu).abs() <= allowed) {
         return Err("the GPU's beams differ from the CPU's".into());
     }
     println!("{gpu} agrees with the CPU on {} frames", on_gpu.len());
-    time_fused_and_separate::<_, S>(&gpu, &prepare, &frames[0])
+    time_fused_and_separate(&gpu, &prepare, &frames[0])
 }
 
-/// 33 taps of a windowed sinc that passes the lowest quarter of the band.
-fn low_pass() -> Vec<f32> {
-    let tap = |at: f32| if at == 0.0 { 0.25 } else { (PI * at / 4.0).sin() / (PI * at) };
-    (-16..=16i8).map(f32::from).map(|at| tap(at) * (0.54 + 0.46 * (PI * at / 16.0).cos())).collect()
+/// 33 taps of a windowed sinc that passes the band that the decimation keeps.
+fn low_pass() -> Vec<f64> {
+    let tap = |at: f64| if at == 0.0 { 0.25 } else { (PI * at / 4.0).sin() / (PI * at) };
+    (-16..=16).map(f64::from).map(|at| tap(at) * (0.54 + 0.46 * (PI * at / 16.0).cos())).collect()
 }
 
-/// Two tones and a whine, on an offset that differs from one microphone to the next.
-fn record_source_in_beam(beam: usize) -> Vec<i16> {
-    let tone = |at: usize, period: usize| (TAU * (at % period) as f32 / period as f32).sin();
+/// The carrier and a whine, on an offset that differs from one sensor to the next.
+fn record(frame: usize, beam: usize) -> Vec<i16> {
     let sample = |channel: usize, at: usize| {
-        let emitted = at + (CHANNELS - 1 - channel) * beam;
-        let sound = 1500.0 * tone(emitted, 37) + 1000.0 * tone(emitted, 23) + 800.0 * tone(at, 3);
-        (sound + 5000.0 * channel as f32) as i16
+        let (now, delay) = ((frame * SAMPLES + at) as f64, (channel * beam) as f64);
+        let wave = AMPLITUDE * (TAU * CARRIER * (now - delay)).cos() + 800.0 * (TAU * now / 3.0).sin();
+        (wave + 5000.0 * channel as f64).round() as i16
     };
     (0..CHANNELS * SAMPLES).map(|index| sample(index / SAMPLES, index % SAMPLES)).collect()
 }
 
-/// Each beam's signal, one after another.
-fn delay_and_sum<S: Sample>(samples: &[S]) -> Vec<f32> {
-    let sum = |beam: usize, at: usize| -> f32 {
-        let delayed = |channel: usize| samples.get((at + channel * beam) * CHANNELS + channel);
-        (0..CHANNELS).filter_map(delayed).map(|&sample| sample.into()).sum()
+/// Each beam's envelope, one after another. At baseband, a short delay is a turn in phase.
+fn steer_and_sum(iq: &[Complex32]) -> Vec<f32> {
+    let envelope = |beam: usize| {
+        let turns: [Complex32; CHANNELS] = std::array::from_fn(|channel| {
+            Complex32::cis((TAU * (CARRIER * (channel * beam) as f64).fract()) as f32)
+        });
+        iq.chunks(CHANNELS)
+            .map(move |instant| instant.iter().zip(turns).map(|(x, turn)| x * turn).sum::<Complex32>().norm())
     };
-    (0..BEAMS * SAMPLES).map(|index| sum(index / SAMPLES, index % SAMPLES)).collect()
+    (0..BEAMS).flat_map(envelope).collect()
 }
 
-fn loudest(beams: &[f32]) -> usize {
-    let power = |beam: &[f32]| beam.iter().map(|&x| f64::from(x * x)).sum::<f64>();
-    beams
-        .chunks(SAMPLES)
-        .map(power)
-        .enumerate()
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map_or(0, |(beam, _)| beam)
+fn loudest(envelopes: &[f32]) -> (usize, &[f32]) {
+    let level = |envelope: &[f32]| envelope.iter().copied().map(f64::from).sum::<f64>();
+    let beams = envelopes.chunks(INSTANTS).enumerate();
+    beams.max_by(|a, b| level(a.1).total_cmp(&level(b.1))).expect("there are beams")
 }
 
-fn time_fused_and_separate<D: Device, S: Sample>(device: &D, prepare: &Reorder, frame: &[i16]) -> Result<()> {
+fn time_fused_and_separate<D: Device>(device: &D, prepare: &Reorder, frame: &[i16]) -> Result<()> {
     let planar = Layout::strided(SAMPLES, CHANNELS);
     let mut fused = device.plan_reorder(prepare)?;
-    let mut centre = device.plan_reorder(&Reorder::new(planar, I16, planar, F32).demean().scale(SCALE))?;
-    let mut filter = device.plan_reorder(&Reorder::new(planar, F32, planar, F32).fir(&low_pass()))?;
-    let mut interleave = device.plan_reorder(&Reorder::interleave(SAMPLES, CHANNELS, F32, S::TYPE))?;
-    let (input, mut output) = (device.upload(frame)?, device.zeros::<S>(frame.len())?);
-    let (mut centred, mut filtered) = (device.zeros::<f32>(frame.len())?, device.zeros::<f32>(frame.len())?);
+    let mut centre =
+        device.plan_reorder(&Reorder::new(planar, I16, planar, F32).demean_running(DRIFT).scale(SCALE))?;
+    let mut filter = device.plan_reorder(
+        &Reorder::new(planar, F32, planar, C32).mix_down(CARRIER).fir(&low_pass()).continuous(),
+    )?;
+    let mut interleave =
+        device.plan_reorder(&Reorder::interleave(SAMPLES, CHANNELS, C32, C32).decimate(DECIMATION))?;
+    let (input, mut output) = (device.upload(frame)?, device.zeros::<Complex32>(CHANNELS * INSTANTS)?);
+    let (mut centred, mut filtered) =
+        (device.zeros::<f32>(frame.len())?, device.zeros::<Complex32>(frame.len())?);
 
     let fused = time(device, || fused.run(&input, &mut output))?;
     let separate = time(device, || {

@@ -1,9 +1,10 @@
 //! Reordering against a copy on the same device.
 //!
 //! `cargo bench --bench reorder -- [TABLE...]`, from `aligned`, `unaligned`, `short`, `permutations`,
-//! `preprocessing` and `fusing` on the GPU, and `cpu`. The default is the GPU's tables, or `cpu` without a GPU.
+//! `preprocessing`, `filters`, `history` and `fusing` on the GPU, and `cpu`. The default is the GPU's tables, or `cpu` without a GPU.
 
 mod rig;
+mod signals;
 mod tables;
 
 use std::error::Error;
@@ -12,7 +13,8 @@ use rig::Rig;
 use tables::{ALIGNED, MOST_ELEMENTS, UNALIGNED};
 use tribatch::{Cpu, Gpu};
 
-const GPU_TABLES: [&str; 6] = ["aligned", "unaligned", "short", "permutations", "preprocessing", "fusing"];
+const GPU_TABLES: [&str; 8] =
+    ["aligned", "unaligned", "short", "permutations", "preprocessing", "filters", "history", "fusing"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut asked: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
@@ -32,6 +34,12 @@ fn main() -> Result<(), Box<dyn Error>> {
                 "short" => tables::transposes(rig, &tables::short_sides())?,
                 "permutations" => tables::permutations(rig)?,
                 "preprocessing" => tables::preprocessing(rig)?,
+                "filters" => {
+                    let rate = signals::multiply_add_rate(&rig.device)?;
+                    println!("A kernel of multiply-adds alone does {:.1} million a microsecond", rate / 1e6);
+                    signals::filters(rig, Some(rate))?;
+                }
+                "history" => signals::history(rig)?,
                 "fusing" => tables::fusing(rig)?,
                 _ => {}
             }
@@ -42,6 +50,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cpu, {} threads", rayon::current_num_threads());
         tables::transposes(rig, &[ALIGNED, UNALIGNED].concat())?;
         tables::preprocessing(rig)?;
+        signals::filters(rig, None)?;
+        signals::history(rig)?;
     }
     Ok(())
 }

@@ -57,6 +57,7 @@ impl<D: HasFloor> Arrays<D> {
     fn output(&mut self, element: ElementType, layout: Layout) -> Result<ViewMut<'_, D>> {
         match element {
             ElementType::F16 => ViewMut::new(&mut self.halves, layout),
+            ElementType::C32 => ViewMut::of_pairs(&mut self.floats, layout),
             _ => ViewMut::new(&mut self.floats, layout),
         }
     }

@@ -80,9 +80,12 @@ pub fn permutations<D: HasFloor>(rig: &mut Rig<D>) -> Result<()> {
     Ok(())
 }
 
+pub fn taps(count: usize) -> Vec<f32> {
+    (1..=count).map(|tap| 1.0 / tap as f32).collect()
+}
+
 pub fn prepare(shape: [usize; 2]) -> TypedReorder {
-    let taps: Vec<f32> = (0..33u8).map(|tap| 1.0 / f32::from(1 + tap)).collect();
-    TypedReorder::transpose(shape, I16, F32).with(|reorder| reorder.demean().fir(&taps))
+    TypedReorder::transpose(shape, I16, F32).with(|reorder| reorder.demean().fir(&taps(33)))
 }
 
 pub fn preprocessing<D: HasFloor>(rig: &mut Rig<D>) -> Result<()> {

@@ -71,7 +71,9 @@ pub fn filters<D: HasFloor>(rig: &mut Rig<D>, rate: Option<f64>) -> tribatch::Re
         let typed = TypedReorder::transpose(shape, I16, F32).with(|steps| steps.fir(&taps(count)));
         row(&format!("{} x {}, {count} taps", shape[0], shape[1]), typed, count)?;
     }
-    Ok(())
+    let typed =
+        TypedReorder::transpose([4, 1 << 24], I16, F32).with(|steps| steps.fir(&taps(257)).decimate(32));
+    row("4 x 16777216, 257 taps, by 32", typed, 257)
 }
 
 pub fn history<D: HasFloor>(rig: &mut Rig<D>) -> tribatch::Result<()> {

@@ -2,15 +2,15 @@
 
 use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::filter_shape::{FilterShape, INLINE_BYTES};
+use super::filter_shape::{FilterShape, INLINE_BYTES, THREADS};
 use super::parameters::{Axes, AxisParameters, Finish};
 use super::state::{PROGRESS_BYTES, State};
-use crate::cuda::Gpu;
 use crate::cuda::driver::{
     Divisor, Family, Kernel, Launch, VECTOR_BYTES, holds, mirrored, same_layout, same_value,
 };
 use crate::cuda::memory::Scratch;
-use crate::reorder::{Axis, Conversion, Preprocessing, RunningMean};
+use crate::cuda::{Gpu, Limits};
+use crate::reorder::{Axis, Conversion, Mean, Preprocessing, RunningMean};
 use crate::{ElementType, Result};
 
 pub(super) static FAMILY: Family = Family {
@@ -74,6 +74,7 @@ pub(super) struct FilterPass {
     shape: FilterShape,
     weights: Weights,
     arithmetic: ElementType,
+    limits: Limits,
 }
 
 impl FilterPass {
@@ -88,7 +89,8 @@ impl FilterPass {
             false => Weights::InMemory(Scratch::zeroed(gpu, shape.weight_vectors * VECTOR_BYTES)?),
         };
         let kernel = gpu.context()?.kernel(shape.source.clone())?;
-        let pass = Self { kernel, shape, weights, arithmetic: conversion.arithmetic() };
+        let pass =
+            Self { kernel, shape, weights, arithmetic: conversion.arithmetic(), limits: *gpu.limits() };
         pass.launch(steps, steps.has_state()).map(|_| pass)
     }
 
@@ -143,9 +145,15 @@ impl FilterPass {
 
     /// With the groups of channels that it takes. If it `keeps` the state, each has one more block for that.
     fn launch(&self, steps: &Preprocessing, keeps: bool) -> Result<(Launch, usize)> {
-        let FilterShape { threads, rows, columns, shared_bytes, .. } = self.shape;
+        let FilterShape { rows, columns, mut shared_bytes, .. } = self.shape;
         let groups = steps.channel_count().div_ceil(rows);
         let blocks = groups.saturating_mul(steps.outputs.div_ceil(columns) + usize::from(keeps));
-        Ok((Launch::new(blocks, threads, shared_bytes)?.overlapping(), groups))
+        // Blocks that start while the means are being summed would crowd on the idle multiprocessors. Asking for more
+        // shared memory leaves each room for only its share of a small grid.
+        let share = blocks.div_ceil(self.limits.multiprocessors).max(4);
+        if steps.mean.is_some_and(Mean::is_measured) && self.limits.is_hopper_or_later() && share <= 8 {
+            shared_bytes = shared_bytes.max(self.limits.shared_bytes_per_multiprocessor / (share + 1));
+        }
+        Ok((Launch::new(blocks, THREADS, shared_bytes)?.overlapping(), groups))
     }
 }

@@ -8,14 +8,15 @@ use crate::reorder::{Conversion, Preprocessing};
 use crate::{Error, Result};
 
 /// Small blocks wait less at barriers.
-const THREADS: usize = 128;
+pub(super) const THREADS: usize = 128;
 /// On one multiprocessor, this many leave each the registers for a long strip.
 const RESIDENT_THREADS: usize = 768;
 /// A larger tile would leave too few blocks on a multiprocessor.
 const MOST_SHARED_BYTES: usize = 56 << 10;
 /// The run of memory that a tile's channels should fill where they lie side by side.
 const SIDE_BY_SIDE_BYTES: usize = 2 * SECTOR;
-/// The multiply-adds in one turn of the loop over the taps. Longer loops were slower, by a fifth at 2048.
+/// The multiply-adds in one turn of the loop over the taps. Twice as many are a tenth slower for 129 taps, and gain
+/// only where the loop is nearly all the work.
 const LOOP_PRODUCTS: usize = 512;
 /// The weights that fit among a kernel's 4 KB of parameters.
 pub(super) const INLINE_BYTES: usize = 3 << 10;
@@ -23,7 +24,6 @@ pub(super) const INLINE_BYTES: usize = 3 << 10;
 /// The tile that one block filters.
 pub(super) struct FilterShape {
     pub source: Source,
-    pub threads: usize,
     pub rows: usize,
     pub columns: usize,
     pub shared_bytes: usize,
@@ -37,7 +37,6 @@ struct Tile<'a> {
     steps: &'a Preprocessing,
     /// Bytes in a real.
     size: usize,
-    threads: usize,
     rows: usize,
     strips: usize,
     strip: usize,
@@ -57,19 +56,17 @@ impl<'a> Tile<'a> {
         let is_large = steps.samples.extent * channels > 16 * limits.multiprocessors * RESIDENT_THREADS;
         let reals = (steps.decimation * steps.parts).max(steps.weight_parts);
         let strip = (VECTOR_BYTES * if is_large { 8 } else { 4 } / (reals * size)).max(1);
-        // A long filter needs a wider tile, or too much of each window is loaded twice.
-        let threads = if is_large && steps.taps > 64 * steps.decimation { 2 * THREADS } else { THREADS };
 
         // Enough channels to use whole sectors where they lie side by side, and more if they are short.
         let sizes = [conversion.from.real().size() * steps.parts, conversion.to.size()];
         let side_by_side = runs_along_samples(steps).into_iter().zip(sizes).filter(|&(along, _)| !along);
         let wanted = side_by_side.map(|(_, bytes)| SIDE_BY_SIDE_BYTES / bytes).max().unwrap_or(1).min(32);
-        let rows = wanted.max(threads * strip / steps.outputs).min(channels).min(threads).next_power_of_two();
+        let rows = wanted.max(THREADS * strip / steps.outputs).min(channels).min(THREADS).next_power_of_two();
 
         // A long filter or a large decimation leaves room for fewer rows, and then for fewer strips.
-        let fewer_rows = (0..=rows.ilog2()).map(|halvings| (rows >> halvings, threads / (rows >> halvings)));
-        let fewer_strips = (1..=threads.ilog2()).map(|halvings| (1, threads >> halvings));
-        let tile = |(rows, strips)| Self { steps, size, threads, rows, strips, strip }.spread_over_banks();
+        let fewer_rows = (0..=rows.ilog2()).map(|halvings| (rows >> halvings, THREADS / (rows >> halvings)));
+        let fewer_strips = (1..=THREADS.ilog2()).map(|halvings| (1, THREADS >> halvings));
+        let tile = |(rows, strips)| Self { steps, size, rows, strips, strip }.spread_over_banks();
         let tiles = fewer_rows.chain(fewer_strips).map(tile);
         let room = limits.shared_bytes_per_block;
         [room.min(MOST_SHARED_BYTES), room]
@@ -141,22 +138,23 @@ impl FilterShape {
         let tile = Tile::choose(conversion, steps, limits).ok_or_else(|| {
             Error::invalid(format!("{} taps on complex f64 do not fit this GPU's shared memory", steps.taps))
         })?;
-        let Tile { size, threads, .. } = tile;
+        let size = tile.size;
         let ([reads_along, writes_along], is_contiguous) =
             (runs_along_samples(steps), steps.samples.input == 1);
         let resident = (limits.shared_bytes_per_multiprocessor / tile.shared_bytes())
-            .clamp(1, RESIDENT_THREADS / threads);
+            .clamp(1, RESIDENT_THREADS / THREADS);
         let weight_vectors = (steps.taps * steps.weight_parts * size).div_ceil(VECTOR_BYTES);
         let inlines_weights = weight_vectors * VECTOR_BYTES <= INLINE_BYTES;
         let products = tile.strip * steps.parts * steps.weight_parts;
-        let batch = (LOOP_PRODUCTS / products.next_power_of_two()).min(LINE / (size * steps.weight_parts));
+        let in_loop = if steps.taps > 256 { 2 * LOOP_PRODUCTS } else { LOOP_PRODUCTS };
+        let batch = (in_loop / products.next_power_of_two()).min(LINE / (size * steps.weight_parts));
         let stores_strips = !writes_along
             && tile.rows.min(steps.channels[0].extent) * conversion.to.size() >= SIDE_BY_SIDE_BYTES;
         let source = Source::new(&FAMILY)
             .element("In", conversion.from.real())
             .element("Out", conversion.to)
             .element("Work", conversion.arithmetic())
-            .constant("THREADS", threads)
+            .constant("THREADS", THREADS)
             .constant("RESIDENT_BLOCKS", resident)
             .constant("SHARED_BYTES", tile.shared_bytes())
             .constant("COUNTS", counts)
@@ -184,6 +182,6 @@ impl FilterShape {
             .constant("WRITES_ALONG_SAMPLES", writes_along)
             .constant("STORES_STRIPS", stores_strips);
         let (rows, columns, shared_bytes) = (tile.rows, tile.columns(), tile.shared_bytes());
-        Ok(Self { source, threads, rows, columns, shared_bytes, weight_vectors, inlines_weights })
+        Ok(Self { source, rows, columns, shared_bytes, weight_vectors, inlines_weights })
     }
 }

@@ -6,7 +6,7 @@
 
 use super::ReorderSpec;
 use crate::device::ReorderBuffers;
-use crate::problem::{Bound, Capacity, Expected};
+use crate::problem::{Capacity, Expected};
 use crate::{Buffer, BufferMut, Device, Error, Layout, Result, View};
 
 /// One side of a plan, and the axis of its samples.
@@ -67,10 +67,6 @@ impl Side<'_> {
 }
 
 impl Frame {
-    fn bind<D: Device>(&self, view: View<'_, D>) -> Result<Bound<D::Handle>> {
-        view.bind_used(&self.expected, self.part)
-    }
-
     fn layout(&self) -> Result<Layout> {
         self.part.map_or(Ok(self.expected), |part| self.expected.part(part.used)).map(|part| part.layout)
     }
@@ -93,8 +89,8 @@ impl ReorderSpec {
         if let Some(first) = inputs.first().map(Buffer::as_input) {
             samples = from.samples_in(&first);
             let frame = from.frame(&first, samples)?;
-            buffers.inputs =
-                inputs.iter().map(|input| frame.bind(input.as_input())).collect::<Result<_>>()?;
+            let bind = |input: &_| Buffer::as_input(input).bind_used(&frame.expected, frame.part);
+            buffers.inputs = inputs.iter().map(bind).collect::<Result<_>>()?;
             run.conversion.input = self.in_samples(frame.layout()?)?;
         }
         if let Some(first) = outputs.first() {

@@ -18,7 +18,7 @@ pub struct ReorderSpec {
     pub(super) expected: [Expected; 2],
     /// The first input of a run says how many samples it has.
     has_frames: bool,
-    /// The reals in them; 0 unless they are subtracted. It is that of the whole capacity.
+    /// A complex mean counts twice. It is 0 unless means are subtracted, and that of the whole capacity.
     pub(crate) means_per_array: usize,
     pub(crate) scale: Option<f64>,
     pub(crate) preprocessing: Option<Preprocessing>,

@@ -43,7 +43,7 @@ impl<T: Element + Float> Polyphase<T> {
         if self.decimation == 1 {
             len.next_multiple_of(STRIP) + self.halo()
         } else {
-            (len + self.halo()) * self.decimation
+            (len + self.halo() - 1) * self.decimation + self.phases.len()
         }
     }
 

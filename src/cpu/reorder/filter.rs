@@ -79,7 +79,8 @@ pub(super) unsafe fn filter<T: Element + Float>(
     let (polyphase, mixer, gain) =
         (Polyphase::<T>::new(steps, values.weights), Mixer::new(steps), spec.gain());
     let (across, halo) = (signal.across, taps.saturating_sub(1));
-    let height = across.extent.min(CHANNELS).min(MOST_TILE_ELEMENTS / (STRIP * decimation)).max(1);
+    let strip = (steps.outputs.min(STRIP) - 1) * decimation + 1;
+    let height = (MOST_TILE_ELEMENTS / strip).clamp(1, across.extent.min(CHANNELS));
     let width =
         (TILE_ELEMENTS / height).max(halo).div_ceil(decimation).next_multiple_of(STRIP).min(steps.outputs);
     // Tiles count samples rather than outputs, since those are the work to share out.

@@ -146,7 +146,7 @@ impl FilterShape {
         let weight_vectors = (steps.taps * steps.weight_parts * size).div_ceil(VECTOR_BYTES);
         let inlines_weights = weight_vectors * VECTOR_BYTES <= INLINE_BYTES;
         let products = tile.strip * steps.parts * steps.weight_parts;
-        let in_loop = if steps.taps > 256 { 2 * LOOP_PRODUCTS } else { LOOP_PRODUCTS };
+        let in_loop = if steps.taps > 512 { 2 * LOOP_PRODUCTS } else { LOOP_PRODUCTS };
         let batch = (in_loop / products.next_power_of_two()).min(LINE / (size * steps.weight_parts));
         let stores_strips = !writes_along
             && tile.rows.min(steps.channels[0].extent) * conversion.to.size() >= SIDE_BY_SIDE_BYTES;

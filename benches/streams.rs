@@ -68,16 +68,14 @@ fn time_streams<'a, B: Buffer<Gpu> + Sync + 'a>(
     let mut workers: Vec<_> = gpus.iter().map(prepare).collect::<Result<_>>()?;
     median_us(500, |count| {
         std::thread::scope(|scope| {
-            let start = |(index, (plan, rhs, x)): (
-                usize,
-                &'_ mut (Plan<Gpu>, DeviceArray<f32>, DeviceArray<f32>),
-            )| {
+            let mut threads = Vec::new();
+            for (index, (plan, rhs, x)) in workers.iter_mut().enumerate() {
                 let [lower, diag, upper] = matrix_of(index);
-                (0..count).try_for_each(|_| plan.solve(Tridiagonal::new(lower, diag, upper), rhs, x))?;
-                plan.status()?.all_solved()
-            };
-            let threads: Vec<_> =
-                workers.iter_mut().enumerate().map(|worker| scope.spawn(move || start(worker))).collect();
+                threads.push(scope.spawn(move || {
+                    (0..count).try_for_each(|_| plan.solve(Tridiagonal::new(lower, diag, upper), rhs, x))?;
+                    plan.status()?.all_solved()
+                }));
+            }
             threads.into_iter().try_for_each(|thread| thread.join().expect("no thread panics"))
         })
     })

@@ -46,7 +46,6 @@ mod links;
 pub mod measure;
 #[cfg(all(feature = "cuda", not(feature = "unstable-measure")))]
 mod measure;
-#[cfg(any(feature = "cuda", feature = "unstable-measure"))]
 mod mirrored;
 mod one_call;
 mod parse;
@@ -111,6 +110,7 @@ struct LayoutExamples;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/preprocessing.md")]
 #[doc = include_str!("../docs/reordering.md")]
+#[doc = include_str!("../docs/signals.md")]
 struct ReorderingExamples;
 
 #[cfg(all(doctest, feature = "cuda"))]

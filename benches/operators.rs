@@ -124,7 +124,7 @@ fn plain_loops(bench: &mut Bench<Cpu>) -> Result<()> {
                 (ratio, carried) = (upper[i] * inverse, (rhs[i] - carried * lower[i]) * inverse);
                 (ratios[i], modes[i]) = (ratio, carried);
             }
-            (0..n - 1).rev().for_each(|i| modes[i] = modes[i] - modes[i + 1] * ratios[i]);
+            (0..n - 1).rev().for_each(|i| modes[i] -= modes[i + 1] * ratios[i]);
         }
         black_box(&mut modes);
         Ok(())

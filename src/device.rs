@@ -168,7 +168,7 @@ pub trait ReorderEngine<D: Backend> {
     /// The parts of each weight; see `Preprocessing`.
     fn set_weights(&mut self, weights: &[f64]) -> Result<()>;
 
-    /// All of them. Called only if they are given.
+    /// All of them.
     fn set_means(&mut self, means: &[f64]) -> Result<()>;
 
     /// Forgets all that runs have left to later ones.

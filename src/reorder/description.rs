@@ -115,7 +115,7 @@ impl Reorder {
         Self { counts: true, ..self }
     }
 
-    /// Where the input's elements lie.
+    /// Where the input's elements lie. With [`iq_pairs`](Self::iq_pairs) it counts pairs.
     pub fn input_layout(&self) -> Layout {
         self.conversion.input
     }

@@ -18,12 +18,14 @@ pub struct ReorderPlan<D: Device> {
     pub(crate) spec: ReorderSpec,
     pub(crate) engine: D::ReorderEngine,
     pub(crate) last_run: LastRun,
+    pub(super) last_outputs: usize,
 }
 
 impl<D: Device> ReorderPlan<D> {
     pub(crate) fn new(device: &D, reorder: &Reorder) -> Result<Self> {
         let spec = ReorderSpec::new(reorder)?;
-        let mut plan = Self { engine: device.reorder_engine(&spec)?, spec, last_run: LastRun::never() };
+        let mut plan =
+            Self { engine: device.reorder_engine(&spec)?, spec, last_run: LastRun::never(), last_outputs: 0 };
         if plan.spec.preprocessing.as_ref().is_some_and(|steps| steps.taps > 0) {
             plan.set_weights(reorder.steps.taps.as_deref().unwrap_or(&[Complex::ONE]))?;
         }
@@ -36,7 +38,8 @@ impl<D: Device> ReorderPlan<D> {
     /// Reorders one array.
     ///
     /// In a [`continuous`](Reorder::continuous) plan, the input's length says how many samples the frame has. The output has
-    /// [as many as that gives](Self::outputs_for), or is the whole planned one, of which the rest is left alone. A run that
+    /// [as many as that gives](Self::outputs_for), or is the whole planned one, of which the rest is left alone:
+    /// [`last_outputs`](Self::last_outputs) then says how many were written. A run that
     /// fails leaves the signal where it was.
     pub fn run(
         &mut self,
@@ -75,8 +78,8 @@ impl<D: Device> ReorderPlan<D> {
     }
 
     /// Waits for the last run and gives each channel's mean before scaling: array after array, and within
-    /// one in C order of the channel axes. A complex mean is two values, the real part first. A channel with no samples
-    /// has a mean of NaN, unless it is given or running.
+    /// one in C order of the channel axes. A complex mean is two values, the real part first. Given means are the latest
+    /// that were set. Any other is NaN if the channel has had no samples.
     pub fn means(&self) -> Result<Vec<f64>> {
         let (capacity, mut means) = (self.check_has_means()?, self.engine.means()?);
         if let Some(capacity) = capacity {
@@ -97,7 +100,8 @@ impl<D: Device> ReorderPlan<D> {
     }
 
     /// Changes the values of the taps for later runs. Their number is fixed by [`Reorder::fir`]. The history of a
-    /// continuous signal stays, and the new taps apply to it.
+    /// continuous signal stays, and the new taps apply to it. A run that is in a capture of the caller's own must be
+    /// captured again.
     pub fn set_taps<T: Copy + Into<f64>>(&mut self, taps: &[T]) -> Result<()> {
         self.check_taps(taps.len())?;
         self.set_weights(&real_taps(taps))
@@ -168,6 +172,9 @@ impl<D: Device> ReorderPlan<D> {
             unsafe { self.engine.run(&spec, &buffers)? };
         }
         self.last_run.set(spec.capacity);
+        if let Some(steps) = spec.preprocessing.as_ref().filter(|_| !outputs.is_empty()) {
+            self.last_outputs = steps.outputs;
+        }
         let samples = spec.preprocessing.as_ref().filter(|steps| steps.continuous && !outputs.is_empty());
         if let Some(samples) = samples.map(|steps| steps.samples.extent as u64) {
             self.spec.preprocessing.iter_mut().for_each(|steps| steps.position += samples);

@@ -1,7 +1,8 @@
 //! The calls of a plan that carries a signal from run to run.
 
-use super::{Preprocessing, ReorderPlan};
+use super::{Mean, Preprocessing, ReorderPlan};
 use crate::device::ReorderEngine;
+use crate::error::try_vec;
 use crate::{BufferMut, Device, Error, Result, View};
 
 impl<D: Device> ReorderPlan<D> {
@@ -10,6 +11,11 @@ impl<D: Device> ReorderPlan<D> {
     /// frames before, so ask before the run. It does not wait.
     pub fn outputs_for(&self, samples: usize) -> usize {
         self.spec.preprocessing.as_ref().map_or(samples, |steps| steps.outputs_for(samples))
+    }
+
+    /// How many outputs each channel got from the last [`run`](Self::run) of a plan that preprocesses. It does not wait.
+    pub fn last_outputs(&self) -> usize {
+        self.last_outputs
     }
 
     /// Ends a [`continuous`](crate::Reorder::continuous) signal: writes the filter's tail, as
@@ -43,6 +49,9 @@ impl<D: Device> ReorderPlan<D> {
         if self.spec.preprocessing.as_ref().is_some_and(Preprocessing::has_state) {
             self.engine.reset()?;
             self.spec.preprocessing.iter_mut().for_each(|steps| steps.position = 0);
+            if matches!(self.spec.mean(), Some(Mean::Running(_))) {
+                self.engine.set_means(&try_vec(f64::NAN, self.spec.arrays * self.spec.means_per_array)?)?;
+            }
         }
         Ok(())
     }

@@ -56,9 +56,9 @@ impl Reorder {
         self.subtracting(Mean::Given, widened(means))
     }
 
-    /// Subtracts each channel's mean over all frames so far, the present one included. A frame's weight is in
-    /// proportion to its length, and fades by a factor of e in `time_constant` samples; with `f64::INFINITY` it
-    /// never does. A frame whose mean is not finite is left out.
+    /// Subtracts each channel's mean over all frames so far, the present one included. A frame's weight is the sum
+    /// of those of its samples, which fade by a factor of e in `time_constant` samples; with `f64::INFINITY` they
+    /// never do. A frame whose mean is not finite is left out.
     pub fn demean_running(self, time_constant: f64) -> Self {
         self.subtracting(Mean::Running(time_constant), Vec::new())
     }

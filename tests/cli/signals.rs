@@ -30,6 +30,8 @@ fn assert_filters_and_decimates(device: &str) {
     let filter = "--fir taps.npy --means means.npy --decimate 2 --to f32";
     gives(filter, "f4", Array::new(&[2, 3], &[12.0, 234.0, 450.0].repeat(2)));
     gives(&format!("{filter} --causal"), "f4", Array::new(&[2, 3], &[1.0, 123.0, 345.0].repeat(2)));
+    save(&folder, "taps.npy", &Array::new(&[7], &[1.0, 0.0, 0.0, 0.0, 10.0, 100.0, 1e3]));
+    gives("--fir taps.npy --causal --decimate 4", "f8", Array::new(&[2, 2], &[1.0, 15.0, 6.0, 70.0]));
     gives(
         "--mix-down 0.25 --decimate 3",
         "c16",
@@ -85,6 +87,7 @@ fn steps_that_do_not_fit_the_signal_are_refused() {
     let input = Array::from_fn(&[2, 3], |_| 1.0);
     let folder = folder_with(&input);
     save(&folder, "three.npy", &Array::new(&[3], &[1.0; 3]));
+    save(&folder, "across.npy", &Array::new(&[1, 2], &[1.0; 2]));
     save(&folder, "nan.npy", &Array::new(&[2], &[1.0, f64::NAN]));
     save(&folder, "complex.npy", &complex(&[2], &[[1.0; 2]; 2]));
     for (options, phrase) in [
@@ -95,6 +98,7 @@ fn steps_that_do_not_fit_the_signal_are_refused() {
         ("--causal", "--fir"),
         ("--iq", "a last axis of 2, not (2, 3)"),
         ("--means three.npy", "each of (2,) channels, not (3,)"),
+        ("--means across.npy", "each of (2,) channels, not (1, 2)"),
         ("--means complex.npy", "a real mean"),
         ("--means nan.npy", "mean 1 is NaN"),
         ("--means nan.npy --demean", "cannot be used with"),

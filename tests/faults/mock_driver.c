@@ -2,6 +2,7 @@
 // It reports its free memory as the number of live allocations.
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { INVALID_CONTEXT = 201 };
 
@@ -42,6 +43,9 @@ int cuMemFreeAsync(uint64_t address, void* stream) {
   if (address >> 32 != current) return INVALID_CONTEXT;
   return live[current]--, 0;
 }
+
+int cuMemHostAlloc(void** address, size_t bytes, unsigned flags) { return *address = aligned_alloc(64, bytes), 0; }
+int cuMemFreeHost(void* address) { return free(address), 0; }
 
 int cuStreamSynchronize(void* stream) { return 0; }
 int cuModuleLoadData(uintptr_t* module, char* image) { return *module = 1, 0; }

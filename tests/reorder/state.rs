@@ -28,7 +28,9 @@ fn planned<D: Device>(device: &D, steps: impl FnOnce(Reorder) -> Reorder) -> Reo
 fn push<D: Device>(device: &D, plan: &mut ReorderPlan<D>, frame: &[f32]) -> Vec<f32> {
     let mut output = device.zeros::<f32>(plan.outputs_for(frame.len())).unwrap();
     plan.run(&device.upload(frame).unwrap(), &mut output).unwrap();
-    device.download(&output).unwrap()
+    let output = device.download(&output).unwrap();
+    assert_eq!(plan.last_outputs(), output.len());
+    output
 }
 
 fn flush<D: Device>(device: &D, plan: &mut ReorderPlan<D>, len: usize) -> Vec<f32> {
@@ -55,6 +57,7 @@ fn a_reset_starts_a_new_signal<D: Device>(device: &D) {
         &mut planned(device, |steps| steps.demean_running(f64::INFINITY).fir(&[1.0, 10.0]).decimate(2));
     push(device, plan, &[100.0, 0.0, 500.0]);
     plan.reset().unwrap();
+    assert!(plan.means().unwrap()[0].is_nan());
     assert_eq!(push(device, plan, &[1.0, 3.0, 5.0]), [-2.0, 2.0]);
     assert_eq!(push(device, plan, &[7.0]), [0.0; 0]);
     assert_eq!(plan.means().unwrap(), [4.0]);

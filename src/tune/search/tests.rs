@@ -104,9 +104,9 @@ fn the_fastest_wins_whatever_the_estimates() {
 #[test]
 fn a_shape_that_is_slow_on_poisson_must_gain_more_on_dominant_systems() {
     let with_passes = |us| Script { poisson_us: Some(200.0), ..script(1.0, us) };
-    let phrases = ["90.0 ± 0.0 us (200.0 on Poisson)", "takes 1.12 times as long"];
+    let phrases = ["90.0 ± 0.0 us (200.0 on Poisson)", "takes 1.27 times as long"];
     assert_wins(1, report(&[with_passes(90.0), script(2.0, 100.0)], Rules::default()), &phrases);
-    let report = report(&[with_passes(60.0), script(2.0, 100.0)], Rules::default()).unwrap();
+    let report = report(&[with_passes(40.0), script(2.0, 100.0)], Rules::default()).unwrap();
     assert_eq!(report.winner().to_string(), "native/r9-s1-p1");
 }
 

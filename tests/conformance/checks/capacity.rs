@@ -99,11 +99,10 @@ pub fn bare_buffers_may_be_short_where_that_is_plain<D: Device>(target: &Target<
     for systems in [2, 4, 8, 9] {
         let error = strided.solve_in_place(matrix, &mut filled(6.0, systems)).unwrap_err();
         assert!(matches!(error, Error::LengthMismatch { .. }), "{error}");
-        assert!(
-            error.to_string().contains(if systems > 8 { "plan for more" } else { "the same" }),
-            "{error}"
-        );
+        assert!(error.to_string().contains("the same"), "{error}");
     }
+    let (too_long, whole) = (&mut filled(6.0, 9), Tridiagonal::new(&diag, &diag, &diag));
+    assert!(strided.solve_in_place(whole, too_long).unwrap_err().to_string().contains("plan for more"));
     // Three systems that are interleaved among themselves do not have the capacity's strides.
     let mut interleaved = plan(Layout::interleaved(n, 8)).unwrap();
     assert!(matches!(interleaved.solve_in_place(matrix, &mut x), Err(Error::LengthMismatch { .. })));

@@ -89,16 +89,18 @@ impl Steps {
             reorder = reorder.iq_pairs();
         }
         if let Some(path) = &self.means {
-            let mut channels = samples.shape.clone();
-            channels.remove(samples.axis(along).context("--means")?);
+            let axis = samples.axis(along).context("--means")?;
             let is_complex = self.iq || samples.number.element().is_complex();
-            reorder = reorder.demean_with(&read_means(path, &channels, is_complex)?);
+            reorder = reorder.demean_with(&read_means(path, &samples.shape, axis, is_complex)?);
         }
         reorder = self.scale.into_iter().fold(reorder, Reorder::scale);
         reorder = self.mix_down.into_iter().fold(reorder, Reorder::mix_down);
         reorder = self.decimate.map(usize::from).into_iter().fold(reorder, Reorder::decimate);
         if let Some(path) = &self.fir {
-            reorder = with_taps(reorder, path)?;
+            // Later taps of a causal filter meet only zeros, and would each take a sample of history for every channel.
+            let most =
+                if self.causal { samples.shape[samples.axis(along).context("--fir")?] } else { usize::MAX };
+            reorder = with_taps(reorder, path, most.max(1))?;
         }
         // The file is a signal's only frame.
         Ok(if self.causal && samples.len() > 0 { reorder.continuous() } else { reorder })
@@ -109,7 +111,7 @@ pub fn layout_of(header: &Header) -> tribatch::Result<Layout> {
     if header.fortran_order { Layout::fortran_order(&header.shape) } else { Layout::c_order(&header.shape) }
 }
 
-fn with_taps(reorder: Reorder, path: &Path) -> Result<Reorder> {
+fn with_taps(reorder: Reorder, path: &Path, most: usize) -> Result<Reorder> {
     let source = Source::npy(path)?;
     let Header { number, shape, .. } = source.header();
     ensure!(
@@ -118,7 +120,8 @@ fn with_taps(reorder: Reorder, path: &Path) -> Result<Reorder> {
         Reorder::MAX_TAPS,
         tuple(shape)
     );
-    let taps = read_finite(&source, "--fir", "tap")?;
+    let mut taps = read_finite(&source, "--fir", "tap")?;
+    taps.truncate(taps.len() / shape[0] * shape[0].min(most));
     Ok(if source.element().is_complex() {
         reorder.complex_fir(bytemuck::cast_slice::<_, Complex64>(&taps))
     } else {
@@ -126,16 +129,16 @@ fn with_taps(reorder: Reorder, path: &Path) -> Result<Reorder> {
     })
 }
 
-fn read_means(path: &Path, channels: &[usize], of_complex: bool) -> Result<Vec<f64>> {
+fn read_means(path: &Path, samples: &[usize], axis: usize, of_complex: bool) -> Result<Vec<f64>> {
     let source = Source::npy(path)?;
     let (Header { number, shape, .. }, are_complex) = (source.header(), source.element().is_complex());
     // NumPy's `keepdims` leaves an axis of 1 where the samples were.
-    let moving = |shape: &[usize]| shape.iter().copied().filter(|&extent| extent != 1).collect::<Vec<_>>();
+    let [channels, kept] = [&[][..], &[1]].map(|gap| [&samples[..axis], gap, &samples[axis + 1..]].concat());
     ensure!(
-        moving(shape) == moving(channels) && are_complex == of_complex,
+        (*shape == channels || *shape == kept) && are_complex == of_complex,
         "{source}: --means needs a {} mean for each of {} channels, not {} of {number}",
         if of_complex { "complex" } else { "real" },
-        tuple(channels),
+        tuple(&channels),
         tuple(shape)
     );
     read_finite(&source, "--means", "mean")

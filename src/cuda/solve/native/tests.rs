@@ -99,8 +99,8 @@ fn the_estimate_keeps_systems_on_the_chip_while_they_fit() {
     let is_one_pass = |layout, limits| {
         !shapes::best(&spec(Problem::<f32>::new(layout)), Answers::Own, &limits).unwrap().tile.has_passes()
     };
-    assert!(is_one_pass(Layout::strided(16384, 2048), Limits::H100));
-    assert!(is_one_pass(Layout::interleaved(1024, 32768), Limits::H100));
+    assert!(is_one_pass(Layout::strided(4096, 8192), Limits::H100));
+    assert!(is_one_pass(Layout::interleaved(512, 65536), Limits::H100));
     assert!(is_one_pass(Layout::strided(1024, 32768), Limits::T4));
     assert!(!is_one_pass(Layout::strided(16384, 2048), Limits::T4));
 }

@@ -131,13 +131,14 @@ impl Block {
         let operations = all - when(spec.accuracy == Accuracy::Unchecked, of_check);
         let issue_us = issue_us + limits.extra_arithmetic_us(spec.arithmetic, row_steps * operations);
 
-        // A block on its own has no other to hide behind.
-        let queueing =
-            (0.58 + when(tiling.resident_blocks == 1, if is_large(spec) { 0.42 } else { 0.6 })) * issue_us;
+        // A block on its own has no other to hide behind. That matters most for narrow types, which move so few bytes.
+        let is_narrow = size < spec.arithmetic.size();
+        let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.6) } else { 0.6 };
+        let queueing = (0.58 + when(tiling.resident_blocks == 1, unhidden)) * issue_us;
         let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)
             * width;
-        let meeting = when(in_cluster, 1.2 + 0.5 * tile.cluster() as f64);
+        let meeting = when(in_cluster, 1.2 + 0.5 * tile.cluster() as f64 + when(is_narrow, 0.6));
         let loading =
             0.6 + when(is_unaligned && has_gaps, 0.37 + when(in_cluster, 0.095 * tile.cluster() as f64));
         let filling =

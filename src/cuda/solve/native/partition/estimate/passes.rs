@@ -30,11 +30,15 @@ impl Passes {
     pub fn one(spec: &Spec, tile: &TileShape, neighbours: usize, limits: &Limits) -> Self {
         let states = Self::states(spec, tile);
         let turns = 4usize.div_ceil(tile.strips) as f64;
-        let waiting_us = 3.3 + 0.848 * (neighbours - 1) as f64 * turns + when(tile.is_overlapped(), 1.8);
+        let waiting_us = 3.3
+            + 0.848 * (neighbours - 1) as f64 * turns
+            + when(tile.is_overlapped(), 1.8 + when(tile.has_gaps() && tile.strips > 8, 0.5));
+        // That passes can use memory better than whole blocks was measured on fast memory alone.
+        let untried = 0.3 * (1.0 - 1.0 / limits.memory_slowness()).max(0.0);
         let checking_us = 3.0 * states * floor_us(spec, limits);
         let launches_us = 0.26 + when(!tile.is_within_reach(), 1.7);
         Self {
-            traffic: 0.987 + 2.7 * states,
+            traffic: 0.987 + untried + 2.7 * states,
             issue: 1.19,
             latency: 1.0,
             waiting_us,

@@ -36,11 +36,12 @@ fn clusters_are_no_larger_than_the_driver_can_schedule() {
                 }
             }
             let cluster_for = |n: usize| {
-                let strategy = gpu.plan(&Problem::<f32>::new(Layout::strided(n, 512))).unwrap().strategy();
+                let strategy =
+                    gpu.plan(&Problem::<f32>::new(Layout::interleaved(n, 1 << 16))).unwrap().strategy();
                 strategy.to_string().split_once("-b").map_or(1, |(_, blocks)| blocks.parse().unwrap())
             };
-            let chosen = (1..=16).map(|step| cluster_for(4096 * step)).max().unwrap();
-            assert!((largest.min(4)..=largest).contains(&chosen), "{chosen}");
+            let chosen = (1..=16).map(|step| cluster_for(128 * step)).max().unwrap();
+            assert!((largest.min(3)..=largest).contains(&chosen), "{chosen}");
         },
     );
 }

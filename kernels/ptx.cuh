@@ -51,6 +51,19 @@ template <bool WHOLE_LINE = false> __device__ inline void copy_vector_async(void
 #endif
 }
 
+// The same for one element, which is copied at once if it is too narrow for that.
+template <class T> __device__ inline void copy_element_async(T* shared, const T* global) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) >= 4) {
+    unsigned to = (unsigned)__cvta_generic_to_shared(shared);
+    constexpr int BYTES = sizeof(T);
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(to), "l"(global), "n"(BYTES) : "memory");
+    return;
+  }
+#endif
+  *shared = *global;
+}
+
 // For the copy below: whether what it reads is to be the first to leave the L2 cache.
 __device__ inline unsigned long long cache_policy(bool is_last_use) {
   unsigned long long first = 0, normal = 0;

@@ -5,7 +5,7 @@ use std::fmt;
 use num_complex::Complex64;
 
 use crate::device::Multiplier;
-use crate::problem::{Bound, Operands, Spec};
+use crate::problem::{Bound, Given, Spec, rounded_scalars};
 use crate::{Arguments, Buffer, BufferMut, Device, Error, Operand, Problem, Result, Tridiagonal};
 
 /// Computes `y = alpha A x + beta y` for the matrices of a [`Problem`], as explicit steps and residuals need. Made by
@@ -28,17 +28,8 @@ use crate::{Arguments, Buffer, BufferMut, Device, Error, Operand, Problem, Resul
 /// # Ok::<(), tribatch::Error>(())
 /// ```
 pub struct ApplyPlan<D: Device> {
-    spec: Spec,
+    pub(crate) spec: Spec,
     pub(crate) multiplier: D::Multiplier,
-}
-
-/// One call, checked against its plan.
-pub struct Product<H> {
-    /// The problem of the call, if it uses only a part of the plan's capacity.
-    pub(crate) part: Option<Spec>,
-    pub(crate) buffers: Operands<Bound<H>>,
-    /// Alpha and beta.
-    pub(crate) factors: [Complex64; 2],
 }
 
 impl<D: Device> ApplyPlan<D> {
@@ -48,6 +39,9 @@ impl<D: Device> ApplyPlan<D> {
             return Err(Error::invalid(
                 "a product cannot be in place, since each row needs its neighbours' `x`",
             ));
+        }
+        if spec.form.reads_neighbours() {
+            return Err(Error::invalid("a product has no right-hand side for a step or a stencil to make"));
         }
         if let Some(strategy) = spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it only solves; plan a product with `native`"));
@@ -77,38 +71,25 @@ impl<D: Device> ApplyPlan<D> {
         beta: impl Into<Complex64>,
         mut arguments: Arguments<'_, D>,
     ) -> Result<()> {
-        let product = self.bind([alpha.into(), beta.into()], &mut arguments)?;
-        let spec = self.spec_of(&product.part);
-        // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
-        if spec.is_empty() { Ok(()) } else { unsafe { self.multiplier.apply(spec, &product) } }
-    }
-
-    pub(crate) fn bind(
-        &self,
-        factors: [Complex64; 2],
-        arguments: &mut Arguments<'_, D>,
-    ) -> Result<Product<D::Handle>> {
-        let arithmetic = self.spec.arithmetic;
-        let is_single = arithmetic.real().size() == size_of::<f32>();
-        let factors = factors.map(|factor| match is_single {
-            true => Complex64::new((factor.re as f32).into(), (factor.im as f32).into()),
-            false => factor,
-        });
-        for (name, factor) in ["alpha", "beta"].into_iter().zip(factors) {
-            if !factor.is_finite() || (factor.im != 0.0 && !arithmetic.is_complex()) {
-                return Err(Error::invalid(format!("{name} is {factor}, which is no finite {arithmetic}")));
-            }
-        }
-        if !arguments.has(Operand::Rhs) {
-            return Err(Error::invalid("a product needs `x`; give it as `Operand::Rhs`"));
-        }
         let part = arguments.part_of(&self.spec);
-        Ok(Product { buffers: arguments.bind(self.spec_of(&part))?, part, factors })
+        let spec = part.as_ref().unwrap_or(&self.spec);
+        let given = bind_product(spec, [alpha.into(), beta.into()], &mut arguments)?;
+        // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
+        if spec.is_empty() { Ok(()) } else { unsafe { self.multiplier.apply(spec, &given) } }
     }
+}
 
-    pub(crate) fn spec_of<'a>(&'a self, part: &'a Option<Spec>) -> &'a Spec {
-        part.as_ref().unwrap_or(&self.spec)
+/// Checks the arguments of a product against the spec of its call.
+pub(crate) fn bind_product<D: Device>(
+    spec: &Spec,
+    scalars: [Complex64; 2],
+    arguments: &mut Arguments<'_, D>,
+) -> Result<Given<Bound<D::Handle>>> {
+    let scalars = rounded_scalars(scalars, spec.arithmetic)?;
+    if !arguments.has(Operand::Rhs) {
+        return Err(Error::invalid("a product needs `x`; give it as `Operand::Rhs`"));
     }
+    Ok(Given { scalars, ..arguments.bind(spec)? })
 }
 
 impl<D: Device> fmt::Debug for ApplyPlan<D> {

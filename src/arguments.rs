@@ -1,7 +1,8 @@
 //! The arrays of one solve, and their check against its plan.
 
-use crate::problem::Bound;
-use crate::problem::{Operands, Spec};
+use num_complex::Complex64;
+
+use crate::problem::{Bound, Given, Operands, Spec, rounded_scalars};
 use crate::{Buffer, BufferMut, Device, Error, Operand, Result, View, ViewMut};
 
 /// The three diagonals of a batch of matrices. No solve modifies them.
@@ -65,6 +66,8 @@ pub struct Arguments<'a, D: Device> {
     solution: ViewMut<'a, D>,
     /// What a `Tridiagonal` said of its off-diagonals.
     short: Option<bool>,
+    step: Option<[Complex64; 2]>,
+    later_sides: Vec<Self>,
 }
 
 impl<'a, D: Device> Arguments<'a, D> {
@@ -85,6 +88,31 @@ impl<'a, D: Device> Arguments<'a, D> {
         self
     }
 
+    /// Gives a [step](crate::Problem::with_step) its scalars, which may be real or, if the problem is, complex. They are
+    /// rounded to its arithmetic, and must be finite there.
+    pub fn with_step(mut self, alpha: impl Into<Complex64>, beta: impl Into<Complex64>) -> Self {
+        self.step = Some([alpha.into(), beta.into()]);
+        self
+    }
+
+    /// Gives the next of several [sides](crate::Problem::with_sides). It has only its own `x`, right-hand side and source.
+    ///
+    /// ```
+    /// use tribatch::{Arguments, Cpu, Device, Layout, Problem, Tridiagonal};
+    ///
+    /// let mut plan = Cpu::new().plan(&Problem::<f32>::new(Layout::strided(2, 1)).with_sides(2).in_place())?;
+    /// let (mut heat, mut salt) = ([2.0f32, 4.0], [6.0f32, 8.0]);
+    /// let matrix = Tridiagonal::new(&[0.0f32; 2], &[2.0f32; 2], &[0.0f32; 2]);
+    /// plan.solve_with(Arguments::new(&mut heat).with_matrix(matrix).with_side(Arguments::new(&mut salt)))?;
+    /// assert_eq!([heat, salt], [[1.0, 2.0], [3.0, 4.0]]);
+    /// # Ok::<(), tribatch::Error>(())
+    /// ```
+    pub fn with_side(mut self, mut side: Self) -> Self {
+        let further = std::mem::take(&mut side.later_sides);
+        self.later_sides.extend([side].into_iter().chain(further));
+        self
+    }
+
     /// Arguments are large, so the shortest solves cannot afford to move them.
     pub(crate) fn set_matrix(&mut self, matrix: &Tridiagonal<'a, D>) -> &mut Self {
         for (&operand, &view) in Operand::MATRIX.iter().zip(&matrix.diagonals) {
@@ -99,12 +127,22 @@ impl<'a, D: Device> Arguments<'a, D> {
         self
     }
 
+    pub(crate) fn remove(&mut self, operands: &[Operand]) {
+        operands.iter().for_each(|&operand| self.inputs.remove(operand));
+    }
+
+    /// The same with another output, and the one that it had.
+    pub(crate) fn writing_instead(mut self, output: ViewMut<'a, D>) -> (Self, ViewMut<'a, D>) {
+        let own = std::mem::replace(&mut self.solution, output);
+        (self, own)
+    }
+
     pub(crate) fn has(&self, operand: Operand) -> bool {
         self.inputs.get(operand).is_some()
     }
 
     pub(crate) fn writing(solution: ViewMut<'a, D>) -> Self {
-        Self { inputs: Operands::NONE, solution, short: None }
+        Self { inputs: Operands::NONE, solution, short: None, step: None, later_sides: Vec::new() }
     }
 
     /// The spec of this call, if it uses only a part of the plan's capacity.
@@ -114,7 +152,47 @@ impl<'a, D: Device> Arguments<'a, D> {
 
     /// Checks the arguments against the spec of their call. The result is keyed as `Spec::arrays` is, but has no right-hand side
     /// in place.
-    pub(crate) fn bind(&mut self, spec: &Spec) -> Result<Operands<Bound<D::Handle>>> {
+    #[inline]
+    pub(crate) fn bind(&mut self, spec: &Spec) -> Result<Given<Bound<D::Handle>>> {
+        check_short(spec, self.short)?;
+        let mut given = Given::of(Operands::NONE);
+        self.bind_side(spec, true, &mut given.first)?;
+        if self.later_sides.len() + 1 != spec.form.sides {
+            let (planned, found) = (spec.form.sides, self.later_sides.len() + 1);
+            return Err(Error::invalid(format!(
+                "the call has {found} sides and the plan {planned}: see `Problem::with_sides` and `Arguments::with_side`"
+            )));
+        }
+        for side in &mut self.later_sides {
+            if side.step.is_some() {
+                return Err(Error::invalid(
+                    "the sides share their step; give alpha and beta with the first alone",
+                ));
+            }
+            let mut buffers = Operands::NONE;
+            side.bind_side(spec, false, &mut buffers)?;
+            given.later_sides.push(buffers);
+        }
+        match (spec.form.is_step, self.step) {
+            (true, Some(scalars)) => given.scalars = rounded_scalars(scalars, spec.arithmetic)?,
+            (true, None) => {
+                return Err(Error::invalid("a step needs alpha and beta: see `Arguments::with_step`"));
+            }
+            (false, Some(_)) => return Err(Error::invalid("the plan is no step: see `Problem::with_step`")),
+            (false, None) => {}
+        }
+        if spec.transposed {
+            given.first = given.first.transposed_if(true);
+        }
+        Ok(given)
+    }
+
+    fn bind_side(
+        &mut self,
+        spec: &Spec,
+        is_first: bool,
+        buffers: &mut Operands<Bound<D::Handle>>,
+    ) -> Result<()> {
         if spec.in_place == self.inputs.get(Operand::Rhs).is_some() {
             return Err(Error::invalid(match spec.in_place {
                 true => "the plan is in place and takes no `rhs`: call `solve_in_place`",
@@ -123,30 +201,34 @@ impl<'a, D: Device> Arguments<'a, D> {
                 }
             }));
         }
-        check_short(spec, self.short)?;
-        let mut buffers = Operands::NONE;
         for operand in Operand::every() {
             let is_written = operand == Operand::Solution || (operand == Operand::Rhs && spec.in_place);
-            let name = operand.name();
-            match (self.inputs.get(operand), spec.expected.get(operand).filter(|_| !is_written)) {
+            let is_shared = !is_first && operand.is_of_matrix();
+            match (self.inputs.get(operand), spec.expected.get(operand).filter(|_| !is_written && !is_shared))
+            {
                 (Some(view), Some(expected)) => {
                     buffers.insert(operand, view.bind_used(expected, spec.capacity)?)
                 }
-                (Some(_), None) => return Err(Error::invalid(format!("the plan takes no input `{name}`"))),
-                (None, Some(_)) => {
-                    return Err(Error::invalid(format!(
-                        "the plan needs the input `{name}`; give it in `Arguments`"
-                    )));
-                }
                 (None, None) => {}
+                (view, _) => return Err(misplaced(operand, view.is_some(), is_shared)),
             }
         }
         buffers.insert(
             Operand::Solution,
             self.solution.bind_used(&spec.expected[Operand::Solution], spec.capacity)?,
         );
-        Ok(buffers.transposed_if(spec.transposed))
+        Ok(())
     }
+}
+
+#[cold]
+fn misplaced(operand: Operand, is_given: bool, is_shared: bool) -> Error {
+    let name = operand.name();
+    Error::invalid(match (is_given, is_shared) {
+        (true, true) => format!("the sides share `{name}`; give it with the first alone"),
+        (true, false) => format!("the plan takes no input `{name}`"),
+        (false, _) => format!("the plan needs the input `{name}`; give it in `Arguments`"),
+    })
 }
 
 fn check_short(spec: &Spec, short: Option<bool>) -> Result<()> {

@@ -1,11 +1,13 @@
 use std::fmt;
 
-use crate::apply::Product;
+use crate::error_bound::Stage;
 use crate::factored::Diagnosis;
-use crate::problem::Bound;
-use crate::problem::{Operands, Spec};
+use crate::problem::{Bound, Given, Operands, Spec};
 use crate::reorder::ReorderSpec;
-use crate::{ApplyPlan, BufferMut, Element, Plan, Problem, Reorder, ReorderPlan, Result, Statuses, Strategy};
+use crate::{
+    ApplyPlan, BufferMut, Element, ErrorBoundPlan, Plan, Problem, RaggedPlan, Reorder, ReorderPlan, Result,
+    Statuses, Strategy,
+};
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
 ///
@@ -37,6 +39,17 @@ pub trait Device: Backend + Clone + fmt::Debug + fmt::Display + Send + Sync + 's
     /// Checks a problem, and gets everything ready to multiply by its matrices.
     fn plan_apply<T>(&self, problem: &Problem<T>) -> Result<ApplyPlan<Self>> {
         ApplyPlan::new(self, problem)
+    }
+
+    /// Like [`plan`](Self::plan), for systems of any lengths that lie end to end along the one axis of `problem`. System `k`
+    /// has the rows `offsets[k]..offsets[k + 1]`.
+    fn plan_ragged<T>(&self, problem: &Problem<T>, offsets: &[usize]) -> Result<RaggedPlan<Self>> {
+        RaggedPlan::new(self, problem, offsets)
+    }
+
+    /// Checks a problem, and gets everything ready to bound the errors of its answers.
+    fn plan_error_bounds<T>(&self, problem: &Problem<T>) -> Result<ErrorBoundPlan<Self>> {
+        ErrorBoundPlan::new(self, problem)
     }
 
     /// Checks a change of layout, type and values, and gets everything ready to run it.
@@ -82,6 +95,7 @@ pub trait Backend: Sized {
     type Handle: Copy + Send + Sync;
     type Solver: Solver<Self> + Send + Sync;
     type Multiplier: Multiplier<Self> + Send + Sync;
+    type Estimator: Estimator<Self> + Send + Sync;
     type ReorderEngine: ReorderEngine<Self> + Send + Sync;
 
     /// Leads to memory that nothing keeps track of.
@@ -93,6 +107,8 @@ pub trait Backend: Sized {
     fn solver(&self, spec: &Spec) -> Result<Self::Solver>;
 
     fn multiplier(&self, spec: &Spec) -> Result<Self::Multiplier>;
+
+    fn estimator(&self, spec: &Spec) -> Result<Self::Estimator>;
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>;
 }
@@ -109,7 +125,7 @@ pub trait Solver<D: Backend> {
     unsafe fn solve(
         &mut self,
         spec: &Spec,
-        buffers: &Operands<Bound<D::Handle>>,
+        buffers: &Given<Bound<D::Handle>>,
         factors: Option<&Self::Factors>,
     ) -> Result<()>;
 
@@ -145,7 +161,23 @@ pub trait Multiplier<D: Backend> {
     ///
     /// # Safety
     /// As for `Solver::solve`. The spec is not in place.
-    unsafe fn apply(&self, spec: &Spec, product: &Product<D::Handle>) -> Result<()>;
+    unsafe fn apply(&self, spec: &Spec, buffers: &Given<Bound<D::Handle>>) -> Result<()>;
+}
+
+/// What a backend needs to do the work between the solves that bound an error.
+pub trait Estimator<D: Backend> {
+    /// Takes every system through a stage, or queues that.
+    ///
+    /// # Safety
+    /// As for `Solver::solve`, with the operands that `Spec::for_error_bounds` describes. The mass and `bounds` are borrowed
+    /// exclusively too, and `bounds` has a real for each system.
+    unsafe fn advance(
+        &mut self,
+        spec: &Spec,
+        stage: Stage,
+        buffers: &Given<Bound<D::Handle>>,
+        bounds: &Bound<D::Handle>,
+    ) -> Result<()>;
 }
 
 /// The buffers of one reorder.

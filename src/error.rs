@@ -199,10 +199,15 @@ pub(crate) fn check_copy_len<E: Element>(values_len: usize, array_len: usize) ->
 
 /// `len` copies of `value`, or an error where `vec!` would abort.
 pub(crate) fn try_vec<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    let mut values = try_with_capacity(len)?;
+    values.resize(len, value);
+    Ok(values)
+}
+
+pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
     values
         .try_reserve_exact(len)
         .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
-    values.resize(len, value);
     Ok(values)
 }

@@ -158,8 +158,10 @@ impl<D: Device> Plan<D> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
-        if self.spec.is_shifted() {
-            return Err(Error::invalid("a shifted problem keeps no factors; solve it with `solve_with`"));
+        if let Some(extra) = self.spec.form.extra() {
+            return Err(Error::invalid(format!(
+                "a problem with {extra} keeps no factors; solve it with `solve_with`"
+            )));
         }
         let bound = matrix.bind(&self.spec)?;
         if let Some(diagonal) = bound.values().find(|diagonal| D::changes_while_borrowed(diagonal.handle)) {

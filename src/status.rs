@@ -4,7 +4,7 @@ use crate::error::try_vec;
 use crate::problem::Capacity;
 use crate::{Error, Result};
 
-/// What became of one system. Unless it is `Solved`, its `x` is all NaN.
+/// What became of one system. If it is `Singular` or `NonFinite`, its `x` is all NaN.
 ///
 /// The discriminants are the codes used on the device and in files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,12 +24,14 @@ pub enum Status {
     Singular = 1,
     /// The input holds NaN or infinity, or the answer overflows the type that it is computed or stored in.
     NonFinite = 2,
+    /// The system's [range](crate::Problem::with_ranges), in device memory, does not lie within its rows. None is written.
+    OutOfBounds = 3,
 }
 
 impl Status {
     /// The status that has this code, as in `Plan::device_status`.
     pub fn from_code(code: u8) -> Option<Self> {
-        [Self::Solved, Self::Singular, Self::NonFinite].get(usize::from(code)).copied()
+        [Self::Solved, Self::Singular, Self::NonFinite, Self::OutOfBounds].get(usize::from(code)).copied()
     }
 }
 
@@ -39,11 +41,13 @@ impl fmt::Display for Status {
             Self::Solved => "solved",
             Self::Singular => "singular",
             Self::NonFinite => "not finite",
+            Self::OutOfBounds => "out of bounds",
         })
     }
 }
 
-/// The status of each system of one solve, in C order of the batch axes.
+/// The status of each system of one solve, in C order of the batch axes. Several [sides](crate::Problem::with_sides)
+/// come one after another.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a status does nothing until it is looked at; see `all_solved`"]
 pub struct Statuses {

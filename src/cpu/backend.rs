@@ -3,7 +3,7 @@
 use super::buffer::HostPointer;
 use super::device::Cpu;
 use super::reorder::CpuReorder;
-use super::solve::{CpuMultiplier, CpuSolver};
+use super::solve::{CpuEstimator, CpuMultiplier, CpuSolver};
 use crate::device::Backend;
 use crate::error::{check_copy_len, try_vec};
 use crate::problem::Spec;
@@ -14,6 +14,7 @@ impl Backend for Cpu {
     type Handle = HostPointer;
     type Solver = CpuSolver;
     type Multiplier = CpuMultiplier;
+    type Estimator = CpuEstimator;
     type ReorderEngine = CpuReorder;
 
     fn handle_at(start: *mut u8) -> Self::Handle {
@@ -30,6 +31,10 @@ impl Backend for Cpu {
 
     fn multiplier(&self, _: &Spec) -> Result<Self::Multiplier> {
         Ok(CpuMultiplier)
+    }
+
+    fn estimator(&self, spec: &Spec) -> Result<Self::Estimator> {
+        CpuEstimator::new(spec)
     }
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine> {

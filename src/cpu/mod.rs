@@ -14,4 +14,6 @@ pub use buffer::HostBuffer;
 #[cfg(feature = "cuda")]
 pub(crate) use buffer::HostPointer;
 pub use device::Cpu;
+#[cfg(feature = "cuda")]
+pub(crate) use solve::check_ranges;
 pub(crate) use solve::solve_if_small;

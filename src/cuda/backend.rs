@@ -1,7 +1,7 @@
 //! The GPU as a `Device`.
 
 use super::reorder::GpuReorder;
-use super::solve::{GpuMultiplier, GpuSolver};
+use super::solve::{GpuEstimator, GpuMultiplier, GpuSolver};
 use super::{DeviceArray, Gpu};
 use crate::cuda::driver::OrError;
 use crate::cuda::memory::{DeviceHandle, Memory};
@@ -15,6 +15,7 @@ impl Backend for Gpu {
     type Handle = DeviceHandle;
     type Solver = GpuSolver;
     type Multiplier = GpuMultiplier;
+    type Estimator = GpuEstimator;
     type ReorderEngine = GpuReorder;
 
     fn handle_at(start: *mut u8) -> DeviceHandle {
@@ -31,6 +32,10 @@ impl Backend for Gpu {
 
     fn multiplier(&self, spec: &Spec) -> Result<GpuMultiplier> {
         GpuMultiplier::new(self, spec)
+    }
+
+    fn estimator(&self, spec: &Spec) -> Result<GpuEstimator> {
+        GpuEstimator::new(self, spec)
     }
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<GpuReorder> {

@@ -14,7 +14,7 @@ impl BareProblem {
         let lack = match () {
             () if spec.ends != Ends::Open => "periodic systems",
             () if spec.transposed || spec.conjugated => "transposed solves",
-            () if spec.is_shifted() => "a shift",
+            () if spec.form.extra().is_some() => spec.form.extra().unwrap_or_default(),
             () if spec.capacity.is_some() => "a capacity",
             () if inputs().any(|input| input.layout != x.layout) => "arrays of different layouts",
             () if inputs().any(|input| input.element != rhs.element) => "inputs of different types",

@@ -4,29 +4,47 @@ use super::binding::Source;
 use std::borrow::Cow;
 
 use super::{Expected, Operand, Operands, Problem};
-use crate::{Error, Layout, Result};
+use crate::{ElementType, Error, Layout, Result};
 
 /// The shape that an operand has once it is broadcast.
 pub(super) fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -> Cow<'_, [usize]> {
     let mut shape = Cow::Borrowed(problem.layout.shape());
-    if problem.short_off_diagonals && operand.is_off_diagonal() {
-        shape.to_mut()[axis] = shape[axis].saturating_sub(1);
+    let rows = rows_of(operand, shape[axis], problem.periodic, problem.short_off_diagonals);
+    if rows != shape[axis] {
+        shape.to_mut()[axis] = rows;
     }
     shape
 }
 
+/// The entries that an operand has for a system of `n` rows.
+pub(super) fn rows_of(operand: Operand, n: usize, periodic: bool, short_off_diagonals: bool) -> usize {
+    match operand {
+        Operand::Lower | Operand::Upper if short_off_diagonals => n.saturating_sub(1),
+        Operand::Conductance if !periodic => n.saturating_add(1),
+        Operand::Start | Operand::Stop => 1,
+        _ => n,
+    }
+}
+
 pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<Operands<Expected>> {
     let (mut all, arithmetic) = (Operands::<Expected>::NONE, problem.arithmetic);
-    for &operand in Operand::ALL.iter().chain(problem.shift) {
+    for operand in Operand::every() {
+        if !problem.form.has(operand) {
+            check_is_not_described(problem, operand)?;
+            continue;
+        }
         let (array, is_solution) = (operand.name(), operand == Operand::Solution);
         let default = match is_solution && problem.in_place {
             true => (&all[Operand::Rhs].layout, all[Operand::Rhs].element),
-            false => (&problem.layout, arithmetic),
+            false => (&problem.layout, if operand.is_of_range() { ElementType::U32 } else { arithmetic }),
         };
         let shape = shape_of(problem, operand, axis);
         let layout = match problem.layouts.get(operand) {
             Some(&layout) => layout,
             None if problem.short_off_diagonals && operand.is_off_diagonal() => {
+                problem.layout.dense_like(&shape)?
+            }
+            None if operand == Operand::Conductance || operand.is_of_range() => {
                 problem.layout.dense_like(&shape)?
             }
             None if matches!(operand, Operand::Shift | Operand::Weight) => {
@@ -35,6 +53,11 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
             None => *default.0,
         };
         let element = problem.types.get(operand).copied().unwrap_or(default.1);
+        if operand.is_of_range() && !element.is_integer() {
+            return Err(Error::invalid(format!(
+                "`{array}` counts rows, so it must be of an integer type, not {element}"
+            )));
+        }
         if is_solution && problem.in_place && (&layout, element) != default {
             return Err(Error::invalid(
                 "in place, the solution has the layout and type of the right-hand side",
@@ -54,18 +77,20 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
             Expected { varying, source: Source::Problem, ..Expected::new(array, layout, element)? },
         );
     }
-    for operand in [Operand::Shift, Operand::Weight].into_iter().skip(problem.shift.len()) {
-        if problem.layouts.get(operand).is_some() || problem.types.get(operand).is_some() {
-            let (name, option) = (
-                operand.name(),
-                if operand == Operand::Shift { "with_shift" } else { "with_weighted_shift" },
-            );
-            return Err(Error::invalid(format!(
-                "`{name}` is described, but the problem has none: add `{option}`"
-            )));
-        }
-    }
     Ok(all)
+}
+
+#[inline]
+fn check_is_not_described<T>(problem: &Problem<T>, operand: Operand) -> Result<()> {
+    // `Operand::ALL` is a handy way to give every array a type, so diagonals that conductances replace are let pass.
+    let is_described = problem.layouts.get(operand).is_some() || problem.types.get(operand).is_some();
+    if is_described && !Operand::MATRIX.contains(&operand) {
+        let (name, option) = (operand.name(), operand.option());
+        return Err(Error::invalid(format!(
+            "`{name}` is described, but the problem has none: add `{option}`"
+        )));
+    }
+    Ok(())
 }
 
 /// A shift for each system, and a weight for each row.

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{Operand, Operands};
+use super::{Form, Operand, Operands};
 use crate::{Accuracy, ElementType, Layout, Scalar, Strategy};
 
 /// A batch of tridiagonal systems: their shape, where each array lies, and how they are to be solved.
@@ -37,8 +37,7 @@ pub struct Problem<T> {
     pub(super) transposed: bool,
     pub(super) conjugated: bool,
     pub(crate) short_off_diagonals: bool,
-    /// The operands that it has beyond `Operand::ALL`.
-    pub(super) shift: &'static [Operand],
+    pub(super) form: Form,
     pub(super) accuracy: Accuracy,
     pub(super) strategy: Option<Strategy>,
     pub(super) tag: PhantomData<T>,
@@ -74,7 +73,7 @@ impl<T> Problem<T> {
             transposed: false,
             conjugated: false,
             short_off_diagonals: false,
-            shift: &[],
+            form: Form::PLAIN,
             accuracy: Accuracy::default(),
             strategy: None,
             tag: PhantomData,
@@ -141,34 +140,6 @@ impl<T> Problem<T> {
         Self { short_off_diagonals: true, ..self }
     }
 
-    /// Adds [`Operand::Shift`] to the diagonal as the matrix is loaded, so that systems which differ only by it need no
-    /// array of full size. Give it to [`Plan::solve_with`](crate::Plan::solve_with).
-    ///
-    /// Unless it is given a layout, it is dense, with a value for each system and its axes in the order of the problem's
-    /// layout. It is a part of the matrix, so it may be complex beside real diagonals, and a conjugate transpose
-    /// conjugates it. The cuSPARSE strategies and [`factor`](crate::Plan::factor) refuse it.
-    ///
-    /// ```
-    /// use tribatch::{Arguments, Cpu, Device, Layout, Operand, Problem, Tridiagonal};
-    ///
-    /// // (-1, 2, -1) plus 0, and plus 1.
-    /// let problem = Problem::<f64>::new(Layout::strided(2, 2)).with_layout(Operand::MATRIX, Layout::scalar());
-    /// let mut plan = Cpu::new().plan(&problem.with_shift().in_place())?;
-    /// let (matrix, mut x) = (Tridiagonal::new(&[-1.0], &[2.0], &[-1.0]), [4.0f64; 4]);
-    /// plan.solve_with(Arguments::new(&mut x).with_matrix(matrix).with(Operand::Shift, &[0.0, 1.0]))?;
-    /// assert!(x.iter().zip([4.0, 4.0, 2.0, 2.0]).all(|(x, exact)| (x - exact).abs() < 1e-14));
-    /// # Ok::<(), tribatch::Error>(())
-    /// ```
-    pub fn with_shift(self) -> Self {
-        Self { shift: &[Operand::Shift], ..self }
-    }
-
-    /// Like [`with_shift`](Self::with_shift), but adds the shift times [`Operand::Weight`], as on a stretched grid. Unless
-    /// it is given a layout, the weight has a value for each row, which all systems share.
-    pub fn with_weighted_shift(self) -> Self {
-        Self { shift: &[Operand::Shift, Operand::Weight], ..self }
-    }
-
     /// Gives one operand, or several, a layout of their own.
     ///
     /// Inputs broadcast to the problem's shape by NumPy's rules, except that a layout of one axis always lies
@@ -207,6 +178,24 @@ impl<T: Scalar> From<Layout> for Problem<T> {
 }
 
 impl<T> Problem<T> {
+    pub(super) fn untyped(&self) -> Problem<ElementType> {
+        let Self { layout, axis, varying, arithmetic, layouts, types, accuracy, strategy, .. } = *self;
+        let Self { in_place, periodic, transposed, conjugated, short_off_diagonals, ref form, .. } = *self;
+        let options =
+            Problem { in_place, periodic, transposed, conjugated, ..Problem::of_type(arithmetic, layout) };
+        Problem {
+            axis,
+            varying,
+            layouts,
+            types,
+            accuracy,
+            strategy,
+            short_off_diagonals,
+            form: form.clone(),
+            ..options
+        }
+    }
+
     pub(crate) fn axis_of_rows(&self) -> usize {
         self.axis.unwrap_or(self.layout.shape().len().saturating_sub(1))
     }

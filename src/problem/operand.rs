@@ -21,17 +21,32 @@ pub enum Operand {
     Shift,
     /// What the shift is multiplied by, in a problem [`with_weighted_shift`](crate::Problem::with_weighted_shift).
     Weight,
+    /// Those of the faces between the rows, in a problem [`with_conductances`](crate::Problem::with_conductances).
+    Conductance,
+    /// The diagonal of `M`, in a step [`with_mass`](crate::Problem::with_mass).
+    Mass,
+    /// `f`, in a step [`with_source`](crate::Problem::with_source).
+    Source,
+    /// Each system's first row, in a problem [`with_ranges`](crate::Problem::with_ranges).
+    Start,
+    /// The row after its last.
+    Stop,
 }
 
-/// Every operand in order, with its name in messages. A problem need not have them all.
-const ROLES: &[(Operand, &str)] = &[
-    (Operand::Lower, "lower"),
-    (Operand::Diag, "diag"),
-    (Operand::Upper, "upper"),
-    (Operand::Rhs, "rhs"),
-    (Operand::Solution, "x"),
-    (Operand::Shift, "shift"),
-    (Operand::Weight, "weight"),
+/// Every operand in order, with its name in messages and the option that gives a problem one.
+const ROLES: &[(Operand, &str, &str)] = &[
+    (Operand::Lower, "lower", ""),
+    (Operand::Diag, "diag", ""),
+    (Operand::Upper, "upper", ""),
+    (Operand::Rhs, "rhs", ""),
+    (Operand::Solution, "x", ""),
+    (Operand::Shift, "shift", "with_shift"),
+    (Operand::Weight, "weight", "with_weighted_shift"),
+    (Operand::Conductance, "conductance", "with_conductances"),
+    (Operand::Mass, "mass", "with_mass"),
+    (Operand::Source, "source", "with_source"),
+    (Operand::Start, "start", "with_ranges"),
+    (Operand::Stop, "stop", "with_ranges"),
 ];
 
 impl Operand {
@@ -39,23 +54,35 @@ impl Operand {
     pub const MATRIX: &[Self] = &[Self::Lower, Self::Diag, Self::Upper];
     /// The three diagonals and the right-hand side.
     pub const INPUTS: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs];
-    /// Those inputs and the solution, which every problem has.
+    /// Those inputs and the solution, which are all that a plain problem has.
     pub const ALL: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs, Self::Solution];
+    /// The start and the stop of each system.
+    pub const RANGE: &[Self] = &[Self::Start, Self::Stop];
+    /// Those that each of several sides has its own of.
+    pub(crate) const OF_SIDE: [Self; 3] = [Self::Rhs, Self::Solution, Self::Source];
 
     pub(crate) const COUNT: usize = ROLES.len();
 
     pub(crate) fn every() -> impl Iterator<Item = Self> + Clone {
-        ROLES.iter().map(|&(operand, _)| operand)
+        ROLES.iter().map(|&(operand, ..)| operand)
     }
 
     pub(crate) fn name(self) -> &'static str {
         ROLES[self as usize].1
     }
 
-    /// Whether the matrix is made from it.
+    pub(crate) fn option(self) -> &'static str {
+        ROLES[self as usize].2
+    }
+
+    /// Whether the matrix depends on it.
     #[inline]
     pub(crate) fn is_of_matrix(self) -> bool {
-        !matches!(self, Self::Rhs | Self::Solution)
+        !Self::OF_SIDE.contains(&self)
+    }
+
+    pub(crate) fn is_of_range(self) -> bool {
+        Self::RANGE.contains(&self)
     }
 
     pub(crate) fn is_off_diagonal(self) -> bool {
@@ -84,6 +111,10 @@ impl<T> Operands<T> {
     #[inline]
     pub fn insert(&mut self, operand: Operand, value: T) {
         self.0[operand as usize] = Some(value);
+    }
+
+    pub fn remove(&mut self, operand: Operand) {
+        self.0[operand as usize] = None;
     }
 
     #[inline]

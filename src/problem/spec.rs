@@ -2,8 +2,8 @@ use std::fmt;
 use std::ops::Range;
 
 use super::batch_axes::batch_axes;
-use super::buffers::{broadcast, expected_buffers, shape_of};
-use super::{BatchAxes, Capacity, Expected, Operand, Operands, Problem};
+use super::buffers::{broadcast, expected_buffers, rows_of, shape_of};
+use super::{BatchAxes, BatchAxis, Capacity, Expected, Form, Operand, Operands, Problem};
 use crate::error::try_vec;
 use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
 
@@ -18,10 +18,12 @@ pub struct Spec {
     pub(crate) batch: usize,
     /// In place, the right-hand side and the solution are equal.
     pub(crate) arrays: Operands<ArraySpec>,
-    /// Never empty. Axes are merged where they can be, and the first is the one to vectorise along.
+    /// Never empty. Axes are merged where they can be, and the first is the one to vectorise along. Several sides are the
+    /// last, whose strides are zero, and they count in `batch`.
     pub(crate) batch_axes: BatchAxes,
     pub(crate) capacity: Option<Capacity>,
     pub(crate) ends: Ends,
+    pub(crate) form: Form,
     /// The matrix is to be conjugated as it is loaded.
     pub(crate) conjugated: bool,
     pub(crate) in_place: bool,
@@ -65,6 +67,7 @@ impl Spec {
         let axis = problem.axis_of_rows();
         let n = problem.layout.extent(axis)?;
         check_options(problem, axis)?;
+        problem.form.check(n, problem.periodic, problem.short_off_diagonals)?;
 
         let expected = expected_buffers(problem, axis)?;
         let mut strides = expected.map(|_, _| [0; Layout::MAX_AXES]);
@@ -91,7 +94,10 @@ impl Spec {
         });
         let arrays = with_off_diagonals_placed(problem, n, arrays);
         let strides = strides.transposed_if(problem.transposed);
-        let batch_axes = batch_axes(shape, axis, problem.varying, &strides);
+        let mut batch_axes = batch_axes(shape, axis, problem.varying, &strides);
+        if problem.form.sides > 1 {
+            add_sides(&mut batch_axes, problem.form.sides, shape)?;
+        }
         Ok(Self {
             arithmetic: problem.arithmetic,
             n,
@@ -105,6 +111,7 @@ impl Spec {
                 (true, ..=2) => Ends::Folded,
                 (true, _) => Ends::Periodic,
             },
+            form: problem.form.clone(),
             in_place: problem.in_place,
             accuracy: problem.accuracy,
             strategy: problem.strategy,
@@ -148,7 +155,7 @@ impl Spec {
             transposed: self.transposed,
             conjugated: self.conjugated,
             short_off_diagonals: self.short_off_diagonals,
-            shift: &[Operand::Shift, Operand::Weight][..self.arrays.iter().count() - Operand::ALL.len()],
+            form: self.form.clone(),
             accuracy: self.accuracy,
             strategy: self.strategy,
             ..Problem::of_type(self.arithmetic, layouts[Operand::Solution])
@@ -157,7 +164,23 @@ impl Spec {
 
     #[inline]
     pub(crate) fn is_shifted(&self) -> bool {
-        self.arrays.get(Operand::Shift).is_some()
+        self.form.has(Operand::Shift)
+    }
+
+    /// Whether its corners count, even if they are folded.
+    pub(crate) fn is_periodic(&self) -> bool {
+        self.ends != Ends::Open
+    }
+
+    /// The entries that an operand has for each system.
+    pub(crate) fn rows_of(&self, operand: Operand) -> usize {
+        rows_of(operand, self.n, self.is_periodic(), self.short_off_diagonals)
+    }
+
+    /// Whether a row's answer replaces an input that its neighbours need.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn overwrites_neighbours(&self) -> bool {
+        self.in_place && self.form.reads_neighbours()
     }
 
     /// Whether there are no unknowns. Backends are never asked to run such a problem.
@@ -171,9 +194,14 @@ impl Spec {
         (self.n * self.batch).saturating_mul(self.arithmetic.size())
     }
 
-    /// The type that the matrix is computed in: real if it is stored so, even beside a complex rhs.
+    /// The type that the matrix is computed in: real if it is stored so, even beside a complex rhs. A step's
+    /// scalars may make it complex.
     pub(crate) fn matrix_arithmetic(&self) -> ElementType {
-        if has_complex_matrix(&self.arrays) { self.arithmetic } else { self.arithmetic.real() }
+        if self.form.is_step || has_complex_matrix(&self.arrays) {
+            self.arithmetic
+        } else {
+            self.arithmetic.real()
+        }
     }
 
     pub(crate) fn check_has_status(&self) -> Result<()> {
@@ -199,6 +227,16 @@ impl Spec {
             None => read(self.batch),
         }
     }
+}
+
+fn add_sides(axes: &mut BatchAxes, sides: usize, shape: &[usize]) -> Result<()> {
+    let count = shape.iter().try_fold(sides, |count, &extent| count.checked_mul(extent.max(1)));
+    if count.is_none_or(|count| count > isize::MAX as usize) {
+        return Err(Error::SizeOverflow { shape: [&[sides], shape].concat() });
+    }
+    let status_stride = axes.iter().map(|axis| axis.extent).product();
+    axes.try_push(BatchAxis { extent: sides, status_stride, ..BatchAxis::single(&axes[0].strides) })
+        .map_err(|_| Error::invalid("the sides need a batch axis of their own, and the problem has too many"))
 }
 
 fn has_complex_matrix(arrays: &Operands<ArraySpec>) -> bool {
@@ -240,6 +278,9 @@ fn with_off_diagonals_placed<T>(
     n: usize,
     mut arrays: Operands<ArraySpec>,
 ) -> Operands<ArraySpec> {
+    if problem.form.has(Operand::Conductance) {
+        return arrays;
+    }
     let shift = |array: &mut ArraySpec, rows: isize| array.row_zero += rows * array.row_stride;
     arrays[Operand::Upper].corner = arrays[Operand::Upper].row_stride * n.saturating_sub(1) as isize;
     shift(&mut arrays[Operand::Lower], -isize::from(problem.short_off_diagonals));

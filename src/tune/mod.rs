@@ -105,10 +105,10 @@ impl Tuner {
     }
 
     /// Plans by the stored result, after measuring if there is none. Where the GPU has no room for the tuner's
-    /// data, it warns and plans by estimate.
+    /// data, it warns and plans by estimate. Steps, stencils, conductances, ranges and sides are planned by estimate too.
     pub fn plan<T>(&self, gpu: &Gpu, problem: &Problem<T>) -> Result<Plan<Gpu>> {
         let spec = &Spec::new(problem)?;
-        if spec.is_empty() {
+        if spec.is_empty() || !can_be_timed(spec) {
             return self.estimate_spec(gpu, spec);
         }
         if let Some(plan) = self.stored_plan(gpu, spec, self.rules.time_budget)? {
@@ -199,6 +199,11 @@ impl Tuner {
     }
 
     fn tune_spec(&self, gpu: &Gpu, spec: &Spec) -> Result<Report> {
+        if let Some(extra) = spec.form.extra().filter(|_| !can_be_timed(spec)) {
+            return Err(Error::invalid(format!(
+                "the tuner has no data to time {extra} on; `Tuner::candidates` lists the shapes"
+            )));
+        }
         let began = Instant::now();
         let estimates = self.estimates(gpu, spec)?;
         gpu.enter()?;
@@ -230,4 +235,9 @@ impl Tuner {
         plan.solver.scratch_limit = self.rules.scratch_limit;
         Ok(plan)
     }
+}
+
+/// Whether the tuner's data and its check can stand in for the problem's.
+fn can_be_timed(spec: &Spec) -> bool {
+    !spec.form.is_composed() && spec.form.sides == 1
 }

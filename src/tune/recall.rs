@@ -49,6 +49,9 @@ impl Tuner {
 
     fn recall(&self, gpu: &Gpu, spec: &Spec) -> Result<Option<Record>> {
         self.rules.check(spec)?;
+        if !super::can_be_timed(spec) {
+            return Ok(None);
+        }
         let records = self.store.find(&Key::new(spec, &self.rules));
         if records.is_empty() {
             // Naming the platform loads cuSPARSE, which is slow.

@@ -109,11 +109,13 @@ impl<'a, D: Device> View<'a, D> {
         View { handle, element: self.element, len: self.len, layout: self.layout, borrow: PhantomData }
     }
 
-    /// The start of a bare buffer, as `len` elements of a type that is no wider than its own.
-    #[cfg(any(feature = "cuda", feature = "unstable-measure"))]
+    /// The start of a bare buffer, as `len` elements of a type whose parts are no wider than its own.
     pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
         let room = self.len.unwrap_or(0) * self.element.size();
-        assert!(element.size() <= self.element.size() && len <= room / element.size(), "the elements fit");
+        assert!(
+            element.real().size() <= self.element.size() && len <= room / element.size(),
+            "the elements fit"
+        );
         Self { element, len: Some(len), layout: None, ..self }
     }
 
@@ -168,7 +170,6 @@ impl<'a, D: Device> ViewMut<'a, D> {
     }
 
     /// As for a `View`.
-    #[cfg(any(feature = "cuda", feature = "unstable-measure"))]
     pub(crate) fn recast(self, element: ElementType, len: usize) -> Self {
         Self(self.0.recast(element, len))
     }

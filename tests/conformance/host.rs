@@ -2,10 +2,12 @@
 
 use tribatch::ElementType::{F32, F64};
 use tribatch::cuda::HostPlan;
-use tribatch::{Error, Gpu, Layout, Operand, Problem, Strategy, Tridiagonal};
+use tribatch::{Cpu, Error, Gpu, Layout, Operand, Problem, Strategy, Tridiagonal};
 
 use crate::checks::combinations::random_case;
-use crate::harness::{Arrangement, Case, Outcome, Target, host};
+use crate::checks::composed::{OCEAN, assert_deserved};
+use crate::checks::steps::assert_refusal;
+use crate::harness::{Arrangement, Case, Data, Outcome, Scene, Target, host};
 use crate::matrices::{Kind, Random};
 
 const PINNED: [bool; 5] = [true; 5];
@@ -18,6 +20,24 @@ fn each_chunk_gets_its_own_shifts() {
     for (arrangement, pinned) in Arrangement::DENSE.into_iter().zip([PINNED, PAGEABLE]) {
         let case = Case::new(tribatch::ElementType::F32, arrangement.layout(100, 70)).shifted(pinned[0]);
         solve_mixed(&gpu, &mut plan_in_chunks(&gpu, &case, Strategy::NATIVE), &case, pinned);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn each_chunk_gets_its_own_ranges_faces_and_sides() {
+    for (arrangement, in_place) in Arrangement::DENSE.into_iter().zip([false, true]) {
+        let case = Case::new(F32, arrangement.layout(100, 70)).composed(OCEAN).in_place(in_place);
+        let mut plan = plan_in_chunks(&gpu(), &case, Strategy::NATIVE);
+        let outcome = Scene::new(&case, Data::Wild).solve_by(&Cpu::new(), plan.to_string(), |arguments| {
+            plan.solve_with(arguments).map(|()| plan.status().ok())
+        });
+        assert_deserved(&case, &outcome);
+        let beyond = Scene::of(&case, vec![0..101; 70], &mut |_, _, _| 1.0.into());
+        assert_refusal(
+            beyond.run(&Cpu::new(), "", |arguments| plan.solve_with(arguments)).map(drop),
+            "0..101",
+        );
     }
 }
 

@@ -60,6 +60,7 @@ macro_rules! suite {
     ($on:tt) => {
         use tribatch::ElementType::{C32, C64, F32, F64};
 
+        use crate::checks::composed::{COMPACT, DIFFUSION, FULL_STEP, OCEAN, RANGES, SIDES};
         use crate::harness::Arrangement::{Interleaved, Strided};
 
         tests! { $on
@@ -161,6 +162,10 @@ macro_rules! suite {
             hard::long_systems_without_dominance_are_solved for reals;
 
             shifts::sanitize_shifted_systems_get_every_verdict for layouts;
+            composed::sanitize_composed_rows for {
+                diffusion(DIFFUSION, Interleaved) full_step(FULL_STEP, Strided) compact(COMPACT, Interleaved)
+                ranges(RANGES, Strided) sides(SIDES, Strided) ocean(OCEAN, Interleaved)
+            };
 
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
@@ -199,6 +204,29 @@ macro_rules! native_suite {
             apply::products_are_right_at_every_size for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             apply::a_product_works_with_every_form for seeds;
             apply::a_product_with_no_meaning_is_refused;
+            composed::sanitize_products_of_composed_rows;
+            composed::composed_rows_are_solved_at_every_length for {
+                diffusion(DIFFUSION, F32) full_step(FULL_STEP, F64) compact(COMPACT, F32)
+                ranges(RANGES, F32) sides(SIDES, F64) ocean(OCEAN, F64)
+            };
+            composed::large_grids_are_solved_along_each_axis for {
+                diffusion(DIFFUSION, false) shared_diffusion(DIFFUSION, true) shared_step(FULL_STEP, true)
+                compact(COMPACT, true) ranges(RANGES, false) sides(SIDES, false)
+            };
+            composed::compositions_work_with_every_form for seeds;
+            steps::an_insulated_step_conserves_its_total for layouts;
+            steps::conductances_float_only_if_nothing_leaks;
+            steps::a_range_floats_as_a_whole_system_would for { short(100, Strided) long(5000, Interleaved) };
+            steps::sanitize_a_range_out_of_bounds_is_never_followed;
+            steps::compositions_with_no_meaning_are_refused;
+            steps::calls_that_contradict_a_step_are_refused;
+            ragged::sanitize_short_ragged_systems for { plain(RANGES, false) ocean(OCEAN, true) };
+            ragged::ragged_systems_have_any_length for { plain(F32, RANGES) step(F64, FULL_STEP) };
+            ragged::offsets_out_of_bounds_are_refused;
+            error_bounds::sanitize_error_bounds;
+            error_bounds::error_bounds_work_with_every_form for seeds;
+            error_bounds::bounds_cover_the_errors_of_hard_matrices for layouts;
+            error_bounds::a_system_with_no_answer_has_no_finite_bound;
         }
     };
 }
@@ -240,6 +268,11 @@ gpu_suites! {
             shapes::interleaved_systems_that_fit_a_block_take_one_pass;
             shapes::sanitize_unaligned_tiles_that_fill_shared_memory;
             shapes::sanitize_levels;
+            shapes::partitions_take_composed_rows for {
+                sanitize_separate(0, &[OCEAN, COMPACT]) sanitize_cluster(2, &[OCEAN, COMPACT])
+                separate(0, &[RANGES, DIFFUSION, FULL_STEP]) overlapped(1, &[SIDES, RANGES, COMPACT, FULL_STEP])
+                cluster(2, &[COMPACT, RANGES, FULL_STEP])
+            };
             shapes::sanitize_partitions_of_a_shared_matrix for { separate(0) overlapped(1) cluster(2) };
             seams::sanitize_coupling_that_dies_only_in_places for { separate(0) overlapped(1) };
             seams::coupling_may_die_only_in_places_in_any_form for { separate(0) overlapped(1) };

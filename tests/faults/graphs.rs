@@ -6,7 +6,10 @@ use tribatch::cudarc::driver::sys::CUgraphInstantiate_flags as Flags;
 use tribatch::cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 use tribatch::cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL as THREAD_LOCAL;
 use tribatch::cudarc::driver::{DriverError, LaunchConfig, PushKernelArg};
-use tribatch::{Device, Error, Gpu, Layout, Plan, Problem, Reorder, Status, Strategy, Tridiagonal, View};
+use tribatch::{
+    Arguments, Boundary, Device, Error, Gpu, Layout, Operand, Plan, Problem, Reorder, Status, Strategy,
+    Tridiagonal, View,
+};
 
 use crate::fixture::{
     BATCH, LEN, Matrix, N, answer, assert_close, assert_solves, multiplied, problem, rhs, stall, streams,
@@ -238,4 +241,28 @@ fn a_product_and_a_solve_in_one_graph_undo_each_other() {
     (0..3).for_each(|_| doubling.launch().unwrap());
     let expected: Vec<_> = answer(1).iter().map(|value| 8.0 * value).collect();
     assert_close(&gpu.download(&x.lock()).unwrap(), &expected);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_ragged_step_with_two_sides_replays() {
+    let gpu = Gpu::new(0).unwrap();
+    let line = Problem::<f32>::new(Layout::c_order(&[9]).unwrap())
+        .with_layout(Operand::Conductance, Layout::scalar());
+    let problem = line.with_conductances([Boundary::Insulated; 2]).with_step().with_sides(2).in_place();
+    let (plan, one) = (gpu.plan_ragged(&problem, &[0, 2, 9]).unwrap(), gpu.upload(&[1.0f32]).unwrap());
+    let [heat, salt] = [8.0f32, 16.0]
+        .map(|first| GraphBuffer::new(gpu.upload(&[first, 0., 3., 3., 3., 3., 3., 3., 3.]).unwrap()));
+    let step = || heat.arguments().with(Operand::Conductance, &one).with_step(0.5, 0.0);
+
+    let (mut plain, mut builder) = (gpu.zeros::<f32>(9).unwrap(), GraphBuilder::new(&gpu));
+    let refusal = builder.solve_ragged(&plan, step().with_side(Arguments::new(&mut plain)));
+    assert!(matches!(refusal, Err(Error::UnusableBuffer { .. })), "{refusal:?}");
+    builder.solve_ragged(&plan, step().with_side(salt.arguments())).unwrap();
+    let mut graph = builder.build().unwrap();
+    (0..2).for_each(|_| graph.launch().unwrap());
+    // Each step halves the difference between the first two cells.
+    assert_close(&gpu.download(&heat.lock()).unwrap(), &[5., 3., 3., 3., 3., 3., 3., 3., 3.]);
+    assert_close(&gpu.download(&salt.lock()).unwrap(), &[10., 6., 3., 3., 3., 3., 3., 3., 3.]);
+    assert_eq!(plan.status().unwrap().as_slice(), [Status::Solved; 4]);
 }

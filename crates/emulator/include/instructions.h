@@ -35,6 +35,7 @@ inline void cp_async_cg_shared_global_L2_cache_hint(unsigned to, const void* fro
   assert(policy == 1 || policy == 2);
   emulator_copy_async(to, from, bytes);
 }
+constexpr auto cp_async_ca_shared_global = cp_async_cg_shared_global;
 constexpr auto cp_async_cg_shared_global_L2_128B = cp_async_cg_shared_global;
 constexpr auto cp_async_cg_shared_global_L2_cache_hint_L2_128B = cp_async_cg_shared_global_L2_cache_hint;
 inline void cp_async_wait_all() { emulator_wait_for_copies(); }

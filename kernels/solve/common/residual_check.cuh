@@ -162,8 +162,9 @@ struct ResidualNorms {
            (DISTRUSTS & has_all(NEARLY_BALANCED) & (n > MOST_BALANCED_ROWS));
   }
 
+  // A range may have any number of rows up to `n`.
   __device__ bool is_accepted(i64 n) const {
-    return has_small_residual(n) & is_good_in_each_part() & looks_regular() & !may_be_bent(n) &
+    return has_small_residual(IS_RANGED ? 1 : n) & is_good_in_each_part() & looks_regular() & !may_be_bent(n) &
            fits_solution(largest_unknown);
   }
 

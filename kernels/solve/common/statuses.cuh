@@ -3,7 +3,7 @@
 #include "element.cuh"
 
 // `REJECTED` lasts only until the pivoting kernel has run.
-enum Status : u8 { SOLVED, SINGULAR, NON_FINITE, REJECTED = 255 };
+enum Status : u8 { SOLVED, SINGULAR, NON_FINITE, OUT_OF_BOUNDS, REJECTED = 255 };
 
 // Mirrors src/cuda/solve/summary.rs.
 struct Summary {

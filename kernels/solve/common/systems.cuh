@@ -9,7 +9,11 @@
 enum Ends { OPEN, PERIODIC, FOLDED };
 constexpr Ends ENDS = Ends(Config::ENDS);
 
-constexpr int MOST_OUTER_AXES = 6;
+constexpr int MOST_OUTER_AXES = 6, MOST_SIDES = 8;
+
+// Right-hand sides in separate buffers. They are the last outer axis, whose strides are zero.
+constexpr int SIDES = Config::SIDES;
+constexpr bool IS_RANGED = Role<START>::EXISTS;
 
 // For loops whose counts are constant only in a kernel that is fixed to one problem.
 constexpr int UNROLL = Config::FIXED ? 32 : 1;
@@ -33,8 +37,24 @@ struct Systems {
   Array arrays[OPERANDS];
   OuterAxis outer[MOST_OUTER_AXES];
   i64 n, inner_extent, status_stride, matrix_stride;
+  i64 side_offsets[3 * MOST_SIDES];  // From the first side's buffer to each one's, for the operands of `side_offset`.
+  f64 doubles[4];                    // The real and imaginary parts of alpha, and then of beta.
+  f32 singles[4];
   u32 outer_axes, in_place;
 };
+
+enum Scalar { ALPHA, BETA };
+
+template <class T> __device__ T scalar_of(const Systems& systems, Scalar scalar) {
+  auto part = [&](int at) { return IS_SINGLE ? Real(systems.singles[at]) : Real(systems.doubles[at]); };
+  if constexpr (IS_COMPLEX<T>) return {part(2 * scalar), part(2 * scalar + 1)};
+  else return part(2 * scalar);
+}
+
+__device__ inline i64 side_offset(const Systems& systems, int operand, int side) {
+  int own = operand == RHS ? 0 : operand == SOLUTION ? 1 : operand == SOURCE ? 2 : -1;
+  return SIDES > 1 && own >= 0 ? systems.side_offsets[own * MOST_SIDES + side] : 0;
+}
 
 // One system's offset in each array, its index among the statuses, and that of its matrix among the distinct ones.
 struct Offsets {
@@ -48,7 +68,10 @@ struct Offsets {
     for (u32 axis = 0; axis < systems.outer_axes; axis++) {
       i64 index = systems.outer[axis].extent.split(outer);
 #pragma unroll
-      for (int k = 0; k < OPERANDS; k++) of[k] += index * systems.outer[axis].strides[k];
+      for (int k = 0; k < OPERANDS; k++) {
+        of[k] += index * systems.outer[axis].strides[k];
+        if (SIDES > 1 && axis + 1 == systems.outer_axes) of[k] += side_offset(systems, k, index);
+      }
       status += index * systems.outer[axis].status_stride, matrix += index * systems.outer[axis].matrix_stride;
     }
   }

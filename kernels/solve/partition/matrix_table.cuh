@@ -9,7 +9,10 @@ constexpr bool HAS_TABLE = Config::HAS_TABLE;
 
 struct MatrixTable {
   struct alignas(VECTOR_BYTES) Entries {
-    Matrix lower, diag, upper, unused;
+    Matrix lower, diag, upper, sum;
+
+    __device__ static Entries of(const Row& row) { return {row.lower, row.diag, row.upper, row.sum}; }
+    __device__ Row row(Value rhs = {}) const { return {rhs, lower, diag, upper, sum}; }
   };
   // What eliminating a row's unknown does. The last two multiply the right-hand side that the row has by then, to give
   // the back substitution's constant and what is taken from the row before the strip.
@@ -24,29 +27,32 @@ struct MatrixTable {
   // An odd pitch keeps the strips in different banks.
   static constexpr int PITCH = ROWS | 1;
 
-  Entries* entries;
+  Entries *entries, *explicit_entries;  // Only a step has the second.
   Multipliers* multipliers;
   Strip* strip;
 
   __device__ MatrixTable(const Tiling& tiling, int strip_number) {
     Entries* all_entries = (Entries*)(dynamic_shared() + tiling.table_offset);
-    Multipliers* all_multipliers = (Multipliers*)(all_entries + tiling.strips.value * PITCH);
+    Multipliers* all_multipliers = (Multipliers*)(all_entries + (1 + IS_STEP) * tiling.strips.value * PITCH);
     entries = all_entries + strip_number * PITCH, multipliers = all_multipliers + strip_number * PITCH;
+    explicit_entries = entries + tiling.strips.value * PITCH;
     strip = (Strip*)(all_multipliers + tiling.strips.value * PITCH) + strip_number;
   }
 
-  __device__ Row row(int i, Value rhs) const {
-    Entries row = entries[i];
-    return {rhs, row.lower, row.diag, row.upper};
-  }
+  __device__ Row row(int i, Value rhs) const { return Entries(entries[i]).row(rhs); }
 
-  // The whole block must call it, and then meet at a barrier. `row_at` counts from the tile's first row.
-  template <class RowAt>
-  __device__ static void fill(const Tiling& tiling, const TileCoords& coords, Matrix upper_before_tile, RowAt row_at) {
+  // The whole block must call it, and then meet at a barrier. `source` counts rows from the thread's first.
+  template <class Source>
+  __device__ static void fill(const Tiling& tiling, const TileCoords& coords, Matrix upper_before_tile,
+                              const Source& source) {
 #pragma unroll 2
     for (int at = threadIdx.x; at < coords.rows; at += tiling.threads) {
-      Row row = row_at(at);
-      MatrixTable(tiling, at / ROWS).entries[at % ROWS] = {row.lower, row.diag, row.upper};
+      int i = at - coords.strip * ROWS;
+      Edges edges{at == 0 && coords.partition == 0, at == coords.rows - 1 && coords.is_last_partition};
+      Row given = operator_row(source, i, source.corners, edges);
+      MatrixTable table(tiling, at / ROWS);
+      table.entries[at % ROWS] = Entries::of(implicit_row(given, source, i, edges));
+      if constexpr (IS_STEP) table.explicit_entries[at % ROWS] = Entries::of(stepped(given, source, i, BETA));
     }
     __syncthreads();
     // The block waits for these two walks down each strip, so different warps take them.
@@ -57,6 +63,7 @@ struct MatrixTable {
       if (number >= coords.strips) continue;
       MatrixTable table(tiling, number);
       if (item >= lanes) table.survey(rows, ENDS != PERIODIC && number == 0 && coords.partition == 0);
+      else if (HAS_SUMS) table.eliminate(rows, table.entries[0].lower);
       else
         table.eliminate(rows, number > 0 ? MatrixTable(tiling, number - 1).entries[ROWS - 1].upper : upper_before_tile);
     }

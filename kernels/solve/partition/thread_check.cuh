@@ -19,16 +19,23 @@ struct BoundaryValues {
   }
 };
 
+// Whether a row of a range is coupled to each neighbour that it has.
+__device__ inline bool is_joined(const TileCoords& coords, int i, const Row& row) {
+  return ((i == coords.from) | !is_zero(row.lower)) & ((i == coords.to - 1) | !is_zero(row.upper));
+}
+
 // For rows that may belong to parts which have nothing to do with each other, so that each is judged at its own
-// scale. `x` runs from the unknown before them.
+// scale. `x` runs from the unknown before them. Any unusual rows of a range come here, whether or not they are cut.
 __device__ inline ResidualNorms check_cut_rows(const OwnRows& rows, const Value* x) {
   ResidualNorms norms{};
-  norms.doubts = ResidualNorms::CUT;
+  norms.doubts = IS_RANGED ? 0 : ResidualNorms::CUT;
   BoundaryValues boundaries(rows);
 #pragma unroll 1
   for (int i = 0; i < rows.coords.own_rows(); i++) {
     bool is_last = i == rows.coords.own_rows() - 1;
+    if (!rows.coords.is_in_range(i)) continue;
     Row row = rows.row(i, i == 0, is_last);
+    if (IS_RANGED && !is_joined(rows.coords, i, row)) norms.doubts |= ResidualNorms::CUT;
     if (!is_last) norms.add_row(row, x[i], x[i + 1], x[i + 2]);
     norms.add_structure(row);
     boundaries.add(norms, row, x[i], x[i + 1]);
@@ -65,6 +72,49 @@ __device__ inline bool check_masked_rows(ResidualNorms& norms, const OwnRows& ro
   return is_strict;
 }
 
+// A copy in local memory, for loops that would take registers from the usual rows if they were unrolled.
+struct Unknowns {
+  Value x[ROWS + 1];
+
+  __device__ Unknowns(Value before, const Value (&own)[ROWS]) : x{before} {
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) x[i + 1] = own[i];
+  }
+};
+
+// The usual rows of a range are coupled and dominant, and strictly so at its ends. Those outside it have no residual.
+__device__ inline PartialResidual check_range(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
+  const TileCoords& coords = rows.coords;
+  ResidualNorms norms{};
+  if (coords.is_idle()) {
+    // Repair gives its status to a range that is out of bounds.
+    if (coords.is_empty) norms.doubts = coords.is_in_bounds ? ResidualNorms::ANCHORED : ResidualNorms::OUT_OF_RANGE;
+    return {{}, LastRow::of(Row::identity(), {}, {}), norms};
+  }
+  bool is_plain = true;
+  auto add_traits = [&](int i, const Row& row) {
+    bool is_end = (i == coords.from) | (i == coords.to - 1);
+    is_plain &= !coords.is_in_range(i) | (is_joined(coords, i, row) & (is_end ? is_strictly_dominant(row) : is_dominant(row)) &
+                                          Residual({}, weight_of(row), {}, {}).is_in_range(row.diag));
+  };
+  Value previous = before, last = x[ROWS - 1];
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (coords.stops_before(i + 1)) break;
+    Row row = rows.inner_row(i);
+    norms.add_coupled(Residual::of(row, previous, x[i], x[i + 1]));
+    add_traits(i, row), previous = x[i];
+  }
+  Row last_row = rows.last_row();
+  add_traits(coords.own_rows() - 1, last_row);
+  if (coords.from >= 0 || coords.to <= coords.own_rows() || is_strictly_dominant(last_row))
+    norms.doubts = ResidualNorms::ANCHORED;
+  Real neighbours = larger(modulus_at_least(before), modulus_at_least(last));
+  norms.compare_locally(norms.worst_residual, larger(norms.largest_unknown, neighbours));
+  if (!is_plain) norms = check_cut_rows(rows, Unknowns(before, x).x);
+  return {x[0], LastRow::of(last_row, previous, last), norms};
+}
+
 // The usual rows are coupled and dominant, and take the fewest instructions. They share one local scale, and only the
 // outer two are searched for an anchor, since to miss one costs only a repair.
 __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
@@ -98,11 +148,8 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
   bool is_plain = dominant & (first_is_strict | !coords.starts_system()) &
                   (coords.ends_system() ? last_is_strict : is_dominant(last_row));
   if (!coupled && in_range) {
-    // Loops over a copy in local memory. Unrolled, they would take registers from the usual rows.
-    Value all[ROWS + 1] = {before};
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) all[i + 1] = x[i];
-    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, all + 1)) norms = check_cut_rows(rows, all);
+    Unknowns all(before, x);
+    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, all.x + 1)) norms = check_cut_rows(rows, all.x);
   } else if (!is_plain || ResidualNorms::DISTRUSTS) {
     if (!dominant) norms.doubts |= ResidualNorms::NO_PROOF;
     // The second row too, as both end rows of a spline may be balanced.

@@ -42,7 +42,8 @@ struct Tiling {
   Divisor partitions;       // Tiles along a system.
   u32 last_rows;            // In the last of them.
   u32 threads, reduction_lanes, reduced_lanes, slots_per_system;
-  u32 partial_offset, table_offset, outcomes_offset;  // Bytes into shared memory, which starts with the slots.
+  // Bytes into shared memory, which starts with the slots.
+  u32 partial_offset, table_offset, outcomes_offset, ends_offset;
 };
 
 // In a kernel that is fixed to one problem the tiling is constant, but for what the host leaves open so that
@@ -85,6 +86,10 @@ struct TileCoords {
   int bundles, systems, rows, strips;  // Of the tile, less any that lie past the end.
   int system, strip;                   // This thread's system in the tile, and its rank there.
   int tail;                            // The rows of a system's last thread.
+  // With ranges: the system's rows, counted from this thread's first. They may begin or end far outside the tile.
+  int from = 0, to = 0;
+  i64 origin = 0, stop = 0;
+  bool is_empty = false, is_in_bounds = true;
 
   __device__ TileCoords(const Systems& all, const Tiling& tiling, const TileOrder& order, u32 number,
                         bool is_first_pass)
@@ -125,6 +130,17 @@ struct TileCoords {
     }
   }
 
+  // It reads global memory, so it must wait for the previous kernel.
+  __device__ void load_range(const Systems& all) {
+    if (!IS_RANGED || !has_rows()) return;
+    Offsets offsets(all, first_bundle + bundle(), outer);
+    auto offset_of = [&](Operand k) { return offsets.of[k] + (CHANNELS > 1 ? channel() * channel_axis(all).strides[k] : 0); };
+    Range range(all, offset_of(START), offset_of(STOP));
+    auto relative = [&](i64 row) { return int(max(min(row - first_row, i64(1) << 30), i64(-1))) - strip * ROWS; };
+    from = relative(range.from), to = relative(range.to);
+    origin = range.origin, stop = range.to, is_empty = range.rows() == 0, is_in_bounds = range.is_valid;
+  }
+
   // In an order whose bands are all whole.
   __device__ u32 number_in_bands(const Tiling& tiling, const Divisor& band) const {
     u32 bands_before = column, within = band.split(bands_before);
@@ -138,6 +154,10 @@ struct TileCoords {
   __device__ bool ends_partition() const { return strip == strips - 1; }
   __device__ bool ends_system() const { return ends_partition() && is_last_partition; }
   __device__ int own_rows() const { return ends_system() ? tail : ROWS; }
+
+  // Whether a row of the tile, counted from this thread's first, is one of the system's.
+  __device__ bool is_in_range(int i) const { return !IS_RANGED || (i >= from && i < to); }
+  __device__ bool is_idle() const { return IS_RANGED && (from >= own_rows() || to <= 0 || from == to); }
 
   // Whether a thread that has rows 0 to i - 1 lacks row i. A constant tail leaves one such test in an unrolled loop.
   __device__ bool stops_before(int i) const { return i == tail && ends_system(); }

@@ -4,8 +4,9 @@
 #include "solve/partition/tile_coords.cuh"
 
 // Runs are contiguous in global memory, and go through shared memory in whole vectors. A constant is the same in
-// every row of a system.
-enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_BUNDLES, RUNS_OF_SYSTEMS };
+// every row of a system. Systems that have their own ranges or buffers bring their elements to shared memory one by
+// one, and the last algorithm knows that those are neighbours.
+enum LoadAlgorithm { DIRECT, CONSTANT, RUNS_OF_ROWS, RUNS_OF_BUNDLES, RUNS_OF_SYSTEMS, ELEMENTS, ELEMENTS_OF_ROWS };
 template <Operand K> constexpr LoadAlgorithm ALGORITHM = LoadAlgorithm(Config::ALGORITHMS[K]);
 
 // The first operand that has the same strides. Taking them from there lets the compiler share their arithmetic.
@@ -52,9 +53,12 @@ template <Operand K> struct OperandTile {
   using Entry = Stored<K>;
   static constexpr int SIZE = sizeof(Entry), PER_VECTOR = VECTOR_BYTES / SIZE;
   static constexpr bool ALONG_ROWS = ALGORITHM<K> == RUNS_OF_ROWS || ALGORITHM<K> == RUNS_OF_BUNDLES,
-                        STAGED = ALONG_ROWS || ALGORITHM<K> == RUNS_OF_SYSTEMS;
+                        IN_RUNS = ALONG_ROWS || ALGORITHM<K> == RUNS_OF_SYSTEMS,
+                        BY_ELEMENTS = ALGORITHM<K> == ELEMENTS || ALGORITHM<K> == ELEMENTS_OF_ROWS,
+                        STAGED = IN_RUNS || BY_ELEMENTS;
   static constexpr int PER_ROW = ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS : 1;  // Elements, in a run along rows.
 
+  const Systems& systems;
   const Array &array, &alike;
   const OuterAxis& channels;
   const Tiling& tiling;
@@ -64,7 +68,8 @@ template <Operand K> struct OperandTile {
   Entry* staged;
 
   __device__ OperandTile(const Systems& systems, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
-      : array(systems.arrays[K]),
+      : systems(systems),
+        array(systems.arrays[K]),
         alike(systems.arrays[ALIKE<K>]),
         channels(channel_axis(systems)),
         tiling(tiling),
@@ -73,26 +78,58 @@ template <Operand K> struct OperandTile {
     tile = address_of<K>(systems, offset + coords.first_row * row_stride());
     int row = coords.strip * ROWS;
     int index = ALONG_ROWS ? coords.bundle() * staging().pitch + row * PER_ROW + (PER_ROW > 1 ? coords.channel() : 0)
-                           : row * staging().pitch + coords.system;
+                           : row * staging().pitch + coords.bundle();
+    if constexpr (BY_ELEMENTS) index = row * staged_step() + coords.system * (Config::INTERLEAVED ? 1 : staging().pitch);
     staged = (Entry*)(dynamic_shared() + shared_start()) + index;
   }
 
   __device__ const Staging& staging() const { return tiling.staging[K]; }
-  __device__ i64 row_stride() const { return ALONG_ROWS ? PER_ROW : ALGORITHM<K> == CONSTANT ? 0 : alike.row_stride; }
+  __device__ i64 row_stride() const {
+    return ALONG_ROWS || ALGORITHM<K> == ELEMENTS_OF_ROWS ? PER_ROW : ALGORITHM<K> == CONSTANT ? 0 : alike.row_stride;
+  }
+  __device__ int staged_step() const {
+    return ALONG_ROWS || (BY_ELEMENTS && !Config::INTERLEAVED) ? PER_ROW : staging().pitch;
+  }
   __device__ i64 from_first_system() const {
-    return coords.bundle() * alike.system_stride + coords.channel() * channels.strides[ALIKE<K>];
+    return coords.bundle() * alike.system_stride + coords.channel() * channels.strides[ALIKE<K>] +
+           side_offset(systems, K, coords.channel()) + (is_packed(K) ? coords.origin * row_stride() : 0);
   }
   __device__ i64 system_offset() const { return offset + from_first_system(); }
   __device__ int lead(u32 address) const { return staging().is_aligned ? 0 : address % VECTOR_BYTES; }
   __device__ u32 shared_start() const {
+    if constexpr (BY_ELEMENTS) return staging().offset;
     return staging().offset + (u64(tile) & (SECTOR - (staging().is_aligned ? VECTOR_BYTES : 1)));
   }
 
   __device__ Entry* global() const { return tile + from_first_system() + coords.strip * ROWS * row_stride(); }
 
   __device__ Loaded<K> at(int i) const {
-    if constexpr (STAGED) return loaded<K>(staged[i * (ALONG_ROWS ? PER_ROW : int(staging().pitch))]);
+    if constexpr (STAGED) return loaded<K>(staged[i * staged_step()]);
     else return loaded<K>(global()[i * row_stride()]);
+  }
+
+  // A row of the system that may lie in another tile or, if it is periodic, beyond an end.
+  __device__ Loaded<K> anywhere(int i) const {
+    int in_tile = coords.strip * ROWS + i;
+    if constexpr (SCOPE == WHOLE)
+      return at(ENDS == OPEN ? i : in_tile < 0 ? i + coords.rows : in_tile >= coords.rows ? i - coords.rows : i);
+    i64 row = coords.first_row + in_tile, turn = ENDS == OPEN ? 0 : row < 0 ? systems.n : row >= systems.n ? -systems.n : 0;
+    const Entry* far = global() + (i + turn) * row_stride();
+    // Choosing the address takes no branch, so the compiler can share the load between rows.
+    return loaded<K>(*(STAGED && u32(in_tile) < u32(coords.rows) ? staged + i * staged_step() : far));
+  }
+
+  // Shares a system's rows in the tile among its threads, so that neighbouring threads take neighbouring elements.
+  // `visit` gets rows counted from the thread's first. The corners are left out.
+  template <class Visit> __device__ void for_each_element(Visit visit) const {
+    if (!coords.has_rows()) return;
+    int row = Config::INTERLEAVED ? 0 : coords.strip * (1 - ROWS), step = Config::INTERLEAVED ? 1 : coords.strips;
+    int end = coords.rows - coords.strip * ROWS;
+    if (IS_RANGED) end = min(end, coords.to - (K == UPPER));
+    Entry* place = global() + row * row_stride();
+#pragma unroll(BY_ELEMENTS ? ROWS : 8)
+    for (int k = 0; k < ROWS; k++, row += step, place += step * row_stride())
+      if (row < end && (!IS_RANGED || row >= coords.from + (K == LOWER))) visit(row, place);
   }
 
   // The row before this thread's first, which for the first thread lies outside the tile.
@@ -104,7 +141,7 @@ template <Operand K> struct OperandTile {
               shared_start(),
               staging().pitch * SIZE,
               (ALONG_ROWS ? coords.bundles : coords.rows) - skip_first - skip_last,
-              SIZE * (ALONG_ROWS ? coords.rows * PER_ROW : coords.systems)};
+              SIZE * (ALONG_ROWS ? coords.rows * PER_ROW : coords.bundles)};
     if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
     if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
       runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
@@ -140,7 +177,7 @@ template <Operand K> struct OperandTile {
 
   // Whether it is plain, without looking at addresses, that every vector of the tile lies inside the array.
   __device__ bool is_plainly_inside() const {
-    return !STAGED || staging().is_exact || (!ALONG_ROWS && coords.is_flanked);
+    return !IN_RUNS || staging().is_exact || (!ALONG_ROWS && coords.is_flanked);
   }
 
   // Between overlapped passes the cache is precious, so whatever will not be read again is the first to leave it.
@@ -153,9 +190,11 @@ template <Operand K> struct OperandTile {
     else store_streaming(global, value);
   }
 
-  // Starts the copy to shared memory. It takes whole vectors, neighbours and all.
+  // Starts the copy to shared memory. Runs come in whole vectors, neighbours and all.
   __device__ void fetch(bool is_known_inside) const {
-    if constexpr (STAGED) {
+    if constexpr (BY_ELEMENTS) {
+      for_each_element([&](int row, Entry* place) { copy_element_async(staged + row * staged_step(), place); });
+    } else if constexpr (IN_RUNS) {
       Runs all = runs_to_read();
       u64 first = u64(all.global), end = first + (all.count - 1) * all.stride + all.bytes;
       bool is_inside = is_known_inside || staging().is_exact ||
@@ -173,7 +212,7 @@ template <Operand K> struct OperandTile {
   // Brings the tile to the L2 cache, but for a line at the start of a run that the tile before it has too. Each of
   // `lanes` threads takes some runs or, if there are few, some lines of each.
   __device__ void prefetch(int lane, int lanes) const {
-    if constexpr (STAGED) {
+    if constexpr (IN_RUNS) {
       Runs all = runs_to_read();
       bool takes_runs = all.count * LINE > all.bytes;
       int first = takes_runs ? lane : 0, step = takes_runs ? lanes : 1;
@@ -190,12 +229,13 @@ template <Operand K> struct OperandTile {
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
       if (coords.stops_before(i)) break;
-      staged[i * PER_ROW] = convert<Entry>(values[i]);
+      staged[i * staged_step()] = convert<Entry>(values[i]);
     }
   }
 
   // Copies what was staged to global memory, and not a byte more.
   __device__ void flush() const {
+    if constexpr (BY_ELEMENTS) return for_each_element([&](int row, Entry* place) { put(place, staged[row * staged_step()]); });
     Runs all = runs();
     for_each_cursor<true>(all, [&](CopyCursor cursor) {
 #pragma unroll UNROLL
@@ -219,7 +259,7 @@ template <Operand K> struct OperandTile {
 #pragma unroll
     for (int i = 0; i < ROWS; i++, to += row_stride()) {
       if (coords.stops_before(i)) break;
-      put(to, convert<Entry>(values[i]));
+      if (coords.is_in_range(i)) put(to, convert<Entry>(values[i]));
     }
   }
 };

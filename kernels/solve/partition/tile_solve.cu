@@ -12,6 +12,7 @@ __device__ __forceinline__ void make_first_pass(const Parameters& p, const Tilin
   TileCoords coords(p.systems, tiling, p.order, blockIdx.x, true);
   Block block(p, tiling, coords);
   wait_for_previous_kernel();
+  coords.load_range(p.systems);
   solve_tile(block, [&](Outcome outcome) {
     if constexpr (SCOPE == FIRST_PASS) {
       p.outcomes.for_second_pass(coords.number_in_bands(tiling, p.second_band)).publish(outcome);
@@ -34,6 +35,7 @@ __device__ __forceinline__ void make_second_pass(const Parameters& p, const Tili
     if (tile >= int(gridDim.x)) outcome = p.outcomes.for_second_pass(tile - gridDim.x).load();
     if (!is_needed) continue;
     TileCoords coords(p.systems, tiling, p.order, tile, false);
+    coords.load_range(p.systems);
     solve_tile(Block(p, tiling, coords), [](Outcome) {});
   }
 }
@@ -71,6 +73,7 @@ __device__ __forceinline__ void make_either_pass(const Parameters& p, const Tili
   TileCoords coords(p.systems, tiling, p.order, tile, is_first_pass);
   Block block(p, tiling, coords);
   wait_for_previous_kernel();
+  coords.load_range(p.systems);
 
   TileState<Outcome> state = p.outcomes.for_second_pass(tile);
   bool tells = is_first_pass && !block.seams().reach_the_ends();

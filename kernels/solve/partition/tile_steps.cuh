@@ -5,6 +5,19 @@
 constexpr bool CHECKS = Config::CHECKS;
 constexpr bool GIVEN = Config::GIVEN;  // The answers are another solver's, in `CANDIDATE`.
 
+// In place, a partition overwrites its right-hand side before the system's verdict is known.
+__device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BACKUP>& backup) {
+  backup.for_each_element([&](int row, Value* place) { backup.put(place, rhs.at(row)); });
+}
+
+// Repair would overwrite inputs that neighbouring rows still need, so it reads a copy. The tile may be gone by now.
+__device__ inline void back_up_rejected(const Block& block) {
+  OperandTile<RHS> rhs(block.p.systems, block.tiling, block.coords, block.offsets);
+  OperandTile<BACKUP>(block.p.systems, block.tiling, block.coords, block.offsets).for_each_element([&](int row, Value* place) {
+    *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]);
+  });
+}
+
 // Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
 // Staging reuses the tile, which must be finished with.
 __device__ inline void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (&x)[ROWS],
@@ -15,7 +28,9 @@ __device__ inline void store(const Block& block, const OperandTile<SOLUTION>& op
   } else if (withholds && !ALONE) {
     __syncthreads();
   }
-  if (block.coords.has_rows() && !(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
+  if (!block.coords.has_rows()) return;
+  if (!(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
+  else if constexpr (Config::BACKS_UP && !HAS_PASSES) back_up_rejected(block);
 }
 
 // Fills `x` with the thread's rows of a column, as `Elimination::substitute` would.
@@ -28,19 +43,6 @@ __device__ inline void copy_rows(Value (&x)[ROWS], const OperandTile<CANDIDATE>&
   }
 }
 
-// In place, a partition overwrites its right-hand side before the system's verdict is known.
-__device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BACKUP>& backup) {
-  const TileCoords& coords = rhs.coords;
-  if (!coords.has_rows()) return;
-  // Neighbouring threads must store neighbouring elements.
-  int row = Config::INTERLEAVED ? 0 : coords.strip * (1 - ROWS);
-  int step = Config::INTERLEAVED ? 1 : coords.strips, end = coords.rows - coords.strip * ROWS;
-  Value* to = backup.global() + row * backup.row_stride();
-#pragma unroll 8
-  for (int k = 0; k < ROWS; k++, row += step, to += step * backup.row_stride())
-    if (row < end) backup.put(to, rhs.at(row));
-}
-
 __device__ inline ResidualNorms check(const Block& block, const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
   bool has_rows = block.coords.has_rows();
   if constexpr (!ALONE) {
@@ -49,7 +51,7 @@ __device__ inline ResidualNorms check(const Block& block, const OwnRows& rows, V
   }
   PartialResidual found;
   forget(found);
-  if (has_rows) found = check_rows(rows, before, x);
+  if (has_rows) found = IS_RANGED ? check_range(rows, before, x) : check_rows(rows, before, x);
   if constexpr (ALONE) return gather_partials([&](int) { return &found; }, has_rows, 0, 1);
   else return block.collect(found);
 }
@@ -62,10 +64,7 @@ __device__ inline void prefetch_later_tile(const Block& block) {
   if (lane >= lanes || p.ahead >= p.order.tiles - blockIdx.x) return;
   TileCoords coords(p.systems, block.tiling, p.order, blockIdx.x + p.ahead, true);
   Offsets offsets(p.systems, coords.first_bundle, coords.outer);
-  OperandTile<LOWER>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
-  OperandTile<DIAG>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
-  OperandTile<UPPER>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
-  OperandTile<RHS>(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+  InputTiles(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
 }
 
 // Takes a tile through all its steps. One thread calls `report` as soon as the outcome is known.
@@ -79,9 +78,9 @@ template <class Report> __device__ __forceinline__ void solve_tile(const Block& 
   OwnRows rows(systems, tiling, coords, offsets);
   if (HAS_PASSES && !GIVEN && coords.is_first_pass) block.prefetch_states();
   if constexpr (Config::PREFETCHES) prefetch_later_tile(block);
-  if constexpr (Config::STAGES_INPUT || HAS_TABLE) wait_for_copies(), __syncthreads();
-  if (Config::BACKS_UP && coords.is_first_pass)
-    back_up(rows.rhs, OperandTile<BACKUP>(systems, tiling, coords, offsets));
+  if constexpr (Config::STAGES_INPUT || HAS_TABLE || END_ROWS > 0) wait_for_copies(), __syncthreads();
+  if (Config::BACKS_UP && HAS_PASSES && coords.is_first_pass)
+    back_up(rows.tile<RHS>(), OperandTile<BACKUP>(systems, tiling, coords, offsets));
 
   Value x[ROWS], before{};
   forget(x);

@@ -5,14 +5,15 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::math::{Number, Real};
-use super::memory::{Entries, LONGEST_RUN, Run, RunBuffer, shifted};
+use super::memory::{Entries, LONGEST_RUN, Run, RunBuffer, check_ranges, shifted};
+use super::schedule::Task;
+use super::workers::{Purpose, choose_workers};
 use crate::Operand::{Diag, Lower, Rhs, Shift, Solution, Upper, Weight};
-use crate::apply::Product;
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
 use crate::device::Multiplier;
-use crate::problem::{Ends, Operands, Spec};
-use crate::{ElementType, Operand, Result};
+use crate::problem::{Bound, Ends, Given, Operands, Spec};
+use crate::{Accuracy, ElementType, Operand, Result};
 
 /// About how many unknowns a block has. Its end rows are done after the others, while it is still in the cache.
 const BLOCK_UNKNOWNS: usize = 1 << 14;
@@ -22,7 +23,15 @@ const SHORTEST_RUN: usize = 12;
 pub struct CpuMultiplier;
 
 impl Multiplier<Cpu> for CpuMultiplier {
-    unsafe fn apply(&self, spec: &Spec, product: &Product<HostPointer>) -> Result<()> {
+    unsafe fn apply(&self, spec: &Spec, product: &Given<Bound<HostPointer>>) -> Result<()> {
+        if spec.form.is_composed() || spec.form.sides > 1 {
+            let spec = &Spec { accuracy: Accuracy::Unchecked, ..spec.clone() };
+            let mut pool = choose_workers(spec, Purpose::Products)?.expect("there are unknowns");
+            // SAFETY: the caller's promise, and the pool was made for this spec and this task.
+            return unsafe {
+                check_ranges(spec, product).map(|()| pool.perform(Task::Multiply, spec, product))
+            };
+        }
         let parts = (spec.matrix_arithmetic().is_complex(), spec.arithmetic.is_complex());
         let multiply = match (spec.arithmetic.real(), parts) {
             (ElementType::F32, (true, _)) => multiply::<f32, 2, 2>,
@@ -40,7 +49,10 @@ impl Multiplier<Cpu> for CpuMultiplier {
 
 /// # Safety
 /// As for `Multiplier::apply`. The matrix has `M` parts, and the arithmetic `X`.
-unsafe fn multiply<R: Real, const M: usize, const X: usize>(spec: &Spec, product: &Product<HostPointer>) {
+unsafe fn multiply<R: Real, const M: usize, const X: usize>(
+    spec: &Spec,
+    product: &Given<Bound<HostPointer>>,
+) {
     let (n, (inner, outer)) = (spec.n, spec.batch_axes.split_first().expect("a spec has a batch axis"));
     let row_stride = spec.arrays[Solution].row_stride.unsigned_abs();
     let rows_come_first = inner.extent == 1 || row_stride < inner.strides[Solution].unsigned_abs();
@@ -49,10 +61,10 @@ unsafe fn multiply<R: Real, const M: usize, const X: usize>(spec: &Spec, product
     let (rows, systems) = (n.min(most_rows), BLOCK_UNKNOWNS / n.min(most_rows));
     let (down, across) = (n.div_ceil(rows), inner.extent.div_ceil(systems));
 
-    let origins = product.buffers.map(|_, buffer| buffer.origin_pointer());
+    let origins = product.first.map(|_, buffer| buffer.origin_pointer());
     let factors =
-        product.factors.map(|factor| Number(std::array::from_fn(|part| R::of([factor.re, factor.im][part]))));
-    let reads_y = product.factors[1] != 0.0.into();
+        product.scalars.map(|factor| Number(std::array::from_fn(|part| R::of([factor.re, factor.im][part]))));
+    let reads_y = product.scalars[1] != 0.0.into();
     let blocks = (0..spec.batch / inner.extent * across * down).into_par_iter();
     let block_unknowns = rows * systems.min(inner.extent);
     blocks.with_min_len(4 * BLOCK_UNKNOWNS / block_unknowns).for_each_init(

@@ -1,9 +1,10 @@
 //! The CPU solver. Threads take panels of systems, and solve them side by side in the lanes of vectors.
 //!
-//! Imports point one way: `solver` and `apply`, `workers`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
+//! Imports point one way: `solver`, `apply` and `error_bound`, `workers`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
 
 mod apply;
 mod check;
+mod error_bound;
 mod math;
 mod memory;
 mod methods;
@@ -14,5 +15,8 @@ mod tests;
 mod workers;
 
 pub(super) use apply::CpuMultiplier;
+pub(super) use error_bound::CpuEstimator;
+#[cfg(feature = "cuda")]
+pub(crate) use memory::check_ranges;
 pub(super) use solver::CpuSolver;
 pub(crate) use workers::solve_if_small;

@@ -3,16 +3,16 @@
 use std::sync::atomic::{AtomicU8, Ordering};
 
 use super::check::Tally;
+use super::memory::check_ranges;
 use super::methods::{CpuFactors, Kept, Slot};
 use super::schedule::{Call, WorkerKind, WorkerPool};
 use super::workers::{Purpose, choose_workers, solve_if_small};
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
 use crate::device::Solver;
-use crate::error::try_vec;
+use crate::error::{try_vec, try_with_capacity};
 use crate::factored::Diagnosis;
-use crate::problem::Bound;
-use crate::problem::{Matrices, Operands, Spec};
+use crate::problem::{Bound, Given, Matrices, Operands, Spec};
 use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
 
 #[derive(Default)]
@@ -54,10 +54,7 @@ impl CpuSolver {
 
 /// As `try_vec`, for values that cannot be cloned.
 fn defaults<T: Default>(len: usize) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    values
-        .try_reserve_exact(len)
-        .map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })?;
+    let mut values = try_with_capacity(len)?;
     values.resize_with(len, T::default);
     Ok(values)
 }
@@ -68,7 +65,7 @@ impl Solver<Cpu> for CpuSolver {
     unsafe fn solve(
         &mut self,
         spec: &Spec,
-        buffers: &Operands<Bound<HostPointer>>,
+        buffers: &Given<Bound<HostPointer>>,
         factors: Option<&CpuFactors>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
@@ -77,6 +74,8 @@ impl Solver<Cpu> for CpuSolver {
             self.repaired = 0;
             return Ok(());
         }
+        // SAFETY: the caller's promise.
+        unsafe { check_ranges(spec, buffers)? };
         let run = |pool: &mut WorkerPool, is_second| {
             let panels = if spec.is_part() { pool.panels.covering(spec) } else { pool.panels };
             // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's or a part of it.
@@ -108,7 +107,8 @@ impl Solver<Cpu> for CpuSolver {
         let mut solver = Self::for_purpose(spec, Purpose::Factors)?;
         let pool = solver.pool.as_mut().expect("the problem is not empty");
         // SAFETY: these systems are some of those whose diagonals the caller vouches for, and the pool is theirs.
-        let call = unsafe { Call::new(spec, matrix, pool.panels, &solver.statuses, None) };
+        let call =
+            unsafe { Call::new(spec, &Given::of(matrix.clone()), pool.panels, &solver.statuses, None) };
         let bytes =
             pool.run(call.panels.threads, |worker| worker.factor(&call, &slots), |a, b| Ok(a? + b?))?;
 

@@ -1,31 +1,26 @@
 //! CUDA graphs that borrow what they use.
 
 mod capture;
+mod solves;
 
 use std::fmt;
 use std::sync::Arc;
 
 use cudarc::driver::{CudaStream, DriverError};
-use num_complex::Complex64;
 
 use super::reorder::ReorderOrigins;
-use super::solve::Origins;
 use super::{Gpu, GraphBuffer};
-use crate::apply::Product;
 use crate::cuda::driver::OrError;
-use crate::cuda::memory::{Access, DeviceHandle, Located, Memory, Scratch, replaced};
-use crate::factored::Factors;
-use crate::problem::{Bound, Capacity, LastRun, Operands, Spec};
-use crate::{
-    ApplyPlan, Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, ReorderPlan, Result, Tridiagonal,
-};
+use crate::cuda::memory::{Access, Located, Scratch, replaced};
+use crate::problem::{Capacity, LastRun};
+use crate::{Buffer, BufferMut, Error, ReorderPlan, Result};
 use capture::Executable;
 
 /// Records solves, reorders and the caller's own kernels as a [`Graph`], which queues them all in one call.
 ///
 /// Each step is checked as it is added, and runs only when the graph is launched. Plans and buffers stay
 /// borrowed for the graph's life, but not exclusively: a plan can appear in several steps, and be asked for its
-/// [`status`](Plan::status) or [`failures`](Plan::failures) between launches. What a step writes is a
+/// [`status`](crate::Plan::status) or [`failures`](crate::Plan::failures) between launches. What a step writes is a
 /// [`GraphBuffer`].
 ///
 /// ```no_run
@@ -76,76 +71,6 @@ impl<'a> GraphBuilder<'a> {
             runs: Vec::new(),
             results: Vec::new(),
         }
-    }
-
-    /// Adds a [`Plan::solve`].
-    pub fn solve(
-        &mut self,
-        plan: &'a Plan<Gpu>,
-        matrix: Tridiagonal<'a, Gpu>,
-        rhs: &'a (impl Buffer<Gpu> + ?Sized),
-        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
-    ) -> Result<()> {
-        self.solve_with(plan, x.arguments().with_matrix(matrix).with(Operand::Rhs, rhs))
-    }
-
-    /// Adds a [`Plan::solve_in_place`].
-    pub fn solve_in_place(
-        &mut self,
-        plan: &'a Plan<Gpu>,
-        matrix: Tridiagonal<'a, Gpu>,
-        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
-    ) -> Result<()> {
-        self.solve_with(plan, x.arguments().with_matrix(matrix))
-    }
-
-    /// Adds a [`Plan::solve_with`]. The arguments must start with [`GraphBuffer::arguments`].
-    pub fn solve_with(&mut self, plan: &'a Plan<Gpu>, arguments: Arguments<'a, Gpu>) -> Result<()> {
-        self.add_solve(plan, arguments, None)
-    }
-
-    /// Adds a [`Factored::solve`].
-    pub fn solve_factored(
-        &mut self,
-        factored: &'a Factored<'_, Gpu>,
-        rhs: &'a (impl Buffer<Gpu> + ?Sized),
-        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
-    ) -> Result<()> {
-        let arguments = x.arguments().with_matrix(factored.matrix()).with(Operand::Rhs, rhs);
-        self.add_solve(factored.plan(), arguments, factored.factors.as_ref())
-    }
-
-    /// Adds a [`Factored::solve_in_place`].
-    pub fn solve_factored_in_place(
-        &mut self,
-        factored: &'a Factored<'_, Gpu>,
-        x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
-    ) -> Result<()> {
-        self.add_solve(
-            factored.plan(),
-            x.arguments().with_matrix(factored.matrix()),
-            factored.factors.as_ref(),
-        )
-    }
-
-    /// Adds an [`ApplyPlan::apply_with`], whose `alpha` and `beta` then hold for every launch. The arguments must start with
-    /// [`GraphBuffer::arguments`].
-    pub fn apply_with(
-        &mut self,
-        plan: &'a ApplyPlan<Gpu>,
-        alpha: impl Into<Complex64>,
-        beta: impl Into<Complex64>,
-        mut arguments: Arguments<'a, Gpu>,
-    ) -> Result<()> {
-        self.check_stream(&plan.multiplier.gpu)?;
-        let Product { part, buffers, factors } = plan.bind([alpha.into(), beta.into()], &mut arguments)?;
-        if let Some(origins) = self.resolve_operands(plan.spec_of(&part), &buffers)? {
-            // SAFETY: the buffers were bound to this spec, and the rest is promised to `enqueue`.
-            self.steps.push(Box::new(move |stream| unsafe {
-                plan.multiplier.enqueue(stream.cu_stream(), plan.spec_of(&part), origins, factors)
-            }));
-        }
-        Ok(())
     }
 
     /// Adds a [`ReorderPlan::run`].
@@ -231,41 +156,6 @@ impl<'a> GraphBuilder<'a> {
         self.queue_steps(stream)?;
         self.mark_as_run();
         Ok(())
-    }
-
-    fn add_solve(
-        &mut self,
-        plan: &'a Plan<Gpu>,
-        mut arguments: Arguments<'a, Gpu>,
-        factors: Option<&'a Factors<Gpu>>,
-    ) -> Result<()> {
-        self.check_stream(&plan.solver.gpu)?;
-        let part = arguments.part_of(&plan.spec);
-        let spec = part.as_ref().unwrap_or(&plan.spec);
-        let (buffers, capacity) = (arguments.bind(spec)?, spec.capacity);
-        if let Some(origins) = self.resolve_operands(spec, &buffers)? {
-            // SAFETY: the buffers were bound to this plan, which made any factors. The rest is promised to `enqueue`.
-            self.steps.push(Box::new(move |stream| unsafe {
-                plan.solver.enqueue(stream.cu_stream(), part.as_ref(), origins, factors)
-            }));
-        }
-        self.results.push(&plan.solver.statuses.codes);
-        self.runs.push((&plan.last_run, capacity));
-        Ok(())
-    }
-
-    /// `None` if there is no work. The buffers must come from arguments that are borrowed for `'a`.
-    fn resolve_operands(
-        &mut self,
-        spec: &Spec,
-        buffers: &Operands<Bound<DeviceHandle>>,
-    ) -> Result<Option<Origins>> {
-        let Bound { array, handle, .. } = buffers[Operand::Solution];
-        if !matches!(handle.0, Memory::Locked(_)) {
-            return Err(Error::UnusableBuffer { array, reason: "a graph writes only a `GraphBuffer`" });
-        }
-        // SAFETY: the buffers are borrowed for `'a`.
-        (!spec.is_empty()).then(|| self.resolve(|access| unsafe { access.origins(buffers) })).transpose()
     }
 
     /// A plan's scratch is used and freed in the order of its own stream alone.

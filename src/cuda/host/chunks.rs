@@ -45,12 +45,13 @@ impl Chunks {
         let is_interleaved = spec.arrays[Operand::Solution].row_stride.abs() > 1;
         let fewest = if is_interleaved { FEWEST_INTERLEAVED_SYSTEMS } else { FEWEST_SYSTEMS }
             .min(MOST_CHUNK_UNKNOWNS / spec.n);
-        (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch)
+        (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch / spec.form.sides)
     }
 
     /// The spec must not be empty.
     pub fn new(spec: &Spec, most_systems: usize) -> Result<Self> {
-        let mut axes = spec.batch_axes.to_vec();
+        // A chunk takes every side of its systems.
+        let mut axes = spec.batch_axes[..spec.batch_axes.len() - usize::from(spec.form.sides > 1)].to_vec();
         axes.sort_by_key(|axis| axis.strides[Operand::Solution].unsigned_abs());
         let cut = Boxes::new(axes.iter().map(|axis| axis.extent).collect(), most_systems);
         let form = |shape: Vec<usize>| {
@@ -85,13 +86,14 @@ impl Form {
         axes.sort_by_key(|axis| Reverse(axis.status_stride));
         let (mut layouts, mut arrays) = (Operands::NONE, Operands::NONE);
         for (operand, array) in whole.arrays.iter() {
-            let rows = whole.n - usize::from(whole.short_off_diagonals && operand.is_off_diagonal());
+            let rows = whole.rows_of(operand);
             let batch = axes.iter().map(|axis| (axis.extent, axis.strides[operand]));
             let (layout, transfer) = packed(array.element, batch.chain([(rows, array.row_stride)]))?;
             layouts.insert(operand, layout);
             arrays.insert(operand, transfer);
         }
-        let statuses = axes.iter().map(|axis| (axis.extent, axis.status_stride as isize));
+        let sides = whole.batch_axes.last().filter(|_| whole.form.sides > 1);
+        let statuses = sides.into_iter().chain(&axes).map(|axis| (axis.extent, axis.status_stride as isize));
         Ok(Self {
             spec: whole.with_layouts(layouts)?,
             arrays,

@@ -102,9 +102,12 @@ impl HostPlan {
     pub fn solve_with(&mut self, mut arguments: Arguments<'_, Cpu>) -> Result<()> {
         let buffers = arguments.bind(&self.spec)?;
         if let Some(pipeline) = &mut self.pipeline {
-            self.has_solved = false;
             // SAFETY: the buffers were just bound to the pipeline's spec, from views that outlive this call.
-            unsafe { pipeline.solve(&buffers)? };
+            unsafe {
+                crate::cpu::check_ranges(&self.spec, &buffers)?;
+                self.has_solved = false;
+                pipeline.solve(&buffers)?;
+            }
         }
         self.has_solved = true;
         Ok(())

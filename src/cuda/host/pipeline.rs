@@ -1,7 +1,7 @@
 //! Chunks through the device. One stream brings the inputs of the next, while the `Gpu`'s own solves a chunk and
 //! sends its answers back.
 
-use cudarc::driver::sys::CUstream;
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
 use cudarc::driver::{CudaEvent, result};
 use rayon::prelude::*;
 
@@ -16,11 +16,10 @@ use crate::cpu::HostPointer;
 use crate::cuda::Gpu;
 use crate::cuda::driver::{OrError, PrivateStream};
 use crate::cuda::memory::Scratch;
-use crate::cuda::solve::{GpuSolver, Origins};
+use crate::cuda::solve::GpuSolver;
 use crate::device::Solver;
 use crate::error::try_vec;
-use crate::problem::Bound;
-use crate::problem::{Operands, Spec};
+use crate::problem::{Bound, Given, Operands, Spec};
 use crate::{Accuracy, Device, Error, Operand, Result, Statuses, Strategy};
 
 const SLOTS: usize = 2;
@@ -47,7 +46,7 @@ struct ChunkBuffers {
 /// The arrays of one chunk.
 struct Slot {
     /// In place, there is none for the right-hand side.
-    arrays: Operands<Scratch>,
+    arrays: Given<Scratch>,
     filled: CudaEvent,
     emptied: CudaEvent,
 }
@@ -79,7 +78,7 @@ impl Pipeline {
 
     /// # Safety
     /// The buffers were bound to the spec that this was made for and are still borrowed, the solution exclusively.
-    pub unsafe fn solve(&mut self, buffers: &Operands<Bound<HostPointer>>) -> Result<()> {
+    pub unsafe fn solve(&mut self, buffers: &Given<Bound<HostPointer>>) -> Result<()> {
         // The slots were allocated in the order of this stream, and the upload stream knows nothing of that.
         self.gpu.synchronize()?;
         let (main, upload) = (self.gpu.stream().cu_stream(), self.upload.cu_stream());
@@ -91,7 +90,7 @@ impl Pipeline {
         let (ChunkBuffers { chunks, solvers, slots }, one_count) =
             (&self.device, Transfer::contiguous(size_of::<u64>()));
         // What each slot holds of each input, so that a shared one is not sent again.
-        let mut held = [places.map(|_, _| None); SLOTS];
+        let mut held = vec![places.first.map(|_, _| None); SLOTS * places.sides().count()];
 
         let _in_flight = InFlight([upload, main]);
         let mut copier = Copier::new(&mut self.stages);
@@ -99,23 +98,46 @@ impl Pipeline {
         // and no two share a solution. Slots hold any form, and their events keep the two streams apart.
         unsafe {
             for (index, chunk) in chunks.iter().enumerate() {
-                let (slot, held) = (&slots[index % slots.len()], &mut held[index % slots.len()]);
-                let (form, solver, origins) =
-                    (&chunks.forms[chunk.form], &solvers[chunk.form], slot.origins());
-                let host = |operand: Operand| places[operand].offset(chunk.offsets[operand]);
+                let (slot, held) =
+                    (&slots[index % slots.len()], held[index % slots.len()..].iter_mut().step_by(SLOTS));
+                let (form, solver) = (&chunks.forms[chunk.form], &solvers[chunk.form]);
+                let origins = Given { scalars: buffers.scalars, ..slot.origins() };
+                let host = |side: &Operands<HostPlace>, operand: Operand| {
+                    side[operand].offset(chunk.offsets[operand])
+                };
+                // Whole rows come back, so those outside a range must go there first.
+                let sends_solution = form.spec.form.is_ranged() && !form.spec.in_place;
 
                 wait(upload, &slot.emptied)?;
-                for (operand, transfer) in form.arrays.iter().filter(|&(operand, _)| operand != Solution) {
-                    let wanted = (chunk.form, chunk.offsets[operand]);
-                    if held[operand].replace(wanted) != Some(wanted) {
-                        copier.copy(ToDevice, transfer, host(operand), origins[operand], upload)?;
+                for ((side, origins), held) in places.sides().zip(origins.sides()).zip(held) {
+                    for (operand, _) in
+                        side.iter().filter(|&(operand, _)| operand != Solution || sends_solution)
+                    {
+                        let wanted = (chunk.form, chunk.offsets[operand]);
+                        if held[operand].replace(wanted) != Some(wanted) {
+                            copier.copy(
+                                ToDevice,
+                                &form.arrays[operand],
+                                host(side, operand),
+                                origins[operand],
+                                upload,
+                            )?;
+                        }
                     }
                 }
                 record(&slot.filled, upload)?;
 
                 wait(main, &slot.filled)?;
-                solver.enqueue(main, None, origins, None)?;
-                copier.copy(ToHost, &form.arrays[Solution], host(Solution), origins[Solution], main)?;
+                solver.enqueue(main, None, &origins, None)?;
+                for (side, origins) in places.sides().zip(origins.sides()) {
+                    copier.copy(
+                        ToHost,
+                        &form.arrays[Solution],
+                        host(side, Solution),
+                        origins[Solution],
+                        main,
+                    )?;
+                }
                 record(&slot.emptied, main)?;
                 if form.spec.accuracy != Accuracy::Unchecked {
                     let buffers = solver.statuses.buffers();
@@ -157,9 +179,21 @@ impl ChunkBuffers {
         let check = |bytes| if bytes <= most_bytes { Ok(()) } else { Err(Error::OutOfMemory { bytes }) };
         let (full, slots) = (&chunks.forms[0], most_slots.min(chunks.count()));
         let arrays = full.arrays.iter().filter(|&(operand, _)| !(full.spec.in_place && operand == Rhs));
-        let sizes: Operands<_> = arrays.map(|(operand, transfer)| (operand, transfer.bytes())).collect();
+        let mut sizes = Given::of(arrays.map(|(operand, transfer)| (operand, transfer.bytes())).collect());
+        let of_side = sizes
+            .iter()
+            .filter(|(operand, _)| !operand.is_of_matrix())
+            .map(|(operand, &bytes)| (operand, bytes));
+        sizes.later_sides = vec![of_side.collect(); full.spec.form.sides - 1];
         // Before anything is compiled for a size that cannot fit.
-        check(sizes.values().copied().fold(0, usize::saturating_add).saturating_mul(slots))?;
+        check(
+            sizes
+                .sides()
+                .flat_map(Operands::values)
+                .copied()
+                .fold(0, usize::saturating_add)
+                .saturating_mul(slots),
+        )?;
         // Kernels are loaded first, since that too needs memory and smaller chunks would not be tried for it.
         let solvers = chunks.forms.par_iter().map(|Form { spec, .. }| GpuSolver::new(gpu, spec));
         let solvers = solvers.collect::<Result<_>>()?;
@@ -169,19 +203,23 @@ impl ChunkBuffers {
     }
 
     fn bytes(&self) -> usize {
-        let arrays = self.slots.iter().flat_map(|slot| slot.arrays.values()).map(Scratch::len);
+        let arrays = self
+            .slots
+            .iter()
+            .flat_map(|slot| slot.arrays.sides().flat_map(Operands::values))
+            .map(Scratch::len);
         arrays.chain(self.solvers.iter().map(Solver::scratch_bytes)).sum()
     }
 }
 
 impl Slot {
-    fn new(gpu: &Gpu, sizes: &Operands<usize>) -> Result<Self> {
+    fn new(gpu: &Gpu, sizes: &Given<usize>) -> Result<Self> {
         let event = || gpu.stream().context().new_event(None).or_error();
         let arrays = sizes.try_map(|_, &bytes| Scratch::new(gpu, bytes))?;
         Ok(Self { arrays, filled: event()?, emptied: event()? })
     }
 
-    fn origins(&self) -> Origins {
+    fn origins(&self) -> Given<CUdeviceptr> {
         self.arrays.map(|_, array| array.address()).with_rhs()
     }
 }

@@ -12,8 +12,7 @@ use super::scratch::Scratch;
 use crate::cuda::Gpu;
 use crate::cuda::driver::OrError;
 use crate::cuda::gpu::{check_not_capturing, is_per_thread};
-use crate::problem::Bound;
-use crate::problem::Operands;
+use crate::problem::{Bound, Given};
 use crate::{Buffer, Error, Operand, Result};
 
 /// The buffers of one call. Each is checked and waited for as it is added; dropping this, once the work is
@@ -69,10 +68,7 @@ impl<'a> Access<'a> {
     ///
     /// # Safety
     /// As for `origin`. The solution is written.
-    pub unsafe fn origins(
-        &mut self,
-        buffers: &Operands<Bound<DeviceHandle>>,
-    ) -> Result<Operands<CUdeviceptr>> {
+    pub unsafe fn origins(&mut self, buffers: &Given<Bound<DeviceHandle>>) -> Result<Given<CUdeviceptr>> {
         // SAFETY: the caller's promise.
         buffers.try_map(|operand, buffer| unsafe { self.origin(buffer, operand == Operand::Solution) })
     }

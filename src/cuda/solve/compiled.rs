@@ -122,7 +122,7 @@ impl CompiledPlan {
             if is_fresh {
                 self.workspace.initialise(address, stream)?;
             }
-            self.engine.enqueue(&Call { stream, origins: origins.with_rhs(), part, statuses, regions })
+            self.engine.enqueue(&Call { part, statuses, regions, ..Call::new(stream, &origins) })
         }
     }
 }

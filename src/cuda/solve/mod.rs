@@ -11,8 +11,8 @@ mod solver;
 mod statuses;
 mod summary;
 
-pub(super) use call::{Call, Origins};
+pub(super) use call::Call;
 pub use compiled::{CompiledPlan, Workspace};
-pub(crate) use native::GpuMultiplier;
+pub(crate) use native::{GpuEstimator, GpuMultiplier};
 pub(crate) use solver::GpuSolver;
 use statuses::StatusBuffers;

@@ -1,9 +1,9 @@
 //! The safe way to solve: an engine on one stream, with memory of its own.
 
 use cudarc::driver::CudaView;
-use cudarc::driver::sys::CUstream;
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
-use super::call::{Call, Origins};
+use super::call::Call;
 use super::engine::{Engine, Kernels};
 use super::native::{GpuFactors, Native};
 use super::statuses::OwnedStatuses;
@@ -11,8 +11,7 @@ use crate::cuda::Gpu;
 use crate::cuda::memory::{Access, Allocation, DeviceHandle};
 use crate::device::Solver;
 use crate::factored::Diagnosis;
-use crate::problem::Bound;
-use crate::problem::{Operands, Spec};
+use crate::problem::{Bound, Given, Operands, Spec};
 use crate::{Error, Plan, Result, Statuses, Strategy};
 
 pub struct GpuSolver {
@@ -39,10 +38,10 @@ impl GpuSolver {
         &self,
         stream: CUstream,
         part: Option<&Spec>,
-        origins: Origins,
+        origins: &Given<CUdeviceptr>,
         factors: Option<&GpuFactors>,
     ) -> Result<()> {
-        let call = Call { part, ..self.call(stream, origins.with_rhs()) };
+        let call = Call { part, ..self.call(stream, origins) };
         // SAFETY: the caller's promise, and the rest of the call was made for this engine.
         let queued = unsafe {
             match factors {
@@ -53,13 +52,11 @@ impl GpuSolver {
         queued.inspect_err(|_| self.statuses.note_interruption())
     }
 
-    fn call(&self, stream: CUstream, origins: Origins) -> Call<'_> {
+    fn call<'a>(&'a self, stream: CUstream, origins: &'a Given<CUdeviceptr>) -> Call<'a> {
         Call {
-            stream,
-            origins,
-            part: None,
             statuses: self.statuses.buffers(),
             regions: &self.scratch.addresses,
+            ..Call::new(stream, origins)
         }
     }
 
@@ -104,7 +101,7 @@ impl Solver<Gpu> for GpuSolver {
     unsafe fn solve(
         &mut self,
         spec: &Spec,
-        buffers: &Operands<Bound<DeviceHandle>>,
+        buffers: &Given<Bound<DeviceHandle>>,
         factors: Option<&GpuFactors>,
     ) -> Result<()> {
         let stream = self.gpu.enter()?;
@@ -112,7 +109,7 @@ impl Solver<Gpu> for GpuSolver {
         access.write_own(&self.statuses.codes)?;
         // SAFETY: the caller bound the buffers to the spec and keeps them borrowed. cudarc frees them in stream
         // order, after the work that `access` records.
-        unsafe { self.enqueue(stream, spec.is_part().then_some(spec), access.origins(buffers)?, factors) }
+        unsafe { self.enqueue(stream, spec.is_part().then_some(spec), &access.origins(buffers)?, factors) }
     }
 
     unsafe fn factor(
@@ -128,7 +125,8 @@ impl Solver<Gpu> for GpuSolver {
         let (statuses, mut access) = (OwnedStatuses::new(&self.gpu, spec)?, Access::new(&self.gpu));
         // SAFETY: as in `solve`.
         unsafe {
-            let call = Call { statuses: statuses.buffers(), ..self.call(stream, access.origins(matrix)?) };
+            let origins = access.origins(&Given::of(matrix.clone()))?;
+            let call = Call { statuses: statuses.buffers(), ..self.call(stream, &origins) };
             GpuFactors::new(&self.gpu, spec, self.native(), call, &statuses.codes)
         }
     }

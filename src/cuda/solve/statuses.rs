@@ -61,6 +61,7 @@ pub(super) fn mirrors() -> String {
             ("SOLVED", Status::Solved as usize),
             ("SINGULAR", Status::Singular as usize),
             ("NON_FINITE", Status::NonFinite as usize),
+            ("OUT_OF_BOUNDS", Status::OutOfBounds as usize),
         ])
 }
 

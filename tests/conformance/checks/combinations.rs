@@ -116,7 +116,7 @@ pub fn randomly_shifted(case: Case, random: &mut Random) -> (Case, bool) {
     (case, can_cancel)
 }
 
-fn shared_shape(shape: Vec<usize>, axis: usize, random: &mut Random) -> Vec<usize> {
+pub fn shared_shape(shape: Vec<usize>, axis: usize, random: &mut Random) -> Vec<usize> {
     match random.below(3) {
         0 => Vec::new(),
         1 => vec![shape[axis]],
@@ -125,7 +125,7 @@ fn shared_shape(shape: Vec<usize>, axis: usize, random: &mut Random) -> Vec<usiz
 }
 
 /// Axes in any order, perhaps with a halo, and some of them backwards.
-fn random_layout(shape: &[usize], random: &mut Random) -> Layout {
+pub fn random_layout(shape: &[usize], random: &mut Random) -> Layout {
     let halo = usize::from(random.one_in(3));
     let mut positions = Vec::new();
     (0..shape.len()).for_each(|position| positions.insert(random.below(position + 1), position));
@@ -136,7 +136,7 @@ fn random_layout(shape: &[usize], random: &mut Random) -> Layout {
     backwards.fold(layout, reversed)
 }
 
-fn random_storage(arithmetic: ElementType, is_output: bool, random: &mut Random) -> ElementType {
+pub fn random_storage(arithmetic: ElementType, is_output: bool, random: &mut Random) -> ElementType {
     let fits = |element: &ElementType| match is_output {
         true => !element.is_integer() && element.is_complex() == arithmetic.is_complex(),
         false => arithmetic.is_complex() || !element.is_complex(),

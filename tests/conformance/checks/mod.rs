@@ -7,7 +7,9 @@ pub mod apply;
 pub mod capacity;
 pub mod channels;
 pub mod combinations;
+pub mod composed;
 pub mod diffusion;
+pub mod error_bounds;
 pub mod factored;
 pub mod floating;
 pub mod forms;
@@ -16,6 +18,7 @@ pub mod large;
 pub mod masks;
 pub mod misuse;
 pub mod options;
+pub mod ragged;
 pub mod random;
 pub mod reported;
 pub mod sanitize;
@@ -28,6 +31,7 @@ pub mod shared;
 pub mod shifts;
 pub mod sizes;
 pub mod statuses;
+pub mod steps;
 
 use tribatch::{Accuracy, Device};
 

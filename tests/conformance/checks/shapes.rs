@@ -4,8 +4,8 @@ use tribatch::ElementType::{C32, C64, F16, F32, F64};
 use tribatch::{Accuracy, ElementType, Error, Gpu, Layout, Operand, Problem, Status};
 
 use super::capacity::solve_parts;
-use super::{solve_dominant, solve_mixed};
-use crate::harness::{Arrangement, Case, Placement, Target};
+use super::{composed, solve_dominant, solve_mixed};
+use crate::harness::{Arrangement, Case, Composition, Placement, Taps, Target};
 use crate::matrices::Kind;
 
 /// Partitions of 20 rows, in separate passes and in overlapped ones; and four partitions, in a cluster.
@@ -152,5 +152,25 @@ pub fn sanitize_partitions_of_a_part_of_the_capacity(target: &Target<Gpu>, split
 pub fn sanitize_partitions_of_a_shared_matrix(target: &Target<Gpu>, split: usize) {
     if let Some(target) = shaped_or_refused(target, SPLITS[split]) {
         super::shared::sanitize_a_shared_matrix_gets_every_verdict(&target);
+    }
+}
+
+/// Partitions need their neighbours' inputs, and a range may leave some of them no rows.
+pub fn partitions_take_composed_rows(target: &Target<Gpu>, split: usize, forms: &[Composition]) {
+    let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
+    for (turn, &form) in forms.iter().enumerate() {
+        let is_periodic = !form.is_ranged && form.conductances.is_none() && (turn + split) % 2 == 0;
+        let stencil =
+            form.stencil.map(|taps| if is_periodic { Taps { first: &[], last: &[], ..taps } } else { taps });
+        // The last partition has one row, unless it is in a cluster.
+        let layout = Arrangement::DENSE[(turn + split / 2) % 2].layout(if split == 2 { 67 } else { 221 }, 21);
+        let case = Case {
+            periodic: is_periodic,
+            ..Case::new(F32, layout).composed(Composition { stencil, ..form })
+        };
+        composed::solve_both(
+            &target,
+            &case.clone().placed(case.operands(), Placement::Bare).in_place(turn % 2 == split % 2),
+        );
     }
 }

@@ -2,7 +2,9 @@
 
 use tribatch::{Accuracy, ElementType, Layout, Operand, Problem};
 
-const OPERANDS: usize = 7;
+use super::Composition;
+
+const OPERANDS: usize = 12;
 
 /// The usual layouts of a batch.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,6 +68,7 @@ pub struct Case {
     pub short: bool,
     /// The shift and the weight, or just the shift, or neither.
     pub shift: &'static [Operand],
+    pub form: Composition,
     pub accuracy: Accuracy,
     /// Solve through `Plan::factor`.
     pub factored: bool,
@@ -88,6 +91,7 @@ impl Case {
             transpose: Transpose::No,
             short: false,
             shift: &[],
+            form: Composition::PLAIN,
             accuracy: Accuracy::Verified,
             factored: false,
             unused_corners: f64::NAN,
@@ -107,7 +111,7 @@ impl Case {
     pub fn part(&self, used: usize, whole: &[Operand]) -> Self {
         let axis = self.varying.expect("the case has a capacity");
         let mut part = Self { layout: self.layout.slice(axis, 0..used).unwrap(), ..self.clone() };
-        for &operand in Operand::ALL.iter().chain(self.shift) {
+        for operand in self.operands() {
             let mut layout = self.layout_of(operand);
             let own_axis = (axis + layout.shape().len()).checked_sub(self.layout.shape().len());
             let varies =
@@ -135,6 +139,15 @@ impl Case {
 
     pub fn shifted(self, is_weighted: bool) -> Self {
         Self { shift: &[Operand::Shift, Operand::Weight][..1 + usize::from(is_weighted)], ..self }
+    }
+
+    pub fn composed(self, form: Composition) -> Self {
+        Self { form, ..self }
+    }
+
+    /// Those that the problem has.
+    pub fn operands(&self) -> Vec<Operand> {
+        [self.form.operands(), self.shift.to_vec()].concat()
     }
 
     pub fn factored(self) -> Self {
@@ -181,18 +194,28 @@ impl Case {
     /// The shape of an operand that is not shared.
     pub fn shape_of(&self, operand: Operand) -> Vec<usize> {
         let mut shape = self.layout.shape().to_vec();
-        shape[self.axis] = self.n().saturating_sub(self.is_short(operand).into());
+        shape[self.axis] = match operand {
+            Operand::Conductance => self.n() + usize::from(!self.periodic),
+            Operand::Start | Operand::Stop => 1,
+            _ => self.n().saturating_sub(self.is_short(operand).into()),
+        };
         shape
     }
 
     pub fn type_of(&self, operand: Operand) -> ElementType {
-        self.types[self.owner(operand) as usize].unwrap_or(self.arithmetic)
+        let usual = if Operand::RANGE.contains(&operand) { ElementType::U32 } else { self.arithmetic };
+        self.types[self.owner(operand) as usize].unwrap_or(usual)
     }
 
     pub fn layout_of(&self, operand: Operand) -> Layout {
         match self.layouts[self.owner(operand) as usize] {
             Some(layout) => layout,
-            None if self.is_short(operand) => self.dense_in_the_same_order(&self.shape_of(operand)),
+            None if self.is_short(operand)
+                || operand == Operand::Conductance
+                || Operand::RANGE.contains(&operand) =>
+            {
+                self.dense_in_the_same_order(&self.shape_of(operand))
+            }
             None if operand == Operand::Weight => Layout::c_order(&[self.n()]).unwrap(),
             None if operand == Operand::Shift => {
                 let mut shape = self.shape_of(operand);
@@ -208,7 +231,7 @@ impl Case {
             Problem::of_type(self.arithmetic, self.layout).along(self.axis).with_accuracy(self.accuracy);
         problem = [std::convert::identity, Problem::with_shift, Problem::with_weighted_shift]
             [self.shift.len()](problem);
-        for &operand in Operand::ALL.iter().chain(self.shift) {
+        for operand in self.operands() {
             if let Some(layout) = self.layouts[operand as usize] {
                 problem = problem.with_layout(operand, layout);
             }
@@ -216,6 +239,7 @@ impl Case {
                 problem = problem.with_type(operand, element);
             }
         }
+        problem = self.form.add_to(problem);
         problem = self.varying.into_iter().fold(problem, Problem::with_capacity_along);
         problem = if self.in_place { problem.in_place() } else { problem };
         problem = if self.periodic { problem.periodic() } else { problem };

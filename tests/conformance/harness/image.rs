@@ -93,6 +93,27 @@ impl Image {
         }
     }
 
+    /// As `store`, for one row.
+    pub fn set(&mut self, system: usize, row: usize, value: Value) {
+        let place = self.place(system, row);
+        encode(value, self.element, &mut self.bytes[place]);
+    }
+
+    pub fn get(&self, system: usize, row: usize) -> Value {
+        decode(self.element, &self.bytes[self.place(system, row)])
+    }
+
+    /// Whether it has the bytes of `before`, but for these rows of each system.
+    pub fn differs_only_in(&self, before: &Self, ranges: &[std::ops::Range<usize>]) -> bool {
+        let mut expected = before.bytes.clone();
+        for (system, range) in ranges.iter().enumerate() {
+            for place in range.clone().map(|row| self.place(system, row)) {
+                expected[place.clone()].copy_from_slice(&self.bytes[place]);
+            }
+        }
+        expected == self.bytes
+    }
+
     /// A system's `n` entries, with zero for a row that is not stored.
     pub fn load(&self, system: usize, n: usize) -> Vec<Value> {
         let mut values = vec![Value::ZERO; n];
@@ -117,7 +138,9 @@ impl Image {
     }
 
     fn place(&self, system: usize, row: usize) -> std::ops::Range<usize> {
-        let index = self.origins[system] + (row - self.rows.start) as isize * self.row_stride;
+        // Packed systems all lie along the only one.
+        let index = self.origins[system.min(self.origins.len() - 1)]
+            + (row - self.rows.start) as isize * self.row_stride;
         let start = index as usize * self.element.size();
         start..start + self.element.size()
     }

@@ -1,6 +1,8 @@
 //! Runs cases on a device. Cases are run-time data, so that little is compiled for each device.
 
 mod case;
+mod composed;
+mod composition;
 #[cfg(feature = "cuda")]
 pub mod host;
 mod image;
@@ -9,6 +11,8 @@ mod product;
 mod target;
 
 pub use case::{Arrangement, Case, Placement, Transpose};
+pub use composed::{Data, Scene};
+pub use composition::{Composition, Taps};
 pub use outcome::Outcome;
 pub use product::check_product;
 pub use target::Target;

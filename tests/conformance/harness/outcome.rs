@@ -39,19 +39,26 @@ impl Outcome {
         factoring: Option<Factoring>,
     ) -> Self {
         let x = written(before, after, &label);
-        let outcome = Self {
-            label,
-            systems: (0..case.batch()).map(|index| system_to_solve(case, before, index)).collect(),
-            answers: (0..case.batch()).map(|index| x.load(index, case.n())).collect(),
-            statuses,
-            factoring,
-            precision: Precision::of(case.arithmetic),
-            stored: Precision::of(x.element),
-        };
+        let solved =
+            (0..case.batch()).map(|index| (system_to_solve(case, before, index), x.load(index, case.n())));
+        Self::of(case, label, solved, statuses, factoring)
+    }
+
+    /// Checks that each status tells the truth about a system and its answer.
+    pub fn of(
+        case: &Case,
+        label: String,
+        solved: impl Iterator<Item = (System, Vec<Value>)>,
+        statuses: Option<Statuses>,
+        factoring: Option<Factoring>,
+    ) -> Self {
+        let ((systems, answers), precision) = (solved.unzip(), Precision::of(case.arithmetic));
+        let stored = Precision::of(case.type_of(Operand::Solution));
+        let outcome = Self { label, systems, answers, statuses, factoring, precision, stored };
         if let Some(statuses) = &outcome.statuses {
-            assert_eq!(statuses.as_slice().len(), case.batch(), "{}", outcome.label);
-            assert!(statuses.repaired() <= case.batch(), "{}", outcome.label);
-            (0..case.batch()).for_each(|index| outcome.assert_status_is_true(index));
+            assert_eq!(statuses.as_slice().len(), outcome.systems.len(), "{}", outcome.label);
+            assert!(statuses.repaired() <= outcome.systems.len(), "{}", outcome.label);
+            (0..outcome.systems.len()).for_each(|index| outcome.assert_status_is_true(index));
         }
         outcome
     }

@@ -7,7 +7,7 @@ use tribatch::{
 
 use super::image::{Image, images, with_element};
 use super::outcome::Factoring;
-use super::{Case, Outcome};
+use super::{Case, Composition, Outcome};
 use crate::oracle::System;
 
 /// A device, and the strategy under test.
@@ -59,7 +59,10 @@ impl<D: Device> Target<D> {
 
     /// Whether the contract has this strategy refuse the case. If so, checks that it does.
     pub fn refuses(&self, case: &Case) -> bool {
-        let must_refuse = ((case.periodic || case.varying.is_some() || !case.shift.is_empty())
+        let must_refuse = ((case.periodic
+            || case.varying.is_some()
+            || !case.shift.is_empty()
+            || case.form != Composition::PLAIN)
             && !self.is_native())
             || (case.accuracy == Accuracy::Pivoted && !self.strategy.can_pivot());
         if must_refuse {
@@ -81,7 +84,7 @@ impl<D: Device> Target<D> {
         self.plan(case).solve(&mut system)
     }
 
-    fn try_plan(&self, case: &Case) -> Result<Plan<D>> {
+    pub fn try_plan(&self, case: &Case) -> Result<Plan<D>> {
         self.device.plan(&case.problem().with_strategy(self.strategy))
     }
 }
@@ -173,7 +176,7 @@ pub(super) fn by_role<'a, D: Device>(
 }
 
 /// A device array of any element type.
-trait AnyArray<D: Device> {
+pub(super) trait AnyArray<D: Device> {
     fn input(&self, image: &Image) -> Result<View<'_, D>>;
     fn output(&mut self, image: &Image) -> Result<ViewMut<'_, D>>;
     fn download(&self, device: &D) -> Result<Vec<u8>>;
@@ -198,7 +201,7 @@ impl<D: Device, E: Element> AnyArray<D> for Typed<D, E> {
     }
 }
 
-fn upload<D: Device>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> {
+pub(super) fn upload<D: Device>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> {
     fn typed<D: Device, E: Element>(device: &D, image: &Image) -> Result<Box<dyn AnyArray<D>>> {
         let values: Vec<E> = bytemuck::pod_collect_to_vec(&image.bytes);
         Ok(Box::new(Typed::<D, E>(device.upload(&values)?)))

@@ -60,7 +60,8 @@ struct Band : System {
 
   // How many entries beside the diagonal the row has in a system that is not cut.
   __device__ int neighbours_at(int position) const {
-    return position >= n() ? 0 : ENDS == PERIODIC ? 2 : (position > 0) + (position < n() - 1);
+    if (position >= n() || !has_row(position)) return 0;
+    return ENDS == PERIODIC ? 2 : (position > int(first_row)) + (position < n() - 1);
   }
 
   __device__ int index_at(int position) const {

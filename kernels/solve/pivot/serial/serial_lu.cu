@@ -25,10 +25,10 @@ __device__ inline void serve(const Parameters& p, i64 number, const Checkpoints&
   } else {
     Status status = SOLVED;
     if (TASK == SOLVE || !solve_with_factors(band, checkpoints, p.store, slot))
-      tally.add(status = solve_with_pivoting(band, checkpoints));
+      tally.add(status = band.is_in_bounds ? solve_with_pivoting(band, checkpoints) : OUT_OF_BOUNDS);
     p.statuses.codes[band.offsets.status] = status;
 #pragma unroll 1
-    for (int i = 0; status != SOLVED && i < band.n(); i++)
+    for (int i = band.first_row; status != SOLVED && i < band.n(); i++)
       *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(no_answer());
   }
 }

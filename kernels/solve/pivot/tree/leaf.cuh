@@ -9,7 +9,7 @@ constexpr int LEAF_ROWS = Config::LEAF_ROWS;
 __device__ inline Row equilibrated(const Row& row) {
   Real off_diagonal = larger(modulus_at_least(row.lower), modulus_at_least(row.upper));
   Real scale = normalizer(larger(off_diagonal, modulus_at_least(row.diag)));
-  return {scale * row.rhs, scale * row.lower, scale * row.diag, scale * row.upper};
+  return {scale * row.rhs, scale * row.lower, scale * row.diag, scale * row.upper, scale * row.sum};
 }
 
 struct Leaf {
@@ -26,23 +26,26 @@ struct Leaf {
     first = max(min(index * LEAF_ROWS, n - 2), i64(0)), count = int((next < n ? min(next, n - 2) : n) - first);
   }
 
+  // Rows before a range are solved as those of the identity, but say nothing about the system.
+  __device__ bool has_row(int i) const { return i < count && system.has_row(first + i); }
+
   __device__ void load() { system.load(rows, first); }
 
   __device__ Traits traits() const {
     Traits traits{};
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++)
-      if (i < count) traits.add_row(rows[i]);
+      if (has_row(i)) traits.add_row(rows[i]);
     traits.add(Traits::CUT, Config::VERIFIED && is_cut());
     return traits;
   }
 
   __device__ bool is_cut() const {
     bool is_open = ENDS != PERIODIC;
-    int zeros = -(is_open && first == 0) - (is_open && ends_system());
+    int zeros = -(is_open && first <= system.first_row) - (is_open && ends_system());
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++)
-      if (i < count) zeros += is_zero(rows[i].lower) + is_zero(rows[i].upper);
+      if (has_row(i)) zeros += is_zero(rows[i].lower) + is_zero(rows[i].upper);
     return zeros > 0;
   }
 
@@ -108,7 +111,7 @@ struct Leaf {
   __device__ void examine(Trial& trial) const {
 #pragma unroll
     for (int i = 0; i < LEAF_ROWS; i++) {
-      if (i >= count) continue;
+      if (!has_row(i)) continue;
       trial.norms.add_row(rows[i], x[i], x[i + 1], x[i + 2]);
       trial.add_unknown(x[i + 1], is_decoupled(rows[i]));
     }

@@ -6,13 +6,14 @@
 constexpr int LISTED_BY_THREAD = 8;
 
 // Each warp lists a run of systems in their order, so that those which share sectors stay together.
-__device__ inline void list_rejected(const Classifier& classifier, u32 size, u32 item) {
+__device__ inline void list_rejected(Classifier& classifier, u32 size, u32 item) {
   const Parameters& p = classifier.p;
   u32 lane = threadIdx.x % WARP, first = (item * THREADS + threadIdx.x - lane) * LISTED_BY_THREAD + lane, wanted = 0;
 #pragma unroll 1
   for (int k = 0; k < LISTED_BY_THREAD && first + k * WARP < size; k++) {
-    i64 index = Offsets::of_number(p.systems, classifier.first_number + first + k * WARP).status;
-    wanted |= u32(p.solves_all || p.statuses.codes[index] == REJECTED) << k;
+    Offsets offsets = Offsets::of_number(p.systems, classifier.first_number + first + k * WARP);
+    bool is_wanted = p.solves_all || p.statuses.codes[offsets.status] == REJECTED;
+    wanted |= u32(is_wanted && !(IS_RANGED && classifier.settle_if_empty(offsets))) << k;
   }
   u32 found[LISTED_BY_THREAD], total = 0, next = 0;
 #pragma unroll

@@ -12,6 +12,19 @@ struct Classifier {
 
   __device__ i64 number_of(const Entry& entry) const { return first_number + entry.number; }
 
+  __device__ i64 rows_of(const Entry& entry) const {
+    return IS_RANGED ? Range(p.systems, Offsets::of_number(p.systems, number_of(entry))).rows() : p.systems.n;
+  }
+
+  // Returns whether the system has no rows, and so has its status.
+  __device__ bool settle_if_empty(const Offsets& offsets) {
+    Range range(p.systems, offsets);
+    if (range.rows() > 0) return false;
+    p.statuses.codes[offsets.status] = range.is_valid ? SOLVED : OUT_OF_BOUNDS;
+    if (!range.is_valid) tally.add(OUT_OF_BOUNDS);
+    return true;
+  }
+
   __device__ void send(Entry& entry, Round round) const { entry.round = round, window->is_wanted[round] = true; }
 
   __device__ void settle(Entry& entry, Status status) {
@@ -53,15 +66,16 @@ struct Classifier {
       entry.traits.bits |= u32(report.trial.norms.doubts) & Traits::OF_ROWS;
       if (rules_out(entry)) return;
     }
-    Ruling ruling = entry.round == ROW_SUMS       ? after_row_sums(entry.traits, report.trial)
-                    : entry.round == PLAIN        ? after_plain(entry.traits, report.trial)
-                    : entry.round == EQUILIBRATED ? after_equilibrated(entry.traits, report.trial)
-                                                  : Ruling{report.trial.is_refuted(p.systems.n) ? SINGULAR : SOLVED};
+    i64 n = rows_of(entry);
+    Ruling ruling = entry.round == ROW_SUMS       ? after_row_sums(entry.traits, report.trial, n)
+                    : entry.round == PLAIN        ? after_plain(entry.traits, report.trial, n)
+                    : entry.round == EQUILIBRATED ? after_equilibrated(entry.traits, report.trial, n)
+                                                  : Ruling{report.trial.is_refuted(n) ? SINGULAR : SOLVED};
     if (ruling.status == REJECTED) return send(entry, ruling.next);
     if (ruling.status == SOLVED) {
       // Pivoting can lose so many digits of a diffusion problem that an answer which overflows seems to fit.
       if (entry.traits.has(Traits::SUMS_OVERFLOWED) && !report.trial.is_modest()) ruling.status = NON_FINITE;
-      if (entry.traits.floats() && !is_consistent(report)) ruling.status = SINGULAR;
+      if (entry.traits.floats() && !is_consistent(report, Real(n))) ruling.status = SINGULAR;
     }
     settle(entry, ruling.status);
   }
@@ -71,42 +85,42 @@ struct Classifier {
     Round next;  // If the system stays rejected.
   };
 
-  __device__ Ruling after_row_sums(Traits& traits, const Trial& trial) const {
+  __device__ Ruling after_row_sums(Traits& traits, const Trial& trial, i64 n) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
     if (met_zero_pivot && traits.may_have_floating_part()) return {SINGULAR};
     // The method is stable, so where only the sum of the unknowns overflows, the worst row is proof enough.
     const ResidualNorms& norms = trial.norms;
     bool is_huge = !is_finite(norms.unknowns) && is_finite(norms.residuals) &&
                    norms.worst_residual <= 32 * EPS * norms.largest_unknown;
-    if (!met_zero_pivot && trial.has_answer() && (trial.passes(p.systems.n) || is_huge)) return {SOLVED};
+    if (!met_zero_pivot && trial.has_answer() && (trial.passes(n) || is_huge)) return {SOLVED};
     traits.set(Traits::SUMS_OVERFLOWED, !met_zero_pivot && !trial.has_answer());
     return {REJECTED, first_pivoting(traits)};
   }
 
-  __device__ Ruling after_plain(Traits& traits, const Trial& trial) const {
+  __device__ Ruling after_plain(Traits& traits, const Trial& trial, i64 n) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
-    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.norms.is_good_in_each_part())
+    if (!met_zero_pivot && trial.passes(n) && trial.norms.is_good_in_each_part())
       return {allows_serial_lu(traits) && !trial.is_modest() ? REJECTED : SOLVED, SERIAL_LU};
     traits.set(Traits::PLAIN_MET_ZERO_PIVOT, met_zero_pivot);
     traits.set(Traits::PLAIN_HAS_ANSWER, !met_zero_pivot && trial.has_answer());
     return {REJECTED, EQUILIBRATED};
   }
 
-  __device__ Ruling after_equilibrated(Traits traits, const Trial& trial) const {
+  __device__ Ruling after_equilibrated(Traits traits, const Trial& trial, i64 n) const {
     bool met_zero_pivot = traits.has(Traits::MET_ZERO_PIVOT);
-    if (!met_zero_pivot && trial.passes(p.systems.n) && trial.is_modest()) return {SOLVED};
+    if (!met_zero_pivot && trial.passes(n) && trial.is_modest()) return {SOLVED};
     if (allows_serial_lu(traits)) return {REJECTED, SERIAL_LU};
     if (traits.has(Traits::PLAIN_MET_ZERO_PIVOT)) return {SINGULAR};
     if (!met_zero_pivot && !trial.has_answer()) return {NON_FINITE};
-    if (!met_zero_pivot && !trial.is_refuted(p.systems.n)) return {SOLVED};
+    if (!met_zero_pivot && !trial.is_refuted(n)) return {SOLVED};
     return {traits.has(Traits::PLAIN_HAS_ANSWER) ? REJECTED : SINGULAR, PLAIN_AGAIN};
   }
 
   // Whether the dropped row holds too. Its residual is the net source, but the weights that add up to it are not
   // known: they are 1 where the matrix is symmetric, and nearer 1 / w where its rows were scaled afterwards.
-  __device__ bool is_consistent(const Report& report) const {
+  __device__ bool is_consistent(const Report& report, Real n) const {
     const ResidualNorms& norms = report.trial.norms;
-    Real n = Real(p.systems.n), rounding = 32 * EPS * sqrt(n), most = Real(0x1p-8);
+    Real rounding = 32 * EPS * sqrt(n), most = Real(0x1p-8);
     bool is_rounding = report.dropped <= rounding * report.sources || report.dropped_scaled <= rounding * norms.loads;
     bool is_small = report.dropped <= most * report.sources && report.dropped_scaled <= most * norms.loads;
     return is_rounding && is_small && norms.residuals + report.dropped_scaled <= 8 * EPS * (norms.unknowns + n * TINY);

@@ -8,4 +8,4 @@ mod simd;
 pub(crate) use lanes::vectorized;
 pub use lanes::{Lanes, MOST_LANES, QUAD, Real, lanes_where};
 pub use number::Number;
-pub use row::{Row, Rows, Sides, Tile};
+pub use row::{KeptRow, Row, Rows, Sides, Tile, wrapped_neighbours};

@@ -1,5 +1,6 @@
 //! From the caller's arrays to rows, and from answers back.
 
+mod ranges;
 mod region;
 mod rows;
 mod run;
@@ -7,6 +8,7 @@ mod system;
 mod tiles;
 mod transfer;
 
+pub use ranges::{check_ranges, range_of};
 pub use region::Region;
 pub use rows::{Entries, Form, Inputs, shifted};
 pub use run::{LONGEST_RUN, Run, RunBuffer};

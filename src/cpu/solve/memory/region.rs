@@ -46,15 +46,19 @@ impl<'a> Region<'a> {
     pub fn lookahead(&self, stored: &Self) -> Lookahead {
         let solution = stored.span(Operand::Solution).filter(|_| !self.panel.spec().in_place);
         Lookahead::over(
-            solution
-                .into_iter()
-                .chain(Operand::INPUTS.iter().rev().filter_map(|&operand| self.span(operand))),
+            solution.into_iter().chain(
+                Operand::INPUTS
+                    .iter()
+                    .chain(&[Operand::Conductance])
+                    .rev()
+                    .filter_map(|&operand| self.span(operand)),
+            ),
         )
     }
 
     /// The addresses that an operand covers, unless the lanes share it or it is mostly gaps.
     fn span(&self, operand: Operand) -> Option<Range<usize>> {
-        let (array, lane_stride) = (&self.panel.spec().arrays[operand], self.lane_stride(operand));
+        let (array, lane_stride) = (self.panel.spec().arrays.get(operand)?, self.lane_stride(operand));
         let (across, along) =
             (lane_stride * (self.lanes as isize - 1), array.row_stride * (self.rows.len() as isize - 1));
         let (len, size) = (across.unsigned_abs() + along.unsigned_abs() + 1, array.element.size());

@@ -62,12 +62,19 @@ impl Form {
         i: usize,
         Inputs { lower, diag, upper, rhs }: Inputs<Number<V, M>, Number<V, X>>,
     ) -> Row<V, M, X> {
-        let zero = diag.zeroed();
+        self.fold(i, Row::new(lower, diag, upper, rhs))
+    }
+
+    #[inline(always)]
+    pub fn fold<V: Lanes, const M: usize, const X: usize>(self, i: usize, row: Row<V, M, X>) -> Row<V, M, X> {
+        let (zero, both) = (row.diag.zeroed(), row.lower + row.upper);
         match self {
-            Self::AsStored => Row { lower, diag, upper, rhs },
-            Self::Folded { n: 1 } => Row { lower: zero, diag: diag + (lower + upper), upper: zero, rhs },
-            Self::Folded { .. } if i == 0 => Row { lower: zero, diag, upper: lower + upper, rhs },
-            Self::Folded { .. } => Row { lower: lower + upper, diag, upper: zero, rhs },
+            Self::AsStored => row,
+            Self::Folded { n: 1 } => {
+                Row { lower: zero, diag: row.exact_sum.unwrap_or(row.diag + both), upper: zero, ..row }
+            }
+            Self::Folded { .. } if i == 0 => Row { lower: zero, upper: both, ..row },
+            Self::Folded { .. } => Row { lower: both, upper: zero, ..row },
         }
     }
 }

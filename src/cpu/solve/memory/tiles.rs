@@ -1,9 +1,11 @@
 //! A worker's copy of some rows of some systems, side by side in the lanes of tiles.
 
+mod composed;
+
 use std::ops::Range;
 
 use super::region::Region;
-use super::rows::{Entries, Form, Inputs, shifted};
+use super::rows::{Entries, Form, shifted};
 use super::transfer::Transfer;
 use crate::cpu::solve::math::{Lanes, Number, Row, Sides, Tile, vectorized};
 use crate::cpu::solve::schedule::Call;
@@ -16,8 +18,10 @@ pub struct Tiles<V, const M: usize, const X: usize> {
     /// Rows from one array to the next. It is odd, to spread the arrays over the cache's sets.
     pitch: usize,
     count: usize,
-    /// The three diagonals of each tile.
+    /// The three diagonals of each tile and, if its rows are composed, an array for their masses and then their sums.
     matrices: Vec<Number<V, M>>,
+    matrix_step: usize,
+    has_sums: bool,
     /// An answer goes in the array before its right-hand side.
     sides: Vec<Number<V, X>>,
     /// Arrays from one tile's right-hand side to the next. With 1, each answer replaces the one before.
@@ -39,7 +43,16 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         let pitch = rows | 1;
         let matrices = try_vec(Number([zero; M]), pitch.saturating_mul(diagonals * tiles))?;
         let sides = try_vec(Number([zero; X]), ((tiles - 1) * side_step + 2).saturating_mul(pitch))?;
-        Ok(Self { zero, pitch, count: tiles, matrices, sides, side_step })
+        Ok(Self {
+            zero,
+            pitch,
+            count: tiles,
+            matrices,
+            matrix_step: diagonals,
+            has_sums: false,
+            sides,
+            side_step,
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -49,9 +62,13 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// A tile's equations, and the first `len` rows of its answer.
     #[inline(always)]
     pub fn get(&mut self, tile: usize, len: usize) -> (Tile<'_, V, M, X>, &mut [Number<V, X>]) {
-        let (pitch, matrix) = (self.pitch, &self.matrices[3 * tile * self.pitch..]);
+        let (pitch, matrix) = (self.pitch, &self.matrices[self.matrix_step * tile * self.pitch..]);
         let (x, rhs) = self.sides[tile * self.side_step * pitch..].split_at_mut(pitch);
-        (Tile { lower: matrix, diag: &matrix[pitch..], upper: &matrix[2 * pitch..], rhs }, &mut x[..len])
+        let sums = if self.has_sums { &matrix[3 * pitch..] } else { &[] };
+        (
+            Tile { lower: matrix, diag: &matrix[pitch..], upper: &matrix[2 * pitch..], rhs, sums },
+            &mut x[..len],
+        )
     }
 
     /// The first `len` rows of the right-hand side and of the answer, for each of some tiles that are `apart`.
@@ -74,8 +91,9 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     ) {
         vectorized!(self.zero, move || {
             for i in 0..len {
-                let Row { lower, diag, upper, rhs } = change(i, self.get(tile, len).0.row(i));
-                let (pitch, matrix) = (self.pitch, &mut self.matrices[3 * tile * self.pitch + i..]);
+                let Row { lower, diag, upper, rhs, .. } = change(i, self.get(tile, len).0.row(i));
+                let (pitch, matrix) =
+                    (self.pitch, &mut self.matrices[self.matrix_step * tile * self.pitch + i..]);
                 (matrix[0], matrix[pitch], matrix[2 * pitch]) = (lower, diag, upper);
                 self.sides[(tile * self.side_step + 1) * pitch + i] = rhs;
             }
@@ -84,7 +102,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
 
     /// Replaces one lane's diagonal entry in row `i` of a tile.
     pub fn set_diag(&mut self, tile: usize, i: usize, lane: usize, entry: Number<V::Real, M>) {
-        self.matrices[(3 * tile + 1) * self.pitch + i].set_lane(lane, entry);
+        self.matrices[(self.matrix_step * tile + 1) * self.pitch + i].set_lane(lane, entry);
     }
 
     /// Copies some operands of a region, and makes its rows. A shifted diagonal must come with both off-diagonals.
@@ -104,7 +122,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
                     tile,
                     region.rows.len(),
                     #[inline(always)]
-                    |i, Row { lower, diag, upper, rhs }| form.make_row(i, Inputs { lower, diag, upper, rhs }),
+                    |i, row| form.fold(i, row),
                 );
             }
         }
@@ -116,8 +134,12 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         for &operand in &[Operand::Diag, Operand::Shift, Operand::Weight][..2 + usize::from(is_weighted)] {
             self.copy_in(region, operand);
         }
-        let (pitch, len) = (self.pitch, region.rows.len());
-        for matrix in self.matrices.chunks_exact_mut(3 * pitch).take(region.lanes.div_ceil(V::COUNT)) {
+        self.add_shifts(region.lanes.div_ceil(V::COUNT), region.rows.len(), is_weighted);
+    }
+
+    fn add_shifts(&mut self, tiles: usize, len: usize, is_weighted: bool) {
+        let pitch = self.pitch;
+        for matrix in self.matrices.chunks_exact_mut(self.matrix_step * pitch).take(tiles) {
             let (shifts, rest) = matrix.split_at_mut(pitch);
             let (diagonal, weights) = rest.split_at_mut(pitch);
             vectorized!(self.zero, move || {
@@ -132,7 +154,11 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// it did.
     pub fn load_shared(&mut self, call: &Call, operand: Operand) -> bool {
         let is_shared = Form::of(call.spec) == Form::AsStored
-            && if operand == Operand::Rhs { self.count == 1 } else { !call.spec.is_shifted() }
+            && if operand == Operand::Rhs {
+                self.count == 1 && call.spec.form.sides == 1
+            } else {
+                !call.spec.is_shifted()
+            }
             && call.spec.batch > 1
             && call.spec.batch_axes.iter().all(|axis| axis.strides[operand] == 0);
         if is_shared {
@@ -152,9 +178,10 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         unsafe { transfer.expect("a solution has no corners").run::<V, true>(self.zero) };
     }
 
-    fn copy_in(&mut self, region: &Region, operand: Operand) {
+    pub fn copy_in(&mut self, region: &Region, operand: Operand) {
         let entries = Entries::of(region.panel, operand);
-        for rows in entries.runs(region.rows.clone()) {
+        let faces = usize::from(region.panel.spec().rows_of(operand) > region.panel.spec().n);
+        for rows in entries.runs(region.rows.start..region.rows.end + faces) {
             if let Some(transfer) = self.transfer(region, operand, &entries, rows.clone()) {
                 // SAFETY: a region is part of a panel, whose entries are readable, and these are evenly spaced.
                 unsafe { transfer.run::<V, false>(self.zero) };
@@ -163,7 +190,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
             let corner = self.start_of(operand) + rows.start - region.rows.start;
             self.matrices[corner..]
                 .iter_mut()
-                .step_by(3 * self.pitch)
+                .step_by(self.matrix_step * self.pitch)
                 .for_each(|entry| *entry = Number([self.zero; M]));
         }
     }
@@ -171,9 +198,11 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// Where the first tile keeps an operand, in `matrices` or in `sides`.
     fn start_of(&self, operand: Operand) -> usize {
         match operand {
-            Operand::Lower | Operand::Shift | Operand::Solution => 0,
+            Operand::Lower | Operand::Shift | Operand::Conductance | Operand::Solution | Operand::Source => 0,
             Operand::Diag | Operand::Rhs => self.pitch,
             Operand::Upper | Operand::Weight => 2 * self.pitch,
+            Operand::Mass => 3 * self.pitch,
+            Operand::Start | Operand::Stop => unreachable!("tiles hold no ranges"),
         }
     }
 
@@ -185,16 +214,28 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         entries: &Entries,
         rows: Range<usize>,
     ) -> Option<Transfer<V::Real>> {
-        assert!(region.rows.len() <= self.pitch && region.lanes <= self.count * V::COUNT);
+        Some(self.transfer_from(region, operand, entries, entries.at(rows.start)?, rows))
+    }
+
+    /// The same, where the first of the rows lies at `array`.
+    fn transfer_from(
+        &mut self,
+        region: &Region,
+        operand: Operand,
+        entries: &Entries,
+        array: *mut u8,
+        rows: Range<usize>,
+    ) -> Transfer<V::Real> {
+        assert!(rows.end - region.rows.start <= self.pitch && region.lanes <= self.count * V::COUNT);
         let (first, parts, arrays_in_tile) = match operand.is_of_matrix() {
             true if self.matrices.is_empty() => unreachable!("these tiles hold no matrices"),
-            true => (self.matrices.as_mut_ptr().cast::<V>(), M, 3),
+            true => (self.matrices.as_mut_ptr().cast::<V>(), M, self.matrix_step),
             false => (self.sides.as_mut_ptr().cast(), X, self.side_step),
         };
-        Some(Transfer {
+        Transfer {
             rows: rows.len(),
             systems: region.lanes,
-            array: entries.at(rows.start)?,
+            array,
             element: entries.element,
             row_stride: region.panel.spec().arrays[operand].row_stride,
             system_stride: region.lane_stride(operand),
@@ -205,6 +246,6 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
             parts,
             lanes: V::COUNT,
             tile_pitch: arrays_in_tile * self.pitch * parts * V::COUNT,
-        })
+        }
     }
 }

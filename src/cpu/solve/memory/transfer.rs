@@ -178,10 +178,12 @@ impl<R: Real> Transfer<R> {
         }
     }
 
+    /// As `run`, with no vectors. So it may start in any lane, if it stays in that tile.
+    ///
     /// # Safety
     /// As for `run`.
     #[inline(never)]
-    unsafe fn by_elements<const STORES: bool>(&self) {
+    pub unsafe fn by_elements<const STORES: bool>(&self) {
         with_element!(self.element, E => self.for_each(|element: *mut E, re| {
             // SAFETY: `for_each` stays in the transfer, on both sides, and a complex solution has two parts in scratch.
             unsafe {
@@ -200,6 +202,9 @@ impl<R: Real> Transfer<R> {
     /// Visits each element, with the place of its real part in scratch.
     #[inline(always)]
     fn for_each<E>(&self, visit: impl Fn(*mut E, *mut R)) {
+        if self.systems == 1 {
+            return (0..self.rows).for_each(|row| visit(self.in_array(row, 0), self.in_tile(row, 0)));
+        }
         let tiles = self.systems.div_ceil(self.lanes);
         for row in 0..self.rows {
             for tile in 0..tiles {

@@ -173,7 +173,7 @@ impl<const WIDTH: usize> Band<WIDTH> {
             return (entries, Number([zero; X]));
         }
         let i = self.unknown(position);
-        let Row { lower, diag, upper, rhs } = row(i);
+        let Row { lower, diag, upper, rhs, .. } = row(i);
         if WIDTH == PERIODIC_WIDTH {
             let ([before, own, after], first) =
                 (self.positions_in_row(i), position.saturating_sub(WIDTH / 2));
@@ -218,8 +218,8 @@ pub fn equilibrating_powers<R: Real, const M: usize, const X: usize>(row: Row<R,
 }
 
 pub fn equilibrated<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>) -> Row<R, M, X> {
-    equilibrating_powers(row).into_iter().fold(row, |Row { lower, diag, upper, rhs }, power| {
+    equilibrating_powers(row).into_iter().fold(row, |Row { lower, diag, upper, rhs, .. }, power| {
         let [lower, diag, upper] = [lower, diag, upper].map(|entry| entry.scaled(power));
-        Row { lower, diag, upper, rhs: rhs.scaled(power) }
+        Row::new(lower, diag, upper, rhs.scaled(power))
     })
 }

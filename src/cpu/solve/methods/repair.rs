@@ -61,7 +61,9 @@ impl<V: Lanes> RowCorrection<V> {
         row.diag = Number::if_greater([self.zeroes, zero], denoised_diag(row), row.diag);
         if is_last {
             let pins = [self.pins, zero];
+            let exact_sum = row.exact_sum.and(Some(Number::if_greater(pins, nought.unit(), row.sum())));
             row = Row {
+                exact_sum,
                 lower: Number::if_greater(pins, nought, row.lower),
                 diag: Number::if_greater(pins, nought.unit(), row.diag),
                 upper: Number::if_greater(pins, nought, row.upper),

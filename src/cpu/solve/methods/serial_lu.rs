@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 
 use super::band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, Window, equilibrated, is_finite, substitute};
 use crate::cpu::solve::check::{FullCheck, Reduction, ResidualNorms};
-use crate::cpu::solve::math::{Number, Real, Row};
+use crate::cpu::solve::math::{KeptRow, Number, Real, Row};
 use crate::error::try_vec;
 use crate::problem::{Ends, Spec};
 use crate::{Accuracy, Error, Result, Status};
@@ -15,18 +15,20 @@ use crate::{Accuracy, Error, Result, Status};
 pub type Put<'a, R, const X: usize> = &'a mut dyn FnMut(usize, Number<R, X>);
 
 /// The rows of a system. An open system's corners are zero.
-pub trait Equations<R, const M: usize, const X: usize> {
+pub trait Equations<R: Real, const M: usize, const X: usize> {
     fn row(&self, i: usize) -> Row<R, M, X>;
 
     /// Copies the rows at some positions of a band. One call for each row would cost as much as eliminating it.
-    fn copy(&self, positions: Range<usize>, periodic_n: Option<usize>, rows: &mut [Row<R, M, X>]) {
+    fn copy(&self, positions: Range<usize>, periodic_n: Option<usize>, rows: &mut [KeptRow<R, M, X>]) {
         for (copy, position) in rows.iter_mut().zip(positions) {
-            *copy = self.row(periodic_n.map_or(position, |n| Band::<PERIODIC_WIDTH> { n }.unknown(position)));
+            *copy = KeptRow::of(
+                self.row(periodic_n.map_or(position, |n| Band::<PERIODIC_WIDTH> { n }.unknown(position))),
+            );
         }
     }
 }
 
-impl<R, const M: usize, const X: usize, F: Fn(usize) -> Row<R, M, X>> Equations<R, M, X> for F {
+impl<R: Real, const M: usize, const X: usize, F: Fn(usize) -> Row<R, M, X>> Equations<R, M, X> for F {
     #[inline(always)]
     fn row(&self, i: usize) -> Row<R, M, X> {
         self(i)
@@ -44,7 +46,7 @@ pub struct Answer<R> {
 }
 
 /// The scratch to solve one system at a time.
-pub trait SerialLu<R, const M: usize, const X: usize>: Send + Sync {
+pub trait SerialLu<R: Real, const M: usize, const X: usize>: Send + Sync {
     /// Puts a finite answer, or says why there is none. Unless the system `is_cut`, its norms are all the check
     /// needs. In place, no row is read once its unknown has been put. Otherwise an unknown may be put
     /// several times, and even where there is no answer.
@@ -62,7 +64,8 @@ pub trait SerialLu<R, const M: usize, const X: usize>: Send + Sync {
     fn scratch_bytes(&self) -> usize;
 }
 
-/// A serial LU that holds the factors of `held` rows at a time. The answer does not depend on that.
+/// A serial LU that holds the factors of `held` rows at a time. The answer does not depend on that. If it
+/// holds them all, it takes shorter systems too.
 pub fn serial_lu<R: Real, const M: usize, const X: usize>(
     spec: &Spec,
     held: usize,
@@ -78,7 +81,7 @@ pub fn serial_lu<R: Real, const M: usize, const X: usize>(
 struct CheckpointedLu<R, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: usize> {
     band: Band<WIDTH>,
     /// One interval, in the order of the band, and the rows that enter the window before it ends.
-    rows: Vec<Row<R, M, X>>,
+    rows: Vec<KeptRow<R, M, X>>,
     upper_factor: Vec<[Number<R, M>; WIDTH]>,
     /// The interval's unknowns, and those after it.
     x: Vec<Number<R, X>>,
@@ -132,7 +135,7 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
             let measured = if interval == 0 { 0 } else { start + reach }..band.n.min(end + reach);
             let equation = |position: usize| {
                 let unknowns = band.positions_in_row(band.unknown(position));
-                (self.rows[position - start], unknowns.map(|position| self.x[position - start]))
+                (self.rows[position - start].row(), unknowns.map(|position| self.x[position - start]))
             };
             if is_full {
                 let of_row = |position| {
@@ -178,7 +181,7 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
         let (band, start) = (self.band, positions.start);
         let (rows, factor, x) = (&mut self.rows[..], &mut self.upper_factor[..], &mut self.x[..]);
         row.copy(start..band.n, (WIDTH == PERIODIC_WIDTH).then_some(band.n), rows);
-        let copied = |i| rows[band.position(i) - start];
+        let copied = |i| rows[band.position(i) - start].row();
         band.eliminate(window, positions, copied, |position, step| {
             (factor[position - start], x[position - start]) = (step.entries, step.rhs);
             step.has_pivot()
@@ -224,6 +227,7 @@ impl<R: Real, const M: usize, const X: usize, const HEIGHT: usize, const WIDTH: 
         row: Given<R, M, X>,
         put: Put<R, X>,
     ) -> Result<Answer<R>, Status> {
+        self.band.n = spec.n;
         let scaled = |i| equilibrated(row.row(i));
         let (row, answer): (Given<R, M, X>, _) = match self.attempt(spec, is_cut, row, put) {
             Ok(answer) if answer.is_stable => (row, answer),

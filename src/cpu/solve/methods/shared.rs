@@ -44,8 +44,8 @@ impl<R: Real, const M: usize> SharedMatrix<R, M> {
         let (n, mut ratio_above) = (self.rows.len() - 1, Number::all(R::zero()));
         self.dominance = Dominance::none(R::zero());
         for i in 0..n {
-            let Row { lower, diag, upper, rhs } = row(i);
-            self.dominance.include(QuickCheck::of_input(Row { lower, diag, upper, rhs: rhs.zeroed() }));
+            let Row { lower, diag, upper, rhs, .. } = row(i);
+            self.dominance.include(QuickCheck::of_input(Row::new(lower, diag, upper, rhs.zeroed())));
             if !self.dominance.is_strong() {
                 return;
             }
@@ -106,7 +106,7 @@ impl<R: Real, const M: usize> SharedMatrix<R, M> {
             #[inline(always)]
             |i| {
                 let SharedRow { lower, diag, upper, .. } = rows[i];
-                Row { lower: lower.splat(any), diag: diag.splat(any), upper: upper.splat(any), rhs: rhs[i] }
+                Row::new(lower.splat(any), diag.splat(any), upper.splat(any), rhs[i])
             },
             #[inline(always)]
             |i| rows[i].ratio_above.splat(any),

@@ -41,7 +41,7 @@ impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
     /// Eliminates the row after this one.
     #[inline(always)]
     pub fn followed_by(self, row: &Row<V, M, X>, periodic: bool, row_sums: bool) -> Self {
-        let Row { lower, diag, upper, rhs } = *row;
+        let Row { lower, diag, upper, rhs, .. } = *row;
         let (mut pivot, mut sum) = (diag - self.ratio * lower, self.sum);
         if row_sums {
             let by_sums = suits_row_sums(row);
@@ -83,7 +83,7 @@ impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
     /// The last unknown of a periodic system, from its row and the resolved ones on either side of it.
     #[inline(always)]
     pub fn last_unknown(row: &Row<V, M, X>, before: Self, after: Self, row_sums: bool) -> Number<V, X> {
-        let Row { lower, diag, upper, rhs } = *row;
+        let Row { lower, diag, upper, rhs, .. } = *row;
         let mut pivot = diag - before.z * lower - after.z * upper;
         if row_sums {
             pivot = Number::if_greater(
@@ -96,10 +96,14 @@ impl<V: Lanes, const M: usize, const X: usize> EliminatedRow<V, M, X> {
     }
 }
 
-/// The first is greater where a row's sum is below 2^-10 of its diagonal entry. A larger sum costs a pivot few digits.
+/// The first is greater where a row's sum is below 2^-10 of its diagonal entry. A larger sum costs a pivot few digits,
+/// but an exact one is always used, so that a step conserves its total.
 #[inline(always)]
 fn suits_row_sums<V: Lanes, const M: usize, const X: usize>(row: &Row<V, M, X>) -> [V; 2] {
     let size = row.diag.sum_of_parts();
+    if row.exact_sum.is_some() {
+        return [size.constant(1.0), size.constant(0.0)];
+    }
     [size * size.constant(1.0 / 1024.0), row.sum().sum_of_parts()]
 }
 

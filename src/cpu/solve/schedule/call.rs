@@ -5,13 +5,23 @@ use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 use super::panels::Panels;
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::solve::check::{Tally, TileStatuses};
+use crate::cpu::solve::math::{Number, Real};
 use crate::cpu::solve::methods::CpuFactors;
-use crate::problem::Bound;
-use crate::problem::{BatchAxis, Operands, Spec};
+use crate::error_bound::Stage;
+use crate::problem::{BatchAxis, Bound, Given, Operands, Spec};
 use crate::{Operand, Status};
 
 /// In place of the status of a system that one pool has left to the next.
 const LEFT: u8 = u8::MAX;
+
+/// What a call does with its systems. Only the workers of composed rows do anything but solve.
+#[derive(Clone, Copy)]
+pub enum Task {
+    Solve,
+    Multiply,
+    /// With a real for each system.
+    BoundErrors(Stage, HostPointer),
+}
 
 /// One solve, as its threads share it.
 pub struct Call<'a> {
@@ -20,7 +30,8 @@ pub struct Call<'a> {
     pub factors: Option<&'a CpuFactors>,
     /// Only the systems that an earlier pool has left are to be solved.
     pub is_second: bool,
-    origins: Operands<HostPointer>,
+    pub task: Task,
+    origins: Given<HostPointer>,
     /// Empty if the solve is unchecked, and has one pool.
     statuses: &'a [AtomicU8],
     next_panel: AtomicUsize,
@@ -30,16 +41,25 @@ impl<'a> Call<'a> {
     /// # Safety
     /// The buffers must hold the systems of `spec` and stay borrowed while this lives, any solution exclusively. The
     /// panels, and every worker that is given this call, must have been made for `spec`, or the workers for its whole.
+    /// Any ranges must have been checked.
     pub unsafe fn new(
         spec: &'a Spec,
-        buffers: &Operands<Bound<HostPointer>>,
+        buffers: &Given<Bound<HostPointer>>,
         panels: Panels,
         statuses: &'a [AtomicU8],
         factors: Option<&'a CpuFactors>,
     ) -> Self {
         let origins = buffers.map(|_, buffer| buffer.origin_pointer()).with_rhs();
         let panels = origins.get(Operand::Rhs).map_or(panels, |rhs| panels.aligned(spec, rhs.0.addr()));
-        Self { spec, panels, factors, is_second: false, origins, statuses, next_panel: AtomicUsize::new(0) }
+        let (task, next_panel) = (Task::Solve, AtomicUsize::new(0));
+        Self { spec, panels, factors, is_second: false, task, origins, statuses, next_panel }
+    }
+
+    /// Alpha and beta.
+    pub fn scalars<R: Real, const PARTS: usize>(&self) -> [Number<R, PARTS>; 2] {
+        self.origins
+            .scalars
+            .map(|scalar| Number(std::array::from_fn(|part| R::of([scalar.re, scalar.im][part]))))
     }
 
     /// Some consecutive panels that no thread has had.
@@ -56,12 +76,21 @@ impl<'a> Call<'a> {
 
     /// No systems, at the start of the batch.
     pub fn empty_panel(&self) -> Panel<'_> {
-        Panel { call: self, systems: 0, origins: self.origins.map(|_, origin| origin.0), first_status: 0 }
+        Panel {
+            call: self,
+            systems: 0,
+            origins: self.origins.first.map(|_, origin| origin.0),
+            first_status: 0,
+        }
     }
 
     fn panel(&self, index: usize) -> Panel<'_> {
         let systems = self.panels.systems(self.spec, index);
         let (mut panel, mut rest) = (Panel { systems: systems.len(), ..self.empty_panel() }, systems.start);
+        if self.spec.form.sides > 1 {
+            let side = systems.start / (self.spec.batch / self.spec.form.sides);
+            panel.origins = self.origins.of_side(side).map(|_, origin| origin.0);
+        }
         for axis in &self.spec.batch_axes {
             panel = panel.moved(axis, rest % axis.extent);
             rest /= axis.extent;

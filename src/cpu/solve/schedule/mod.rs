@@ -5,7 +5,7 @@ mod one_pass;
 mod panels;
 mod pool;
 
-pub use call::{Call, Panel};
+pub use call::{Call, Panel, Task};
 pub use one_pass::OnePass;
 pub use panels::{Panels, are_long, are_worth_lanes, pivoted_rows};
 pub use pool::{Worker, WorkerKind, WorkerPool};

@@ -33,7 +33,11 @@ pub struct OnePass {
 impl OnePass {
     /// For a shared matrix or long systems, in tiles of `lanes`.
     pub fn of(spec: &Spec, lanes: usize, threads: usize) -> Option<Self> {
-        if spec.ends != Ends::Open || spec.accuracy == Accuracy::Pivoted || lanes == 1 {
+        if spec.ends != Ends::Open
+            || spec.accuracy == Accuracy::Pivoted
+            || lanes == 1
+            || spec.form.is_composed()
+        {
             return None;
         }
         let (n, axis, is_interleaved) = (spec.n, &spec.batch_axes[0], is_interleaved(spec));

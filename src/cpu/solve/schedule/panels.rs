@@ -161,12 +161,13 @@ pub(super) fn is_interleaved(spec: &Spec) -> bool {
     })
 }
 
-/// The systems of the last batch axes that lie within one row, if the first axis does not.
+/// The systems of the last batch axes that lie within one row, if the first axis does not. Several sides take turns too,
+/// for the sake of their matrix.
 fn channels(spec: &Spec) -> usize {
     let row_stride = spec.arrays[Operand::Solution].row_stride.unsigned_abs();
     let is_channel = |axis: &&BatchAxis| axis.strides[Operand::Solution].unsigned_abs() < row_stride;
     match is_channel(&&spec.batch_axes[0]) {
-        true => 1,
+        true => spec.form.sides,
         false => spec.batch_axes.iter().rev().take_while(is_channel).map(|axis| axis.extent).product(),
     }
 }

@@ -2,10 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::call::{Call, Panel};
+use super::call::{Call, Panel, Task};
 use super::panels::Panels;
+use crate::cpu::buffer::HostPointer;
 use crate::cpu::solve::check::Tally;
 use crate::cpu::solve::methods::Slot;
+use crate::problem::{Bound, Given, Spec};
 use crate::{Error, Result};
 
 /// One thread's scratch and method, with its types erased.
@@ -69,6 +71,17 @@ impl WorkerPool {
 
     pub fn scratch_bytes(&self) -> usize {
         self.workers.iter().map(|worker| worker.scratch_bytes()).sum()
+    }
+
+    /// Does a task that has no statuses.
+    ///
+    /// # Safety
+    /// As for `Call::new`. The workers must be able to do the task.
+    pub unsafe fn perform(&mut self, task: Task, spec: &Spec, buffers: &Given<Bound<HostPointer>>) {
+        // SAFETY: the caller's promise.
+        let mut call = unsafe { Call::new(spec, buffers, self.panels, &[], None) };
+        call.task = task;
+        self.run(call.panels.threads, |worker| worker.solve(&call), Tally::plus);
     }
 
     /// Has `threads` workers do `work` at once, and combines what they give back.

@@ -2,6 +2,7 @@
 
 use pulp::{Arch, Simd, WithSimd};
 
+use super::composed::{BoundWorker, ComposedWorker, RangedWorker};
 use super::long::LongWorker;
 use super::one_pass::OnePassWorker;
 use super::streaming::{self, StreamingWorker};
@@ -21,6 +22,9 @@ pub enum Purpose {
     Solving,
     /// Making factors or using them, for which workers hold whole systems however long they are.
     Factors,
+    /// Those that need composed rows, or have several sides.
+    Products,
+    ErrorBounds,
 }
 
 /// `None` if the problem has no use for such a pool. It must not be empty.
@@ -59,8 +63,12 @@ impl Choice<'_> {
 
     fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<Option<WorkerPool>> {
         let (spec, threads) = (self.spec, rayon::current_num_threads());
-        if self.purpose != Purpose::OnePass {
-            return self.general::<V, M, X>(threads, zero).map(Some);
+        match self.purpose {
+            Purpose::OnePass => {}
+            Purpose::Solving | Purpose::Factors if !spec.form.is_composed() => {
+                return self.general::<V, M, X>(threads, zero).map(Some);
+            }
+            _ => return self.composed::<V, M, X>(threads, zero).map(Some),
         }
         let pool = |design: OnePass| {
             WorkerPool::new(design.panels, WorkerKind::OnePass, || {
@@ -68,6 +76,27 @@ impl Choice<'_> {
             })
         };
         OnePass::of(spec, V::COUNT, threads).map(pool).transpose()
+    }
+
+    fn composed<V: Lanes, const M: usize, const X: usize>(
+        self,
+        threads: usize,
+        zero: V,
+    ) -> Result<WorkerPool> {
+        let (spec, whole) = (self.spec, WorkerKind::Whole);
+        let has_lanes = are_worth_lanes(spec, V::COUNT, threads) && !are_long(spec, V::COUNT, threads);
+        let panels = Panels::new(spec, if has_lanes { V::COUNT } else { 1 }, threads);
+        if self.purpose == Purpose::ErrorBounds {
+            WorkerPool::new(panels, whole, || BoundWorker::<V::Real, M, X>::new(spec))
+        } else if spec.form.is_ranged() {
+            WorkerPool::new(panels, whole, || RangedWorker::<V, M, X>::new(spec, has_lanes, zero))
+        } else if has_lanes {
+            WorkerPool::new(panels, whole, || ComposedWorker::<V, M, X>::new(spec, panels.tiles, zero))
+        } else {
+            WorkerPool::new(panels, whole, || {
+                ComposedWorker::<_, M, X>::new(spec, panels.tiles, zero.lane(0))
+            })
+        }
     }
 
     fn general<V: Lanes, const M: usize, const X: usize>(

@@ -1,6 +1,7 @@
 //! What a thread does with its panels. Every kind of worker gives a system the same bits.
 
 mod choice;
+mod composed;
 pub mod long;
 mod one_pass;
 mod small;

@@ -22,6 +22,7 @@ pub unsafe fn solve_if_small(spec: &Spec, buffers: &Operands<Bound<HostPointer>>
         && (1..=MOST_ROWS).contains(&spec.n)
         && spec.ends == Ends::Open
         && !spec.is_shifted()
+        && !spec.form.is_composed()
         && spec.accuracy != Accuracy::Pivoted
         && spec.arrays.values().all(|array| array.element == spec.arithmetic);
     // SAFETY: the caller's promise, and every array is of this type.

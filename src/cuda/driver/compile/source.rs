@@ -85,6 +85,12 @@ impl Source {
         self.declare(&format!("static constexpr int {name}[] = {{{values}}};"))
     }
 
+    /// Adds a constant array of finite numbers.
+    pub fn reals(self, name: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let values: String = values.into_iter().map(|value| format!("{value:e}, ")).collect();
+        self.declare(&format!("static constexpr double {name}[] = {{{values}}};"))
+    }
+
     fn declare(mut self, member: &str) -> Self {
         let _ = writeln!(self.config, "  {member}");
         self

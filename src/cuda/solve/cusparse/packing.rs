@@ -128,10 +128,10 @@ fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
     if spec.ends != Ends::Open {
         return Err(Error::unsupported(strategy, "cuSPARSE has no routine for periodic systems"));
     }
-    if spec.is_shifted() {
+    if let Some(extra) = spec.form.extra() {
         return Err(Error::unsupported(
             strategy,
-            "cuSPARSE takes no shift; add it to the diagonal, or plan with `native`",
+            format!("cuSPARSE cannot take {extra}; plan with `native`"),
         ));
     }
     if spec.capacity.is_some() {

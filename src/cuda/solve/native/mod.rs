@@ -1,6 +1,7 @@
 //! This crate's own kernels, as kernels/solve has them.
 
 mod apply;
+mod error_bound;
 mod factors;
 mod partition;
 mod pivot;
@@ -10,8 +11,10 @@ mod systems;
 #[cfg(test)]
 mod tests;
 mod traits;
+mod walk;
 
 pub use apply::GpuMultiplier;
+pub use error_bound::GpuEstimator;
 pub use factors::GpuFactors;
 pub(crate) use partition::shapes::ranked;
 pub(super) use solver::Native;

@@ -5,9 +5,11 @@ use cudarc::driver::sys::CUdeviceptr;
 use super::partition::recipe::{Answers, Recipe};
 use super::partition::{Fast, shapes};
 use super::pivot::{Pivot, PivotRecipe};
-use super::systems::Dense;
+use super::systems::{Dense, with_backup};
+use super::traits::systems_first;
+use super::walk::{BACK_UP, Walker};
 use crate::cuda::driver::{Context, Limits, Source};
-use crate::cuda::memory::Regions;
+use crate::cuda::memory::{Region, Regions};
 use crate::cuda::solve::Call;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
@@ -46,6 +48,16 @@ impl Design {
 pub(crate) struct Native {
     pub(super) fast: Option<Fast>,
     pub(super) pivot: Option<Pivot>,
+    first_copy: Option<FirstCopy>,
+}
+
+/// Turns a solve in place into one out of place, where the rows that are solved first would otherwise overwrite inputs of
+/// the others.
+struct FirstCopy {
+    walker: Walker,
+    backup: Region,
+    /// The problem that reads the backup.
+    moved: Spec,
 }
 
 impl Native {
@@ -55,12 +67,18 @@ impl Native {
         shape: Option<KernelShape>,
         regions: &mut Regions,
     ) -> Result<Self> {
-        Self::build(
-            context,
-            spec,
-            Design::new(spec, shape, Answers::Own, &context.limits_with_clusters()?)?,
-            regions,
-        )
+        let limits = context.limits_with_clusters()?;
+        let design = Design::new(spec, shape, Answers::Own, &limits)?;
+        let tile = design.fast.as_ref().map(|recipe| recipe.tile);
+        if !spec.overwrites_neighbours() || tile.is_some_and(|tile| !tile.has_passes()) {
+            return Self::build(context, spec, design, regions);
+        }
+        let dense = Some(Dense::of(spec, systems_first(spec)));
+        let (moved, walker) = (with_backup(spec, dense), Walker::new(context, &BACK_UP, spec, dense)?);
+        let backup = regions.reserve(spec.dense_bytes(), None);
+        let native =
+            Self::build(context, &moved, Design::new(&moved, shape, Answers::Own, &limits)?, regions)?;
+        Ok(Self { first_copy: Some(FirstCopy { walker, backup, moved }), ..native })
     }
 
     /// Puts another solver's answers under the contract: checks each, stores those that pass as the solution,
@@ -101,7 +119,7 @@ impl Native {
             )
         });
         let fast = design.fast.map(|recipe| Fast::new(spec, &context.limits, recipe, kernels, regions));
-        Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()? })
+        Ok(Self { fast: fast.transpose()?, pivot: pivot.transpose()?, first_copy: None })
     }
 
     pub fn strategy(&self) -> Strategy {
@@ -111,9 +129,15 @@ impl Native {
     /// # Safety
     /// The call must be valid. A verifier's answers are at `candidate`, and the inputs are still intact.
     pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
-        // SAFETY: the caller's promise, and the recipe was told of any backup.
+        let (mut call, part) = (*call, call.part.and_then(|part| part.capacity));
+        let moved_part = self.first_copy.as_ref().zip(part).map(|(copy, part)| copy.moved.part(part.used));
+        // SAFETY: the caller's promise, and the recipes were told of any backup.
         unsafe {
-            let intact = self.enqueue_fast(call, candidate)?;
+            if let Some(FirstCopy { walker, backup, moved }) = &self.first_copy {
+                walker.enqueue(call.part.unwrap_or(moved), &call, call.regions[*backup])?;
+                (call.origins[Operand::Rhs], call.part) = (call.regions[*backup], moved_part.as_ref());
+            }
+            let intact = self.enqueue_fast(&call, candidate)?;
             self.pivot.iter().try_for_each(|pivot| pivot.enqueue(&intact))
         }
     }

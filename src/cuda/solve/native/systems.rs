@@ -6,8 +6,8 @@ use crate::cuda::driver::{
     Divisor, Family, LINE, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
 };
 use crate::cuda::solve::Call;
-use crate::problem::{ArraySpec, Ends, Matrices, Spec};
-use crate::{Accuracy, Error, Layout, Operand, Result, Strategy};
+use crate::problem::{ArraySpec, Ends, MOST_SIDES, Matrices, Spec};
+use crate::{Accuracy, Boundary, Error, Layout, Operand, Result, Stencil, Strategy};
 
 /// The kernels number the operands in their order, and then two arrays of their own. This one is where a first
 /// pass keeps the right-hand side for repair.
@@ -29,6 +29,7 @@ pub(super) fn mirrors() -> String {
             ("VECTOR_BYTES", VECTOR_BYTES),
             ("SECTOR", SECTOR),
             ("LINE", LINE),
+            ("MOST_SIDES", MOST_SIDES),
             ("OPEN", Ends::Open as usize),
             ("PERIODIC", Ends::Periodic as usize),
             ("FOLDED", Ends::Folded as usize),
@@ -49,7 +50,14 @@ pub(super) enum Method {
 pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, method: Method) -> Source {
     let is_qr = method == Method::Given && spec.strategy == Some(Strategy::CUSPARSE_INTERLEAVED_QR);
     let source = Source::new(family).unfused().element("Value", spec.arithmetic);
-    source
+    let form = &spec.form;
+    with_stencil(source, form.stencil.as_deref())
+        .constant("IS_STEP", form.is_step)
+        .constant("STARTS_INSULATED", form.boundaries[0] == Boundary::Insulated)
+        .constant("ENDS_INSULATED", form.boundaries[1] == Boundary::Insulated)
+        .constant("SIDES", form.sides)
+        .constant("IS_PACKED", form.is_packed)
+        .constant("READS_BACKUP", form.is_packed && form.reads_backup)
         .element("Matrix", spec.matrix_arithmetic())
         .after(operand_table(spec))
         .constant("ENDS", spec.ends as u32)
@@ -58,6 +66,22 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, metho
         .constant("GIVEN", method == Method::Given)
         .constant("VERIFIED", spec.accuracy == Accuracy::Verified)
         .constant("BLURS_DIAGONAL", method == Method::Fast || is_qr)
+}
+
+/// Mirrors kernels/solve/common/stencil.cuh.
+fn with_stencil(source: Source, stencil: Option<&Stencil>) -> Source {
+    let none = Stencil::new(&[]);
+    let Stencil { taps, ends: [first, last] } = stencil.unwrap_or(&none);
+    let from_the_end = last.iter().map(|taps| taps.iter().rev().copied().collect());
+    let rows = [taps].into_iter().chain(first).cloned().chain(from_the_end);
+    source
+        .reals(
+            "TAPS",
+            rows.flat_map(|taps| taps.into_iter().chain(std::iter::repeat(0.0)).take(Stencil::MAX_TAPS)),
+        )
+        .constant("INNER_TAPS", taps.len())
+        .constant("FIRST_ROWS", first.len())
+        .constant("LAST_ROWS", last.len())
 }
 
 /// The kernels' side of the table of operands: their numbers, and the types that each is stored and computed in.
@@ -88,6 +112,29 @@ pub(crate) struct Dense {
     pub system_stride: isize,
 }
 
+impl Dense {
+    pub(super) fn of(spec: &Spec, is_interleaved: bool) -> Self {
+        match is_interleaved {
+            true => Self { row_stride: spec.batch as isize, system_stride: 1 },
+            false => Self { row_stride: 1, system_stride: spec.n as isize },
+        }
+    }
+}
+
+/// The problem as it is once its right-hand side has moved to any backup.
+pub(super) fn with_backup(spec: &Spec, backup: Option<Dense>) -> Spec {
+    let mut spec = spec.clone();
+    if let Some(dense) = backup {
+        let Strided { array, batch_strides, .. } = Strided::dense(&spec, dense);
+        spec.batch_axes
+            .iter_mut()
+            .zip(batch_strides)
+            .for_each(|(axis, stride)| axis.strides[Operand::Rhs] = stride);
+        (spec.arrays[Operand::Rhs], spec.in_place, spec.form.reads_backup) = (array, false, true);
+    }
+    spec
+}
+
 /// One array, with its stride along each batch axis.
 #[derive(Clone, Debug)]
 pub(super) struct Strided {
@@ -97,6 +144,8 @@ pub(super) struct Strided {
     pub origin: usize,
     /// One of its end rows is not stored.
     pub is_shifted: bool,
+    /// Each system has its own range of it, or its own buffer.
+    pub is_scattered: bool,
 }
 
 /// The arrays of a launch, by the kernels' numbers.
@@ -104,11 +153,16 @@ pub(super) type Arrays = [Option<Strided>; OPERANDS];
 
 impl Strided {
     pub fn operand(spec: &Spec, operand: Operand) -> Self {
+        let is_shared = operand != Operand::Solution
+            && !spec.form.is_packed
+            && spec.batch_axes.iter().all(|axis| axis.strides[operand] == 0);
         Self {
             array: spec.arrays[operand].clone(),
             batch_strides: spec.batch_axes.iter().map(|axis| axis.strides[operand]).collect(),
             origin: spec.expected.transposed_if(spec.transposed)[operand].layout.offset(),
             is_shifted: operand.is_off_diagonal() && (spec.transposed || spec.short_off_diagonals),
+            is_scattered: (spec.form.sides > 1 && !operand.is_of_matrix())
+                || (spec.form.is_ranged() && spec.arrays[operand].row_stride != 0 && !is_shared),
         }
     }
 
@@ -117,6 +171,7 @@ impl Strided {
         Self {
             origin: 0,
             is_shifted: false,
+            is_scattered: false,
             array: ArraySpec { element: spec.arithmetic, row_zero: 0, row_stride, corner: 0, reach: 0..end },
             batch_strides: spec
                 .batch_axes
@@ -165,6 +220,9 @@ mirrored! {
         inner_extent: i64,
         status_stride: i64,
         matrix_stride: i64,
+        side_offsets: [i64; 3 * MOST_SIDES],
+        doubles: [f64; 4],
+        singles: [f32; 4],
         outer_axes: u32,
         in_place: u32,
     }
@@ -217,6 +275,13 @@ impl Systems {
             matrix_stride: matrix_strides[0] as i64,
             outer_axes: outer_axes.len() as u32,
             in_place: spec.in_place.into(),
+            // Until a call comes, each operand's first holds the size of its elements.
+            side_offsets: std::array::from_fn(|at| {
+                let array =
+                    spec.arrays.get(Operand::OF_SIDE[at / MOST_SIDES]).filter(|_| at % MOST_SIDES == 0);
+                array.map_or(0, |array| array.element.size() as i64)
+            }),
+            ..Self::default()
         })
     }
 
@@ -231,7 +296,23 @@ impl Systems {
                 *address = address.wrapping_add(origin);
             }
         }
+        self.doubles = bytemuck::cast(call.scalars);
+        self.singles = self.doubles.map(|part| part as f32);
+        self.place_sides(call);
         self
+    }
+
+    fn place_sides(&mut self, call: &Call<'_>) {
+        let axis = &self.outer[self.outer_axes.saturating_sub(1) as usize];
+        for (offsets, operand) in self.side_offsets.chunks_mut(MOST_SIDES).zip(Operand::OF_SIDE) {
+            let size = std::mem::take(&mut offsets[0]);
+            // A backup holds all the sides, so it has a stride along them.
+            if size != 0 && axis.strides[operand as usize] == 0 {
+                for (offset, side) in offsets[1..].iter_mut().zip(call.later_sides) {
+                    *offset = side.with_rhs()[operand].wrapping_sub(call.origins[operand]) as i64 / size;
+                }
+            }
+        }
     }
 
     fn shorten_to(&mut self, part: &Spec) {

@@ -8,7 +8,7 @@ use super::*;
 use crate::cuda::driver::{Limits, assert_compiles};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
-use crate::{ElementType, Layout, Operand, Problem, Scalar, Strategy};
+use crate::{ElementType, Layout, Operand, Problem, Scalar, Stencil, Strategy};
 
 fn spec<T: Scalar>(problem: Problem<T>) -> Spec {
     Spec::new(&problem).unwrap()
@@ -38,6 +38,21 @@ fn kernels_compile() {
                 .with_type(Operand::MATRIX, ElementType::I16),
         ),
         spec(Problem::<Complex<f32>>::new(Layout::interleaved(99, 10)).with_weighted_shift()),
+        spec(
+            Problem::<f32>::new(Layout::interleaved(99, 100))
+                .with_conductances(Default::default())
+                .with_step()
+                .with_mass()
+                .with_source()
+                .with_ranges()
+                .with_sides(2)
+                .in_place(),
+        ),
+        spec(
+            Problem::<f64>::new(Layout::strided(20_000, 64))
+                .with_layout(Operand::MATRIX, shared)
+                .with_stencil(Stencil::new(&[-1.0, 0.0, 1.0]).with_ends(&[&[-2.0, 2.0]], &[&[-2.0, 2.0]])),
+        ),
     ];
     let given = Answers::Elsewhere(Dense { row_stride: 1000, system_stride: 1 });
     assert_compiles(|limits| {

@@ -1,10 +1,10 @@
 //! What a problem's layout and size mean for every native kernel. Times are microseconds on an H100, from which other
 //! devices are scaled.
 
-use crate::Accuracy;
 use crate::cuda::Limits;
-use crate::problem::Spec;
+use crate::problem::{ArraySpec, Spec};
 use crate::strategy::KernelShape;
+use crate::{Accuracy, Operand};
 
 /// With fewer unknowns than this, a solve's time goes on latency rather than on moving bytes.
 const FEWEST_UNKNOWNS_OF_LARGE: usize = 1 << 19;
@@ -14,10 +14,15 @@ const BYTES_PER_US: f64 = 3.102e6;
 
 /// The bytes that any solve must move.
 pub(super) fn traffic(spec: &Spec) -> usize {
-    spec.arrays
-        .values()
-        .map(|array| array.reach.len().min(spec.n * spec.batch).saturating_mul(array.element.size()))
-        .fold(0, usize::saturating_add)
+    let bytes = |(operand, array): (Operand, &ArraySpec)| {
+        let buffers = if operand.is_of_matrix() { 1 } else { spec.form.sides };
+        array
+            .reach
+            .len()
+            .min(spec.n * spec.batch / spec.form.sides)
+            .saturating_mul(buffers * array.element.size())
+    };
+    spec.arrays.iter().map(bytes).fold(0, usize::saturating_add)
 }
 
 pub(super) fn floor_us(spec: &Spec, limits: &Limits) -> f64 {
@@ -45,9 +50,11 @@ pub(super) fn shares_kernel_with_neighbours(spec: &Spec) -> bool {
     spec.n * spec.batch < 1 << 24
 }
 
-/// Whether the shape overwrites a right-hand side before it knows that repair will not want it.
+/// Whether the shape overwrites a right-hand side before it knows that repair will not want it, or that its
+/// neighbours have read it.
 pub(crate) fn needs_backup(spec: &Spec, shape: KernelShape) -> bool {
-    shape.split.has_passes() && spec.in_place && spec.accuracy != Accuracy::Unchecked
+    let (has_passes, checks) = (shape.split.has_passes(), spec.accuracy != Accuracy::Unchecked);
+    if spec.overwrites_neighbours() { has_passes || checks } else { spec.in_place && has_passes && checks }
 }
 
 /// Whether, in most arrays, neighbouring systems lie closer together than neighbouring rows.
@@ -60,7 +67,7 @@ pub(super) fn systems_first(spec: &Spec) -> bool {
     votes.sum::<i32>() > 0
 }
 
-/// Whether the systems of a tile have one matrix.
+/// Whether the systems of a tile have one matrix, in all their rows.
 pub(super) fn shares_matrix(spec: &Spec) -> bool {
-    spec.batch_axes[0].shares_matrix()
+    !spec.form.is_ranged() && spec.batch_axes[0].shares_matrix()
 }

@@ -1,13 +1,13 @@
 //! What streaming does to one row of one tile, on its way down and on its way up.
 
 use crate::cpu::solve::check::{QuickCheck, Reduction, RowCheck, StandardCheck};
-use crate::cpu::solve::math::{Lanes, Number, Row};
+use crate::cpu::solve::math::{KeptRow, Lanes, Number, Row};
 use crate::cpu::solve::methods::EliminatedRow;
 
 /// A row of a tile, and the eliminated row above it.
 #[derive(Clone, Copy)]
 pub struct StackedRow<V> {
-    pub row: Row<V, 1, 1>,
+    pub row: KeptRow<V, 1, 1>,
     pub ratio: Number<V, 1>,
     pub y: Number<V, 1>,
 }
@@ -16,7 +16,7 @@ impl<V: Lanes> StackedRow<V> {
     /// Keeps `row`, and moves `current` down past it. Assigning field by field spares copies through the call stack.
     #[inline(always)]
     pub fn eliminate(&mut self, row: Row<V, 1, 1>, current: &mut EliminatedRow<V, 1, 1>, row_sums: bool) {
-        self.row = row;
+        self.row = KeptRow::of(row);
         self.ratio = current.ratio;
         self.y = current.y;
         if row_sums {
@@ -55,9 +55,9 @@ impl<V: Lanes> Rising<V> {
         let before = kept.y - self.own * kept.ratio;
         let unknowns = [before, self.own, self.after];
         if !row_sums {
-            self.quick.include(QuickCheck::of_row(kept.row, unknowns));
+            self.quick.include(QuickCheck::of_row(kept.row.row(), unknowns));
         } else if checks {
-            self.standard.include(StandardCheck::of_row(kept.row, unknowns));
+            self.standard.include(StandardCheck::of_row(kept.row.row(), unknowns));
         }
         self.after = self.own;
         self.own = before;

@@ -11,7 +11,7 @@ use crate::cpu::prefetch::prefetch;
 use crate::cpu::solve::check::{
     BLOCK_ROWS, Method, QuickCheck, Reduction, StandardCheck, Tally, TileStatuses,
 };
-use crate::cpu::solve::math::{Lanes, Number, Row, vectorized};
+use crate::cpu::solve::math::{KeptRow, Lanes, Number, vectorized};
 use crate::cpu::solve::memory::{Entries, Form, Inputs};
 use crate::cpu::solve::methods::EliminatedRow;
 use crate::cpu::solve::schedule::{Call, Panel, Worker};
@@ -58,7 +58,7 @@ impl<V: Lanes> StreamingWorker<V> {
     /// The problem must be one that it `suits`.
     pub fn new(spec: &Spec, tiles: usize, zero: V) -> Result<Self> {
         let (nought, beyond, lines) = (Number([zero]), EliminatedRow::beyond(zero, false), spec.n * tiles);
-        let row = Row { lower: nought, diag: nought, upper: nought, rhs: nought };
+        let row = KeptRow { lower: nought, diag: nought, upper: nought, rhs: nought };
         let may_lose_rhs = spec.in_place && spec.accuracy == Accuracy::Verified;
         let (quick, standard) = (QuickCheck::none(zero), StandardCheck::none(zero));
         Ok(Self {

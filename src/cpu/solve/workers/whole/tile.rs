@@ -5,13 +5,12 @@ use crate::cpu::solve::check::{
     FullCheck, Method, Part, RowCheck, StandardCheck, Verdict, check_pivoted_tile, check_residual, wrapped,
 };
 use crate::cpu::solve::math::{Lanes, Number, Tile, vectorized};
-use crate::cpu::solve::memory::{System, Tiles};
+use crate::cpu::solve::memory::Tiles;
 use crate::cpu::solve::methods::{
     Band, EliminatedRow, OPEN_WIDTH, PERIODIC_WIDTH, RowCorrection, SerialLu, denoised_diag, serial_lu,
     solve_open, solve_periodic,
 };
-use crate::cpu::solve::schedule::Panel;
-use crate::error::try_vec;
+use crate::error::{try_vec, try_with_capacity};
 use crate::problem::{Ends, Operands, Spec};
 use crate::{Accuracy, Result};
 
@@ -21,6 +20,8 @@ pub struct WholeWorker<V: Lanes, const M: usize, const X: usize> {
     /// Of one tile. A periodic one that is not pivoted has `eliminated` instead.
     pub upper_factor: Vec<Number<V, M>>,
     pub eliminated: Vec<EliminatedRow<V, M, X>>,
+    /// Room for a tile's diagonal, where repair corrects it part by part.
+    pub denoised: Vec<Number<V, M>>,
     pub serial_lu: Box<dyn SerialLu<V::Real, M, X>>,
     /// Whether the quick check would not have done for the last tile, and so is unlikely to do for the next.
     pub needs_row_sums: bool,
@@ -30,6 +31,11 @@ pub struct WholeWorker<V: Lanes, const M: usize, const X: usize> {
 
 impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     pub fn new(spec: &Spec, tiles: usize, zero: V) -> Result<Self> {
+        Self::with_tiles(spec, Tiles::new(tiles, spec.n, zero)?)
+    }
+
+    pub fn with_tiles(spec: &Spec, tiles: Tiles<V, M, X>) -> Result<Self> {
+        let (zero, is_verified) = (tiles.zero, spec.accuracy == Accuracy::Verified);
         let (factor_width, eliminated) = match (spec.accuracy, spec.ends) {
             (Accuracy::Pivoted, Ends::Periodic) => (PERIODIC_WIDTH, 0),
             (Accuracy::Pivoted, _) => (OPEN_WIDTH, 0),
@@ -37,7 +43,8 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             _ => (1, 0),
         };
         Ok(Self {
-            tiles: Tiles::new(tiles, spec.n, zero)?,
+            tiles,
+            denoised: try_with_capacity(if is_verified { spec.n } else { 0 })?,
             upper_factor: try_vec(Number([zero; M]), spec.n.saturating_mul(factor_width))?,
             eliminated: try_vec(EliminatedRow::beyond(zero, false), eliminated)?,
             serial_lu: serial_lu(spec, spec.n)?,
@@ -117,19 +124,21 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     }
 
     /// Runs the fast method again if some verdict asks for it. The other lanes get the bits that they had.
-    pub fn correct_rows(&mut self, panel: &Panel, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
+    pub fn correct_rows(&mut self, spec: &Spec, tile: usize, verdicts: &mut [Verdict<V::Real>]) {
         let Some(correction) = RowCorrection::of(self.tiles.zero, verdicts) else { return };
-        let (spec, system) = (panel.spec(), |lane| System::new(panel, tile * V::COUNT + lane));
-        let by_parts =
-            |verdicts: &[Verdict<_>], lane: usize| verdicts[lane].corrects_parts().then(|| system(lane));
-        for lane in 0..verdicts.len() {
-            let Some(system) = by_parts(verdicts, lane) else { continue };
-            let row = |i| system.row::<V::Real, M, X>(i);
-            Part::default().for_noisy_rows(0..spec.n, spec.n, &row, |i| {
-                self.tiles.set_diag(tile, i, lane, denoised_diag(row(i)));
-            });
+        let (zero, (stored, x), idle) =
+            (self.tiles.zero, self.tiles.get(tile, spec.n), &mut Lookahead::idle());
+        let mut rows = stored;
+        if verdicts.iter().any(Verdict::corrects_parts) {
+            stored.diag[..spec.n].clone_into(&mut self.denoised);
+            for lane in (0..verdicts.len()).filter(|&lane| verdicts[lane].corrects_parts()) {
+                let row = |i| stored.row_of_lane(i, lane);
+                Part::default().for_noisy_rows(0..spec.n, spec.n, &row, |i| {
+                    self.denoised[i].set_lane(lane, denoised_diag(row(i)))
+                });
+            }
+            rows.diag = &self.denoised;
         }
-        let (zero, (rows, x), idle) = (self.tiles.zero, self.tiles.get(tile, spec.n), &mut Lookahead::idle());
         let (ratios, eliminated, answer) = (&mut self.upper_factor[..], &mut self.eliminated[..], &mut *x);
         let row = correction.of_tile(rows, spec.n);
         vectorized!(zero, move || {
@@ -139,17 +148,11 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
             solve_open::<StandardCheck<V>, V, M, X>(row, ratios, answer, idle);
         });
         let full = full_check(correction, rows, x);
-        // Pivoting, and the next systems that share the matrix, need it as it is stored.
-        for lane in 0..verdicts.len() {
-            let Some(system) = by_parts(verdicts, lane) else { continue };
-            (0..spec.n).for_each(|i| self.tiles.set_diag(tile, i, lane, system.row::<V::Real, M, X>(i).diag));
-        }
-        let (rows, x) = self.tiles.get(tile, spec.n);
         for (lane, verdict) in verdicts.iter_mut().enumerate() {
             if let Verdict::CorrectRows(repair) = *verdict {
                 let beside = [x[spec.n.saturating_sub(2)].lane(lane), x[0].lane(lane)];
                 *verdict =
-                    repair.after_correction(spec, &full.lane(lane), &|i| rows.row_of_lane(i, lane), beside);
+                    repair.after_correction(spec, &full.lane(lane), &|i| stored.row_of_lane(i, lane), beside);
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, lanes_where, vectorized
 use crate::cpu::solve::memory::Region;
 use crate::cpu::solve::methods::{CpuFactors, Slot};
 use crate::cpu::solve::schedule::{Call, Panel, Worker};
+use crate::problem::Spec;
 use crate::{Accuracy, Operand, Result, Status};
 
 impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
@@ -25,7 +26,7 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
         let ahead = &mut Region::lookahead_to(next);
         self.tiles.load(&region, Operand::INPUTS.iter().filter(|&&operand| !shared[operand]));
         for tile in 0..panel.systems().div_ceil(V::COUNT) {
-            self.solve_tile(panel, tile, call.factors, ahead, tally);
+            self.solve_tile(call.spec, panel, tile, call.factors, ahead, tally);
         }
         self.tiles.store(&region);
     }
@@ -38,21 +39,23 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
         self.tiles.bytes()
             + size_of_val(&self.upper_factor[..])
             + size_of_val(&self.eliminated[..])
+            + self.denoised.capacity() * size_of::<Number<V, M>>()
             + self.serial_lu.scratch_bytes()
     }
 }
 
 impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
-    /// Takes a loaded tile to its answers and statuses.
-    fn solve_tile(
+    /// Takes a loaded tile to its answers and statuses. The spec is the panel's, but for any range that its system has.
+    pub fn solve_tile(
         &mut self,
+        spec: &Spec,
         panel: &Panel,
         tile: usize,
         factors: Option<&CpuFactors>,
         ahead: &mut Lookahead,
         tally: &mut Tally,
     ) {
-        let (spec, first) = (panel.spec(), tile * V::COUNT);
+        let first = tile * V::COUNT;
         if spec.accuracy == Accuracy::Unchecked {
             return self.eliminate::<StandardCheck<V>, _>(
                 spec,
@@ -69,6 +72,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         if is_unfactored
             && spec.accuracy == Accuracy::Verified
             && !self.needs_row_sums
+            && !spec.form.has(Operand::Conductance)
             && let Some(statuses) = self.eliminate::<QuickCheck<V>, _>(
                 spec,
                 tile,
@@ -77,7 +81,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
                 |check| TileStatuses::if_easy::<V, X>(&check, lanes, spec),
             )
         {
-            return self.record(panel, (tile, lanes), &statuses, tally);
+            return self.record((spec, panel), (tile, lanes), &statuses, tally);
         }
 
         let method = if spec.accuracy == Accuracy::Pivoted { Method::Pivoting } else { Method::Fast };
@@ -93,13 +97,13 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
                 TileStatuses::of::<V, X>(check, lanes, spec, method)
             });
             if let Some(statuses) = statuses {
-                return self.record(panel, (tile, lanes), &statuses, tally);
+                return self.record((spec, panel), (tile, lanes), &statuses, tally);
             }
         }
         let verdicts = &mut [Verdict::Undecided; MOST_LANES][..lanes];
         if let Some(check) = &check {
             self.check_lanes(spec, tile, (check, method), verdicts, &|lane| !has_slot(lane));
-            self.correct_rows(panel, tile, verdicts);
+            self.correct_rows(spec, tile, verdicts);
         }
         if let Some(slots) = slots.filter(|_| !is_unfactored) {
             self.substitute(spec, tile, slots, verdicts);
@@ -121,7 +125,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
     #[inline(always)]
     fn record(
         &mut self,
-        panel: &Panel,
+        (spec, panel): (&Spec, &Panel),
         (tile, lanes): (usize, usize),
         statuses: &TileStatuses,
         tally: &mut Tally,
@@ -129,7 +133,7 @@ impl<V: Lanes, const M: usize, const X: usize> WholeWorker<V, M, X> {
         panel.record(tile * V::COUNT, lanes, statuses, tally);
         if statuses.unsolved > 0 {
             let unsolved = statuses.unsolved_lanes(self.tiles.zero);
-            blank(self.tiles.get(tile, panel.spec().n).1, unsolved);
+            blank(self.tiles.get(tile, spec.n).1, unsolved);
         }
     }
 }

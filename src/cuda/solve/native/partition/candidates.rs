@@ -59,7 +59,8 @@ impl SearchSpace {
         let (stored, channels) = (rhs.element.size(), channels(spec));
         let widths = if is_interleaved {
             let run_bytes = if is_large && stored >= 4 { [64, 128, 256] } else { [32, 64, 128] };
-            run_bytes.map(|bytes| bytes / stored).to_vec()
+            // Several sides need the room, so their runs are shorter.
+            run_bytes.map(|bytes| bytes / stored / channels.min(2) * channels).to_vec()
         } else if has_table {
             [1, 8, 16, 32].map(|systems| (systems / channels).max(1) * channels).to_vec()
         } else {
@@ -185,7 +186,11 @@ fn snug_widths(spec: &Spec) -> Option<[usize; 3]> {
     let (per_vector, per_sector) = ((VECTOR_BYTES / size) as isize, (SECTOR / size) as isize);
     let snug =
         |width: usize| width - (width as isize + per_vector - 1 - stride).rem_euclid(per_sector) as usize;
-    let applies = is_interleaved(spec) && !tile_shares_matrix(spec) && !shares_kernel_with_neighbours(spec);
+    let takes_runs = spec.form.sides == 1 && !spec.form.is_ranged();
+    let applies = takes_runs
+        && is_interleaved(spec)
+        && !tile_shares_matrix(spec)
+        && !shares_kernel_with_neighbours(spec);
     (applies && stride % per_vector != 0).then(|| [128, 192, 256].map(|bytes| snug(bytes / size)))
 }
 

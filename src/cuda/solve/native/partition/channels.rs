@@ -6,8 +6,11 @@ use crate::problem::{BatchAxis, Spec};
 /// More are as fast when they are taken as any interleaved systems are.
 const MOST_CHANNELS: usize = 16;
 
-/// The batch axis whose systems interleave with no gaps, if it is short.
+/// The batch axis whose systems interleave with no gaps, if it is short. Several sides are channels too.
 fn channel_axis(spec: &Spec) -> Option<usize> {
+    if spec.form.sides > 1 {
+        return Some(spec.batch_axes.len() - 1);
+    }
     spec.batch_axes.iter().position(|axis| {
         let is_dense =
             |operand| axis.strides[operand] == 1 && spec.arrays[operand].row_stride == axis.extent as isize;

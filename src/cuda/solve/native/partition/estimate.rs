@@ -8,7 +8,9 @@ use super::tile_shape::{REACH, TileShape, tile_shares_matrix};
 use super::tiling::Tiling;
 use crate::cuda::driver::{LINE, Limits, VECTOR_BYTES, WARP};
 use crate::cuda::solve::estimate::blended_us;
-use crate::cuda::solve::native::traits::{LAUNCH, floor_us, is_large, is_worth_fixing, width_factor};
+use crate::cuda::solve::native::traits::{
+    LAUNCH, floor_us, is_large, is_worth_fixing, traffic, width_factor,
+};
 use crate::problem::Spec;
 use crate::strategy::Split;
 use crate::{Accuracy, Operand};
@@ -27,7 +29,9 @@ const ROWS_OF_COUPLING: usize = 115;
 /// The planner sees no data, so it weighs both kinds.
 pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> f64 {
     let [dominant_us, poisson_us] = by_kind_us(spec, tile, tiling, limits);
-    blended_us(dominant_us, poisson_us)
+    let copies_first = spec.overwrites_neighbours() && tile.has_passes();
+    let copying_us = LAUNCH + floor_us(spec, limits) * 2.0 * spec.dense_bytes() as f64 / traffic(spec) as f64;
+    blended_us(dominant_us, poisson_us) + when(copies_first, copying_us)
 }
 
 /// For systems whose coupling dies out, and for those in which it lasts.
@@ -89,6 +93,7 @@ impl Block {
             false => 0,
         };
         let reads_singly = algorithm == LoadAlgorithm::RunsOfBundles
+            || algorithm.is_by_elements()
             || algorithm == LoadAlgorithm::RunsOfRows
                 && (is_unaligned || !(tile.rows * size).is_multiple_of(VECTOR_BYTES));
         let has_gaps = tile.has_gaps();
@@ -155,7 +160,7 @@ impl Block {
         Self {
             issue_us,
             latency_us,
-            waste: 1.0 + when(has_gaps, per_line * LINE as f64 / (tile.systems * size) as f64),
+            waste: 1.0 + when(has_gaps, per_line * LINE as f64 / (tile.bundles * size) as f64),
         }
     }
 }

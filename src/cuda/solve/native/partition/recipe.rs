@@ -116,10 +116,7 @@ impl Recipe {
             Split::Blocks(_) => &[Scope::Cluster],
             Split::Overlapped(_) => &[Scope::Overlapped],
         };
-        let backup = needs_backup(spec, shape).then_some(match tile.is_interleaved {
-            true => Dense { row_stride: spec.batch as isize, system_stride: 1 },
-            false => Dense { row_stride: 1, system_stride: spec.n as isize },
-        });
+        let backup = needs_backup(spec, shape).then_some(Dense::of(spec, tile.is_interleaved));
         let mut arrays = answers.arrays(spec);
         arrays[BACKUP] = backup.map(|dense| Strided::dense(spec, dense));
         let tilings = tilings(spec, &tile, &arrays, limits)

@@ -28,11 +28,13 @@ fn tile_mirrors() -> String {
         ("RUNS_OF_ROWS", LoadAlgorithm::RunsOfRows as usize),
         ("RUNS_OF_BUNDLES", LoadAlgorithm::RunsOfBundles as usize),
         ("RUNS_OF_SYSTEMS", LoadAlgorithm::RunsOfSystems as usize),
+        ("ELEMENTS", LoadAlgorithm::Elements as usize),
+        ("ELEMENTS_OF_ROWS", LoadAlgorithm::ElementsOfRows as usize),
         ("Block::LARGEST_CLUSTER", Limits::LARGEST_CLUSTER),
     ]);
     let sizes = holds("sizeof(MatrixTable::Strip) == Config::TABLE_STRIP_BYTES")
         + &holds(
-            "sizeof(MatrixTable::Entries) + sizeof(MatrixTable::Multipliers) == Config::TABLE_ROW_BYTES",
+            "(1 + IS_STEP) * sizeof(MatrixTable::Entries) + sizeof(MatrixTable::Multipliers) == Config::TABLE_ROW_BYTES",
         );
     partition_mirrors() + &same_layout::<TileParameters>("Parameters") + &constants + &sizes
 }

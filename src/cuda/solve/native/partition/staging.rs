@@ -16,15 +16,26 @@ pub enum LoadAlgorithm {
     RunsOfRows,
     RunsOfBundles,
     RunsOfSystems,
+    Elements,
+    ElementsOfRows,
 }
 
 impl LoadAlgorithm {
-    pub fn of(Strided { array, batch_strides, .. }: &Strided, tile: &TileShape, is_output: bool) -> Self {
+    pub fn of(
+        Strided { array, batch_strides, is_scattered, .. }: &Strided,
+        tile: &TileShape,
+        is_output: bool,
+    ) -> Self {
         let fills_runs =
-            tile.systems * array.element.size() >= SHORTEST_RUN || array.row_stride == tile.systems as isize;
+            tile.bundles * array.element.size() >= SHORTEST_RUN || array.row_stride == tile.bundles as isize;
         let channel_stride = if tile.channels > 1 { batch_strides[batch_strides.len() - 1] } else { 0 };
         match (array.row_stride, batch_strides[0]) {
             _ if array.reach.is_empty() => Self::Direct,
+            (row_stride, _) if *is_scattered => match row_stride {
+                _ if row_stride == 0 || (tile.is_interleaved && (is_output || tile.alone)) => Self::Direct,
+                1 => Self::ElementsOfRows,
+                _ => Self::Elements,
+            },
             (row_stride, _) if channel_stride == 1 && row_stride == tile.channels as isize => {
                 Self::RunsOfBundles
             }
@@ -35,14 +46,20 @@ impl LoadAlgorithm {
             }
             (1, _) => Self::RunsOfRows,
             // A warp's stores along systems are contiguous as they are.
-            (_, 1) if fills_runs && !is_output && tile.channels == 1 => Self::RunsOfSystems,
+            (_, 1) if fills_runs && !is_output && (tile.channels == 1 || tile.is_interleaved) => {
+                Self::RunsOfSystems
+            }
             (0, _) if !is_output => Self::Constant,
             _ => Self::Direct,
         }
     }
 
     pub fn is_staged(self) -> bool {
-        self.is_along_rows() || self == Self::RunsOfSystems
+        self.is_along_rows() || self == Self::RunsOfSystems || self.is_by_elements()
+    }
+
+    pub fn is_by_elements(self) -> bool {
+        matches!(self, Self::Elements | Self::ElementsOfRows)
     }
 
     pub fn is_along_rows(self) -> bool {
@@ -69,7 +86,7 @@ mirrored! {
 }
 
 impl Staging {
-    /// The staging of an array that takes runs, and its size in bytes. With `trusts_origin` it assumes that the
+    /// The staging of an array, and its size in bytes. With `trusts_origin` it assumes that the
     /// buffer starts a vector, as allocations do.
     pub fn new(
         strided: &Strided,
@@ -78,12 +95,15 @@ impl Staging {
         is_output: bool,
         trusts_origin: bool,
     ) -> (Self, usize) {
-        let Strided { array, batch_strides, origin, is_shifted } = strided;
+        let Strided { array, batch_strides, origin, is_shifted, .. } = strided;
         let (size, along_rows) = (array.element.size(), algorithm.is_along_rows());
+        if algorithm.is_by_elements() {
+            return Self::of_elements(algorithm, tile, size);
+        }
         let (per_vector, per_sector) = (VECTOR_BYTES / size, SECTOR / size);
         let (runs, len, stride) = match along_rows {
             true => (tile.bundles, tile.tile_rows() * algorithm.per_row(tile), batch_strides[0]),
-            false => (tile.tile_rows(), tile.systems, array.row_stride),
+            false => (tile.tile_rows(), tile.bundles, array.row_stride),
         };
         let on_vectors = |elements: isize| elements % per_vector as isize == 0;
         // An output is packed only if nothing lies between its runs, since packing would overwrite that.
@@ -143,6 +163,18 @@ impl Staging {
         };
         (staging, (bytes + VECTOR_BYTES).next_multiple_of(SECTOR))
     }
+
+    /// Elements lie in the order of the threads, whatever their order in global memory.
+    fn of_elements(algorithm: LoadAlgorithm, tile: &TileShape, size: usize) -> (Self, usize) {
+        let (runs, len) = if tile.is_interleaved {
+            (tile.tile_rows(), tile.systems)
+        } else {
+            (tile.systems, tile.tile_rows())
+        };
+        let cost = |&pitch: &usize| bank_conflicts(tile, algorithm, pitch, size, false) * len + 6 * pitch;
+        let pitch = (len..len + WARP).min_by_key(cost).expect("the range is not empty");
+        (Self { pitch: pitch as u32, ..Self::default() }, (runs * pitch * size).next_multiple_of(SECTOR))
+    }
 }
 
 /// How many times over the first warp uses its busiest bank when each thread reads a row of a staged array.
@@ -166,7 +198,9 @@ pub(super) fn bank_conflicts(
         let per_row = algorithm.per_row(tile);
         let element = match algorithm.is_along_rows() {
             true => system / tile.channels * pitch + row * per_row + system % per_row,
-            false => row * pitch + system,
+            false if !algorithm.is_by_elements() => row * pitch + system / tile.channels,
+            false if tile.is_interleaved => row * pitch + system,
+            false => system * pitch + row,
         };
         *unit = element * size / width;
     }

@@ -34,12 +34,11 @@ fn solve(shape: &str, diag: f32, change: impl FnOnce(&mut Recipe)) -> Vec<f32> {
     let (design, mut regions) = (Design { fast: Some(recipe), pivot: None }, Regions::default());
     let native = Native::build(gpu.context().unwrap(), &spec, design, &mut regions).unwrap();
     let (scratch, statuses) = (regions.allocate(&gpu).unwrap(), OwnedStatuses::new(&gpu, &spec).unwrap());
+    let origins = crate::problem::Given::of(arrays.map(|_, array| array.address()));
     let call = Call {
-        stream: gpu.enter().unwrap(),
-        origins: arrays.map(|_, array| array.address()),
-        part: None,
         statuses: statuses.buffers(),
         regions: &scratch.addresses,
+        ..Call::new(gpu.enter().unwrap(), &origins)
     };
     // SAFETY: the arrays are dense and of the spec's size and type, and the rest was made for it.
     unsafe { native.enqueue(&call, 0).unwrap() };

@@ -75,6 +75,8 @@ impl TileShape {
             Split::Overlapped(_) if !has_table => 16 * matrix_words,
             _ => 0,
         };
+        // Making a row takes the entries of its neighbours, and their addresses.
+        let making_words = if spec.form.is_composed() { 8 * value_words } else { 0 };
         let tile = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -88,7 +90,8 @@ impl TileShape {
             partitions,
             tiles: columns(spec, bundles) * partitions,
             threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
-            registers: (own_words + 4 * substitution_words + seam_words + 16).next_multiple_of(8),
+            registers: (own_words + 4 * substitution_words + seam_words + making_words + 16)
+                .next_multiple_of(8),
             alone,
             has_table,
             is_interleaved: is_interleaved(spec),
@@ -194,7 +197,7 @@ fn columns(spec: &Spec, bundles: usize) -> usize {
 }
 
 pub(super) fn is_interleaved(spec: &Spec) -> bool {
-    channels(spec) == 1 && systems_first(spec)
+    channels(spec) == spec.form.sides && systems_first(spec)
 }
 
 pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {
@@ -207,7 +210,7 @@ pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {
 fn abreast(spec: &Spec, bundles: usize, has_table: bool) -> usize {
     let rhs = &spec.arrays[Operand::Rhs];
     match channels(spec) {
-        1 if systems_first(spec) => bundles,
+        channels if is_interleaved(spec) => bundles * channels,
         1 if has_table && rhs.row_stride == 1 => {
             let size = rhs.element.size();
             let stride_bytes = spec.batch_axes[0].strides[Operand::Rhs].unsigned_abs().wrapping_mul(size);

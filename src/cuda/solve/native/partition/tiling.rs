@@ -32,7 +32,7 @@ impl Sizes {
             slot: reduced + value,
             norms,
             partial: 3 * value + row + norms,
-            table_row: 8 * matrix,
+            table_row: if spec.form.is_step { 12 } else { 8 } * matrix,
             table_strip: (5 * matrix + 5).next_multiple_of(VECTOR_BYTES),
         }
     }
@@ -69,6 +69,7 @@ mirrored! {
         partial_offset: u32,
         pub table_offset: u32,
         outcomes_offset: u32,
+        ends_offset: u32,
     }
 }
 
@@ -92,7 +93,7 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Slots come first, then any partial residuals and any table. The inputs follow side by side, and an
+    /// Slots come first, then any partial residuals, any table and any end rows of a stencil. The inputs follow side by side, and an
     /// output reuses their room.
     pub fn new(spec: &Spec, tile: &TileShape, arrays: &Arrays, origins: Alignment, limits: &Limits) -> Self {
         let sizes = Sizes::of(spec);
@@ -105,14 +106,18 @@ impl Tiling {
             (partial_offset + tile.systems * partials * sizes.partial).next_multiple_of(VECTOR_BYTES);
         let strip_bytes =
             if tile.has_table { (tile.rows | 1) * sizes.table_row + sizes.table_strip } else { 0 };
-        let start = (table_offset + tile.strips * strip_bytes).next_multiple_of(LINE);
+        let ends_offset = table_offset + tile.strips * strip_bytes;
+        let end_rows: usize = spec.form.stencil.iter().flat_map(|stencil| &stencil.ends).map(Vec::len).sum();
+        let start = (ends_offset + tile.systems * end_rows * spec.arithmetic.size()).next_multiple_of(LINE);
 
         let (trusts_origins, unstaged) = match origins {
             Alignment::Vector => (true, 0),
             Alignment::Any { unstaged } => (false, unstaged),
         };
-        let is_tabulated =
-            |index| tile.has_table && Operand::every().nth(index).is_some_and(Operand::is_of_matrix);
+        let is_read_once = |index| {
+            let is = |kind: fn(Operand) -> bool| Operand::every().nth(index).is_some_and(kind);
+            is(Operand::is_of_range) || (tile.has_table && is(Operand::is_of_matrix))
+        };
         let (mut algorithms, mut staging) =
             ([LoadAlgorithm::Direct; OPERANDS], [Staging::default(); OPERANDS]);
         let (mut inputs_end, mut end) = (start, start);
@@ -121,7 +126,7 @@ impl Tiling {
             algorithms[index] = match LoadAlgorithm::of(array, tile, is_output) {
                 algorithm
                     if algorithm.is_staged()
-                        && (index < unstaged || index == BACKUP || is_tabulated(index)) =>
+                        && (index < unstaged || index == BACKUP || is_read_once(index)) =>
                 {
                     LoadAlgorithm::Direct
                 }
@@ -155,6 +160,7 @@ impl Tiling {
             partial_offset: partial_offset as u32,
             table_offset: table_offset as u32,
             outcomes_offset: outcomes_offset as u32,
+            ends_offset: ends_offset as u32,
         };
         let shared_bytes = end.max(whole_systems.map_or(0, |_| outcomes_offset + tile.partitions));
         Self {
@@ -169,7 +175,7 @@ impl Tiling {
     /// and with many independent blocks to a multiprocessor the memory is never idle.
     pub fn prefetches(&self, spec: &Spec, tile: &TileShape) -> bool {
         let is_wanted = tile.has_passes() || self.resident_blocks <= 2;
-        is_wanted && !tile.is_overlapped() && !shares_kernel_with_neighbours(spec)
+        is_wanted && !tile.is_overlapped() && !spec.form.is_ranged() && !shares_kernel_with_neighbours(spec)
     }
 
     /// The parameters that a fixed kernel takes as constants. The pitch of unaligned runs of systems follows the batch

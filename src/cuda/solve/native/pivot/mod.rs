@@ -8,31 +8,17 @@ mod serial;
 mod tests;
 mod tree;
 
-use super::systems::{Dense, Strided};
+use super::systems::{Dense, with_backup};
+use crate::Result;
 use crate::cuda::driver::{Kernel, Limits, Source};
 use crate::cuda::memory::Regions;
 use crate::cuda::solve::Call;
 use crate::problem::Spec;
-use crate::{Operand, Result};
 pub(super) use band::factor_bytes;
 use choice::prefers_serial;
 pub(super) use choice::{pivoting_us, stores_factors};
 pub(super) use serial::{KINDS, SerialLu, SerialRecipe, Store};
 pub(super) use tree::{Purpose, Repair, RepairRecipe};
-
-/// The problem as it is after the fast method, which may have moved the right-hand side to a backup.
-fn with_backup(spec: &Spec, backup: Option<Dense>) -> Spec {
-    let mut spec = spec.clone();
-    if let Some(dense) = backup {
-        let Strided { array, batch_strides, .. } = Strided::dense(&spec, dense);
-        spec.batch_axes
-            .iter_mut()
-            .zip(batch_strides)
-            .for_each(|(axis, stride)| axis.strides[Operand::Rhs] = stride);
-        (spec.arrays[Operand::Rhs], spec.in_place) = (array, false);
-    }
-    spec
-}
 
 /// How a plan pivots. It depends on the problem alone, never on how many systems are rejected, since each way
 /// rounds differently.

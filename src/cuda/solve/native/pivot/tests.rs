@@ -63,12 +63,11 @@ fn solve_random_by(
     let (mut scratch, statuses) = (regions.allocate(&gpu).unwrap(), OwnedStatuses::new(&gpu, spec).unwrap());
     let Some(Pivot::Tree(repair)) = &native.pivot else { unreachable!() };
     scratch.parts[repair.workspace].fill(&gpu, &[UNTOUCHED]).unwrap();
+    let origins = crate::problem::Given::of(origins);
     let call = Call {
-        stream: gpu.enter().unwrap(),
-        origins,
-        part: None,
         statuses: statuses.buffers(),
         regions: &scratch.addresses,
+        ..Call::new(gpu.enter().unwrap(), &origins)
     };
     // SAFETY: the arrays are dense and of the spec's size and type, and the rest was made for it.
     unsafe { native.enqueue(&call, 0).unwrap() };

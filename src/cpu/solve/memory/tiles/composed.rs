@@ -1,0 +1,222 @@
+//! Rows that are made from more than three diagonals and a right-hand side. Tiles hold such systems whole.
+//!
+//! The operands are loaded as they are stored, and then one pass turns them into equations. Mirrors
+//! kernels/solve/common/row.cuh.
+
+use std::ops::Range;
+
+use super::Tiles;
+use crate::Operand::{Conductance, Diag, Lower, Mass, Rhs, Shift, Source, Upper, Weight};
+use crate::cpu::solve::math::{Lanes, Number, Real, Row, vectorized};
+use crate::cpu::solve::memory::{Entries, Form, Region};
+use crate::cpu::solve::schedule::{Call, Panel};
+use crate::problem::{Ends, Spec};
+use crate::{Boundary, Operand, Result, Stencil};
+
+impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
+    pub fn composed(spec: &Spec, tiles: usize, zero: V) -> Result<Self> {
+        let tiles = Self::with_arrays(tiles, spec.n.saturating_add(1), [4, 2], zero)?;
+        Ok(Self { has_sums: spec.form.has(Conductance), ..tiles })
+    }
+
+    /// Makes the rows of every system of a region. Any source stays where the answer will go.
+    pub fn load_composed(&mut self, region: &Region) {
+        let (call, n, tiles) = (region.panel.call(), region.rows.len(), region.lanes.div_ceil(V::COUNT));
+        if self.has_sums {
+            (0..tiles).for_each(|tile| self.clear(tile, &[Diag], n));
+        }
+        self.load_operands(call.spec, tiles, n, |tiles, operand| tiles.copy_in(region, operand));
+        for tile in 0..tiles {
+            if self.has_sums {
+                (0..V::COUNT).for_each(|lane| self.close_faces(call.spec, tile, lane, n));
+            }
+            self.compose(call, tile, n);
+        }
+    }
+
+    /// The same for the first tile, from a range of each of a panel's systems. Each starts in row 0, and rows of the identity
+    /// follow it, up to the `longest`.
+    pub fn load_ranges(&mut self, panel: &Panel, ranges: &[Range<usize>], longest: usize) {
+        let spec = panel.spec();
+        self.clear(0, &[Lower, Diag, Upper, Mass, Rhs, Source], longest + 1);
+        self.load_operands(spec, 1, longest, |tiles, operand| {
+            if matches!(operand, Lower | Upper | Conductance) && spec.is_shifted() {
+                tiles.clear(0, &[operand], longest);
+            }
+            for (lane, range) in ranges.iter().enumerate() {
+                tiles.copy_range::<false>(panel, lane, range.clone(), operand);
+            }
+        });
+        let ones = self.start_of(if spec.form.is_step { Mass } else { Diag });
+        for lane in 0..V::COUNT {
+            let len = ranges.get(lane).map_or(0, Range::len);
+            if self.has_sums && len > 0 {
+                self.close_faces(spec, 0, lane, len);
+            }
+            self.matrices[ones..][len..longest]
+                .iter_mut()
+                .for_each(|entry| entry.0[0].set_lane(lane, V::Real::of(1.0)));
+        }
+        self.compose(panel.call(), 0, longest);
+    }
+
+    /// Copies an operand of one system's range into its lane of the first tile, or if it `STORES` out of it.
+    pub fn copy_range<const STORES: bool>(
+        &mut self,
+        panel: &Panel,
+        lane: usize,
+        range: Range<usize>,
+        operand: Operand,
+    ) {
+        assert!(lane < panel.systems().min(V::COUNT) && (!STORES || operand == Operand::Solution));
+        let rows = match operand {
+            _ if range.is_empty() => return,
+            Lower => 1..range.len(),
+            Upper => 0..range.len() - 1,
+            Conductance => 0..range.len() + 1,
+            _ => 0..range.len(),
+        };
+        let (entries, stride) = (Entries::of(panel, operand), panel.spec().batch_axes[0].strides[operand]);
+        let first = entries.strided(range.start + rows.start);
+        let mut transfer = self.transfer_from(&Region::new(panel, 0..0, 1), operand, &entries, first, rows);
+        transfer.array = first.wrapping_offset(lane as isize * stride * entries.element.size() as isize);
+        (transfer.systems, transfer.scratch) = (1, transfer.scratch.wrapping_add(lane));
+        // SAFETY: the system is part of a panel, and a call's ranges have been checked against its arrays.
+        unsafe { transfer.by_elements::<STORES>() };
+    }
+
+    fn load_operands(
+        &mut self,
+        spec: &Spec,
+        tiles: usize,
+        len: usize,
+        mut copy: impl FnMut(&mut Self, Operand),
+    ) {
+        let present =
+            |operands: &'static [Operand]| operands.iter().copied().filter(|&operand| spec.form.has(operand));
+        present(&[Diag, Shift, Weight]).for_each(|operand| copy(self, operand));
+        if spec.is_shifted() {
+            self.add_shifts(tiles, len, spec.form.has(Weight));
+        }
+        present(&[Lower, Upper, Conductance, Mass, Rhs, Source]).for_each(|operand| copy(self, operand));
+    }
+
+    fn clear(&mut self, tile: usize, operands: &[Operand], len: usize) {
+        for &operand in operands {
+            let (start, pitch) = (self.start_of(operand), self.pitch);
+            match operand.is_of_matrix() {
+                true => self.matrices[tile * self.matrix_step * pitch + start..][..len]
+                    .fill(Number([self.zero; M])),
+                false => {
+                    self.sides[tile * self.side_step * pitch + start..][..len].fill(Number([self.zero; X]))
+                }
+            }
+        }
+    }
+
+    /// Leaves one lane only the faces between its rows. Those to a wall join the row sums, in the diagonal's place.
+    fn close_faces(&mut self, spec: &Spec, tile: usize, lane: usize, len: usize) {
+        let (faces, sums) = self.matrices[tile * self.matrix_step * self.pitch..].split_at_mut(self.pitch);
+        if spec.ends != Ends::Open {
+            let first = faces[0].lane(lane);
+            return faces[len].set_lane(lane, first);
+        }
+        for (boundary, (face, row)) in spec.form.boundaries.into_iter().zip([(0, 0), (len, len - 1)]) {
+            if boundary == Boundary::Fixed {
+                let sum = sums[row].lane(lane) + faces[face].lane(lane);
+                sums[row].set_lane(lane, sum);
+            }
+            faces[face].set_lane(lane, Number::all(V::Real::of(0.0)));
+        }
+    }
+
+    fn compose(&mut self, call: &Call, tile: usize, len: usize) {
+        let (spec, pitch, zero, has_sums) = (call.spec, self.pitch, self.zero, self.has_sums);
+        let mut arrays = self.matrices[tile * self.matrix_step * pitch..].chunks_exact_mut(pitch);
+        let [lower, diag, upper, masses] =
+            std::array::from_fn(|_| arrays.next().expect("the tiles are composed"));
+        let (sources, rhs) = self.sides[tile * self.side_step * pitch..].split_at_mut(pitch);
+        let (lower, diag, upper, masses) =
+            (&mut lower[..=len], &mut diag[..len], &mut upper[..len], &mut masses[..len]);
+        let (sources, rhs) = (&mut sources[..len], &mut rhs[..len]);
+        if let Some(stencil) = &spec.form.stencil {
+            sources.copy_from_slice(rhs);
+            vectorized!(zero, || pass_stencil(stencil, sources, rhs));
+        }
+        let (form, is_step, has_mass, has_source) =
+            (Form::of(spec), spec.form.is_step, spec.form.has(Mass), spec.form.has(Source));
+        if !has_sums && !is_step && form == Form::AsStored {
+            return;
+        }
+        let [alpha, beta] = call.scalars::<V::Real, M>();
+        vectorized!(zero, move || {
+            let (alpha, beta, nought) = (alpha.splat(zero), beta.splat(zero), Number([zero; M]));
+            let (mut before, beyond) = if spec.ends == Ends::Open {
+                (rhs[0].zeroed(), rhs[0].zeroed())
+            } else {
+                (rhs[len - 1], rhs[0])
+            };
+            for i in 0..len {
+                let mut row = match has_sums {
+                    true => Row::of_sum(nought - lower[i], diag[i], nought - lower[i + 1], rhs[i]),
+                    false => Row::new(lower[i], diag[i], upper[i], rhs[i]),
+                };
+                if is_step {
+                    let (mass, after) = (
+                        if has_mass { masses[i] } else { nought.unit() },
+                        *rhs.get(i + 1).unwrap_or(&beyond),
+                    );
+                    let side = stepped(row, mass, beta).times([before, row.rhs, after]);
+                    before = row.rhs;
+                    row = Row {
+                        rhs: if has_source { side + sources[i] } else { side },
+                        ..stepped(row, mass, alpha)
+                    };
+                }
+                let row = form.fold(i, row);
+                (lower[i], diag[i], upper[i], rhs[i]) = (row.lower, row.diag, row.upper, row.rhs);
+                if let Some(sum) = row.exact_sum {
+                    masses[i] = sum;
+                }
+            }
+        });
+    }
+}
+
+/// From a row of `A`, that of `M + scalar A`.
+#[inline(always)]
+fn stepped<V: Lanes, const M: usize, const X: usize>(
+    row: Row<V, M, X>,
+    mass: Number<V, M>,
+    scalar: Number<V, M>,
+) -> Row<V, M, X> {
+    let (lower, upper) = (row.lower * scalar, row.upper * scalar);
+    match row.exact_sum {
+        Some(sum) => Row::of_sum(lower, mass + sum * scalar, upper, row.rhs),
+        None => Row::new(lower, mass + row.diag * scalar, upper, row.rhs),
+    }
+}
+
+/// The inner taps wrap around, which only a periodic system's reach far enough to do.
+#[inline(always)]
+fn pass_stencil<V: Lanes, const X: usize>(
+    stencil: &Stencil,
+    input: &[Number<V, X>],
+    sides: &mut [Number<V, X>],
+) {
+    let (n, [first, last]) = (input.len(), &stencil.ends);
+    for (i, side) in sides.iter_mut().enumerate() {
+        let (taps, start) = match (first.get(i), (i + last.len()).checked_sub(n)) {
+            (Some(taps), _) => (taps, 0),
+            (_, Some(row)) => (&last[row], n - last[row].len()),
+            _ => (&stencil.taps, i.checked_sub(stencil.reach()).unwrap_or_else(|| i + n - stencil.reach())),
+        };
+        let mut sum = side.zeroed();
+        for (at, &tap) in (start..).zip(taps) {
+            if tap != 0.0 {
+                sum = sum + input[if at < n { at } else { at - n }].scaled(sum.re().constant(tap));
+            }
+        }
+        *side = sum;
+    }
+}

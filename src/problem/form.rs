@@ -1,0 +1,120 @@
+//! How a problem's rows are made from its operands.
+
+use std::sync::Arc;
+
+use super::{Operand, Stencil};
+use crate::{Error, Result};
+
+/// What lies beyond an end of an open system of [conductances](crate::Problem::with_conductances).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Boundary {
+    /// A wall at zero, which the outer face conducts to. For a wall at `v`, add that conductance times `v` to the source of
+    /// `A x`.
+    #[default]
+    Fixed,
+    /// Nothing flows. The outer face is ignored, whatever it holds.
+    Insulated,
+}
+
+/// The most right-hand sides in separate buffers.
+pub(crate) const MOST_SIDES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Form {
+    /// A bit for each operand that the problem has.
+    operands: u16,
+    pub boundaries: [Boundary; 2],
+    pub is_step: bool,
+    pub stencil: Option<Arc<Stencil>>,
+    /// Right-hand sides in separate buffers.
+    pub sides: usize,
+    /// The systems lie end to end, and each one's rows count from its start.
+    pub is_packed: bool,
+    /// The right-hand side is a solver's own dense copy, so it is never packed.
+    pub reads_backup: bool,
+}
+
+impl Form {
+    pub const PLAIN: Self = Self {
+        operands: (1 << Operand::ALL.len()) - 1,
+        boundaries: [Boundary::Fixed; 2],
+        is_step: false,
+        stencil: None,
+        sides: 1,
+        is_packed: false,
+        reads_backup: false,
+    };
+
+    #[inline]
+    pub fn has(&self, operand: Operand) -> bool {
+        self.operands >> operand as u16 & 1 != 0
+    }
+
+    pub fn set(&mut self, operands: &[Operand], has: bool) {
+        let bits = operands.iter().fold(0, |bits, &operand| bits | 1 << operand as u16);
+        self.operands = if has { self.operands | bits } else { self.operands & !bits };
+    }
+
+    #[inline]
+    pub fn is_ranged(&self) -> bool {
+        self.has(Operand::Start)
+    }
+
+    /// Whether a row's right-hand side is made from those of its neighbours too.
+    #[inline]
+    pub fn reads_neighbours(&self) -> bool {
+        self.is_step || self.stencil.is_some()
+    }
+
+    /// Whether a row needs more than its own entries of three diagonals, a shift and a right-hand side.
+    #[inline]
+    pub fn is_composed(&self) -> bool {
+        self.reads_neighbours() || self.is_ranged() || self.has(Operand::Conductance)
+    }
+
+    /// The first thing that it has beyond three diagonals and one right-hand side, for messages.
+    pub fn extra(&self) -> Option<&'static str> {
+        let extras = [
+            (self.is_step, "a step"),
+            (self.stencil.is_some(), "a stencil"),
+            (self.has(Operand::Conductance), "conductances"),
+            (self.is_packed, "a ragged batch"),
+            (self.is_ranged(), "ranges"),
+            (self.sides > 1, "several sides"),
+            (self.has(Operand::Shift), "a shift"),
+        ];
+        extras.into_iter().find_map(|(has, name)| has.then_some(name))
+    }
+
+    /// Refuses the pairs that have no meaning.
+    pub fn check(&self, n: usize, periodic: bool, short_off_diagonals: bool) -> Result<()> {
+        let has_conductances = self.has(Operand::Conductance);
+        let fault = match () {
+            () if !(1..=MOST_SIDES).contains(&self.sides) => {
+                return Err(Error::invalid(format!(
+                    "a problem has 1 to {MOST_SIDES} sides, not {}; more can lie along a batch axis of one array",
+                    self.sides
+                )));
+            }
+            () if !self.is_step && (self.has(Operand::Mass) || self.has(Operand::Source)) => {
+                "only a step has a mass or a source: add `with_step`"
+            }
+            () if self.is_ranged() && periodic => {
+                "a periodic system has no start or stop, so it takes no ranges"
+            }
+            () if has_conductances && short_off_diagonals => "conductances have no off-diagonals to shorten",
+            () if has_conductances && periodic && self.boundaries.contains(&Boundary::Insulated) => {
+                "a periodic system has no end to insulate"
+            }
+            () if self.stencil.is_some() && self.is_step => {
+                "a step makes its own right-hand side, so it takes no stencil"
+            }
+            () if self.stencil.is_some() && self.is_ranged() => {
+                "a stencil's end rows lie at the ends of the axis, so it takes no ranges"
+            }
+            () => return self.stencil.as_ref().map_or(Ok(()), |stencil| stencil.check(n, periodic)),
+        };
+        Err(Error::invalid(fault))
+    }
+}

@@ -1,7 +1,7 @@
 //! Heat spreading through a box with cold walls: `cargo run --release --example heat -- [PICTURE.png]`.
 //!
-//! An alternating-direction implicit step solves `(1 - r δ²) u' = u` along each axis in turn, in place and with
-//! no transposes. Every line of the grid shares one matrix. On a GPU, a step is one launch of a CUDA graph.
+//! A split Crank-Nicolson step goes along each axis in turn, in place and with no transposes. One conductance is all that
+//! is stored of the matrices. On a GPU, a step is one launch of a CUDA graph.
 
 mod common;
 
@@ -11,12 +11,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use common::{Result, check};
-use tribatch::{Cpu, Device, Layout, Operand, Plan, Problem, Tridiagonal};
+use tribatch::{Arguments, Boundary, Cpu, Device, Layout, Operand, Plan, Problem};
 
 const SHAPE: [usize; 3] = [32, 64, 96];
 const STEPS: i32 = 20;
-/// The diffusivity, times the time step, over the spacing squared.
-const R: f64 = 0.75;
+/// In units of the spacing squared, over the diffusivity.
+const DT: f64 = 0.75;
 /// The cells that start at a temperature of 1.
 const HOT_BLOCKS: [[Range<usize>; 3]; 3] =
     [[6..26, 8..56, 10..20], [4..28, 10..34, 34..62], [8..24, 44..62, 58..92]];
@@ -24,31 +24,39 @@ const HOT_BLOCKS: [[Range<usize>; 3]; 3] =
 fn main() -> Result<()> {
     #[cfg(feature = "cuda")]
     if let Some(gpu) = common::gpu() {
-        return run(&gpu, |plans, matrix, field| {
+        return run(&gpu, |plans, one, field| {
             let field = tribatch::cuda::GraphBuffer::new(field);
             let mut builder = tribatch::cuda::GraphBuilder::new(&gpu);
-            plans.iter().try_for_each(|plan| builder.solve_in_place(plan, matrix, &field))?;
-            let mut step = builder.build()?;
-            (0..STEPS).try_for_each(|_| step.launch())
+            plans.iter().try_for_each(|plan| builder.solve_with(plan, step(field.arguments(), one)))?;
+            let mut graph = builder.build()?;
+            (0..STEPS).try_for_each(|_| graph.launch())
         });
     }
-    run(&Cpu::new(), |plans, matrix, field| {
-        (0..STEPS).try_for_each(|_| plans.iter_mut().try_for_each(|plan| plan.solve_in_place(matrix, field)))
+    run(&Cpu::new(), |plans, one, field| {
+        (0..STEPS).try_for_each(|_| {
+            plans.iter_mut().try_for_each(|plan| plan.solve_with(step(Arguments::new(field), one)))
+        })
     })
+}
+
+fn step<'a, D: Device>(field: Arguments<'a, D>, conductance: &'a D::Array<f32>) -> Arguments<'a, D> {
+    field.with(Operand::Conductance, conductance).with_step(DT / 2.0, -DT / 2.0)
 }
 
 fn run<D: Device>(
     device: &D,
-    take_steps: impl FnOnce(&mut [Plan<D>], Tridiagonal<'_, D>, &mut D::Array<f32>) -> tribatch::Result<()>,
+    take_steps: impl FnOnce(&mut [Plan<D>], &D::Array<f32>, &mut D::Array<f32>) -> tribatch::Result<()>,
 ) -> Result<()> {
-    let grid = Problem::<f32>::new(Layout::c_order(&SHAPE)?).with_layout(Operand::MATRIX, Layout::scalar());
+    let grid = Problem::<f32>::new(Layout::c_order(&SHAPE)?)
+        .with_conductances([Boundary::Fixed; 2])
+        .with_layout(Operand::Conductance, Layout::scalar())
+        .with_step();
     let plan = |axis| device.plan(&grid.clone().along(axis).in_place());
     let mut plans = [plan(0)?, plan(1)?, plan(2)?];
-    let (off, diag) = (device.upload(&[-R as f32])?, device.upload(&[1.0 + 2.0 * R as f32])?);
     let start = exact_field(0);
     let mut field = device.upload(&start)?;
 
-    take_steps(&mut plans, Tridiagonal::new(&off, &diag, &off), &mut field)?;
+    take_steps(&mut plans, &device.upload(&[1.0])?, &mut field)?;
     // One look at the end covers every step.
     for plan in &plans {
         assert_eq!(plan.failures()?, 0);
@@ -79,7 +87,8 @@ fn profile(n: usize, hot: &Range<usize>, steps: i32) -> Vec<f64> {
         let angle = PI * wave as f64 / (n + 1) as f64;
         let sine = |cell: usize| (angle * (cell + 1) as f64).sin();
         let amplitude = hot.clone().map(sine).sum::<f64>() * 2.0 / (n + 1) as f64;
-        amplitude * sine(cell) / (1.0 + 2.0 * R * (1.0 - angle.cos())).powi(steps)
+        let rate = DT * (1.0 - angle.cos());
+        amplitude * sine(cell) * ((1.0 - rate) / (1.0 + rate)).powi(steps)
     };
     (0..n).map(|cell| (1..=n).map(|wave| term(wave, cell)).sum()).collect()
 }

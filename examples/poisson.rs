@@ -1,7 +1,7 @@
 //! The pressure in a channel: `cargo run --release --example poisson`.
 //!
 //! The channel is periodic along x and has closed walls in y. An FFT along x leaves one tridiagonal system in y
-//! for each wavenumber. They have one real matrix, and differ only by a shift of its diagonal. Only differences of
+//! for each wavenumber. They have one real conductance, and differ only by a shift. Only differences of
 //! pressure matter, so the system of wavenumber zero is singular, and the solver sets its last unknown to zero.
 
 mod common;
@@ -12,7 +12,7 @@ use std::f64::consts::{PI, TAU};
 use common::{Result, check};
 use rustfft::FftPlanner;
 use tribatch::num_complex::Complex64;
-use tribatch::{Arguments, Cpu, Device, ElementType, Layout, Operand, Problem, Tridiagonal};
+use tribatch::{Arguments, Boundary, Cpu, Device, ElementType, Layout, Operand, Problem};
 
 const NX: usize = 128;
 const NY: usize = 96;
@@ -44,22 +44,22 @@ fn on_grid<T>(value: impl Fn(usize, usize) -> T) -> Vec<T> {
 fn run<D: Device>(device: &D) -> Result<()> {
     let problem = Problem::<Complex64>::new(Layout::c_order(&[NY, NX])?)
         .along(0)
+        .with_conductances([Boundary::Insulated; 2])
+        .with_layout(Operand::Conductance, Layout::scalar())
         .with_shift()
-        .with_type([Operand::Lower, Operand::Diag, Operand::Upper, Operand::Shift], ElementType::F64)
-        .with_layout([Operand::Lower, Operand::Upper], Layout::scalar())
-        .with_layout(Operand::Diag, Layout::c_order(&[NY])?)
+        .with_type([Operand::Conductance, Operand::Shift], ElementType::F64)
         .in_place();
     let mut plan = device.plan(&problem)?;
-    let diag: [f64; NY] = from_fn(|y| if y == 0 || y == NY - 1 { -1.0 } else { -2.0 });
-    let shift: [f64; NX] = from_fn(|wave| 2.0 * (TAU * wave as f64 / NX as f64).cos() - 2.0);
-    let (one, diag, shift) = (device.upload(&[1.0f64])?, device.upload(&diag)?, device.upload(&shift)?);
+    let shift: [f64; NX] = from_fn(|wave| 2.0 - 2.0 * (TAU * wave as f64 / NX as f64).cos());
+    let (one, shift) = (device.upload(&[1.0f64])?, device.upload(&shift)?);
     let mut ffts = FftPlanner::new();
 
-    let mut field = on_grid(|y, x| Complex64::from(source(y, x) / NX as f64));
+    let mut field = on_grid(|y, x| Complex64::from(-source(y, x) / NX as f64));
     ffts.plan_fft_forward(NX).process(&mut field);
     let mut waves = device.upload(&field)?;
-    let matrix = Tridiagonal::new(&one, &diag, &one);
-    plan.solve_with(Arguments::new(&mut waves).with_matrix(matrix).with(Operand::Shift, &shift))?;
+    plan.solve_with(
+        Arguments::new(&mut waves).with(Operand::Conductance, &one).with(Operand::Shift, &shift),
+    )?;
     plan.status()?.all_solved()?;
     let mut pressure = device.download(&waves)?;
     ffts.plan_fft_inverse(NX).process(&mut pressure);

@@ -1,7 +1,7 @@
 //! Wave packets going round a ring: `cargo run --release --example schrodinger`.
 //!
-//! With `A = 1 + i H dt / 2` and `H = -δ² / 2`, a Crank-Nicolson step is `ψ' = 2 A⁻¹ ψ - ψ`: one periodic complex
-//! solve for each packet. The step is unitary, so it keeps the norm.
+//! With `H = -δ² / 2`, a Crank-Nicolson step solves `(1 + i H dt / 2) ψ' = (1 - i H dt / 2) ψ`, in one periodic pass for
+//! each packet. The step is unitary, so it keeps the norm.
 
 mod common;
 
@@ -9,7 +9,7 @@ use std::f64::consts::TAU;
 
 use common::{Result, check};
 use tribatch::num_complex::Complex64;
-use tribatch::{Cpu, Device, Layout, Operand, Problem, Tridiagonal};
+use tribatch::{Arguments, Cpu, Device, Layout, Operand, Problem};
 
 const POINTS: usize = 128;
 const PACKETS: usize = 16;
@@ -26,21 +26,18 @@ fn main() -> Result<()> {
 }
 
 fn run<D: Device>(device: &D) -> Result<()> {
-    let rings = Problem::<Complex64>::new(Layout::strided(POINTS, PACKETS));
-    let mut plan =
-        device.plan(&rings.with_layout(Operand::MATRIX, Layout::scalar()).periodic().in_place())?;
-    let off = device.upload(&[Complex64::new(0.0, -DT / 4.0)])?;
-    let diag = device.upload(&[Complex64::new(1.0, DT / 2.0)])?;
-
-    let start = exact_packets(0);
-    let mut psi = start.clone();
+    let rings = Problem::<Complex64>::new(Layout::strided(POINTS, PACKETS)).periodic();
+    let hopping =
+        rings.with_conductances(Default::default()).with_layout(Operand::Conductance, Layout::scalar());
+    let (mut plan, start) = (device.plan(&hopping.with_step().in_place())?, exact_packets(0));
+    let (half, mut psi) = (device.upload(&[Complex64::from(0.5)])?, device.upload(&start)?);
+    let alpha = Complex64::new(0.0, DT / 2.0);
     for _ in 0..STEPS {
-        let mut mean = device.upload(&psi)?;
-        plan.solve_in_place(Tridiagonal::new(&off, &diag, &off), &mut mean)?;
-        psi.iter_mut().zip(device.download(&mean)?).for_each(|(psi, mean)| *psi = 2.0 * mean - *psi);
+        plan.solve_with(Arguments::new(&mut psi).with(Operand::Conductance, &half).with_step(alpha, -alpha))?;
     }
     assert_eq!(plan.failures()?, 0);
 
+    let psi = device.download(&psi)?;
     let errors = psi.iter().zip(exact_packets(STEPS)).map(|(found, exact)| (found - exact).norm());
     check(&format!("{STEPS} steps on {device}"), errors, 1e-12)?;
     let norm = |packet: &[Complex64]| packet.iter().map(Complex64::norm_sqr).sum::<f64>();

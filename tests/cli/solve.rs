@@ -215,3 +215,58 @@ fn a_shift_that_is_missing_or_could_mean_two_things_is_refused() {
     with_shift(Some(Array::new(&[2], &[0.0, -2.0]))).refuses(&solve, &["`shift`", "(1, 2)", "(2, 1)"]);
     with_shift(Some(Array::new(&[1, 3], &[0.0; 3]))).refuses(&solve, &["`shift`", "(1, 3)", "does not fit"]);
 }
+
+/// Three columns of (-1, 4, -2), whose water lies amid NaN.
+fn with_ranges(start: Array, stop: Array) -> Folder {
+    let nan = f64::NAN;
+    let b = Array::new(&[3, 3], &[0.0, nan, 7.0, 1.0, 4.0, 7.0, 10.0, 5.0, 7.0]).typed("<f4");
+    let [dl, d, du] = [-1.0, 4.0, -2.0].map(|entry| Array::new(&[], &[entry]));
+    let members = [("dl", dl), ("d", d), ("du", du), ("b", b), ("start", start), ("stop", stop)];
+    Folder::with_members(&members.map(|(name, array)| (name, array.to_bytes())), CompressionMethod::Stored)
+}
+
+fn assert_keeps_b_outside_the_ranges(device: &str) {
+    for (shape, dtype) in [(&[3][..], "<i8"), (&[1, 3], "|u1")] {
+        let [start, stop] =
+            [[0.0, 1.0, 2.0], [3.0, 2.0, 2.0]].map(|rows| Array::new(shape, &rows).typed(dtype));
+        let folder = with_ranges(start, stop);
+        folder.exits(0, &format!("{SOLVE} --axis 0 --ranges --errors e.npy --device {device}"));
+        let mut x = folder.load("x.npy");
+        assert!(std::mem::take(&mut x.values[1]).is_nan());
+        x.assert_close(&Array::new(&[3, 3], &[1.0, 0.0, 7.0, 2.0, 1.0, 7.0, 3.0, 5.0, 7.0]), 1e-14);
+        let bounds = [0, 1, 2].map(|system| folder.load("e.npy").at(&[system]).re);
+        assert!(
+            bounds[..2].iter().all(|bound| (1e-16..1e-14).contains(bound)) && bounds[2] == 0.0,
+            "{bounds:?}"
+        );
+    }
+}
+
+#[test]
+fn outside_the_ranges_x_is_b() {
+    assert_keeps_b_outside_the_ranges("cpu");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn outside_the_ranges_x_is_b_on_a_gpu() {
+    assert_keeps_b_outside_the_ranges("cuda");
+}
+
+#[test]
+fn ranges_that_do_not_fit_are_refused() {
+    let (solve, rows) = (format!("{SOLVE} --axis 0 --ranges"), |values: &[f64]| {
+        Array::new(&[values.len()], values).typed("<i8")
+    });
+    for (start, phrases) in [
+        (rows(&[0.0, -1.0, 0.0]), ["`start`", "-1 at (1,)"]),
+        (rows(&[0.0, 0.0, 4.0]), ["`start`", "have 3 rows"]),
+        (rows(&[0.0, 3.0, 0.0]), ["in.npz", "system 1 has the range 3..2"]),
+        (rows(&[0.0; 2]), ["`start`", "has (3,)"]),
+        (Array::new(&[3], &[0.0; 3]), ["`start`", "integers"]),
+    ] {
+        with_ranges(start, rows(&[2.0])).refuses(&solve, &phrases);
+    }
+    with_ranges(rows(&[0.0]), rows(&[2.0]))
+        .refuses(&format!("{solve} --errors x.npy"), &["--errors and --output"]);
+}

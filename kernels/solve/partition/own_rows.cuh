@@ -5,7 +5,8 @@
 
 // The tiles of several operands. One that the problem lacks is `DIRECT`, and so costs nothing.
 template <Operand... K> struct OperandTiles : OperandTile<K>... {
-  __device__ OperandTiles(const Systems& systems, const Tiling& tiling, const TileCoords& coords, const Offsets& offsets)
+  __device__ OperandTiles(const Systems& systems, const Tiling& tiling, const TileCoords& coords,
+                          const Offsets& offsets)
       : OperandTile<K>(systems, tiling, coords, offsets)... {}
 
   __device__ void fetch() const {
@@ -42,7 +43,9 @@ struct OwnRows {
     if (!HAS_TABLE && (!coords.has_rows() || coords.is_idle())) return;
     if (HAS_TABLE || (IS_RANGED ? coords.to <= ROWS : coords.starts_system() || coords.ends_system()))
       corners.load(systems, IS_RANGED ? coords.stop : systems.n, [&](Operand k) {
-        return k == LOWER ? tile<LOWER>().system_offset() : k == UPPER ? tile<UPPER>().system_offset() : tile<CONDUCTANCE>().system_offset();
+        return k == LOWER   ? tile<LOWER>().system_offset()
+               : k == UPPER ? tile<UPPER>().system_offset()
+                            : tile<CONDUCTANCE>().system_offset();
       });
     if constexpr (!HAS_SUMS) {
       if (coords.strip == 0 && coords.partition > 0 && coords.is_in_range(-1))
@@ -82,7 +85,8 @@ struct OwnRows {
     const Stored<RHS>* row_zero = rhs.global() - (coords.first_row + coords.strip * ROWS) * rhs.row_stride();
 #pragma unroll 1
     for (int number = coords.strip; number < END_ROWS; number += coords.strips)
-      end_sides[number] = end_stencil(number, systems.n, [&](i64 i) { return loaded<RHS>(row_zero[i * rhs.row_stride()]); });
+      end_sides[number] =
+          end_stencil(number, systems.n, [&](i64 i) { return loaded<RHS>(row_zero[i * rhs.row_stride()]); });
   }
 
   __device__ Matrix implicit(Matrix off_diagonal) const {
@@ -93,9 +97,12 @@ struct OwnRows {
   __device__ Row row(int i, bool is_first, bool is_last) const {
     Edges edges{is_first && coords.starts_system(), is_last && coords.ends_system()};
     if constexpr (HAS_TABLE)
-      return table.row(i, side_of(*this, i, edges, [&] { return MatrixTable::Entries(table.explicit_entries[i]).row(); }));
+      return table.row(i,
+                       side_of(*this, i, edges, [&] { return MatrixTable::Entries(table.explicit_entries[i]).row(); }));
     else if constexpr (!IS_RANGED) return make_row(*this, i, corners, edges);
-    else return coords.is_in_range(i) ? make_row(*this, i, corners, {i == coords.from, i == coords.to - 1}) : Row::identity();
+    else
+      return coords.is_in_range(i) ? make_row(*this, i, corners, {i == coords.from, i == coords.to - 1})
+                                   : Row::identity();
   }
 
   // For an `i` that the compiler knows.

@@ -94,8 +94,9 @@ __device__ inline PartialResidual check_range(const OwnRows& rows, Value before,
   bool is_plain = true;
   auto add_traits = [&](int i, const Row& row) {
     bool is_end = (i == coords.from) | (i == coords.to - 1);
-    is_plain &= !coords.is_in_range(i) | (is_joined(coords, i, row) & (is_end ? is_strictly_dominant(row) : is_dominant(row)) &
-                                          Residual({}, weight_of(row), {}, {}).is_in_range(row.diag));
+    is_plain &=
+        !coords.is_in_range(i) | (is_joined(coords, i, row) & (is_end ? is_strictly_dominant(row) : is_dominant(row)) &
+                                  Residual({}, weight_of(row), {}, {}).is_in_range(row.diag));
   };
   Value previous = before, last = x[ROWS - 1];
 #pragma unroll
@@ -149,7 +150,8 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
                   (coords.ends_system() ? last_is_strict : is_dominant(last_row));
   if (!coupled && in_range) {
     Unknowns all(before, x);
-    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, all.x + 1)) norms = check_cut_rows(rows, all.x);
+    if (Config::GIVEN || !check_masked_rows(norms, rows, last_row, before, all.x + 1))
+      norms = check_cut_rows(rows, all.x);
   } else if (!is_plain || ResidualNorms::DISTRUSTS) {
     if (!dominant) norms.doubts |= ResidualNorms::NO_PROOF;
     // The second row too, as both end rows of a spline may be balanced.

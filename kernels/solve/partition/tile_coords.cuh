@@ -134,7 +134,9 @@ struct TileCoords {
   __device__ void load_range(const Systems& all) {
     if (!IS_RANGED || !has_rows()) return;
     Offsets offsets(all, first_bundle + bundle(), outer);
-    auto offset_of = [&](Operand k) { return offsets.of[k] + (CHANNELS > 1 ? channel() * channel_axis(all).strides[k] : 0); };
+    auto offset_of = [&](Operand k) {
+      return offsets.of[k] + (CHANNELS > 1 ? channel() * channel_axis(all).strides[k] : 0);
+    };
     Range range(all, offset_of(START), offset_of(STOP));
     auto relative = [&](i64 row) { return int(max(min(row - first_row, i64(1) << 30), i64(-1))) - strip * ROWS; };
     from = relative(range.from), to = relative(range.to);

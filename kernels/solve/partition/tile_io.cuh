@@ -79,7 +79,8 @@ template <Operand K> struct OperandTile {
     int row = coords.strip * ROWS;
     int index = ALONG_ROWS ? coords.bundle() * staging().pitch + row * PER_ROW + (PER_ROW > 1 ? coords.channel() : 0)
                            : row * staging().pitch + coords.bundle();
-    if constexpr (BY_ELEMENTS) index = row * staged_step() + coords.system * (Config::INTERLEAVED ? 1 : staging().pitch);
+    if constexpr (BY_ELEMENTS)
+      index = row * staged_step() + coords.system * (Config::INTERLEAVED ? 1 : staging().pitch);
     staged = (Entry*)(dynamic_shared() + shared_start()) + index;
   }
 
@@ -113,7 +114,10 @@ template <Operand K> struct OperandTile {
     int in_tile = coords.strip * ROWS + i;
     if constexpr (SCOPE == WHOLE)
       return at(ENDS == OPEN ? i : in_tile < 0 ? i + coords.rows : in_tile >= coords.rows ? i - coords.rows : i);
-    i64 row = coords.first_row + in_tile, turn = ENDS == OPEN ? 0 : row < 0 ? systems.n : row >= systems.n ? -systems.n : 0;
+    i64 row = coords.first_row + in_tile, turn = ENDS == OPEN       ? 0
+                                                 : row < 0          ? systems.n
+                                                 : row >= systems.n ? -systems.n
+                                                                    : 0;
     const Entry* far = global() + (i + turn) * row_stride();
     // Choosing the address takes no branch, so the compiler can share the load between rows.
     return loaded<K>(*(STAGED && u32(in_tile) < u32(coords.rows) ? staged + i * staged_step() : far));
@@ -235,7 +239,8 @@ template <Operand K> struct OperandTile {
 
   // Copies what was staged to global memory, and not a byte more.
   __device__ void flush() const {
-    if constexpr (BY_ELEMENTS) return for_each_element([&](int row, Entry* place) { put(place, staged[row * staged_step()]); });
+    if constexpr (BY_ELEMENTS)
+      return for_each_element([&](int row, Entry* place) { put(place, staged[row * staged_step()]); });
     Runs all = runs();
     for_each_cursor<true>(all, [&](CopyCursor cursor) {
 #pragma unroll UNROLL

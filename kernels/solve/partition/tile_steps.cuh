@@ -13,9 +13,8 @@ __device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BA
 // Repair would overwrite inputs that neighbouring rows still need, so it reads a copy. The tile may be gone by now.
 __device__ inline void back_up_rejected(const Block& block) {
   OperandTile<RHS> rhs(block.p.systems, block.tiling, block.coords, block.offsets);
-  OperandTile<BACKUP>(block.p.systems, block.tiling, block.coords, block.offsets).for_each_element([&](int row, Value* place) {
-    *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]);
-  });
+  OperandTile<BACKUP>(block.p.systems, block.tiling, block.coords, block.offsets)
+      .for_each_element([&](int row, Value* place) { *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]); });
 }
 
 // Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.

@@ -45,6 +45,7 @@ struct System {
 
   // A row whose three diagonals and right-hand side are in registers already.
   struct LoadedRow {
+    const Systems& systems;
     const System& system;
     const Row& row;
 
@@ -83,7 +84,7 @@ struct System {
     load<DIAG, N>(first, 0, left, [&](int k, Matrix entry) { rows[k].diag = entry; });
     load<UPPER, N>(first, 0, left - 1, [&](int k, Matrix entry) { rows[k].upper = entry; });
     auto make = [&](int k, bool is_last) {
-      return make_row(LoadedRow{*this, rows[k]}, first + k, corners, {k == 0 && first == 0, is_last});
+      return make_row(LoadedRow{systems, *this, rows[k]}, first + k, corners, {k == 0 && first == 0, is_last});
     };
     if (left > N) {
 #pragma unroll

@@ -132,6 +132,20 @@ pub fn load<D: Transfer>(device: &D, source: &npy::Source) -> Result<AnyArray<D>
     with_element!(source.element(), E => hold(device, source.read::<E>()?).with_context(|| source.to_string()))
 }
 
+/// Converts `len` elements in host memory, in the order that they have.
+pub fn convert(
+    input: &mut dyn Resident<Cpu>,
+    from: ElementType,
+    len: usize,
+    output: &mut dyn BufferMut<Cpu>,
+    to: ElementType,
+) -> Result<()> {
+    let line = tribatch::Layout::c_order(&[len])?;
+    Ok(Cpu::new()
+        .plan_reorder(&tribatch::Reorder::new(line, from, line, to))?
+        .run(&*input.buffer(), output)?)
+}
+
 pub fn hold<D: Transfer, E: Element>(device: &D, values: Vec<E>) -> Result<AnyArray<D>> {
     Ok(Box::new(Typed::<D, E>(device.adopt(values)?)))
 }

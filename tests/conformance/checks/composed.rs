@@ -9,7 +9,7 @@ use super::combinations::{random_case, random_layout, random_storage, randomly_s
 use super::{LARGE, LONG, SHORT, TINY, batch_for};
 use crate::harness::{Arrangement, Case, Composition, Data, Outcome, Placement, Scene, Taps, Target};
 use crate::matrices::Random;
-use crate::oracle::Value;
+use crate::oracle::{Precision, System, Value};
 
 const PLAIN: Composition = Composition::PLAIN;
 const CRANK_NICOLSON: Option<[Value; 2]> = Some([Value::new(0.5, 0.0), Value::new(-0.5, 0.0)]);
@@ -51,10 +51,22 @@ pub fn solve_both<D: Device>(target: &Target<D>, case: &Case) {
     assert_like_dense_lu(case, &outcome);
 }
 
+/// Whether one off-diagonal so outweighs the other that the answer may grow past the range of `f32`.
+fn is_lopsided(system: &System) -> bool {
+    let steps = system
+        .lower
+        .iter()
+        .skip(1)
+        .zip(&system.upper)
+        .map(|(lower, upper)| (lower / upper).norm().log2() / 2.0);
+    steps.sum::<f64>().abs() > 100.0
+}
+
 pub fn assert_deserved(case: &Case, outcome: &Outcome) {
     for (index, system) in outcome.systems.iter().enumerate() {
         let is_deserved = match outcome.status(index) {
             Status::Solved => true,
+            _ if system.is_finite() && is_lopsided(system) => true,
             Status::NonFinite => !system.is_finite() || case.type_of(Operand::Solution) == F16,
             _ => {
                 system.floats(outcome.precision)
@@ -66,7 +78,7 @@ pub fn assert_deserved(case: &Case, outcome: &Outcome) {
 }
 
 fn assert_like_dense_lu(case: &Case, outcome: &Outcome) {
-    let eps = crate::oracle::Precision::of(case.type_of(Operand::Solution)).eps.max(outcome.precision.eps);
+    let eps = Precision::of(case.type_of(Operand::Solution)).eps.max(outcome.precision.eps);
     for (index, system) in
         outcome.systems.iter().enumerate().filter(|(_, system)| (1..=SHORT).contains(&system.n())).take(8)
     {

@@ -57,7 +57,9 @@ pub fn error_bounds_work_with_every_form<D: Device>(target: &Target<D>, seed: u6
     for _ in 0..target.few_or_many(1, 25) {
         let n = random.pick(&[1, 3, TINY, 32, SHORT]);
         let batch_shape = (0..random.pick(&[0, 1, 1, 2])).map(|_| random.pick(&[1, 3, 9, 17])).collect();
-        let case = randomly_composed(random_case(n, batch_shape, &mut random).0, &mut random);
+        let case = random_case(n, batch_shape, &mut random).0;
+        // The CPU cancels the corners of one row before it weighs them, and the GPU afterwards.
+        let case = randomly_composed(Case { periodic: case.periodic && n > 1, ..case }, &mut random);
         let form = Composition {
             conductances: case.form.conductances,
             is_ranged: case.form.is_ranged,

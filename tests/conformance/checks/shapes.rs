@@ -159,7 +159,7 @@ pub fn sanitize_partitions_of_a_shared_matrix(target: &Target<Gpu>, split: usize
 pub fn partitions_take_composed_rows(target: &Target<Gpu>, split: usize, forms: &[Composition]) {
     let Some(target) = shaped_or_refused(target, SPLITS[split]) else { return };
     for (turn, &form) in forms.iter().enumerate() {
-        let is_periodic = !form.is_ranged && form.conductances.is_none() && (turn + split) % 2 == 0;
+        let is_periodic = !form.is_ranged && form.conductances.is_none() && (turn + split).is_multiple_of(2);
         let stencil =
             form.stencil.map(|taps| if is_periodic { Taps { first: &[], last: &[], ..taps } } else { taps });
         // The last partition has one row, unless it is in a cluster.

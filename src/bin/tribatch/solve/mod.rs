@@ -1,5 +1,7 @@
 //! `tribatch solve`
 
+mod arrays;
+mod ranges;
 mod shapes;
 mod solver;
 mod systems;
@@ -8,15 +10,15 @@ mod tally;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
-use tribatch::{Accuracy, Cpu, ElementType, Operand, Problem, Strategy, View, ViewMut};
+use tribatch::{Accuracy, Cpu, Device, ElementType, Operand, Problem, Strategy};
 
 use crate::console::{Stopwatch, counted, one_of, say};
-use crate::device::{self, AnyArray, DeviceOption};
+use crate::device::{self, DeviceOption};
 use crate::exit::Exit;
 use crate::memory;
 use crate::output::Output;
 use crate::tune::ResultsOption;
+use arrays::Arrays;
 use solver::Solver;
 use systems::Systems;
 use tally::Tally;
@@ -48,6 +50,10 @@ pub struct Arguments {
     #[arg(long, value_name = "S.npy")]
     status: Option<PathBuf>,
 
+    /// Where to write a bound on each system's largest error, over its largest unknown
+    #[arg(long, value_name = "E.npy")]
+    errors: Option<PathBuf>,
+
     /// Let dl[0] multiply x[n-1], and du[n-1] multiply x[0]
     #[arg(long)]
     periodic: bool,
@@ -55,6 +61,10 @@ pub struct Arguments {
     /// Add the array shift, which broadcasts like a diagonal, to d
     #[arg(long)]
     shift: bool,
+
+    /// Give each system only the rows from its entry of the array start up to that of stop; elsewhere x is b
+    #[arg(long, conflicts_with = "periodic")]
+    ranges: bool,
 
     /// Solve with the transpose of each matrix, unconjugated
     #[arg(long)]
@@ -76,22 +86,40 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let stopwatch = Stopwatch::start();
-        let systems = Systems::open(&self.input, self.axis, self.periodic, self.shift)?;
+        let mut systems = Systems::open(&self.input, self.axis, self.periodic, self.shift)?;
+        systems.keeps_rhs = self.errors.is_some();
+        if self.ranges {
+            systems.open_ranges(&self.input)?;
+        }
         memory::check_fits(systems.memory()).with_context(|| self.input.display().to_string())?;
         let outputs = self.outputs()?;
         self.solve(&systems, outputs, stopwatch)
     }
 
-    /// Those for the solution and for the statuses.
-    fn outputs(&self) -> Result<(Output, Option<Output>)> {
+    /// Those for the solution, the statuses and the error bounds.
+    fn outputs(&self) -> Result<[Option<Output>; 3]> {
         let tuner = self.results.tuner();
         let inputs: Vec<_> = tuner.path().into_iter().chain([&*self.input]).collect();
-        let solution = Output::new(&self.output, &inputs)?;
-        let Some(path) = &self.status else { return Ok((solution, None)) };
-        ensure!(self.is_checked(), "--status cannot be written: --accuracy unchecked gives no statuses");
-        let statuses = Output::new(path, &inputs)?;
-        ensure!(!statuses.is_same_file(&solution), "--status and --output both name {}", path.display());
-        Ok((solution, Some(statuses)))
+        ensure!(
+            self.is_checked() || self.status.is_none(),
+            "--status cannot be written: --accuracy unchecked gives no statuses"
+        );
+        let named = [
+            ("--output", Some(&self.output)),
+            ("--status", self.status.as_ref()),
+            ("--errors", self.errors.as_ref()),
+        ];
+        let mut outputs: [Option<Output>; 3] = Default::default();
+        for (index, (option, path)) in named.into_iter().enumerate() {
+            let Some(path) = path else { continue };
+            let output = Output::new(path, &inputs)?;
+            for ((earlier, _), other) in named.iter().zip(&outputs) {
+                let is_taken = other.as_ref().is_some_and(|other| output.is_same_file(other));
+                ensure!(!is_taken, "{option} and {earlier} both name {}", path.display());
+            }
+            outputs[index] = Some(output);
+        }
+        Ok(outputs)
     }
 
     fn is_checked(&self) -> bool {
@@ -101,37 +129,45 @@ impl Arguments {
     fn solve(
         &self,
         systems: &Systems,
-        (solution_file, status_file): (Output, Option<Output>),
+        [solution_file, status_file, error_file]: [Option<Output>; 3],
         mut stopwatch: Stopwatch,
     ) -> Result<Exit> {
-        let (solution, statuses) = (systems.solution(), systems.statuses());
-        let (cpu, device) = (&Cpu::new(), self.device.open(self.strategy)?);
-        let solver = self.problem(systems).and_then(|problem| Solver::new(device, problem, &self.results));
-        let mut solver = solver.with_context(|| self.input.display().to_string())?;
+        let (solution, statuses, errors) = (systems.solution(), systems.statuses(), systems.error_bounds());
+        let (cpu, device, input) =
+            (&Cpu::new(), self.device.open(self.strategy)?, || self.input.display().to_string());
+        let problem = self.problem(systems).with_context(input)?;
+        let mut solver = Solver::new(device, problem.clone(), &self.results).with_context(input)?;
+        let bounding = || {
+            Ok((cpu.plan_error_bounds(&problem)?, device::zeros(cpu, errors.number.element(), errors.len())?))
+        };
+        let bounding: Result<_> = error_file.is_some().then(bounding).transpose();
+        let mut bounding = bounding.with_context(input)?;
         stopwatch.finished("plan");
 
-        // Side by side, for the sake of compressed files. The first error is the same from run to run.
-        let loaded: Vec<_> = systems.arrays.par_iter().map(|array| device::load(cpu, array)).collect();
-        let mut arrays = loaded.into_iter().collect::<Result<Vec<_>>>()?;
-        if !systems.in_place() {
-            arrays.push(device::zeros(cpu, solution.number.element(), solution.len())?);
-        }
+        let mut arrays = Arrays::load(systems)?;
         stopwatch.finished("read");
 
         let mut tally = Tally::default();
         for window in 0..systems.windows() {
-            solve_window(&mut solver, systems, window, &mut arrays)?;
+            arrays.solve(&mut solver, systems, window).with_context(input)?;
             if self.is_checked() {
                 tally.add(solver.status()?);
+            }
+            if let Some((plan, bounds)) = &mut bounding {
+                arrays.bound_errors(plan, systems, window, bounds)?;
             }
         }
         stopwatch.finished("solve");
 
-        let x = arrays.pop().expect("the last array holds the solution");
-        let mut staged = vec![solution_file.stage(|sink| {
-            solution.write(sink)?;
-            x.write(cpu, sink)
-        })?];
+        let mut staged = Vec::new();
+        let results = [
+            (solution_file, &solution, Some(arrays.x)),
+            (error_file, &errors, bounding.map(|(_, bounds)| bounds)),
+        ];
+        for (file, header, array) in results {
+            let Some((file, array)) = file.zip(array) else { continue };
+            staged.push(file.stage(|sink| header.write(sink).and_then(|()| array.write(cpu, sink)))?);
+        }
         if let Some(file) = status_file {
             staged.push(file.stage(|sink| {
                 statuses.write(sink)?;
@@ -152,15 +188,16 @@ impl Arguments {
 
     /// Every array keeps the order and the type that it has in the file.
     fn problem(&self, systems: &Systems) -> Result<Problem<ElementType>> {
-        let stored = systems.solution().number.element();
-        let arithmetic = if stored == ElementType::F16 { ElementType::F32 } else { stored };
-        let mut problem = Problem::of_type(arithmetic, systems.solution_layout(0)?)
-            .with_type(Operand::Solution, stored)
+        let mut problem = Problem::of_type(systems.arithmetic(), systems.solution_layout(0)?)
+            .with_type(Operand::Solution, systems.solution().number.element())
             .with_accuracy(self.accuracy);
         for (operand, array, placement) in &systems.inputs {
             problem = problem
                 .with_layout(operand, systems.layout(placement, 0)?)
                 .with_type(operand, systems.arrays[*array].element());
+        }
+        for (operand, _, placement) in &systems.ranges {
+            problem = problem.with_ranges().with_layout(operand, systems.layout(placement, 0)?);
         }
         if systems.in_place() {
             problem = problem.in_place();
@@ -179,22 +216,4 @@ impl Arguments {
         }
         Ok(self.strategy.into_iter().fold(problem, Problem::with_strategy))
     }
-}
-
-/// `arrays` are those of the file, and then the solution unless it takes the place of the last.
-fn solve_window(
-    solver: &mut Solver,
-    systems: &Systems,
-    window: usize,
-    arrays: &mut [AnyArray<Cpu>],
-) -> Result<()> {
-    let (x, inputs) = arrays.split_last_mut().expect("the last array holds the solution");
-    let mut x = ViewMut::new(x.buffer(), systems.solution_layout(window)?)?;
-    let inputs: Vec<_> = inputs.iter_mut().map(|input| &*input.buffer()).collect();
-    let mut views = Vec::new();
-    for (operand, array, placement) in systems.inputs.iter().filter(|(_, array, _)| *array < inputs.len()) {
-        views.push((operand, View::new(inputs[*array], systems.layout(placement, window)?)?));
-    }
-    let arguments = tribatch::Arguments::new(&mut x);
-    Ok(solver.solve(views.iter().fold(arguments, |all, (operand, view)| all.with(operand, view)))?)
 }

@@ -163,7 +163,7 @@ fn broadcast(array: &Header, b: &Header, axis: usize, rows: usize) -> Result<Pla
 }
 
 /// An array's step along each axis of `target`, if it broadcasts with its own first axis along `first`.
-fn strides_along(shape: &[usize], steps: &[usize], target: &[usize], first: usize) -> Option<Vec<usize>> {
+pub fn strides_along(shape: &[usize], steps: &[usize], target: &[usize], first: usize) -> Option<Vec<usize>> {
     let mut strides = vec![0; target.len()];
     for (along, (&extent, &step)) in (first..).zip(shape.iter().zip(steps)) {
         if extent != 1 && extent != target[along] {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use itertools::{Itertools, izip};
 use tribatch::{ElementType, Layout, Operand};
 
+use super::ranges::fit_range;
 use super::shapes::{Fit, Placement, fit_banded, fit_diagonals, fit_shift};
 use crate::npy::{Header, Number, Source};
 
@@ -16,6 +17,10 @@ pub struct Systems {
     pub arrays: Vec<Source>,
     /// Each input, the index of its array, and where it lies in that.
     pub inputs: Vec<(Operand, usize, Placement)>,
+    /// The start and the stop, if they were asked for.
+    pub ranges: Vec<(Operand, Source, Placement)>,
+    /// `b` is needed after the solve.
+    pub keeps_rhs: bool,
     /// The axis of `b` that the systems run along.
     axis: usize,
     /// The off-diagonals have n - 1 entries.
@@ -66,7 +71,16 @@ impl Systems {
             outer.reverse();
         }
         let inner = outer.split_off(outer.len().saturating_sub(Layout::MAX_AXES - 1));
-        Ok(Self { arrays, inputs, axis, short, outer, inner })
+        Ok(Self { arrays, inputs, ranges: Vec::new(), keeps_rhs: false, axis, short, outer, inner })
+    }
+
+    pub fn open_ranges(&mut self, path: &Path) -> Result<()> {
+        for (operand, name) in [(Operand::Start, "start"), (Operand::Stop, "stop")] {
+            let source = Source::npz(path, name)?;
+            let placement = fit_range(&source, self.rhs().header(), self.axis)?;
+            self.ranges.push((operand, source, placement));
+        }
+        Ok(())
     }
 
     pub fn windows(&self) -> usize {
@@ -114,18 +128,44 @@ impl Systems {
         header
     }
 
+    pub fn arithmetic(&self) -> ElementType {
+        Some(self.solution().number.element())
+            .filter(|&stored| stored != ElementType::F16)
+            .unwrap_or(ElementType::F32)
+    }
+
+    pub fn error_bounds(&self) -> Header {
+        let is_single = matches!(self.arithmetic(), ElementType::F32 | ElementType::C32);
+        Header {
+            number: Number::Element(if is_single { ElementType::F32 } else { ElementType::F64 }),
+            ..self.statuses()
+        }
+    }
+
     /// Whether the solution can take the place of `b` in memory.
     pub fn in_place(&self) -> bool {
-        self.solution().number.element() == self.rhs().element()
+        !self.keeps_rhs && self.solution().number.element() == self.rhs().element()
     }
 
     /// The bytes of each array that a solve holds.
     pub fn memory(&self) -> impl Iterator<Item = usize> {
         let solution = if self.in_place() { 0 } else { self.solution().bytes() };
-        self.arrays.iter().map(|array| array.memory()).chain([solution, self.statuses().bytes()])
+        // A range passes through f64. Error bounds have a vector, its weights and the bounds.
+        let ranges = self
+            .ranges
+            .iter()
+            .map(|(_, source, _)| source.memory().saturating_add(source.header().len().saturating_mul(12)));
+        let dense = self.rhs().header().len().saturating_mul(self.arithmetic().size());
+        let bounds = [dense, dense, self.error_bounds().bytes()].into_iter().filter(|_| self.keeps_rhs);
+        self.arrays
+            .iter()
+            .map(|array| array.memory())
+            .chain([solution, self.statuses().bytes()])
+            .chain(ranges)
+            .chain(bounds)
     }
 
-    fn rhs(&self) -> &Source {
+    pub fn rhs(&self) -> &Source {
         self.arrays.last().expect("there is a `b`")
     }
 }

@@ -249,7 +249,7 @@ fn the_check_rejects_one_bad_row_however_it_is_scaled() {
                     [-1.0, 4.0, -1.0, 2.0]
                 };
                 let [lower, diag, upper, rhs] = entries.map(|entry| Number([entry]));
-                Row { lower, diag, upper, rhs }
+                Row { exact_sum: None, lower, diag, upper, rhs }
             };
             ResidualNorms::of_rows(0f32, 0..n, |i| ResidualNorms::of_row(row(i), [Number([1.0]); 3]))
                 .residual_is_small::<1>(n)
@@ -263,7 +263,7 @@ fn dominance_proves_a_dirichlet_last_row_regular_but_not_neumann_ends() {
     let proved = |first: f64, last: f64| {
         let rows = [[0.0, first, -1.0], [-1.0, 2.0, -1.0], [-1.0, last, 0.0]].map(|entries| {
             let [lower, diag, upper] = entries.map(|entry| Number([entry]));
-            Row { lower, diag, upper, rhs: diag }
+            Row { exact_sum: None, lower, diag, upper, rhs: diag }
         });
         Traits::of_rows(0.0, 0..rows.len(), |i| Traits::of_row(rows[i])).is_provably_regular()
     };

@@ -95,7 +95,7 @@ fn operand_table(spec: &Spec) -> String {
         format!("enum Operand {{ {names}BACKUP, CANDIDATE, OPERANDS }};\ntemplate <Operand> struct Role;\n");
     for (name, stored, is_matrix) in given.chain(own) {
         let loaded = if is_matrix { spec.matrix_arithmetic() } else { spec.arithmetic };
-        let (exists, stored) = (stored.is_some(), stored.unwrap_or(loaded));
+        let (exists, stored) = (stored.is_some(), stored.unwrap_or(loaded.real()));
         text += &format!(
             "template <> struct Role<{name}> {{ using Stored = {stored}; using Loaded = {loaded}; \
              static constexpr bool IS_MATRIX = {is_matrix}, EXISTS = {exists}; }};\n"

@@ -54,11 +54,10 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
         let range = range_of(system, 0);
         let (vector, weights) = (Entries::of(system, Operand::Solution), Entries::of(system, Operand::Mass));
         // SAFETY: both are dense arrays of these types, whose system is this thread's, and each row comes once.
-        let rows = || {
-            range.clone().map(|i| unsafe {
-                (&mut *vector.strided(i).cast::<Number<R, X>>(), &mut *weights.strided(i).cast::<R>())
-            })
+        let row = |i| unsafe {
+            (&mut *vector.strided(i).cast::<Number<R, X>>(), &mut *weights.strided(i).cast::<R>())
         };
+        let rows = || range.clone().map(row);
         let len = range.len() as f64;
         match stage {
             _ if range.is_empty() => *bound = R::zero(),

@@ -113,7 +113,7 @@ impl<'a, D: Device> Arguments<'a, D> {
         self
     }
 
-    /// Arguments are large, so the shortest solves cannot afford to move them.
+    /// Arguments are large, so short solves do better not to move them.
     pub(crate) fn set_matrix(&mut self, matrix: &Tridiagonal<'a, D>) -> &mut Self {
         for (&operand, &view) in Operand::MATRIX.iter().zip(&matrix.diagonals) {
             self.set(operand, view);

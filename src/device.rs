@@ -2,11 +2,11 @@ use std::fmt;
 
 use crate::error_bound::Stage;
 use crate::factored::Diagnosis;
-use crate::problem::{Bound, Given, Operands, Spec};
+use crate::problem::{Bound, Given, Operands, Short, Spec};
 use crate::reorder::ReorderSpec;
 use crate::{
     ApplyPlan, BufferMut, Element, ErrorBoundPlan, Plan, Problem, RaggedPlan, Reorder, ReorderPlan, Result,
-    Statuses, Strategy,
+    Statuses, Strategy, Tridiagonal, View, ViewMut,
 };
 
 /// Somewhere to compute: the [`Cpu`](crate::Cpu) or a GPU. One generic function runs on both.
@@ -128,6 +128,20 @@ pub trait Solver<D: Backend> {
         buffers: &Given<Bound<D::Handle>>,
         factors: Option<&Self::Factors>,
     ) -> Result<()>;
+
+    /// A shortcut for a spec that is `short`. If it does not solve the system it changes nothing, and says so.
+    fn solve_short(
+        &mut self,
+        _short: Short,
+        _matrix: &Tridiagonal<'_, D>,
+        _rhs: Option<&View<'_, D>>,
+        _x: &mut ViewMut<'_, D>,
+    ) -> bool
+    where
+        D: Device,
+    {
+        false
+    }
 
     /// Finds the matrices that need pivoting, and factors them if there are any. It leaves the statuses alone.
     ///

@@ -22,7 +22,7 @@ pub enum Stage {
     Start,
     /// Raises the bound to the 1-norm of the weights times `v`. Then `v` becomes the weights, with the signs that it had.
     Measure,
-    /// Leaves a 1 where `v` was largest, and zeros elsewhere.
+    /// Leaves a 1 where `v` was largest, and zeros elsewhere. The bound is infinite if the solve before it failed.
     Pick,
     /// Makes `v` alternate and grow, which catches the matrices that mislead `Pick`.
     Alternate,
@@ -34,7 +34,7 @@ pub enum Stage {
 /// stored. Like LAPACK's it rests on an estimate, and is nearly always too high. It is infinite where the matrix is singular, or
 /// where the answer or the input is not finite.
 ///
-/// It costs about ten solves, and holds two arrays of the problem's size. On a GPU the work is queued.
+/// It costs about ten solves, and holds two arrays of the problem's size beside the scratch of two plans. On a GPU the work is queued.
 ///
 /// ```
 /// use tribatch::{Cpu, Device, Layout, Problem, Tridiagonal};

@@ -1,8 +1,8 @@
 //! Solves of host data in one call, with no plan to keep.
 
-use crate::cpu::solve_if_small;
+use crate::cpu::solve_short;
 use crate::error::try_vec;
-use crate::problem::Spec;
+use crate::problem::{Short, Spec};
 use crate::{
     Accuracy, Arguments, BufferMut, Cpu, Error, HostBuffer, Operand, Plan, Problem, Result, Scalar,
     Tridiagonal,
@@ -33,9 +33,13 @@ pub fn solve<T: Scalar>(
 ) -> Result<Vec<T>> {
     let mut problem = problem.into();
     problem.short_off_diagonals |= matrix.short;
-    // A spec is large, and moving it would slow the shortest solves by a tenth.
-    let spec = Spec::new(&problem);
-    let spec = spec.as_ref().map_err(Error::clone)?;
+    if let Some(short) = Short::of(&problem) {
+        let mut x = vec![T::default(); short.n];
+        if solve_short(short, &matrix, Some(&rhs.as_input()), &mut x.as_output()) {
+            return Ok(x);
+        }
+    }
+    let spec = Spec::new(&problem)?;
     if spec.in_place {
         return Err(Error::invalid("the problem is in place: call `solve_in_place`"));
     }
@@ -67,18 +71,18 @@ pub fn solve_in_place<T: Scalar>(
 ) -> Result<()> {
     let mut problem = problem.into();
     (problem.in_place, problem.short_off_diagonals) = (true, problem.short_off_diagonals || matrix.short);
-    let spec = Spec::new(&problem)?;
-    x.as_input().bind(&spec.expected[Operand::Rhs])?;
-    solve_once(&spec, Arguments::new(x).set_matrix(&matrix))
-}
-
-fn solve_once(spec: &Spec, arguments: &mut Arguments<'_, Cpu>) -> Result<()> {
-    let buffers = arguments.bind(spec)?;
-    // SAFETY: the buffers were just bound to this spec, from views that outlive this call.
-    if spec.strategy.is_none() && unsafe { solve_if_small(spec, &buffers) } {
+    if Short::of(&problem).is_some_and(|short| solve_short(short, &matrix, None, &mut x.as_output())) {
         return Ok(());
     }
-    let mut plan = Plan::new(&Cpu, spec.clone())?;
+    let spec = Spec::new(&problem)?;
+    x.as_input().bind(&spec.expected[Operand::Rhs])?;
+    solve_once(spec, Arguments::new(x).set_matrix(&matrix))
+}
+
+fn solve_once(spec: Spec, arguments: &mut Arguments<'_, Cpu>) -> Result<()> {
+    // Misuse is refused before the plan allocates.
+    arguments.bind(&spec)?;
+    let mut plan = Plan::new(&Cpu, spec)?;
     plan.run(arguments, None)?;
     if plan.spec.accuracy == Accuracy::Unchecked || plan.failures()? == 0 {
         return Ok(());

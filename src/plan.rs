@@ -3,7 +3,9 @@ use std::fmt;
 use crate::device::Solver;
 use crate::factored::Factors;
 use crate::problem::{LastRun, Spec};
-use crate::{Arguments, Buffer, BufferMut, Device, Operand, Result, Statuses, Strategy, Tridiagonal};
+use crate::{
+    Arguments, Buffer, BufferMut, Device, Operand, Result, Statuses, Strategy, Tridiagonal, View, ViewMut,
+};
 
 /// Everything needed to solve one [`Problem`](crate::Problem) again and again. Made by [`Device::plan`].
 ///
@@ -42,6 +44,9 @@ impl<D: Device> Plan<D> {
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
+        if self.solve_short(&matrix, Some(&rhs.as_input()), &mut x.as_output()) {
+            return Ok(());
+        }
         self.run(Arguments::new(x).set_matrix(&matrix).set(Operand::Rhs, rhs.as_input()), None)
     }
 
@@ -52,6 +57,9 @@ impl<D: Device> Plan<D> {
         matrix: Tridiagonal<'_, D>,
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
+        if self.solve_short(&matrix, None, &mut x.as_output()) {
+            return Ok(());
+        }
         self.run(Arguments::new(x).set_matrix(&matrix), None)
     }
 
@@ -95,6 +103,20 @@ impl<D: Device> Plan<D> {
     /// The working memory that the plan holds on its device.
     pub fn scratch_bytes(&self) -> usize {
         self.solver.scratch_bytes()
+    }
+
+    #[inline]
+    fn solve_short(
+        &mut self,
+        matrix: &Tridiagonal<'_, D>,
+        rhs: Option<&View<'_, D>>,
+        x: &mut ViewMut<'_, D>,
+    ) -> bool {
+        let is_solved = self.spec.short.is_some_and(|short| self.solver.solve_short(short, matrix, rhs, x));
+        if is_solved {
+            self.last_run.set(None);
+        }
+        is_solved
     }
 
     pub(crate) fn run(

@@ -21,6 +21,10 @@ const SHORT_BINS: [usize; 3] = [5, 32, 256];
 /// It sorts them into bins by length when it is made, and is otherwise like a [`Plan`]. Each system's corner entries are
 /// ignored, and rows that belong to no system are never used or written.
 ///
+/// Every operand lies along the problem's one axis, as if it held one long system. So a shift that differs between systems needs
+/// a value for each row. Conductances have one face more than there are rows in all, and two neighbours that both end at
+/// [`Fixed`](crate::Boundary::Fixed) walls share the face between them. An insulated end leaves it to the other.
+///
 /// ```
 /// use tribatch::{Cpu, Device, Layout, Operand, Problem, Tridiagonal};
 ///

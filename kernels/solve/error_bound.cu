@@ -88,6 +88,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) error_bound(const __grid_c
     each_row([&](i64 i, Value& v, Real&) { peak = modulus(v) > peak.size ? Peak{modulus(v), i} : peak; });
     peak = across_lanes(peak, p.lanes, [](Peak a, Peak b) { return b.size > a.size ? b : a; });
     each_row([&](i64 i, Value& v, Real&) { v = convert<Value>(Real(i == peak.row)); });
+    if (leads && peak.size == infinity()) bound = infinity();
   } else {
     each_row([&](i64 i, Value& v, Real&) {
       Real size = (1 + Real(i - system.first_row) / larger(rows - 1, Real(1))) * 2 / (3 * rows);

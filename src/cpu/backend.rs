@@ -29,8 +29,8 @@ impl Backend for Cpu {
         CpuSolver::new(spec)
     }
 
-    fn multiplier(&self, _: &Spec) -> Result<Self::Multiplier> {
-        Ok(CpuMultiplier)
+    fn multiplier(&self, spec: &Spec) -> Result<Self::Multiplier> {
+        Ok(CpuMultiplier::new(spec))
     }
 
     fn estimator(&self, spec: &Spec) -> Result<Self::Estimator> {

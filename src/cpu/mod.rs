@@ -16,4 +16,4 @@ pub(crate) use buffer::HostPointer;
 pub use device::Cpu;
 #[cfg(feature = "cuda")]
 pub(crate) use solve::check_ranges;
-pub(crate) use solve::solve_if_small;
+pub(crate) use solve::solve_short;

@@ -8,7 +8,7 @@ use crate::{Accuracy, ElementType, Layout, Result};
 impl Spec {
     /// A bin of `systems` that have up to `n` rows each, and lie along the one system of `self`.
     pub(crate) fn packed_bin(&self, n: usize, systems: usize) -> Result<Self> {
-        let mut bin = Self { n, batch: systems * self.form.sides, ..self.clone() };
+        let mut bin = Self { n, batch: systems * self.form.sides, short: None, ..self.clone() };
         bin.form.set(Operand::RANGE, true);
         bin.form.is_packed = true;
         for &operand in Operand::RANGE {

@@ -11,6 +11,7 @@ mod given;
 mod matrices;
 mod operand;
 mod options;
+mod short;
 mod spec;
 mod stencil;
 
@@ -26,6 +27,7 @@ pub(crate) use given::{Given, rounded_scalars};
 pub(crate) use matrices::Matrices;
 pub use operand::Operand;
 pub(crate) use operand::Operands;
+pub(crate) use short::Short;
 #[cfg(feature = "cuda")]
 pub(crate) use spec::ArraySpec;
 pub(crate) use spec::{Ends, Spec};

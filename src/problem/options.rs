@@ -42,8 +42,8 @@ impl<T> Problem<T> {
     /// periodic one has n, of which the first joins its two ends; give it the default boundaries. Unless it is given a
     /// layout, the operand is dense, with its axes in the order of the problem's layout.
     ///
-    /// The row sums are exact, however large the conductances are. So an insulated [step](Self::with_step) conserves
-    /// the total of `M x` to rounding.
+    /// The fast method keeps the row sums exact, however large the conductances are. So an insulated [step](Self::with_step)
+    /// conserves the total of `M x` to rounding. Pivoting works on the rounded diagonal, as LAPACK would, and loses that.
     pub fn with_conductances(mut self, boundaries: [Boundary; 2]) -> Self {
         self.form.boundaries = boundaries;
         self.having(Operand::MATRIX, false).having(&[Operand::Conductance], true)
@@ -103,7 +103,8 @@ impl<T> Problem<T> {
     ///
     /// Unless they are given an integer type and a layout, both are dense arrays of `u32` with a value for each system, and
     /// their axes in the order of the problem's layout. A range that does not lie within `0..=n`, or that ends before it starts,
-    /// is an error in host memory. In device memory it has the status [`OutOfBounds`](crate::Status::OutOfBounds).
+    /// is an error in host memory. In device memory it has the status [`OutOfBounds`](crate::Status::OutOfBounds). Where n is 0,
+    /// a solve does not look at the ranges.
     pub fn with_ranges(self) -> Self {
         self.having(Operand::RANGE, true)
     }

@@ -3,7 +3,7 @@ use std::ops::Range;
 
 use super::batch_axes::batch_axes;
 use super::buffers::{broadcast, expected_buffers, rows_of, shape_of};
-use super::{BatchAxes, BatchAxis, Capacity, Expected, Form, Operand, Operands, Problem};
+use super::{BatchAxes, BatchAxis, Capacity, Expected, Form, Operand, Operands, Problem, Short};
 use crate::error::try_vec;
 use crate::{Accuracy, ElementType, Error, Layout, Result, Status, Statuses, Strategy};
 
@@ -31,6 +31,7 @@ pub struct Spec {
     pub(crate) strategy: Option<Strategy>,
     pub(crate) transposed: bool,
     pub(crate) short_off_diagonals: bool,
+    pub(crate) short: Option<Short>,
     /// What each of the caller's buffers must be.
     pub(crate) expected: Operands<Expected>,
 }
@@ -117,6 +118,7 @@ impl Spec {
             strategy: problem.strategy,
             transposed: problem.transposed,
             short_off_diagonals: problem.short_off_diagonals,
+            short: Short::of(problem),
             expected,
         })
     }

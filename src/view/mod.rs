@@ -119,6 +119,12 @@ impl<'a, D: Device> View<'a, D> {
         Self { element, len: Some(len), layout: None, ..self }
     }
 
+    /// Whether it is a whole buffer of `len` such elements, with no layout of its own.
+    #[inline]
+    pub(crate) fn is_bare(&self, element: ElementType, len: usize) -> bool {
+        self.element == element && self.len == Some(len) && self.layout.is_none()
+    }
+
     pub(crate) fn whole_len(&self) -> Result<usize> {
         self.len.ok_or_else(|| match self.layout {
             Some(_) => Error::invalid("an array with strides of its own cannot take another layout"),

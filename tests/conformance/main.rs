@@ -196,7 +196,7 @@ macro_rules! native_suite {
             channels::channels_take_every_form;
             shared::sanitize_a_shared_matrix_gets_every_verdict;
             shifts::shifts_are_solved_at_every_length for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
-            shifts::shared_diagonals_take_a_shift_for_each_system_or_for_all for { first(0) middle(1) last(2) };
+            shifts::shared_diagonals_take_a_shift_for_each_system_or_plane_or_for_all for { first(0) middle(1) last(2) };
             shifts::a_shift_works_with_every_form for seeds;
             shifts::a_shift_alone_decides_whether_a_system_is_singular;
             shifts::a_shift_that_is_missing_or_unplanned_is_refused;

@@ -1,12 +1,13 @@
 //! `y = alpha A x + beta y`. Threads take blocks of rows and systems, and go through each in runs along memory.
 
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::math::{Number, Real};
 use super::memory::{Entries, LONGEST_RUN, Run, RunBuffer, check_ranges, shifted};
-use super::schedule::Task;
+use super::schedule::{Task, WorkerPool};
 use super::workers::{Purpose, choose_workers};
 use crate::Operand::{Diag, Lower, Rhs, Shift, Solution, Upper, Weight};
 use crate::cpu::buffer::HostPointer;
@@ -20,17 +21,40 @@ const BLOCK_UNKNOWNS: usize = 1 << 14;
 /// A run along memory that is shorter than this costs more to start than one across memory costs to copy.
 const SHORTEST_RUN: usize = 12;
 
-pub struct CpuMultiplier;
+/// Products of composed rows need workers, which it keeps between calls. Calls that overlap each make their own.
+pub struct CpuMultiplier {
+    whole: Spec,
+    idle: Mutex<Option<WorkerPool>>,
+}
+
+impl CpuMultiplier {
+    pub(crate) fn new(spec: &Spec) -> Self {
+        Self { whole: Spec { accuracy: Accuracy::Unchecked, ..spec.clone() }, idle: Mutex::new(None) }
+    }
+
+    /// # Safety
+    /// As for `Multiplier::apply`.
+    unsafe fn apply_composed(&self, spec: &Spec, product: &Given<Bound<HostPointer>>) -> Result<()> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = idle().take();
+        let mut pool = match kept {
+            Some(pool) => pool,
+            None => choose_workers(&self.whole, Purpose::Products)?.expect("there are unknowns"),
+        };
+        let spec = &Spec { accuracy: Accuracy::Unchecked, ..spec.clone() };
+        // SAFETY: the caller's promise, and the pool was made for this task, and for all that the spec is a part of.
+        let result =
+            unsafe { check_ranges(spec, product).map(|()| pool.perform(Task::Multiply, spec, product)) };
+        *idle() = Some(pool);
+        result
+    }
+}
 
 impl Multiplier<Cpu> for CpuMultiplier {
     unsafe fn apply(&self, spec: &Spec, product: &Given<Bound<HostPointer>>) -> Result<()> {
-        if spec.form.is_composed() || spec.form.sides > 1 {
-            let spec = &Spec { accuracy: Accuracy::Unchecked, ..spec.clone() };
-            let mut pool = choose_workers(spec, Purpose::Products)?.expect("there are unknowns");
-            // SAFETY: the caller's promise, and the pool was made for this spec and this task.
-            return unsafe {
-                check_ranges(spec, product).map(|()| pool.perform(Task::Multiply, spec, product))
-            };
+        if spec.form.is_composed() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.apply_composed(spec, product) };
         }
         let parts = (spec.matrix_arithmetic().is_complex(), spec.arithmetic.is_complex());
         let multiply = match (spec.arithmetic.real(), parts) {
@@ -42,7 +66,7 @@ impl Multiplier<Cpu> for CpuMultiplier {
             _ => multiply::<f64, 1, 1>,
         };
         // SAFETY: the caller's promise.
-        unsafe { multiply(spec, product) };
+        (0..spec.form.sides).for_each(|side| unsafe { multiply(spec, product, side) });
         Ok(())
     }
 }
@@ -52,6 +76,7 @@ impl Multiplier<Cpu> for CpuMultiplier {
 unsafe fn multiply<R: Real, const M: usize, const X: usize>(
     spec: &Spec,
     product: &Given<Bound<HostPointer>>,
+    side: usize,
 ) {
     let (n, (inner, outer)) = (spec.n, spec.batch_axes.split_first().expect("a spec has a batch axis"));
     let row_stride = spec.arrays[Solution].row_stride.unsigned_abs();
@@ -61,11 +86,11 @@ unsafe fn multiply<R: Real, const M: usize, const X: usize>(
     let (rows, systems) = (n.min(most_rows), BLOCK_UNKNOWNS / n.min(most_rows));
     let (down, across) = (n.div_ceil(rows), inner.extent.div_ceil(systems));
 
-    let origins = product.first.map(|_, buffer| buffer.origin_pointer());
+    let origins = product.map(|_, buffer| buffer.origin_pointer()).of_side(side);
     let factors =
         product.scalars.map(|factor| Number(std::array::from_fn(|part| R::of([factor.re, factor.im][part]))));
     let reads_y = product.scalars[1] != 0.0.into();
-    let blocks = (0..spec.batch / inner.extent * across * down).into_par_iter();
+    let blocks = (0..spec.batch / spec.form.sides / inner.extent * across * down).into_par_iter();
     let block_unknowns = rows * systems.min(inner.extent);
     blocks.with_min_len(4 * BLOCK_UNKNOWNS / block_unknowns).for_each_init(
         Buffers::<R, M, X>::new,

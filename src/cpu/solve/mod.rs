@@ -19,4 +19,4 @@ pub(super) use error_bound::CpuEstimator;
 #[cfg(feature = "cuda")]
 pub(crate) use memory::check_ranges;
 pub(super) use solver::CpuSolver;
-pub(crate) use workers::solve_if_small;
+pub(crate) use workers::solve_short;

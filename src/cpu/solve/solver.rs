@@ -6,14 +6,14 @@ use super::check::Tally;
 use super::memory::check_ranges;
 use super::methods::{CpuFactors, Kept, Slot};
 use super::schedule::{Call, WorkerKind, WorkerPool};
-use super::workers::{Purpose, choose_workers, solve_if_small};
+use super::workers::{Purpose, choose_workers, solve_short};
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
 use crate::device::Solver;
 use crate::error::{try_vec, try_with_capacity};
 use crate::factored::Diagnosis;
-use crate::problem::{Bound, Given, Matrices, Operands, Spec};
-use crate::{Accuracy, Error, Result, Status, Statuses, Strategy};
+use crate::problem::{Bound, Given, Matrices, Operands, Short, Spec};
+use crate::{Accuracy, Error, Result, Status, Statuses, Strategy, Tridiagonal, View, ViewMut};
 
 #[derive(Default)]
 pub struct CpuSolver {
@@ -69,15 +69,9 @@ impl Solver<Cpu> for CpuSolver {
         factors: Option<&CpuFactors>,
     ) -> Result<()> {
         // SAFETY: the caller's promise.
-        if factors.is_none() && unsafe { solve_if_small(spec, buffers) } {
-            self.statuses.iter_mut().take(1).for_each(|status| *status.get_mut() = Status::Solved as u8);
-            self.repaired = 0;
-            return Ok(());
-        }
-        // SAFETY: the caller's promise.
         unsafe { check_ranges(spec, buffers)? };
         let run = |pool: &mut WorkerPool, is_second| {
-            let panels = if spec.is_part() { pool.panels.covering(spec) } else { pool.panels };
+            let panels = pool.panels_of(spec);
             // SAFETY: the caller vouches for the buffers, and for the spec, which is the pool's or a part of it.
             let mut call = unsafe { Call::new(spec, buffers, panels, &self.statuses, factors) };
             call.is_second = is_second;
@@ -94,6 +88,22 @@ impl Solver<Cpu> for CpuSolver {
         self.repaired = tally.repaired;
         self.failures += tally.unsolved as u64;
         Ok(())
+    }
+
+    #[inline]
+    fn solve_short(
+        &mut self,
+        short: Short,
+        matrix: &Tridiagonal<'_, Cpu>,
+        rhs: Option<&View<'_, Cpu>>,
+        x: &mut ViewMut<'_, Cpu>,
+    ) -> bool {
+        let is_solved = solve_short(short, matrix, rhs, x);
+        if is_solved {
+            self.statuses.iter_mut().for_each(|status| *status.get_mut() = Status::Solved as u8);
+            self.repaired = 0;
+        }
+        is_solved
     }
 
     unsafe fn factor(

@@ -112,4 +112,16 @@ pub fn a_system_with_no_answer_has_no_finite_bound<D: Device>(target: &Target<D>
     let found = device.download(&bounds).unwrap();
     assert!(found[..2] == [f64::INFINITY; 2] && (found[2] - 0.5).abs() < 1e-12, "{found:?}");
     super::steps::assert_refusal(plan.bound_with(&x, Arguments::new(&mut bounds)), "needs the `rhs`");
+
+    // Its rows add up to zero, but rounding hides that its adjoint is singular too.
+    let scale = |i: usize| -1.0 / (3.0 + i as f64);
+    let side = |corner: usize| Vec::from_iter((0..SHORT).map(|i| if i == corner { 0.0 } else { scale(i) }));
+    let (lower, upper) = (side(0), side(SHORT - 1));
+    let diag = Vec::from_iter(lower.iter().zip(&upper).map(|(lower, upper)| -(lower + upper)));
+    let [lower, diag, upper, rhs, x] = [lower, diag, upper, vec![0.0; SHORT], vec![1.0; SHORT]]
+        .map(|values| device.upload(&values).unwrap());
+    let mut plan = device.plan_error_bounds(&Problem::<f64>::new(Layout::strided(SHORT, 1))).unwrap();
+    let mut bound = device.zeros::<f64>(1).unwrap();
+    plan.bound(Tridiagonal::new(&lower, &diag, &upper), &rhs, &x, &mut bound).unwrap();
+    assert_eq!(device.download(&bound).unwrap(), [f64::INFINITY]);
 }

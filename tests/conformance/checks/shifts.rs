@@ -34,8 +34,11 @@ pub fn shifts_are_solved_at_every_length<D: Device>(
     }
 }
 
-/// As in an FFT Poisson solver, where the systems that share the diagonals may or may not share the shift.
-pub fn shared_diagonals_take_a_shift_for_each_system_or_for_all<D: Device>(target: &Target<D>, axis: usize) {
+/// As in an FFT Poisson solver, where the systems that share the diagonals may share the shift with all, some or none.
+pub fn shared_diagonals_take_a_shift_for_each_system_or_plane_or_for_all<D: Device>(
+    target: &Target<D>,
+    axis: usize,
+) {
     for shape in [[SHORT, 9, 19], [65, 129, LARGE / 8192]] {
         let case = Case::new(C32, Layout::c_order(&shape).unwrap())
             .along(axis)
@@ -43,7 +46,15 @@ pub fn shared_diagonals_take_a_shift_for_each_system_or_for_all<D: Device>(targe
             .with_layout(Operand::MATRIX, Layout::c_order(&[shape[axis]]).unwrap())
             .with_type([Operand::Lower, Operand::Diag, Operand::Upper, Operand::Shift, Operand::Weight], F32);
         solve_dominant(target, &case);
-        solve_dominant(target, &case.with_layout(Operand::Shift, Layout::scalar()));
+        solve_dominant(target, &case.clone().with_layout(Operand::Shift, Layout::scalar()));
+        for varying in (0..3).filter(|&other| other != axis) {
+            let planes: [usize; 3] =
+                std::array::from_fn(|other| if other == varying { shape[other] } else { 1 });
+            solve_dominant(
+                target,
+                &case.clone().with_layout(Operand::Shift, Layout::c_order(&planes).unwrap()),
+            );
+        }
     }
 }
 

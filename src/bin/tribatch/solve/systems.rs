@@ -10,6 +10,9 @@ use super::ranges::fit_range;
 use super::shapes::{Fit, Placement, fit_banded, fit_diagonals, fit_shift};
 use crate::npy::{Header, Number, Source};
 
+/// For each row of a system that is held whole, with what pivoting needs.
+const WORKER_WORDS: usize = 14;
+
 /// A file may have more axes than a layout holds. Its systems are then solved in *windows*, which differ only in
 /// their offsets, so that one plan serves them all.
 pub struct Systems {
@@ -157,12 +160,18 @@ impl Systems {
             .map(|(_, source, _)| source.memory().saturating_add(source.header().len().saturating_mul(12)));
         let dense = self.rhs().header().len().saturating_mul(self.arithmetic().size());
         let bounds = [dense, dense, self.error_bounds().bytes()].into_iter().filter(|_| self.keeps_rhs);
+        // For either, each thread of the CPU holds a whole system.
+        let (rows, systems) = (self.rhs().header().shape[self.axis], self.statuses().len());
+        let held = [rows, self.arithmetic().size(), WORKER_WORDS, systems.min(rayon::current_num_threads())];
+        let workers = (self.keeps_rhs || !self.ranges.is_empty())
+            .then(|| held.into_iter().fold(1, usize::saturating_mul));
         self.arrays
             .iter()
             .map(|array| array.memory())
             .chain([solution, self.statuses().bytes()])
             .chain(ranges)
             .chain(bounds)
+            .chain(workers)
     }
 
     pub fn rhs(&self) -> &Source {

@@ -73,13 +73,18 @@ impl WorkerPool {
         self.workers.iter().map(|worker| worker.scratch_bytes()).sum()
     }
 
+    /// For the spec that it was made for, or a part of that.
+    pub fn panels_of(&self, spec: &Spec) -> Panels {
+        if spec.is_part() { self.panels.covering(spec) } else { self.panels }
+    }
+
     /// Does a task that has no statuses.
     ///
     /// # Safety
     /// As for `Call::new`. The workers must be able to do the task.
     pub unsafe fn perform(&mut self, task: Task, spec: &Spec, buffers: &Given<Bound<HostPointer>>) {
         // SAFETY: the caller's promise.
-        let mut call = unsafe { Call::new(spec, buffers, self.panels, &[], None) };
+        let mut call = unsafe { Call::new(spec, buffers, self.panels_of(spec), &[], None) };
         call.task = task;
         self.run(call.panels.threads, |worker| worker.solve(&call), Tally::plus);
     }

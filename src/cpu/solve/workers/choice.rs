@@ -22,7 +22,7 @@ pub enum Purpose {
     Solving,
     /// Making factors or using them, for which workers hold whole systems however long they are.
     Factors,
-    /// Those that need composed rows, or have several sides.
+    /// Those that need composed rows.
     Products,
     ErrorBounds,
 }

@@ -4,9 +4,9 @@ mod choice;
 mod composed;
 pub mod long;
 mod one_pass;
-mod small;
+mod short;
 mod streaming;
 mod whole;
 
 pub use choice::{Purpose, choose_workers};
-pub use small::solve_if_small;
+pub use short::solve_short;

@@ -80,9 +80,10 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
             }
             Stage::Pick => {
                 let sizes = rows().map(|(v, _)| modulus(*v)).enumerate();
-                let peak =
-                    sizes.reduce(|peak, next| if next.1 > peak.1 { next } else { peak }).map(|(i, _)| i);
-                rows().enumerate().for_each(|(i, (v, _))| *v = real(f64::from(Some(i) == peak)));
+                let higher = |peak: (usize, R), next: (usize, R)| if next.1 > peak.1 { next } else { peak };
+                let (row, size) = sizes.fold((0, R::zero()), higher);
+                rows().enumerate().for_each(|(i, (v, _))| *v = real(f64::from(i == row)));
+                *bound = if size.is_finite() { *bound } else { size };
             }
             Stage::Alternate => rows().enumerate().for_each(|(i, (v, _))| {
                 let size = (1.0 + i as f64 / (len - 1.0).max(1.0)) * 2.0 / (3.0 * len);

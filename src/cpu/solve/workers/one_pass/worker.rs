@@ -16,7 +16,7 @@ use crate::cpu::solve::methods::SharedMatrix;
 use crate::cpu::solve::schedule::{OnePass, Panel, Worker};
 use crate::cpu::solve::workers::long::interval::Interval;
 use crate::error::try_vec;
-use crate::problem::Spec;
+use crate::problem::{Operands, Spec};
 use crate::{Accuracy, Operand, Result};
 
 /// After a panel of which nothing was decided, so many are left untried.
@@ -28,8 +28,8 @@ pub struct OnePassWorker<V: Lanes, const M: usize, const X: usize> {
     /// For each tile of each interval, if there are several.
     seams: Vec<Seams<V, M, X>>,
     shared: Option<SharedMatrix<V::Real, M>>,
-    /// The addresses of the diagonals that it was eliminated from, in this call.
-    source: Option<[usize; 3]>,
+    /// The addresses of the arrays that it was eliminated from, in this call.
+    source: Option<Operands<usize>>,
     /// For each tile, unless it is left in doubt.
     verdicts: Vec<Option<TileStatuses>>,
     panels_to_skip: usize,
@@ -67,9 +67,10 @@ impl<V: Lanes, const M: usize, const X: usize> OnePassWorker<V, M, X> {
         let Some(matrix) = &mut self.shared else {
             return !is_weak(System::new(panel, 0).row::<V::Real, M, X>(panel.spec().n / 2));
         };
-        let diagonals =
-            [Operand::Lower, Operand::Diag, Operand::Upper].map(|operand| panel.origin(operand).addr());
-        if self.source.replace(diagonals) != Some(diagonals) {
+        let address =
+            |operand: Operand| if operand.is_of_matrix() { panel.origin(operand).addr() } else { 0 };
+        let source = panel.spec().arrays.map(|operand, _| address(operand));
+        if self.source.replace(source) != Some(source) {
             let system = System::new(panel, 0);
             matrix.eliminate::<X>(|i| system.row(i));
         }

@@ -130,13 +130,13 @@ impl List<'_> {
     }
 
     fn has_short_runs(&self, width: usize) -> bool {
-        let run_bytes = width * self.spec.arrays[Operand::Rhs].element.size();
+        let run_bytes = width / self.spec.form.sides * self.spec.arrays[Operand::Rhs].element.size();
         self.takes_any_rows && width < self.side_by_side && run_bytes < LINE
     }
 
     /// Shapes in which one block, or one cluster, holds whole systems.
     fn add_blocks(&mut self, width: usize) {
-        let (n, run_bytes) = (self.spec.n, width * self.spec.arithmetic.size());
+        let (n, run_bytes) = (self.spec.n, width / self.spec.form.sides * self.spec.arithmetic.size());
         // Bytes of one array in a block of a cluster. Less is not worth the barriers; more leaves no room for a second
         // block to overlap with.
         let cluster_bytes = if is_large(self.spec) { 6 << 10 } else { 1 << 10 }..=33 << 10;

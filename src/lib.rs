@@ -14,7 +14,7 @@
 //!
 //! To solve again and again, a [`Device`] makes a [`Plan`], which gives each system a [`Status`]. A [`Reorder`]
 //! changes layout, type and values in one pass, and is planned in the same way. So is an [`ApplyPlan`], which
-//! multiplies by the matrices.
+//! multiplies by the matrices. A problem can also be a whole [time step](Problem::with_step), whose rows are made as they are loaded.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -105,7 +105,9 @@ struct RunningExamples;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/factoring.md")]
 #[doc = include_str!("../docs/operators.md")]
-struct FactoringExamples;
+#[doc = include_str!("../docs/ranges.md")]
+#[doc = include_str!("../docs/steps.md")]
+struct FormExamples;
 
 #[cfg(all(doctest, feature = "ndarray"))]
 #[doc = include_str!("../docs/layouts.md")]

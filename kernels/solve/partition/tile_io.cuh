@@ -48,6 +48,19 @@ template <class Entry> __device__ __noinline__ void fetch_clipped(CopyCursor cur
   }
 }
 
+// Leaves out a line at the start of a run that the tile before it has too. Each of `lanes` threads takes some runs or,
+// if there are few, some lines of each.
+__device__ inline void prefetch_runs(const Runs& all, int lane, int lanes) {
+  bool takes_runs = all.count * LINE > all.bytes;
+  int first = takes_runs ? lane : 0, step = takes_runs ? lanes : 1;
+#pragma unroll 1
+  for (int at = all.bytes - 1 - (lane - first) * LINE; at >= 0; at -= (takes_runs ? 1 : lanes) * LINE) {
+    char* address = all.global + first * all.stride + at;
+#pragma unroll 4
+    for (int run = first; run < all.count; run += step, address += step * all.stride) prefetch_line(address);
+  }
+}
+
 // One array's part of the tile. `at(i)` is row i of this thread.
 template <Operand K> struct OperandTile {
   using Entry = Stored<K>;
@@ -213,18 +226,15 @@ template <Operand K> struct OperandTile {
     }
   }
 
-  // Brings the tile to the L2 cache, but for a line at the start of a run that the tile before it has too. Each of
-  // `lanes` threads takes some runs or, if there are few, some lines of each.
+  // Brings the tile to the L2 cache. Rows outside a range are not wanted there.
   __device__ void prefetch(int lane, int lanes) const {
     if constexpr (IN_RUNS) {
-      Runs all = runs_to_read();
-      bool takes_runs = all.count * LINE > all.bytes;
-      int first = takes_runs ? lane : 0, step = takes_runs ? lanes : 1;
+      prefetch_runs(runs_to_read(), lane, lanes);
+    } else if constexpr (BY_ELEMENTS && !IS_RANGED && Config::INTERLEAVED) {
 #pragma unroll 1
-      for (int at = all.bytes - 1 - (lane - first) * LINE; at >= 0; at -= (takes_runs ? 1 : lanes) * LINE) {
-        char* address = all.global + first * all.stride + at;
-#pragma unroll 4
-        for (int run = first; run < all.count; run += step, address += step * all.stride) prefetch_line(address);
+      for (int side = 0; side < CHANNELS && alike.system_stride == 1; side++) {
+        char* first = (char*)(tile + side_offset(systems, K, side));
+        prefetch_runs({first, SIZE * alike.row_stride, 0, 0, coords.rows, SIZE * coords.bundles}, lane, lanes);
       }
     }
   }

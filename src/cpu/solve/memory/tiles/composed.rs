@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::Tiles;
 use crate::Operand::{Conductance, Diag, Lower, Mass, Rhs, Shift, Source, Upper, Weight};
 use crate::cpu::solve::math::{Lanes, Number, Real, Row, vectorized};
+use crate::cpu::solve::memory::transfer::Transfer;
 use crate::cpu::solve::memory::{Entries, Form, Region};
 use crate::cpu::solve::schedule::{Call, Panel};
 use crate::problem::{Ends, Spec};
@@ -43,9 +44,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
             if matches!(operand, Lower | Upper | Conductance) && spec.is_shifted() {
                 tiles.clear(0, &[operand], longest);
             }
-            for (lane, range) in ranges.iter().enumerate() {
-                tiles.copy_range::<false>(panel, lane, range.clone(), operand);
-            }
+            tiles.copy_ranges::<false>(panel, ranges, operand);
         });
         let ones = self.start_of(if spec.form.is_step { Mass } else { Diag });
         for lane in 0..V::COUNT {
@@ -60,29 +59,48 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         self.compose(panel.call(), 0, longest);
     }
 
-    /// Copies an operand of one system's range into its lane of the first tile, or if it `STORES` out of it.
-    pub fn copy_range<const STORES: bool>(
+    /// Copies an operand of each system's range into its lane of the first tile, or if it `STORES` out of it.
+    pub fn copy_ranges<const STORES: bool>(
         &mut self,
         panel: &Panel,
-        lane: usize,
-        range: Range<usize>,
+        ranges: &[Range<usize>],
         operand: Operand,
     ) {
-        assert!(lane < panel.systems().min(V::COUNT) && (!STORES || operand == Operand::Solution));
-        let rows = match operand {
-            _ if range.is_empty() => return,
-            Lower => 1..range.len(),
-            Upper => 0..range.len() - 1,
-            Conductance => 0..range.len() + 1,
-            _ => 0..range.len(),
+        assert!(ranges.len() <= panel.systems().min(V::COUNT) && (!STORES || operand == Operand::Solution));
+        let rows_of = |len: usize| match operand {
+            _ if len == 0 => 0..0,
+            Lower => 1..len,
+            Upper => 0..len - 1,
+            Conductance => 0..len + 1,
+            _ => 0..len,
         };
         let (entries, stride) = (Entries::of(panel, operand), panel.spec().batch_axes[0].strides[operand]);
-        let first = entries.strided(range.start + rows.start);
-        let mut transfer = self.transfer_from(&Region::new(panel, 0..0, 1), operand, &entries, first, rows);
-        transfer.array = first.wrapping_offset(lane as isize * stride * entries.element.size() as isize);
-        (transfer.systems, transfer.scratch) = (1, transfer.scratch.wrapping_add(lane));
-        // SAFETY: the system is part of a panel, and a call's ranges have been checked against its arrays.
-        unsafe { transfer.by_elements::<STORES>() };
+        let (region, zero) = (Region::new(panel, 0..0, 1), self.zero);
+        let mut transfer = |lane: usize, systems: usize, rows: Range<usize>| {
+            let first = entries.strided(ranges[lane].start + rows.start);
+            let first = first.wrapping_offset(lane as isize * stride * entries.element.size() as isize);
+            let transfer = self.transfer_from(&region, operand, &entries, first, rows);
+            Transfer {
+                systems,
+                system_stride: stride,
+                scratch: transfer.scratch.wrapping_add(lane),
+                ..transfer
+            }
+        };
+        // Ranges that start together have some rows in common, which go in whole vectors.
+        let together =
+            ranges.iter().map(|range| if range.start == ranges[0].start { range.len() } else { 0 });
+        let common = rows_of(together.min().filter(|_| ranges.len() == V::COUNT).unwrap_or(0));
+        if !common.is_empty() {
+            // SAFETY: the systems are part of a panel, and a call's ranges have been checked against its arrays.
+            unsafe { transfer(0, V::COUNT, common.clone()).run::<V, STORES>(zero) };
+        }
+        for (lane, own) in ranges.iter().map(|range| rows_of(range.len())).enumerate() {
+            if own.end > own.start.max(common.end) {
+                // SAFETY: as above.
+                unsafe { transfer(lane, 1, own.start.max(common.end)..own.end).by_elements::<STORES>() };
+            }
+        }
     }
 
     fn load_operands(
@@ -199,24 +217,31 @@ fn stepped<V: Lanes, const M: usize, const X: usize>(
 
 /// The inner taps wrap around, which only a periodic system's reach far enough to do.
 #[inline(always)]
-fn pass_stencil<V: Lanes, const X: usize>(
-    stencil: &Stencil,
+fn pass_stencil<'a, V: Lanes, const X: usize>(
+    stencil: &'a Stencil,
     input: &[Number<V, X>],
     sides: &mut [Number<V, X>],
 ) {
-    let (n, [first, last]) = (input.len(), &stencil.ends);
-    for (i, side) in sides.iter_mut().enumerate() {
+    let (n, [first, last], reach) = (input.len(), &stencil.ends, stencil.reach());
+    let (inner, zero) = (first.len().max(reach)..n - last.len().max(reach), input[0].zeroed());
+    let weights = |taps: &'a [f64]| {
+        let used = taps.iter().enumerate().filter(|&(_, &tap)| tap != 0.0);
+        used.map(move |(step, &tap)| (step, zero.re().constant(tap)))
+    };
+    sides.fill(zero);
+    for (step, weight) in weights(&stencil.taps).filter(|_| !inner.is_empty()) {
+        for (side, entry) in sides[inner.clone()].iter_mut().zip(&input[inner.start + step - reach..]) {
+            *side = *side + entry.scaled(weight);
+        }
+    }
+    for i in (0..inner.start).chain(inner.end.max(inner.start)..n) {
         let (taps, start) = match (first.get(i), (i + last.len()).checked_sub(n)) {
             (Some(taps), _) => (taps, 0),
             (_, Some(row)) => (&last[row], n - last[row].len()),
-            _ => (&stencil.taps, i.checked_sub(stencil.reach()).unwrap_or_else(|| i + n - stencil.reach())),
+            _ => (&stencil.taps, i + n - reach),
         };
-        let mut sum = side.zeroed();
-        for (at, &tap) in (start..).zip(taps) {
-            if tap != 0.0 {
-                sum = sum + input[if at < n { at } else { at - n }].scaled(sum.re().constant(tap));
-            }
+        for (step, weight) in weights(taps) {
+            sides[i] = sides[i] + input[(start + step) % n].scaled(weight);
         }
-        *side = sum;
     }
 }

@@ -42,7 +42,7 @@ impl<V: Lanes, const M: usize, const X: usize> RangedWorker<V, M, X> {
         spec.n = longest;
         let is_solving = load(&mut whole.tiles, panel, ranges, longest);
         let check = is_solving.then(|| whole.eliminate_and_check(spec, 0, &mut Lookahead::idle()));
-        let mut finished = 0;
+        let (mut solved, mut finished) = ([const { 0..0 }; MOST_LANES], 0);
         for (lane, range) in ranges.iter().enumerate() {
             if let Some(check) = check.as_ref().filter(|_| spec.accuracy != Accuracy::Unchecked) {
                 spec.n = range.len();
@@ -54,9 +54,9 @@ impl<V: Lanes, const M: usize, const X: usize> RangedWorker<V, M, X> {
                 }
                 panel.set_status(lane, Status::Solved);
             }
-            whole.tiles.copy_range::<true>(panel, lane, range.clone(), Solution);
-            finished |= 1 << lane;
+            (solved[lane], finished) = (range.clone(), finished | 1 << lane);
         }
+        whole.tiles.copy_ranges::<true>(panel, &solved[..ranges.len()], Solution);
         finished
     }
 
@@ -72,7 +72,7 @@ impl<V: Lanes, const M: usize, const X: usize> RangedWorker<V, M, X> {
         if load(&mut self.alone.tiles, system, std::slice::from_ref(range), range.len()) {
             self.alone.solve_tile(&self.spec, system, 0, None, &mut Lookahead::idle(), tally);
         }
-        self.alone.tiles.copy_range::<true>(system, 0, range.clone(), Solution);
+        self.alone.tiles.copy_ranges::<true>(system, std::slice::from_ref(range), Solution);
     }
 }
 
@@ -86,8 +86,8 @@ fn load<V: Lanes, const M: usize, const X: usize>(
     tiles.load_ranges(panel, ranges, longest);
     let (call, multiplies) = (panel.call(), matches!(panel.call().task, Task::Multiply));
     if multiplies {
-        for (lane, range) in ranges.iter().enumerate().filter(|_| reads_answer(call)) {
-            tiles.copy_range::<false>(panel, lane, range.clone(), Solution);
+        if reads_answer(call) {
+            tiles.copy_ranges::<false>(panel, ranges, Solution);
         }
         multiply(call, tiles, 0, longest);
     }

@@ -143,7 +143,8 @@ impl Block {
         let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)
             * width;
-        let meeting = when(in_cluster, 1.2 + 0.5 * tile.cluster() as f64 + when(is_narrow, 0.6));
+        let straggling = when(is_narrow, 0.6) + when(algorithm.is_by_elements(), 2.5);
+        let meeting = when(in_cluster, 1.2 + 0.5 * tile.cluster() as f64 + straggling);
         let loading =
             0.6 + when(is_unaligned && has_gaps, 0.37 + when(in_cluster, 0.095 * tile.cluster() as f64));
         let filling =

@@ -2,6 +2,9 @@
 //!
 //! The error is at most `|A⁻¹| w`, where `w` is the residual with an allowance for its own rounding. The largest entry of that
 //! is the 1-norm of `diag(w) A⁻ᴴ`, which Hager's method estimates from a few solves with `A` and its adjoint.
+//!
+//! LAPACK refines its answer first, which leaves the bound loose enough to survive a poor estimate. Here the residual may be all
+//! of the error, so the row where `A⁻¹ r` is largest is measured too.
 
 use std::fmt;
 
@@ -12,18 +15,23 @@ use crate::{
     Tridiagonal, ViewMut,
 };
 
-/// LAPACK stops after as many columns, or sooner if it stalls.
-const COLUMNS: usize = 4;
+/// How each vector that is measured is made. LAPACK picks as many columns after the level one, or fewer if it stalls.
+const ROUNDS: [Stage; 7] = {
+    use Stage::{Alternate, Level, Pick};
+    [Pick, Level, Pick, Pick, Pick, Pick, Alternate]
+};
 
 /// The work on one system between two solves, whose vector is `v`. Mirrors kernels/solve/error_bound.cu.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
-    /// Finds the weights, over the largest unknown, and makes `v` level.
+    /// Finds the weights, over the largest unknown, and makes `v` the residual.
     Start,
     /// Raises the bound to the 1-norm of the weights times `v`. Then `v` becomes the weights, with the signs that it had.
     Measure,
     /// Leaves a 1 where `v` was largest, and zeros elsewhere. The bound is infinite if the solve before it failed.
     Pick,
+    /// Makes `v` the same in every row.
+    Level,
     /// Makes `v` alternate and grow, which catches the matrices that mislead `Pick`.
     Alternate,
 }
@@ -34,7 +42,7 @@ pub enum Stage {
 /// stored. Like LAPACK's it rests on an estimate, and is nearly always too high. It is infinite where the matrix is singular, or
 /// where the answer or the input is not finite.
 ///
-/// It costs about ten solves, and holds two arrays of the problem's size beside the scratch of two plans. On a GPU the work is queued.
+/// It costs twelve solves, and holds two arrays of the problem's size beside the scratch of two plans. On a GPU the work is queued.
 ///
 /// ```
 /// use tribatch::{Cpu, Device, Layout, Problem, Tridiagonal};
@@ -108,12 +116,12 @@ impl<D: Device> ErrorBoundPlan<D> {
 
         // SAFETY: the buffers were just bound to this spec, and `bounds` and the scratch are borrowed exclusively.
         let mut advance = |stage| unsafe { estimator.advance(spec, stage, &buffers, &bounds) };
-        for round in 0..COLUMNS + 2 {
-            match round {
-                0 => advance(Stage::Start)?,
-                1..=COLUMNS => solve.run(&mut arguments, None).and_then(|()| advance(Stage::Pick))?,
-                _ => advance(Stage::Alternate)?,
+        advance(Stage::Start)?;
+        for stage in ROUNDS {
+            if stage == Stage::Pick {
+                solve.run(&mut arguments, None)?;
             }
+            advance(stage)?;
             adjoint.run(&mut arguments, None)?;
             advance(Stage::Measure)?;
         }

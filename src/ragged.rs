@@ -15,8 +15,6 @@ use crate::{
 /// The longest system of each of the first bins. Short systems have few rows between them, so each bin there takes a wide
 /// class, to save launches. The later bins double.
 const SHORT_BINS: [usize; 3] = [5, 32, 256];
-/// A bin with this many rows is cut in two, since its idle rows would cost more than a launch.
-const ROWS_WORTH_CUTTING: usize = 1 << 22;
 
 /// Solves systems of different lengths that lie end to end in their arrays. Made by [`Device::plan_ragged`].
 ///
@@ -56,7 +54,12 @@ impl<D: Device> RaggedPlan<D> {
     pub(crate) fn new<T>(device: &D, problem: &Problem<T>, offsets: &[usize]) -> Result<Self> {
         let whole = Spec::new(problem)?;
         check(&whole, offsets)?;
-        let mut classes = by_length(offsets);
+        let mut classes = BTreeMap::<usize, Vec<usize>>::new();
+        for (system, ends) in offsets.windows(2).enumerate().filter(|(_, ends)| ends[0] < ends[1]) {
+            let rows = ends[1] - ends[0];
+            let class = SHORT_BINS.into_iter().find(|&most| rows <= most).unwrap_or(rows.next_power_of_two());
+            classes.entry(class).or_default().push(system);
+        }
         if classes.is_empty() {
             // Calls are still checked.
             classes.insert(0, Vec::new());
@@ -136,21 +139,6 @@ impl<D: Device> RaggedPlan<D> {
     }
 }
 
-/// The systems of each bin, by the most rows that it takes.
-fn by_length(offsets: &[usize]) -> BTreeMap<usize, Vec<usize>> {
-    let lengths = offsets.windows(2).map(|ends| ends[1] - ends[0]).enumerate().filter(|&(_, rows)| rows > 0);
-    let class_of =
-        |rows: usize| SHORT_BINS.into_iter().find(|&most| rows <= most).unwrap_or(rows.next_power_of_two());
-    let (mut totals, mut bins) = (BTreeMap::<usize, usize>::new(), BTreeMap::<_, Vec<_>>::new());
-    lengths.clone().for_each(|(_, rows)| *totals.entry(class_of(rows)).or_default() += rows);
-    for (system, rows) in lengths {
-        let (most, cut) = (class_of(rows), class_of(rows) / 4 * 3);
-        let is_cut = totals[&most] >= ROWS_WORTH_CUTTING && rows <= cut;
-        bins.entry(if is_cut { cut } else { most }).or_default().push(system);
-    }
-    bins
-}
-
 pub(crate) fn refuse_ranges<D: Device>(arguments: &Arguments<'_, D>) -> Result<()> {
     match Operand::RANGE.iter().any(|&operand| arguments.has(operand)) {
         true => Err(Error::invalid("a ragged plan has its offsets, and takes no `start` or `stop`")),
@@ -194,15 +182,4 @@ impl<D: Device> fmt::Debug for RaggedPlan<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "RaggedPlan({} systems in {} bins)", self.systems, self.bins.len())
     }
-}
-
-#[test]
-fn only_a_crowded_bin_is_cut() {
-    let offsets =
-        |lengths: &[usize]| Vec::from_iter((0..=lengths.len()).map(|end| lengths[..end].iter().sum()));
-    let bins = by_length(&offsets(&[300, 0, 3 << 20, 512, (3 << 20) + 1, 2]));
-    assert_eq!(
-        Vec::from_iter(bins),
-        [(5, vec![5]), (512, vec![0, 3]), (3 << 20, vec![2]), (4 << 20, vec![4])]
-    );
 }

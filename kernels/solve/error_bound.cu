@@ -4,7 +4,7 @@
 
 constexpr int THREADS = Config::THREADS;
 
-enum Stage : u32 { STARTING, MEASURING, PICKING, ALTERNATING };
+enum Stage : u32 { STARTING, MEASURING, PICKING, LEVELLING, ALTERNATING };
 
 struct Parameters {
   Systems systems;
@@ -43,16 +43,16 @@ struct Peak {
   i64 row;
 };
 
-// The residual, and what rounding may hide of it.
-__device__ inline Real weight_of_row(const System& system, i64 i) {
+// The size of the residual, and what rounding may hide of it.
+__device__ inline Real weight_of_row(const System& system, i64 i, Value& residual) {
   Edges edges{i == system.first_row, i == system.systems.n - 1};
   Row row = operator_row(system, i, system.corners, edges);
   Value rhs = system.entry<RHS>(i);
   Real terms = modulus(rhs) + modulus(row.diag) * modulus(system.entry<SOURCE>(i));
   if (!edges.starts()) terms += modulus(row.lower) * modulus(system.beside<SOURCE>(i, -1));
   if (!edges.ends()) terms += modulus(row.upper) * modulus(system.beside<SOURCE>(i, 1));
-  Real residual = modulus(rhs - product_of<SOURCE>(row, system, i, edges));
-  return residual + 4 * EPS * terms + (EPS * terms > 4 * TINY ? 0 : 4 * TINY);
+  residual = rhs - product_of<SOURCE>(row, system, i, edges);
+  return modulus(residual) + 4 * EPS * terms + (EPS * terms > 4 * TINY ? 0 : 4 * TINY);
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) error_bound(const __grid_constant__ Parameters p) {
@@ -74,9 +74,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) error_bound(const __grid_c
     Real largest = 0;
     each_row([&](i64 i, Value&, Real&) { largest = larger(largest, modulus(system.entry<SOURCE>(i))); });
     largest = across_lanes(largest, p.lanes, [](Real a, Real b) { return larger(a, b); });
-    each_row([&](i64 i, Value& v, Real& weight) {
-      v = convert<Value>(1 / rows), weight = weight_of_row(system, i) / (largest > 0 ? largest : 1);
-    });
+    each_row(
+        [&](i64 i, Value& v, Real& weight) { weight = weight_of_row(system, i, v) / (largest > 0 ? largest : 1); });
     if (leads) bound = system.is_in_bounds ? 0 : infinity();
   } else if (p.stage == MEASURING) {
     f64 sum = 0;
@@ -89,6 +88,8 @@ extern "C" __global__ void __launch_bounds__(THREADS) error_bound(const __grid_c
     peak = across_lanes(peak, p.lanes, [](Peak a, Peak b) { return b.size > a.size ? b : a; });
     each_row([&](i64 i, Value& v, Real&) { v = convert<Value>(Real(i == peak.row)); });
     if (leads && peak.size == infinity()) bound = infinity();
+  } else if (p.stage == LEVELLING) {
+    each_row([&](i64, Value& v, Real&) { v = convert<Value>(1 / rows); });
   } else {
     each_row([&](i64 i, Value& v, Real&) {
       Real size = (1 + Real(i - system.first_row) / larger(rows - 1, Real(1))) * 2 / (3 * rows);

@@ -226,6 +226,7 @@ macro_rules! native_suite {
             error_bounds::sanitize_error_bounds;
             error_bounds::error_bounds_work_with_every_form for seeds;
             error_bounds::bounds_cover_the_errors_of_hard_matrices for layouts;
+            error_bounds::bounds_cover_errors_that_come_from_a_few_rows;
             error_bounds::a_system_with_no_answer_has_no_finite_bound;
         }
     };

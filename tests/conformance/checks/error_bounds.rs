@@ -98,6 +98,26 @@ pub fn bounds_cover_the_errors_of_hard_matrices<D: Device>(target: &Target<D>, a
     assert!(informative >= 18, "only {informative} bounds promise two digits");
 }
 
+/// Where a few residuals make all the error, the bound is tight, so an estimate that misses its largest row is too low.
+pub fn bounds_cover_errors_that_come_from_a_few_rows<D: Device>(target: &Target<D>) {
+    let (batch, mut random) = (target.few_or_many(100, 1000), Random::new(7));
+    let systems = Vec::from_iter((0..batch).map(|_| random.system(SHORT).without_corners()));
+    let solve = |system: &System| pivoted_elimination(system, Precision::DOUBLE).unwrap();
+    let answers = Vec::from_iter(systems.iter().cloned().map(|mut system| {
+        (0..4).for_each(|_| system.rhs[random.below(SHORT)] += 1e-5 * random.uniform());
+        solve(&system)
+    }));
+    let case = Case::new(ElementType::F64, Layout::strided(SHORT, batch));
+    let scene = Scene::of(&case, vec![0..SHORT; batch], &mut |operand, system, row| {
+        systems[system].arrays()[operand as usize][row]
+    });
+    for ((system, x), bound) in systems.iter().zip(&answers).zip(scene.bound_errors(&target.device, &answers))
+    {
+        let error = largest(x.iter().zip(solve(system)).map(|(x, exact)| x - exact)) / largest(x.clone());
+        assert!(bound >= 0.999 * error, "the error is {error:e}, and the bound {bound:e}");
+    }
+}
+
 pub fn a_system_with_no_answer_has_no_finite_bound<D: Device>(target: &Target<D>) {
     let (device, len) = (&target.device, 3 * LONG);
     let problem = Problem::<f64>::new(Layout::strided(LONG, 3))

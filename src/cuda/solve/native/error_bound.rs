@@ -22,6 +22,7 @@ fn mirrors() -> String {
         ("STARTING", Stage::Start as usize),
         ("MEASURING", Stage::Measure as usize),
         ("PICKING", Stage::Pick as usize),
+        ("LEVELLING", Stage::Level as usize),
         ("ALTERNATING", Stage::Alternate as usize),
     ];
     same_layout::<Parameters>("Parameters") + &same_values(&stages)

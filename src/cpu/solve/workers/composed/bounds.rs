@@ -31,8 +31,8 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
         Tiles::composed(spec, 1, R::zero()).map(Self)
     }
 
-    /// For each row, the residual and what rounding may hide of it, over the largest unknown.
-    fn weights(&mut self, system: &Panel, range: &Range<usize>) -> impl Fn(usize) -> R {
+    /// For each row, the residual, and its size with what rounding may hide of it, over the largest unknown.
+    fn weights(&mut self, system: &Panel, range: &Range<usize>) -> impl Fn(usize) -> (Number<R, X>, R) {
         match system.spec().form.is_ranged() {
             true => self.0.load_ranges(system, std::slice::from_ref(range), range.len()),
             false => self.0.load_composed(&Region::whole(system)),
@@ -45,8 +45,9 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
             let terms = [row.lower, row.diag, row.upper].into_iter().zip(unknowns);
             let terms = terms.fold(modulus(row.rhs), |sum, (entry, x)| sum + modulus(entry) * modulus(x));
             let underflow = if eps * terms > four * tiny { R::zero() } else { four * tiny };
-            let weight = modulus(row.rhs - row.times(unknowns)) + four * eps * terms + underflow;
-            weight / if largest > R::zero() { largest } else { R::one() }
+            let residual = row.rhs - row.times(unknowns);
+            let weight = modulus(residual) + four * eps * terms + underflow;
+            (residual, weight / if largest > R::zero() { largest } else { R::one() })
         }
     }
 
@@ -63,9 +64,7 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
             _ if range.is_empty() => *bound = R::zero(),
             Stage::Start => {
                 let weight_of = self.weights(system, &range);
-                rows()
-                    .enumerate()
-                    .for_each(|(i, (v, weight))| (*v, *weight) = (real(1.0 / len), weight_of(i)));
+                rows().enumerate().for_each(|(i, (v, weight))| (*v, *weight) = weight_of(i));
                 *bound = R::zero();
             }
             Stage::Measure => {
@@ -85,6 +84,7 @@ impl<R: Real, const M: usize, const X: usize> BoundWorker<R, M, X> {
                 rows().enumerate().for_each(|(i, (v, _))| *v = real(f64::from(i == row)));
                 *bound = if size.is_finite() { *bound } else { size };
             }
+            Stage::Level => rows().for_each(|(v, _)| *v = real(1.0 / len)),
             Stage::Alternate => rows().enumerate().for_each(|(i, (v, _))| {
                 let size = (1.0 + i as f64 / (len - 1.0).max(1.0)) * 2.0 / (3.0 * len);
                 *v = real(if i % 2 == 0 { size } else { -size });

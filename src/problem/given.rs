@@ -23,6 +23,7 @@ impl<T> Given<T> {
         Self { first, later_sides: Vec::new(), scalars: [Complex64::ZERO; 2] }
     }
 
+    #[cfg(feature = "cuda")]
     pub(crate) fn sides(&self) -> impl Iterator<Item = &Operands<T>> + Clone {
         std::iter::once(&self.first).chain(&self.later_sides)
     }

@@ -87,8 +87,7 @@ unsafe fn multiply<R: Real, const M: usize, const X: usize>(
     let (down, across) = (n.div_ceil(rows), inner.extent.div_ceil(systems));
 
     let origins = product.map(|_, buffer| buffer.origin_pointer()).of_side(side);
-    let factors =
-        product.scalars.map(|factor| Number(std::array::from_fn(|part| R::of([factor.re, factor.im][part]))));
+    let factors = product.scalars.map(Number::of_scalar);
     let reads_y = product.scalars[1] != 0.0.into();
     let blocks = (0..spec.batch / spec.form.sides / inner.extent * across * down).into_par_iter();
     let block_unknowns = rows * systems.min(inner.extent);

@@ -161,7 +161,7 @@ impl Systems {
         let dense = self.rhs().header().len().saturating_mul(self.arithmetic().size());
         let bounds = [dense, dense, self.error_bounds().bytes()].into_iter().filter(|_| self.keeps_rhs);
         // For either, each thread of the CPU holds a whole system.
-        let (rows, systems) = (self.rhs().header().shape[self.axis], self.statuses().len());
+        let (rows, systems) = (self.rows(), self.statuses().len());
         let held = [rows, self.arithmetic().size(), WORKER_WORDS, systems.min(rayon::current_num_threads())];
         let workers = (self.keeps_rhs || !self.ranges.is_empty())
             .then(|| held.into_iter().fold(1, usize::saturating_mul));

@@ -4,6 +4,7 @@ use std::array;
 use std::ops::{Add, Div, Mul, Sub};
 
 use bytemuck::Zeroable;
+use num_complex::Complex64;
 use num_traits::{Float, One, Zero};
 
 use super::lanes::{Lanes, Real};
@@ -12,6 +13,12 @@ use super::lanes::{Lanes, Real};
 #[derive(Clone, Copy, Zeroable)]
 #[repr(transparent)]
 pub struct Number<V, const PARTS: usize>(pub [V; PARTS]);
+
+impl<R: Real, const PARTS: usize> Number<R, PARTS> {
+    pub fn of_scalar(scalar: Complex64) -> Self {
+        Self::new(R::of(scalar.re), R::of(scalar.im))
+    }
+}
 
 impl<V: Lanes, const PARTS: usize> Number<V, PARTS> {
     #[inline(always)]

@@ -57,9 +57,7 @@ impl<'a> Call<'a> {
 
     /// Alpha and beta.
     pub fn scalars<R: Real, const PARTS: usize>(&self) -> [Number<R, PARTS>; 2] {
-        self.origins
-            .scalars
-            .map(|scalar| Number(std::array::from_fn(|part| R::of([scalar.re, scalar.im][part]))))
+        self.origins.scalars.map(Number::of_scalar)
     }
 
     /// Some consecutive panels that no thread has had.

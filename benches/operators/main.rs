@@ -2,11 +2,12 @@
 //! bytes that they need.
 //!
 //! `cargo bench --all-features --bench operators -- [JOB...] [f32] [f64] [cpu] [shapes]` prints the table. With `cpu` it is the
-//! CPU's, beside plain loops. With `shapes` it also times the next few of the planner's choices. Every system must be solved, and the
-//! conformance suite checks the answers.
+//! CPU's, beside plain loops. With `shapes` it also times the next few of the planner's choices. The job `separate` is the step
+//! from four kernels and a solve. Every system must be solved, and the conformance suite checks the answers.
 
 mod jobs;
 mod plain;
+mod separate;
 
 use rayon::prelude::*;
 use tribatch::measure::{Floor, HasFloor, Timer, Traffic};
@@ -14,6 +15,7 @@ use tribatch::{Cpu, Gpu, Problem, Result, Scalar, Strategy, Tuner};
 
 use jobs::{Arrays, Job};
 
+const GRID: [usize; 3] = [301, 319, 349];
 const OTHER_SHAPES: usize = 4;
 
 struct Bench<D: HasFloor> {
@@ -103,19 +105,26 @@ impl<D: HasFloor> Bench<D> {
     }
 }
 
-fn main() -> Result<()> {
+fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let has = |name: &str| words.iter().any(|word| word == name);
     let named: Vec<_> = Job::ALL.into_iter().filter(|job| has(job.name())).collect();
-    let jobs = if named.is_empty() { Job::ALL.to_vec() } else { named };
+    let takes_all = named.is_empty() && !has("separate");
+    let jobs = if takes_all { Job::ALL.to_vec() } else { named };
     if has("cpu") {
         let mut bench = Bench::new(Cpu::new(), [199, 201, 209], jobs)?;
         bench.run(&words, &|_| Ok(Vec::new()))?;
-        return plain::print(&mut bench.timer, bench.shape);
+        return Ok(plain::print(&mut bench.timer, bench.shape)?);
     }
     let (gpu, count) = (Gpu::new(0)?, if has("shapes") { OTHER_SHAPES } else { 0 });
-    Bench::new(gpu.clone(), [301, 319, 349], jobs)?.run(&words, &|problem| {
+    Bench::new(gpu.clone(), GRID, jobs)?.run(&words, &|problem| {
         let ranked = Tuner::new().candidates(&gpu, &problem.clone().with_strategy(Strategy::NATIVE))?;
         Ok(ranked.into_iter().skip(1).take(count).map(|(strategy, _)| strategy).collect())
-    })
+    })?;
+    for axis in (0..3).filter(|_| takes_all || has("separate")) {
+        let (single, double) =
+            (separate::time::<f32>(&gpu, GRID, axis)?, separate::time::<f64>(&gpu, GRID, axis)?);
+        println!("A step from separate kernels along axis {axis}: {single:.0} in f32, {double:.0} in f64");
+    }
+    Ok(())
 }

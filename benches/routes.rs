@@ -64,7 +64,7 @@ fn run_on_the_gpu(criterion: &mut Criterion) -> Result<()> {
     for &situation in Situation::ALL {
         for case in cases(situation, if situation == Situation::Host { HOST_UNKNOWNS } else { GPU_UNKNOWNS })
         {
-            run_group(criterion, "gpu", &mut routes, case, &Route::all_for(situation));
+            run_group(criterion, "gpu", &mut routes, case, &Route::all_for(situation, case.width));
         }
     }
     Ok(())

@@ -35,6 +35,7 @@ pub struct ApplyPlan<D: Device> {
 impl<D: Device> ApplyPlan<D> {
     pub(crate) fn new<T>(device: &D, problem: &Problem<T>) -> Result<Self> {
         let mut spec = Spec::new(problem)?;
+        spec.form.check_is_tridiagonal("a product")?;
         if spec.in_place {
             return Err(Error::invalid(
                 "a product cannot be in place, since each row needs its neighbours' `x`",

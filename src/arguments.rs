@@ -2,44 +2,9 @@
 
 use num_complex::Complex64;
 
+use crate::matrix::{check_kind, insert_diagonals};
 use crate::problem::{Bound, Given, Operands, Spec, rounded_scalars};
-use crate::{Buffer, BufferMut, Device, Error, Operand, Result, View, ViewMut};
-
-/// The three diagonals of a batch of matrices. No solve modifies them.
-#[derive(Clone, Debug)]
-pub struct Tridiagonal<'a, D: Device> {
-    pub(crate) diagonals: [View<'a, D>; 3],
-    pub(crate) short: bool,
-}
-
-impl<D: Device> Copy for Tridiagonal<'_, D> {}
-
-impl<'a, D: Device> Tridiagonal<'a, D> {
-    /// Diagonals of n entries each. `lower[0]` and `upper[n-1]` matter only in a periodic system.
-    pub fn new(
-        lower: &'a (impl Buffer<D> + ?Sized),
-        diag: &'a (impl Buffer<D> + ?Sized),
-        upper: &'a (impl Buffer<D> + ?Sized),
-    ) -> Self {
-        Self { diagonals: [lower.as_input(), diag.as_input(), upper.as_input()], short: false }
-    }
-
-    /// Off-diagonals of n - 1 entries, as in LAPACK. Plan for them with
-    /// [`Problem::with_short_off_diagonals`](crate::Problem::with_short_off_diagonals).
-    pub fn short(
-        lower: &'a (impl Buffer<D> + ?Sized),
-        diag: &'a (impl Buffer<D> + ?Sized),
-        upper: &'a (impl Buffer<D> + ?Sized),
-    ) -> Self {
-        Self { short: true, ..Self::new(lower, diag, upper) }
-    }
-
-    pub(crate) fn bind(self, spec: &Spec) -> Result<Operands<Bound<D::Handle>>> {
-        check_short(spec, Some(self.short))?;
-        let views: Operands<_> = Operand::MATRIX.iter().copied().zip(self.diagonals).collect();
-        Ok(views.try_map(|operand, view| view.bind(&spec.expected[operand]))?.transposed_if(spec.transposed))
-    }
-}
+use crate::{Buffer, BufferMut, Device, Error, Matrix, Operand, Result, View, ViewMut};
 
 /// The arrays of one solve, by role, for [`Plan::solve_with`](crate::Plan::solve_with).
 ///
@@ -64,7 +29,7 @@ impl<'a, D: Device> Tridiagonal<'a, D> {
 pub struct Arguments<'a, D: Device> {
     inputs: Operands<View<'a, D>>,
     solution: ViewMut<'a, D>,
-    /// What a `Tridiagonal` said of its off-diagonals.
+    /// What a `Matrix` said of its off-diagonals.
     short: Option<bool>,
     step: Option<[Complex64; 2]>,
     later_sides: Vec<Self>,
@@ -82,8 +47,8 @@ impl<'a, D: Device> Arguments<'a, D> {
         self
     }
 
-    /// Gives the three diagonals at once.
-    pub fn with_matrix(mut self, matrix: Tridiagonal<'a, D>) -> Self {
+    /// Gives the diagonals at once.
+    pub fn with_matrix(mut self, matrix: impl Matrix<'a, D>) -> Self {
         self.set_matrix(&matrix);
         self
     }
@@ -114,11 +79,9 @@ impl<'a, D: Device> Arguments<'a, D> {
     }
 
     /// Arguments are large, so short solves do better not to move them.
-    pub(crate) fn set_matrix(&mut self, matrix: &Tridiagonal<'a, D>) -> &mut Self {
-        for (&operand, &view) in Operand::MATRIX.iter().zip(&matrix.diagonals) {
-            self.set(operand, view);
-        }
-        self.short = Some(matrix.short);
+    pub(crate) fn set_matrix(&mut self, matrix: &impl Matrix<'a, D>) -> &mut Self {
+        insert_diagonals(&mut self.inputs, matrix);
+        self.short = Some(matrix.parts().0.short);
         self
     }
 
@@ -154,7 +117,7 @@ impl<'a, D: Device> Arguments<'a, D> {
     /// in place.
     #[inline]
     pub(crate) fn bind(&mut self, spec: &Spec) -> Result<Given<Bound<D::Handle>>> {
-        check_short(spec, self.short)?;
+        check_kind(spec, self.short, self.has(Operand::Lower2))?;
         let mut given = Given::of(Operands::NONE);
         self.bind_side(spec, true, &mut given.first)?;
         if self.later_sides.len() + 1 != spec.form.sides {
@@ -229,16 +192,4 @@ fn misplaced(operand: Operand, is_given: bool, is_shared: bool) -> Error {
         (true, false) => format!("the plan takes no input `{name}`"),
         (false, _) => format!("the plan needs the input `{name}`; give it in `Arguments`"),
     })
-}
-
-fn check_short(spec: &Spec, short: Option<bool>) -> Result<()> {
-    match (spec.short_off_diagonals, short) {
-        (true, Some(false)) => {
-            Err(Error::invalid("the plan is for off-diagonals of n - 1 entries: pass `Tridiagonal::short`"))
-        }
-        (false, Some(true)) => Err(Error::invalid(
-            "`Tridiagonal::short` needs a plan made with `Problem::with_short_off_diagonals`",
-        )),
-        _ => Ok(()),
-    }
 }

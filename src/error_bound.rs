@@ -67,6 +67,7 @@ pub struct ErrorBoundPlan<D: Device> {
 impl<D: Device> ErrorBoundPlan<D> {
     pub(crate) fn new<T>(device: &D, problem: &Problem<T>) -> Result<Self> {
         let own = Spec::new(problem)?;
+        own.form.check_is_tridiagonal("an error bound")?;
         if own.form.reads_neighbours() || own.form.sides > 1 || own.capacity.is_some() {
             return Err(Error::invalid(
                 "an error bound needs one right-hand side that is stored, so it takes no step, stencil, sides or capacity",

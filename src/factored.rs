@@ -4,9 +4,10 @@ use std::fmt;
 
 use crate::device::{Backend, Solver};
 use crate::error::try_vec;
+use crate::matrix::AnyMatrix;
 use crate::problem::Matrices;
 use crate::{
-    Accuracy, Arguments, Buffer, BufferMut, Device, Error, Operand, Plan, Result, Status, Statuses,
+    Accuracy, Arguments, Buffer, BufferMut, Device, Error, Matrix, Operand, Plan, Result, Status, Statuses,
     Tridiagonal,
 };
 
@@ -62,28 +63,37 @@ pub struct Factored<'a, D: Device> {
 
 /// Either way, nothing else can solve with the plan or write the matrix.
 enum Parts<'a, D: Device> {
-    Borrowed(&'a mut Plan<D>, Box<Tridiagonal<'a, D>>),
+    Borrowed(&'a mut Plan<D>, Box<AnyMatrix<'a, D>>),
     Owned(Box<Plan<D>>, Diagonals<D>),
 }
 
 impl<D: Device> Parts<'_, D> {
-    fn split(&mut self) -> (&mut Plan<D>, Tridiagonal<'_, D>) {
+    fn split(&mut self) -> (&mut Plan<D>, AnyMatrix<'_, D>) {
         match self {
-            Self::Borrowed(plan, matrix) => (plan, **matrix),
+            Self::Borrowed(plan, matrix) => (plan, AnyMatrix::of(&**matrix)),
             Self::Owned(plan, diagonals) => (plan, diagonals.borrow()),
         }
     }
 }
 
-/// Lower, diag and upper, with off-diagonals as long as the plan says.
+type OwnedBuffer<D> = Box<dyn Buffer<D> + Send + Sync>;
+
+/// From the lowest, with off-diagonals as long as the plan says.
 struct Diagonals<D> {
-    buffers: [Box<dyn Buffer<D> + Send + Sync>; 3],
+    inner: [OwnedBuffer<D>; 3],
+    outer: Option<[OwnedBuffer<D>; 2]>,
     short: bool,
 }
 
 impl<D: Device> Diagonals<D> {
-    fn borrow(&self) -> Tridiagonal<'_, D> {
-        Tridiagonal { diagonals: self.buffers.each_ref().map(|buffer| buffer.as_input()), short: self.short }
+    fn borrow(&self) -> AnyMatrix<'_, D> {
+        AnyMatrix {
+            inner: Tridiagonal {
+                diagonals: self.inner.each_ref().map(|buffer| buffer.as_input()),
+                short: self.short,
+            },
+            outer: self.outer.as_ref().map(|outer| outer.each_ref().map(|buffer| buffer.as_input())),
+        }
     }
 }
 
@@ -96,7 +106,8 @@ impl<D: Device> Plan<D> {
     /// A [`Pivoted`](Accuracy::Pivoted) plan factors all, and an
     /// [`Unchecked`](Accuracy::Unchecked) one none. A singular matrix is no error here: see
     /// [`Factored::matrix_status`]. A GPU stores no factors for systems of over 4096 rows, nor for those of over 256
-    /// that are too few to fill it, since pivoting them afresh with many threads is faster.
+    /// that are too few to fill it, since pivoting them afresh with many threads is faster. It stores those of five
+    /// diagonals at any length, and never those of blocks.
     ///
     /// cuSPARSE keeps no factors, so a plan that chose one of its strategies turns
     /// [`NATIVE`](crate::Strategy::NATIVE) for good. If that would go against the problem's demand or the limits
@@ -105,8 +116,9 @@ impl<D: Device> Plan<D> {
     /// The matrix must not change while the result lives, or solves may give the old matrix's answers as solved.
     /// Borrowing sees to that, except for two kinds of GPU buffer: a `GraphBuffer` is refused, and the owner of
     /// a `ForeignBuffer` must leave it alone.
-    pub fn factor<'a>(&'a mut self, matrix: Tridiagonal<'a, D>) -> Result<Factored<'a, D>> {
-        let (factors, diagnosis) = self.find_factors(matrix)?;
+    pub fn factor<'a>(&'a mut self, matrix: impl Matrix<'a, D>) -> Result<Factored<'a, D>> {
+        let matrix = AnyMatrix::of(&matrix);
+        let (factors, diagnosis) = self.find_factors(&matrix)?;
         Ok(Factored { parts: Parts::Borrowed(self, Box::new(matrix)), factors, diagnosis })
     }
 
@@ -143,18 +155,40 @@ impl<D: Device> Plan<D> {
     /// # Ok::<(), tribatch::Error>(())
     /// ```
     pub fn into_factored(
-        mut self,
+        self,
         lower: impl Buffer<D> + Send + Sync + 'static,
         diag: impl Buffer<D> + Send + Sync + 'static,
         upper: impl Buffer<D> + Send + Sync + 'static,
     ) -> Result<Factored<'static, D>> {
-        let short = self.spec.short_off_diagonals;
-        let diagonals = Diagonals { buffers: [Box::new(lower), Box::new(diag), Box::new(upper)], short };
-        let (factors, diagnosis) = self.find_factors(diagonals.borrow())?;
+        self.owning([Box::new(lower), Box::new(diag), Box::new(upper)], None)
+    }
+
+    /// Like [`into_factored`](Self::into_factored), for a [`pentadiagonal`](crate::Problem::pentadiagonal) problem.
+    pub fn into_factored_pentadiagonal(
+        self,
+        lower2: impl Buffer<D> + Send + Sync + 'static,
+        lower: impl Buffer<D> + Send + Sync + 'static,
+        diag: impl Buffer<D> + Send + Sync + 'static,
+        upper: impl Buffer<D> + Send + Sync + 'static,
+        upper2: impl Buffer<D> + Send + Sync + 'static,
+    ) -> Result<Factored<'static, D>> {
+        self.owning(
+            [Box::new(lower), Box::new(diag), Box::new(upper)],
+            Some([Box::new(lower2), Box::new(upper2)]),
+        )
+    }
+
+    fn owning(
+        mut self,
+        inner: [OwnedBuffer<D>; 3],
+        outer: Option<[OwnedBuffer<D>; 2]>,
+    ) -> Result<Factored<'static, D>> {
+        let diagonals = Diagonals { inner, outer, short: self.spec.short_off_diagonals };
+        let (factors, diagnosis) = self.find_factors(&diagonals.borrow())?;
         Ok(Factored { parts: Parts::Owned(Box::new(self), diagonals), factors, diagnosis })
     }
 
-    fn find_factors(&mut self, matrix: Tridiagonal<'_, D>) -> Result<(Option<Factors<D>>, Diagnosis)> {
+    fn find_factors(&mut self, matrix: &AnyMatrix<'_, D>) -> Result<(Option<Factors<D>>, Diagnosis)> {
         if let Some(strategy) = self.spec.strategy.filter(|strategy| !strategy.is_native()) {
             return Err(Error::unsupported(strategy, "it cannot keep factors; plan with `native`"));
         }
@@ -250,9 +284,9 @@ impl<D: Device> Factored<'_, D> {
     }
 
     #[cfg(feature = "cuda")]
-    pub(crate) fn matrix(&self) -> Tridiagonal<'_, D> {
+    pub(crate) fn matrix(&self) -> AnyMatrix<'_, D> {
         match &self.parts {
-            Parts::Borrowed(_, matrix) => **matrix,
+            Parts::Borrowed(_, matrix) => AnyMatrix::of(&**matrix),
             Parts::Owned(_, diagonals) => diagonals.borrow(),
         }
     }

@@ -148,6 +148,15 @@ impl Layout {
         self.shape().get(axis).copied().ok_or(Error::NoSuchAxis { axis, axes: self.axes })
     }
 
+    /// The same elements, where the axis has one.
+    pub(crate) fn without_axis(mut self, axis: usize) -> Self {
+        self.shape.copy_within(axis + 1.., axis);
+        self.strides.copy_within(axis + 1.., axis);
+        self.axes -= 1;
+        (self.shape[self.axes], self.strides[self.axes]) = (0, 0);
+        self
+    }
+
     /// A dense layout of `shape` whose axes vary in the same order as this one's.
     pub(crate) fn dense_like(&self, shape: &[usize]) -> Result<Self> {
         let mut fastest_first: Vec<usize> = (0..self.axes).rev().collect();

@@ -42,6 +42,7 @@ mod factored;
 mod layout;
 #[cfg(feature = "cuda")]
 mod links;
+mod matrix;
 #[cfg(feature = "unstable-measure")]
 #[doc(hidden)]
 pub mod measure;
@@ -65,7 +66,7 @@ pub use cudarc;
 pub use {half, num_complex};
 
 pub use apply::ApplyPlan;
-pub use arguments::{Arguments, Tridiagonal};
+pub use arguments::Arguments;
 pub use cpu::{Cpu, HostBuffer};
 #[cfg(feature = "cuda")]
 pub use cuda::Gpu;
@@ -75,6 +76,7 @@ pub use error::{Error, Result};
 pub use error_bound::ErrorBoundPlan;
 pub use factored::Factored;
 pub use layout::Layout;
+pub use matrix::{Matrix, Pentadiagonal, Tridiagonal};
 pub use one_call::{solve, solve_in_place};
 pub use plan::Plan;
 pub use problem::{Boundary, Operand, Problem, Stencil};
@@ -103,6 +105,7 @@ struct EmbeddingExamples;
 struct RunningExamples;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/bands.md")]
 #[doc = include_str!("../docs/factoring.md")]
 #[doc = include_str!("../docs/operators.md")]
 #[doc = include_str!("../docs/ranges.md")]

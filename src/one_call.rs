@@ -2,10 +2,10 @@
 
 use crate::cpu::solve_short;
 use crate::error::try_vec;
+use crate::matrix::AnyMatrix;
 use crate::problem::{Short, Spec};
 use crate::{
-    Accuracy, Arguments, BufferMut, Cpu, Error, HostBuffer, Operand, Plan, Problem, Result, Scalar,
-    Tridiagonal,
+    Accuracy, Arguments, BufferMut, Cpu, Error, HostBuffer, Matrix, Operand, Plan, Problem, Result, Scalar,
 };
 
 /// Solves a batch on the CPU, and returns the answers in the layout of the problem's solution.
@@ -26,16 +26,16 @@ use crate::{
 /// assert!(x.iter().zip([1.0f64, 2.0, 3.0]).all(|(x, expected)| (x - expected).abs() < 1e-14));
 /// # Ok::<(), tribatch::Error>(())
 /// ```
-pub fn solve<T: Scalar>(
-    matrix: Tridiagonal<'_, Cpu>,
+pub fn solve<'a, T: Scalar>(
+    matrix: impl Matrix<'a, Cpu>,
     rhs: &(impl HostBuffer<Element = T> + ?Sized),
     problem: impl Into<Problem<T>>,
 ) -> Result<Vec<T>> {
     let mut problem = problem.into();
-    problem.short_off_diagonals |= matrix.short;
+    problem.suit(&matrix);
     if let Some(short) = Short::of(&problem) {
         let mut x = vec![T::default(); short.n];
-        if solve_short(short, &matrix, Some(&rhs.as_input()), &mut x.as_output()) {
+        if solve_short(short, matrix.parts().0, Some(&rhs.as_input()), &mut x.as_output()) {
             return Ok(x);
         }
     }
@@ -46,7 +46,10 @@ pub fn solve<T: Scalar>(
     // Before anything is allocated for a size that the arguments do not have.
     rhs.as_input().bind(&spec.expected[Operand::Rhs])?;
     let mut x = try_vec(T::default(), spec.expected[Operand::Solution].layout.buffer_len())?;
-    solve_once(spec, Arguments::new(&mut x).set_matrix(&matrix).set(Operand::Rhs, rhs.as_input()))?;
+    solve_once(
+        spec,
+        Arguments::new(&mut x).set_matrix(&AnyMatrix::of(&matrix)).set(Operand::Rhs, rhs.as_input()),
+    )?;
     Ok(x)
 }
 
@@ -64,19 +67,21 @@ pub fn solve<T: Scalar>(
 /// assert_eq!(x, [1.0, 3.0]);
 /// # Ok::<(), tribatch::Error>(())
 /// ```
-pub fn solve_in_place<T: Scalar>(
-    matrix: Tridiagonal<'_, Cpu>,
+pub fn solve_in_place<'a, T: Scalar>(
+    matrix: impl Matrix<'a, Cpu>,
     x: &mut (impl HostBuffer<Element = T> + BufferMut<Cpu> + ?Sized),
     problem: impl Into<Problem<T>>,
 ) -> Result<()> {
     let mut problem = problem.into();
-    (problem.in_place, problem.short_off_diagonals) = (true, problem.short_off_diagonals || matrix.short);
-    if Short::of(&problem).is_some_and(|short| solve_short(short, &matrix, None, &mut x.as_output())) {
+    problem.suit(&matrix);
+    problem.in_place = true;
+    if Short::of(&problem).is_some_and(|short| solve_short(short, matrix.parts().0, None, &mut x.as_output()))
+    {
         return Ok(());
     }
     let spec = Spec::new(&problem)?;
     x.as_input().bind(&spec.expected[Operand::Rhs])?;
-    solve_once(spec, Arguments::new(x).set_matrix(&matrix))
+    solve_once(spec, Arguments::new(x).set_matrix(&AnyMatrix::of(&matrix)))
 }
 
 fn solve_once(spec: Spec, arguments: &mut Arguments<'_, Cpu>) -> Result<()> {

@@ -2,9 +2,10 @@ use std::fmt;
 
 use crate::device::Solver;
 use crate::factored::Factors;
+use crate::matrix::AnyMatrix;
 use crate::problem::{LastRun, Spec};
 use crate::{
-    Arguments, Buffer, BufferMut, Device, Operand, Result, Statuses, Strategy, Tridiagonal, View, ViewMut,
+    Arguments, Buffer, BufferMut, Device, Matrix, Operand, Result, Statuses, Strategy, View, ViewMut,
 };
 
 /// Everything needed to solve one [`Problem`](crate::Problem) again and again. Made by [`Device::plan`].
@@ -38,29 +39,32 @@ impl<D: Device> Plan<D> {
 
     /// Solves into `x`. Success means that the call was well formed: [`status`](Self::status) says which
     /// systems have an answer.
-    pub fn solve(
+    pub fn solve<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, D>,
+        matrix: impl Matrix<'a, D>,
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
         if self.solve_short(&matrix, Some(&rhs.as_input()), &mut x.as_output()) {
             return Ok(());
         }
-        self.run(Arguments::new(x).set_matrix(&matrix).set(Operand::Rhs, rhs.as_input()), None)
+        self.run(
+            Arguments::new(x).set_matrix(&AnyMatrix::of(&matrix)).set(Operand::Rhs, rhs.as_input()),
+            None,
+        )
     }
 
     /// Like [`solve`](Self::solve), for a problem that is [`in_place`](crate::Problem::in_place):
     /// `x` holds the right-hand side, and then the answer.
-    pub fn solve_in_place(
+    pub fn solve_in_place<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, D>,
+        matrix: impl Matrix<'a, D>,
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
         if self.solve_short(&matrix, None, &mut x.as_output()) {
             return Ok(());
         }
-        self.run(Arguments::new(x).set_matrix(&matrix), None)
+        self.run(Arguments::new(x).set_matrix(&AnyMatrix::of(&matrix)), None)
     }
 
     /// Like [`solve`](Self::solve), with the arrays given by role.
@@ -106,12 +110,13 @@ impl<D: Device> Plan<D> {
     }
 
     #[inline]
-    fn solve_short(
+    fn solve_short<'a>(
         &mut self,
-        matrix: &Tridiagonal<'_, D>,
+        matrix: &impl Matrix<'a, D>,
         rhs: Option<&View<'_, D>>,
         x: &mut ViewMut<'_, D>,
     ) -> bool {
+        let (matrix, None) = matrix.parts() else { return false };
         let is_solved = self.spec.short.is_some_and(|short| self.solver.solve_short(short, matrix, rhs, x));
         if is_solved {
             self.last_run.set(None);

@@ -6,10 +6,10 @@ use std::fmt;
 use rayon::prelude::*;
 
 use crate::error::try_vec;
+use crate::matrix::AnyMatrix;
 use crate::problem::{Ends, Spec};
 use crate::{
-    Arguments, Buffer, BufferMut, Device, Error, Operand, Plan, Problem, Result, Status, Statuses,
-    Tridiagonal,
+    Arguments, Buffer, BufferMut, Device, Error, Matrix, Operand, Plan, Problem, Result, Status, Statuses,
 };
 
 /// The longest system of each of the first bins. Short systems have few rows between them, so each bin there takes a wide
@@ -77,22 +77,22 @@ impl<D: Device> RaggedPlan<D> {
     }
 
     /// As [`Plan::solve`].
-    pub fn solve(
+    pub fn solve<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, D>,
+        matrix: impl Matrix<'a, D>,
         rhs: &(impl Buffer<D> + ?Sized),
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix).with(Operand::Rhs, rhs))
+        self.solve_with(Arguments::new(x).with_matrix(AnyMatrix::of(&matrix)).with(Operand::Rhs, rhs))
     }
 
     /// As [`Plan::solve_in_place`].
-    pub fn solve_in_place(
+    pub fn solve_in_place<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, D>,
+        matrix: impl Matrix<'a, D>,
         x: &mut (impl BufferMut<D> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix))
+        self.solve_with(Arguments::new(x).with_matrix(AnyMatrix::of(&matrix)))
     }
 
     /// As [`Plan::solve_with`].
@@ -158,6 +158,7 @@ fn check(whole: &Spec, offsets: &[usize]) -> Result<()> {
         _ if whole.batch != whole.form.sides || whole.capacity.is_some() => {
             "a ragged problem has one axis, along which all its systems lie".to_owned()
         }
+        _ if whole.form.blocks.is_some() => "ragged systems cannot have blocks".to_owned(),
         _ if whole.ends != Ends::Open || whole.form.is_ranged() || whole.form.stencil.is_some() => {
             "ragged systems cannot be periodic, or have ranges or a stencil".to_owned()
         }

@@ -82,7 +82,7 @@ impl Strategy {
     pub const CUSPARSE_INTERLEAVED: Self = Self::of(Method::CusparseThomas);
     /// cuSPARSE's `gtsvInterleavedBatch` with pivoted LU.
     pub const CUSPARSE_INTERLEAVED_LU: Self = Self::of(Method::CusparseLu);
-    /// cuSPARSE's `gtsvInterleavedBatch` with QR.
+    /// cuSPARSE's `gtsvInterleavedBatch` with QR or, for five diagonals, its `gpsvInterleavedBatch`.
     pub const CUSPARSE_INTERLEAVED_QR: Self = Self::of(Method::CusparseQr);
 
     /// Every strategy, with kernel shapes left to the planner.

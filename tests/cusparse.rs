@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use tribatch::cuda::cusparse::{Algorithm, Gtsv2, InterleavedBatch, StridedBatch};
+use tribatch::cuda::cusparse::{Algorithm, Gtsv2, InterleavedBatch, PentadiagonalBatch, StridedBatch};
 use tribatch::cuda::{DeviceArray, ForeignBuffer};
 use tribatch::cudarc::driver::DevicePtr;
 use tribatch::measure::{Arrays, Data, WORST_PASSING_RATIO, Workload};
@@ -63,6 +63,30 @@ fn every_routine_solves_in_every_type() {
     every_routine_solves::<f64>();
     every_routine_solves::<Complex<f32>>();
     every_routine_solves::<Complex<f64>>();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn five_diagonals_are_solved_from_five_rows_up() {
+    let (batch, answer) = (3, |at: usize| (at % 7 + 1) as f64);
+    for n in [5, 12] {
+        // Where the unknown lies that an entry of the k-th diagonal multiplies.
+        let unknown =
+            |k: usize, at: usize| (at + k * batch).checked_sub(2 * batch).filter(|&at| at < n * batch);
+        let entry = |k: usize, at: usize| {
+            unknown(k, at).map_or(0.0, |_| [1.0, -2.0, 20.0, 3.0, -4.0][k] + (at % 4) as f64 / 4.0)
+        };
+        let rhs = |at| (0..5).map(|k| entry(k, at) * unknown(k, at).map_or(0.0, answer)).sum::<f64>();
+        let [mut ds, mut dl, mut d, mut du, mut dw] = [0, 1, 2, 3, 4]
+            .map(|k| GPU.upload(&Vec::from_iter((0..n * batch).map(|at| entry(k, at)))).unwrap());
+        let mut x = GPU.upload(&Vec::from_iter((0..n * batch).map(rhs))).unwrap();
+        let mut call = PentadiagonalBatch::<f64>::new(&GPU, n, batch).unwrap();
+        call.solve(&mut ds, &mut dl, &mut d, &mut du, &mut dw, &mut x).unwrap();
+        let x = GPU.download(&x).unwrap();
+        assert!((0..n * batch).all(|at| (x[at] - answer(at)).abs() < 1e-12), "{x:?}");
+    }
+    let error = PentadiagonalBatch::<f64>::new(&GPU, 4, batch).unwrap_err();
+    assert!(matches!(error, Error::InvalidRequest { .. }) && error.to_string().contains("n >= 5"), "{error}");
 }
 
 #[test]

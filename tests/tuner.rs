@@ -222,3 +222,26 @@ fn bare_routines_are_timed_and_checked_in_the_callers_layout() {
         assert!(tuner.tune_bare(&GPU, &problem).unwrap_err().to_string().contains(phrase));
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn five_diagonals_are_measured_and_stored_apart_from_three() {
+    let five = problem().pentadiagonal();
+    // One native shape, since each has a kernel to compile. The strided routine has only three diagonals.
+    let native = GPU.plan(&five.clone().with_strategy(Strategy::NATIVE)).unwrap().strategy();
+    let set = [native, Strategy::CUSPARSE_INTERLEAVED_QR, Strategy::CUSPARSE_STRIDED];
+    let tuner = patient(Tuner::in_memory()).among(set);
+    let report = tuner.tune(&GPU, &five).unwrap();
+    let is_measured = |strategy: Strategy| {
+        report.candidates().iter().any(|each| each.strategy == strategy && each.median_us().is_some())
+    };
+    assert_eq!(set.map(is_measured), [true, true, false], "{report}");
+    assert!(tuner.plan_stored(&GPU, &problem()).unwrap().is_none());
+
+    let (mut plan, mut workload) =
+        (tuner.plan_stored(&GPU, &five).unwrap().unwrap(), Workload::new(&*GPU).unwrap());
+    assert_eq!(plan.strategy(), report.winner());
+    workload.load(&five, Data::Dominant, 2).unwrap();
+    workload.solve(&mut plan).unwrap();
+    assert!(workload.worst_ratio().unwrap() <= WORST_PASSING_RATIO);
+}

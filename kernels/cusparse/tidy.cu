@@ -1,11 +1,12 @@
 // Finishes the packed matrices that cuSPARSE sees. It multiplies by the unused corners, so they become zero,
-// it has no conjugated form, and some routines need a row of padding.
+// it has no conjugated form, and some routines need rows of padding.
 #include "element.cuh"
 
 using Value = Config::Value;
+constexpr int DIAGONALS = Config::DIAGONALS, MAIN = DIAGONALS / 2;
 
 struct Matrices {
-  Value* arrays[4];
+  Value *diagonals[5], *x;  // From the lowest that there is.
   u64 n, rows, batch, row_stride, system_stride;
 };
 
@@ -15,24 +16,23 @@ template <class T> __device__ void conjugate(T& value) {
 
 // A thread takes one entry of each diagonal when conjugating, and otherwise one system's corners.
 extern "C" __global__ void tidy(Matrices matrices) {
-  auto [arrays, n, rows, batch, row_stride, system_stride] = matrices;
-  auto [lower, diag, upper, x] = arrays;
+  auto [diagonals, x, n, rows, batch, row_stride, system_stride] = matrices;
   u64 thread = blockIdx.x * u64(blockDim.x) + threadIdx.x;
-  if (rows > n && thread < batch) {
-    u64 padding = thread * system_stride + n * row_stride;
-    lower[padding] = upper[padding] = x[padding] = {};
-    diag[padding] = convert<Value>(1.0f);
+  for (u64 row = n; row < rows && thread < batch; row++) {
+    u64 padding = thread * system_stride + row * row_stride;
+    x[padding] = {};
+#pragma unroll
+    for (int k = 0; k < DIAGONALS; k++) diagonals[k][padding] = convert<Value>(k == MAIN ? 1.0f : 0.0f);
   }
-  if constexpr (Config::CONJUGATES) {
-    if (thread >= n * batch) return;
-    u64 row = thread / row_stride % n;
-    conjugate(diag[thread]);
-    if (row == 0) lower[thread] = {};
-    else conjugate(lower[thread]);
-    if (row == n - 1) upper[thread] = {};
-    else conjugate(upper[thread]);
-  } else if (thread < batch) {
-    lower[thread * system_stride] = {};
-    upper[thread * system_stride + (n - 1) * row_stride] = {};
+#pragma unroll
+  for (int k = 0; k < DIAGONALS; k++) {
+    if constexpr (Config::CONJUGATES) {
+      if (thread >= n * batch) return;
+      if (thread / row_stride % n + k - MAIN >= n) diagonals[k][thread] = {};
+      else conjugate(diagonals[k][thread]);
+    } else {
+      for (u64 corner = 0; corner < (k < MAIN ? MAIN - k : k - MAIN) && corner < n && thread < batch; corner++)
+        diagonals[k][thread * system_stride + (k < MAIN ? corner : n - 1 - corner) * row_stride] = {};
+    }
   }
 }

@@ -1,18 +1,18 @@
 // The worst of LAPACK's residual ratios: the twin of `CheckedSystems::ratio` in src/measure/benchmarks/ratio.rs.
 #include "measure/any_element.cuh"
 
-enum Operand { LOWER, DIAG, UPPER, RHS, X, OPERANDS };
+enum Operand { LOWER2, LOWER, DIAG, UPPER, UPPER2, RHS, X, OPERANDS };
 
 struct CheckedArray {
   u64 origin;
-  i64 row_zero, row_stride, corner, batch_strides[MAX_AXES];
+  i64 row_zero, row_stride, corner, block_strides[2], batch_strides[MAX_AXES];
   u64 element;
 };
 
 struct CheckedSystems {
   CheckedArray arrays[OPERANDS];
   u64 extents[MAX_AXES];
-  u32 axis_count, periodic, conjugated, complex;
+  u32 axis_count, periodic, conjugated, complex, reach, block;
   u64 n, batch;
   f64 eps, tiny;
 };
@@ -62,37 +62,51 @@ struct System {
     }
   }
 
-  template <Operand OPERAND> __device__ c64 at(u64 row) const {
-    const CheckedArray& array = systems.arrays[OPERAND];
-    bool is_corner = (OPERAND == LOWER && row == 0) || (OPERAND == UPPER && row == systems.n - 1);
-    if (is_corner && !systems.periodic) return {0, 0};
-    i64 position = starts[OPERAND] + (is_corner ? array.corner : array.row_zero + i64(row) * array.row_stride);
+  // Entry (i, j) of a row's block.
+  __device__ c64 at(int operand, i64 row, u32 i, u32 j = 0) const {
+    const CheckedArray& array = systems.arrays[operand];
+    i64 n = systems.n, offset = operand < RHS ? operand - DIAG : 0, along = array.row_zero + row * array.row_stride;
+    if (u64(row + offset) >= systems.n) {
+      if (!systems.periodic) return {0, 0};
+      along = array.corner + (row - (offset > 0 ? max(n - offset, i64(0)) : 0)) * array.row_stride;
+    }
+    i64 position = starts[operand] + along + i * array.block_strides[0] + j * array.block_strides[1];
     c64 value = as_typed(array.origin, array.element, Load{position});
-    if (OPERAND < RHS && systems.conjugated) value.im = -value.im;
+    if (operand < RHS && systems.conjugated) value.im = -value.im;
     return value;
+  }
+
+  // For a row that is at most two past an end.
+  __device__ i64 wrapped(i64 row) const {
+    i64 n = systems.n;
+    return n == 1 ? 0 : row < 0 ? row + n : row >= n ? row - n : row;
   }
 
   __device__ f64 size(c64 value) const {
     return systems.complex ? sqrt(value.re * value.re + value.im * value.im) : fabs(value.re);
   }
 
-  __device__ void add_row(u64 row, Sums& sums) const {
-    u64 before = (row ? row : systems.n) - 1, after = row + 1 < systems.n ? row + 1 : 0;
-    c64 rhs = at<RHS>(row), a[] = {at<LOWER>(row), at<DIAG>(row), at<UPPER>(row)};
-    c64 x[] = {at<X>(before), at<X>(row), at<X>(after)};
+  __device__ void add_equation(i64 row, u32 own, Sums& sums) const {
+    c64 rhs = at(RHS, row, own);
     ExactSum re = {rhs.re, 0}, im = {rhs.im, 0};
+    f64 column = 0;
 #pragma unroll
-    for (int i = 0; i < 3; i++) {
-      re.add_product(-a[i].re, x[i].re);
-      if (!systems.complex) continue;
-      re.add_product(a[i].im, x[i].im);
-      im.add_product(-a[i].re, x[i].im);
-      im.add_product(-a[i].im, x[i].re);
+    for (int offset = -2; offset <= 2; offset++) {
+#pragma unroll 1
+      for (u32 other = 0; other < systems.block && offset * offset <= systems.reach * systems.reach; other++) {
+        c64 a = at(DIAG + offset, row, own, other), x = at(X, wrapped(row + offset), other);
+        column += size(at(DIAG + offset, wrapped(row - offset), other, own));
+        re.add_product(-a.re, x.re);
+        if (!systems.complex) continue;
+        re.add_product(a.im, x.im);
+        im.add_product(-a.re, x.im);
+        im.add_product(-a.im, x.re);
+      }
     }
     sums.residual += size({re.sum + re.error, im.sum + im.error});
-    sums.answer += size(x[1]);
+    sums.answer += size(at(X, row, own));
     // Numbers that are not negative are ordered as their bits are.
-    u64 column_bits = __double_as_longlong(size(at<UPPER>(before)) + size(a[1]) + size(at<LOWER>(after)));
+    u64 column_bits = __double_as_longlong(column);
     if (column_bits > sums.matrix_bits) sums.matrix_bits = column_bits;
   }
 };
@@ -120,11 +134,12 @@ extern "C" __global__ void check(const CheckParameters parameters) {
   System system(systems, number);
   Sums sums = {};
 #pragma unroll 1
-  for (u64 row = part; row < systems.n; row += parameters.parts) system.add_row(row, sums);
+  for (u64 row = part; row < systems.n; row += parameters.parts)
+    for (u32 own = 0; own < systems.block; own++) system.add_equation(row, own, sums);
   if (parameters.parts > 1 && !merge(sums, parameters.sums + number, parameters.parts)) return;
 
-  f64 ratio =
-      sums.residual / __longlong_as_double(sums.matrix_bits) / (sums.answer + systems.n * systems.tiny) / systems.eps;
+  f64 ratio = sums.residual / __longlong_as_double(sums.matrix_bits) /
+              (sums.answer + systems.n * systems.block * systems.tiny) / systems.eps;
   constexpr u64 INFINITY_BITS = 0x7ffull << 52;
   u64 bits = isfinite(ratio) && isfinite(sums.answer) ? __double_as_longlong(ratio) : INFINITY_BITS;
   if (bits > *(volatile u64*)parameters.worst_bits) atomicMax(parameters.worst_bits, bits);

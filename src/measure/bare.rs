@@ -3,31 +3,25 @@
 use cudarc::driver::result::memcpy_dtod_async;
 use num_complex::Complex;
 
-use super::instruments::{Slab, Slabs};
-use crate::Operand::{Diag, Lower, Rhs, Solution, Upper};
-use crate::cuda::cusparse::{Gtsv2, InterleavedBatch, Routine, StridedBatch};
+use super::instruments::Slabs;
+use crate::Operand::{self, Rhs, Solution};
+use crate::cuda::cusparse::{Gtsv2, InterleavedBatch, PentadiagonalBatch, Routine, StridedBatch};
 use crate::cuda::driver::OrError;
 use crate::{Device, ElementType, Error, Gpu, Layout, Reorder, ReorderPlan, Result, Scalar, ViewMut};
 
-/// Solves with `dl`, `d`, `du` and `x`.
-type Call = Box<dyn FnMut([ViewMut<'_, Gpu>; 4]) -> Result<()>>;
+/// Solves with the diagonals, from the lowest, and `x`.
+type Call = Box<dyn FnMut(&mut [ViewMut<'_, Gpu>]) -> Result<()>>;
 
-/// Room for the routine's `dl`, `d`, `du` and `x`, and for an array that is converted but not yet transposed.
-pub(crate) struct Spare([Slab<Gpu>; 5]);
-
-impl Spare {
-    pub fn new(gpu: &Gpu) -> Result<Self> {
-        let slab = || Slab::new(gpu);
-        Ok(Self([slab()?, slab()?, slab()?, slab()?, slab()?]))
-    }
-}
+/// Room for the routine's diagonals, and for its `x` as the right-hand side. That of the solution is for an array that is
+/// converted but not yet transposed.
+pub(crate) type Spare = Slabs<Gpu>;
 
 pub(super) struct Memory<'a> {
     pub callers: &'a mut Slabs<Gpu>,
     pub spare: &'a mut Spare,
 }
 
-/// What a bare route starts from: five arrays in one layout.
+/// What a bare route starts from: arrays that all have one layout.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct BareProblem {
     pub layout: Layout,
@@ -52,8 +46,7 @@ impl BareProblem {
         if routine == Routine::Strided && self.axis == 1 && self.layout == Layout::padded(n, batch, pitch) {
             return Ok((self.layout, pitch));
         }
-        let (row_stride, mut step) =
-            if matches!(routine, Routine::Interleaved(_)) { (batch, 1) } else { (1, n) };
+        let (row_stride, mut step) = if routine.is_interleaved() { (batch, 1) } else { (1, n) };
         let mut strides = vec![row_stride as isize; shape.len()];
         // The systems keep their order in memory, so that no more is moved than must be.
         let mut batch_axes: Vec<_> = (0..shape.len()).filter(|&axis| axis != self.axis).collect();
@@ -92,7 +85,9 @@ impl Ways {
         let into = if !moves && !converts {
             WayIn::Direct
         } else if fuses {
-            WayIn::Fused(plan(Reorder::new(own, stored, wanted, element).arrays(4))?)
+            WayIn::Fused(plan(
+                Reorder::new(own, stored, wanted, element).arrays(routine.diagonals().len() + 1),
+            )?)
         } else {
             let convert = converts.then(|| plan(Reorder::new(own, stored, own, element))).transpose()?;
             let transpose = plan(Reorder::new(own, element, wanted, element))?;
@@ -131,16 +126,20 @@ impl BareRoute {
         };
         let (call, call_bytes) = call(gpu, routine, problem.sizes(), pitch)?;
         let route = Self { problem: *problem, routine, ways, len: wanted.buffer_len(), call, call_bytes };
-        let arrays = match route.ways.into {
-            WayIn::Direct if route.needs_stand_in() => 3,
-            WayIn::Direct => 0,
-            WayIn::Fused(_) | WayIn::Separate { convert: None, .. } => 4,
-            WayIn::Separate { .. } => 5,
+        let others: &[_] = match route.ways.into {
+            WayIn::Direct if route.needs_stand_in() => &[],
+            WayIn::Direct => return Ok(route),
+            WayIn::Fused(_) | WayIn::Separate { convert: None, .. } => &[Rhs],
+            WayIn::Separate { .. } => &[Rhs, Solution],
         };
-        for slab in &mut spare.0[..arrays] {
+        for slab in spare.each(route.diagonals_and(others)) {
             slab.reserve(gpu, route.array_bytes())?;
         }
         Ok(route)
+    }
+
+    fn diagonals_and(&self, others: &'static [Operand]) -> impl Iterator<Item = Operand> + use<> {
+        self.routine.diagonals().iter().chain(others).copied()
     }
 
     /// Whether the routine works on the caller's arrays, with the right-hand side in `x`.
@@ -150,7 +149,7 @@ impl BareRoute {
 
     /// Whether it would destroy the caller's matrix, so that a copy made before the run must stand in for it.
     fn needs_stand_in(&self) -> bool {
-        self.is_direct() && matches!(self.routine, Routine::Interleaved(_))
+        self.is_direct() && self.routine.is_interleaved()
     }
 
     fn array_bytes(&self) -> usize {
@@ -161,17 +160,19 @@ impl BareRoute {
     pub fn scratch_bytes(&self) -> usize {
         let arrays = match &self.ways.into {
             WayIn::Direct => 0,
-            WayIn::Separate { convert: Some(_), .. } => 4,
-            _ => 3,
+            WayIn::Separate { convert: Some(_), .. } => self.routine.diagonals().len() + 1,
+            _ => self.routine.diagonals().len(),
         };
         self.call_bytes + (arrays + usize::from(self.ways.out.is_some())) * self.array_bytes()
     }
 
     /// Gives a routine that works on the caller's arrays fresh copies of those that it overwrites.
     pub fn restore(&self, gpu: &Gpu, Memory { callers, spare }: Memory<'_>, with_rhs: bool) -> Result<()> {
-        let [matrix @ .., rhs, x] = callers.several([Lower, Diag, Upper, Rhs, Solution]);
-        let stand_ins = matrix.into_iter().zip(&mut spare.0).filter(|_| self.needs_stand_in());
-        for (from, to) in stand_ins.chain((self.is_direct() && with_rhs).then_some((rhs, x))) {
+        let mut inputs = callers.each(self.diagonals_and(&[Rhs, Solution]));
+        let (x, rhs) = (inputs.pop(), inputs.pop());
+        let stand_ins =
+            inputs.into_iter().zip(spare.each(self.diagonals_and(&[]))).filter(|_| self.needs_stand_in());
+        for (from, to) in stand_ins.chain(rhs.zip(x).filter(|_| self.is_direct() && with_rhs)) {
             let bytes = self.array_bytes();
             assert!(bytes <= from.bytes.min(to.bytes), "a direct route's arrays all have one size");
             // SAFETY: both slabs have room.
@@ -182,15 +183,19 @@ impl BareRoute {
 
     pub fn layout_in(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
         let (BareProblem { layout, stored, element, .. }, len) = (self.problem, self.len);
-        let [inputs @ .., x] = callers.several([Lower, Diag, Upper, Rhs, Solution]);
-        let [dl, d, du, spare_x, converted] = &mut spare.0;
-        let inputs = inputs.each_ref().map(|slab| slab.view(stored, layout.buffer_len()));
-        let outputs = [dl, d, du, if self.ways.out.is_some() { spare_x } else { x }];
+        let [mut inputs, mut outputs] =
+            [callers, spare].map(|slabs| slabs.each(self.diagonals_and(&[Rhs, Solution])));
+        let (x, converted) = inputs.pop().zip(outputs.pop()).expect("the solution comes last");
+        if self.ways.out.is_none() {
+            outputs[inputs.len() - 1] = x;
+        }
+        let inputs: Vec<_> = inputs.iter().map(|slab| slab.view(stored, layout.buffer_len())).collect();
         match &mut self.ways.into {
             WayIn::Direct => Ok(()),
-            WayIn::Fused(plan) => {
-                plan.run_many(&inputs, &mut outputs.map(|slab| slab.view_mut(element, len)))
-            }
+            WayIn::Fused(plan) => plan.run_many(
+                &inputs,
+                &mut Vec::from_iter(outputs.into_iter().map(|slab| slab.view_mut(element, len))),
+            ),
             WayIn::Separate { convert, transpose } => {
                 inputs.iter().zip(outputs).try_for_each(|(input, output)| {
                     let mut output = output.view_mut(element, len);
@@ -203,20 +208,19 @@ impl BareRoute {
     }
 
     pub fn solve(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
-        let [lower, diag, upper, x] = callers.several([Lower, Diag, Upper, Solution]);
-        let [dl, d, du, spare_x, _] = &mut spare.0;
-        let x = if self.ways.out.is_some() { spare_x } else { x };
-        let keeps_callers = self.is_direct() && !self.needs_stand_in();
-        let arrays = if keeps_callers { [lower, diag, upper, x] } else { [dl, d, du, x] };
-        (self.call)(arrays.map(|slab| slab.view_mut(self.problem.element, self.len)))
+        let (mut own, mut spares) =
+            (callers.each(self.diagonals_and(&[Solution])), spare.each(self.diagonals_and(&[Rhs])));
+        let (x, spare_x) = (own.pop(), spares.pop());
+        let diagonals = if self.is_direct() && !self.needs_stand_in() { own } else { spares };
+        let arrays = diagonals.into_iter().chain(if self.ways.out.is_some() { spare_x } else { x });
+        (self.call)(&mut Vec::from_iter(arrays.map(|slab| slab.view_mut(self.problem.element, self.len))))
     }
 
     pub fn layout_out(&mut self, Memory { callers, spare }: Memory<'_>) -> Result<()> {
         let BareProblem { layout, element, .. } = self.problem;
         let Some(plan) = &mut self.ways.out else { return Ok(()) };
-        let [.., spare_x, _] = &spare.0;
         plan.run(
-            &spare_x.view(element, self.len),
+            &spare.of(Rhs).view(element, self.len),
             &mut callers.of(Solution).view_mut(element, layout.buffer_len()),
         )
     }
@@ -229,25 +233,25 @@ fn call<T: Scalar>(
     (n, batch): (usize, usize),
     pitch: usize,
 ) -> Result<(Call, usize)> {
+    // The arrays, under cuSPARSE's names.
+    macro_rules! boxed {
+        ($routine:expr, $($array:ident),*) => {{
+            let mut routine = $routine;
+            let bytes = routine.scratch_bytes();
+            let call: Call = Box::new(move |arrays| match arrays {
+                [$($array),*] => routine.solve($($array),*),
+                _ => unreachable!("a route has its routine's arrays"),
+            });
+            Ok((call, bytes))
+        }};
+    }
     match routine {
-        Routine::Strided => {
-            let mut call = StridedBatch::<T>::new(gpu, n, batch, pitch)?;
-            let bytes = call.scratch_bytes();
-            Ok((Box::new(move |[dl, d, du, mut x]| call.solve(&dl, &d, &du, &mut x)), bytes))
-        }
-        Routine::Gtsv2 if batch == 1 => {
-            let mut call = Gtsv2::<T>::new(gpu, n, 1, n)?;
-            let bytes = call.scratch_bytes();
-            Ok((Box::new(move |[dl, d, du, mut x]| call.solve(&dl, &d, &du, &mut x)), bytes))
-        }
+        Routine::Strided => boxed!(StridedBatch::<T>::new(gpu, n, batch, pitch)?, dl, d, du, x),
+        Routine::Gtsv2 if batch == 1 => boxed!(Gtsv2::<T>::new(gpu, n, 1, n)?, dl, d, du, x),
         Routine::Interleaved(algorithm) => {
-            let mut call = InterleavedBatch::<T>::new(gpu, algorithm, n, batch)?;
-            let bytes = call.scratch_bytes();
-            Ok((
-                Box::new(move |[mut dl, mut d, mut du, mut x]| call.solve(&mut dl, &mut d, &mut du, &mut x)),
-                bytes,
-            ))
+            boxed!(InterleavedBatch::<T>::new(gpu, algorithm, n, batch)?, dl, d, du, x)
         }
+        Routine::Pentadiagonal => boxed!(PentadiagonalBatch::<T>::new(gpu, n, batch)?, ds, dl, d, du, dw, x),
         _ => Err(Error::invalid(format!("{} is no bare route for {batch} systems", routine.name()))),
     }
 }

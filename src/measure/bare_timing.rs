@@ -10,9 +10,11 @@ impl BareProblem {
     /// Fails with the first thing that cuSPARSE's batched routines have no word for.
     pub fn of(spec: &Spec, axis: usize) -> Result<Self> {
         let (rhs, x) = (&spec.expected[Operand::Rhs], &spec.expected[Operand::Solution]);
-        let inputs = || Operand::INPUTS.iter().map(|&operand| &spec.expected[operand]);
+        let inputs =
+            || spec.form.diagonals().iter().chain(&[Operand::Rhs]).map(|&operand| &spec.expected[operand]);
         let lack = match () {
             () if spec.ends != Ends::Open => "periodic systems",
+            () if spec.form.blocks.is_some() => "blocks",
             () if spec.transposed || spec.conjugated => "transposed solves",
             () if spec.form.extra().is_some() => spec.form.extra().unwrap_or_default(),
             () if spec.capacity.is_some() => "a capacity",

@@ -9,7 +9,7 @@ use crate::{Layout, Operand};
 /// Integer storage holds the same values scaled up and rounded away from zero; unsigned, their magnitudes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Data {
-    /// (U, 3.5 + U, U) with a random right-hand side.
+    /// (U, 3.5 + U, U) with a random right-hand side. A wider row has 1 more on its diagonal for each further entry.
     Dominant,
     /// (-1, 2, -1) with a smooth right-hand side. Periodic systems have 2.0625, since 2 is singular there.
     Poisson,
@@ -53,14 +53,25 @@ mirrored! {
 }
 
 impl FillPattern {
-    /// The pattern for an input of `Spec::arrays`, whose first system has its origin at `origin`.
-    pub(super) fn new(spec: &Spec, operand: Operand, origin: u64, data: Data, seed: u64) -> Self {
+    /// The pattern for one entry of the blocks of an input of `Spec::arrays`, whose first system has its origin at `origin`.
+    pub(super) fn new(
+        spec: &Spec,
+        (operand, entry): (Operand, usize),
+        origin: u64,
+        data: Data,
+        seed: u64,
+    ) -> Self {
         let array = &spec.arrays[operand];
-        let (first, rows) = match (spec.ends, operand) {
-            (Ends::Open, Operand::Lower) => (array.row_zero + array.row_stride, spec.n - 1),
-            (Ends::Open, Operand::Upper) => (array.row_zero, spec.n - 1),
+        let (offset, [row, column]) =
+            (operand.offset(), [entry % spec.form.block(), entry / spec.form.block()]);
+        let (first, rows) = match spec.ends {
+            Ends::Open => (
+                array.row_zero - offset.min(0) * array.row_stride,
+                spec.n.saturating_sub(offset.unsigned_abs()),
+            ),
             _ => (0, spec.n),
         };
+        let first = first + row as isize * array.block_strides[0] + column as isize * array.block_strides[1];
         // Shared entries are written once.
         let rows = if array.row_stride == 0 { rows.min(1) } else { rows } as u64;
         let mut axes = vec![FillAxis { extent: rows, stride: array.row_stride as i64, system_step: 0 }];
@@ -72,13 +83,14 @@ impl FillPattern {
         axes.sort_by_key(|axis| axis.stride.unsigned_abs());
 
         let (centre, spread, arch, zeroed_share) = coefficients(spec, operand, data);
+        let centre = if operand == Operand::Diag && row != column { 0.0 } else { centre };
         let mut pattern = Self {
             first: origin.wrapping_add_signed((first * array.element.size() as isize) as i64),
             count: axes.iter().map(|axis| axis.extent).product(),
             axis_count: axes.len() as u32,
             element: array.element as u32,
             rows,
-            seed: mix(mix(seed).wrapping_add(operand as u64)),
+            seed: mix(mix(seed).wrapping_add((entry * Operand::COUNT + operand as usize) as u64)),
             centre,
             spread,
             arch,
@@ -96,13 +108,14 @@ fn coefficients(spec: &Spec, operand: Operand, data: Data) -> (f64, f64, f64, f6
     let scale = match operand {
         Operand::Rhs if is_integer(&operand) => 100.0,
         Operand::Rhs => 1.0,
-        _ if Operand::MATRIX.iter().any(is_integer) => 16.0,
+        _ if spec.form.diagonals().iter().any(is_integer) => 16.0,
         _ => 1.0,
     };
+    let dominant = (spec.form.diagonals().len() * spec.form.block()) as f64 + 0.5;
     match (data, operand) {
-        (Data::Dominant, Operand::Diag) => (3.5 * scale, scale, 0.0, 0.0),
+        (Data::Dominant, Operand::Diag) => (dominant * scale, scale, 0.0, 0.0),
         #[cfg(feature = "unstable-measure")]
-        (Data::NeedsPivoting(share), Operand::Diag) => (3.5 * scale, scale, 0.0, share),
+        (Data::NeedsPivoting(share), Operand::Diag) => (dominant * scale, scale, 0.0, share),
         (Data::Poisson, _) => match operand {
             Operand::Rhs if is_integer(&operand) => (0.0, 0.0, scale, 0.0),
             // This keeps the answer within the range of an f16.

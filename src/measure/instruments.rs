@@ -98,6 +98,14 @@ impl<D: Measurable> Slabs<D> {
         self.0.get_mut(&operand).expect("each operand has a slab")
     }
 
+    /// Any number of them, which must differ.
+    #[cfg(feature = "cuda")]
+    pub fn each(&mut self, operands: impl IntoIterator<Item = Operand>) -> Vec<&mut Slab<D>> {
+        let mut all: HashMap<_, _> = self.0.iter_mut().collect();
+        operands.into_iter().map(|operand| all.remove(&operand).expect("each operand has a slab")).collect()
+    }
+
+    #[cfg(feature = "unstable-measure")]
     pub fn several<const N: usize>(&mut self, operands: [Operand; N]) -> [&mut Slab<D>; N] {
         self.0.get_disjoint_mut(operands.each_ref()).map(|slab| slab.expect("each operand has a slab"))
     }

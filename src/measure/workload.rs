@@ -136,10 +136,13 @@ impl<D: Measurable> Workload<D> {
             unsafe { self.instruments.set_bytes(self.slabs.of(operand).address(), 0, bytes)? };
         }
         let origins = self.origins();
-        for &operand in Operand::INPUTS {
-            let pattern = FillPattern::new(&self.spec, operand, origins[operand], self.data, self.seed);
-            // SAFETY: the pattern covers what the spec describes, which the slab has room for.
-            unsafe { self.instruments.fill(&pattern)? };
+        for &operand in self.spec.form.diagonals().iter().chain(&[Operand::Rhs]) {
+            for entry in 0..self.spec.form.entries(operand) {
+                let pattern =
+                    FillPattern::new(&self.spec, (operand, entry), origins[operand], self.data, self.seed);
+                // SAFETY: the pattern covers what the spec describes, which the slab has room for.
+                unsafe { self.instruments.fill(&pattern)? };
+            }
         }
         self.inputs_are_intact = true;
         Ok(())

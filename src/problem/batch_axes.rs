@@ -22,6 +22,18 @@ impl BatchAxis {
         Self { extent: 1, strides: operands.map(|_, _| 0), status_stride: 1, varies: false }
     }
 
+    /// The equations of a block, as a GPU's kernels see them. They add nothing to the batch.
+    #[cfg(feature = "cuda")]
+    pub fn within_block(spec: &super::Spec) -> Self {
+        let strides = spec.arrays.map(|_, array| array.block_strides[0]);
+        Self { extent: spec.form.block(), strides, status_stride: 0, varies: false }
+    }
+
+    #[cfg(feature = "cuda")]
+    pub fn is_within_block(&self) -> bool {
+        self.status_stride == 0
+    }
+
     /// Whether the systems along it have one matrix.
     pub fn shares_matrix(&self) -> bool {
         self.strides.iter().all(|(operand, &stride)| stride == 0 || !operand.is_of_matrix())

@@ -13,15 +13,18 @@ pub(super) fn shape_of<T>(problem: &Problem<T>, operand: Operand, axis: usize) -
     if rows != shape[axis] {
         shape.to_mut()[axis] = rows;
     }
+    if problem.form.block_axes(operand) == 2 {
+        shape.to_mut().push(problem.form.block());
+    }
     shape
 }
 
 /// The entries that an operand has for a system of `n` rows.
 pub(super) fn rows_of(operand: Operand, n: usize, periodic: bool, short_off_diagonals: bool) -> usize {
     match operand {
-        Operand::Lower | Operand::Upper if short_off_diagonals => n.saturating_sub(1),
         Operand::Conductance if !periodic => n.saturating_add(1),
         Operand::Start | Operand::Stop => 1,
+        _ if short_off_diagonals => n.saturating_sub(operand.offset().unsigned_abs()),
         _ => n,
     }
 }
@@ -41,6 +44,7 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
         let shape = shape_of(problem, operand, axis);
         let layout = match problem.layouts.get(operand) {
             Some(&layout) => layout,
+            None if problem.form.block_axes(operand) == 2 => usual_layout_of_blocks(problem, array, &shape)?,
             None if problem.short_off_diagonals && operand.is_off_diagonal() => {
                 problem.layout.dense_like(&shape)?
             }
@@ -69,9 +73,9 @@ pub(super) fn expected_buffers<T>(problem: &Problem<T>, axis: usize) -> Result<O
         }
         // The layout's axes are the last of the problem's, and it has no capacity along one that it broadcasts.
         let (axes, own) = (shape.len(), layout.shape());
-        let varying = problem.varying.filter(|_| own.len() > 1).and_then(|varying| {
-            (varying + own.len()).checked_sub(axes).filter(|&axis| own[axis] == shape[varying])
-        });
+        let varying = problem.varying.filter(|_| own.len() > 1 + problem.form.block_axes(operand)).and_then(
+            |varying| (varying + own.len()).checked_sub(axes).filter(|&axis| own[axis] == shape[varying]),
+        );
         all.insert(
             operand,
             Expected { varying, source: Source::Problem, ..Expected::new(array, layout, element)? },
@@ -100,19 +104,34 @@ fn usual_layout_of_shift<T>(problem: &Problem<T>, operand: Operand, axis: usize)
     if operand == Operand::Shift { problem.layout.dense_like(&shape) } else { Layout::c_order(&[n]) }
 }
 
-/// The strides of `layout` along each axis of `shape`, or `None` if it does not broadcast to it.
+/// Dense, with each block's columns as the fastest axis.
+fn usual_layout_of_blocks<T>(problem: &Problem<T>, array: &str, shape: &[usize]) -> Result<Layout> {
+    let (own, block) = (problem.layout.dense_like(problem.layout.shape())?, problem.form.block());
+    // Either order of a block's two axes would surprise some callers.
+    if block > 1 && own.strides().last() != Some(&1) && !own.is_empty() {
+        return Err(Error::invalid(format!(
+            "the unknowns of a block are not neighbours in the problem's layout, so `{array}` needs `with_layout`"
+        )));
+    }
+    Layout::new(0, shape, &[own.strides(), &[0]].concat())?.dense_like(shape)
+}
+
+/// The strides of `layout` along each axis of `shape`, or `None` if it does not broadcast to it. The last `block_axes`
+/// never do, since a number that filled a whole block could be mistaken for a multiple of the identity.
 pub(super) fn broadcast(
     layout: &Layout,
     shape: &[usize],
     solve_axis: usize,
+    block_axes: usize,
 ) -> Option<[isize; Layout::MAX_AXES]> {
-    let first = match layout.shape().len() {
-        1 => solve_axis,
-        axes => shape.len().checked_sub(axes)?,
+    let grid_axes = shape.len() - block_axes;
+    let outer = match layout.shape().len().checked_sub(block_axes)? {
+        1 => solve_axis..solve_axis + 1,
+        axes => grid_axes.checked_sub(axes)?..grid_axes,
     };
-    let mut strides = [0; Layout::MAX_AXES];
-    for (axis, (&extent, &stride)) in (first..).zip(layout.shape().iter().zip(layout.strides())) {
-        if extent != 1 && extent != shape[axis] {
+    let (mut strides, axes) = ([0; Layout::MAX_AXES], outer.chain(grid_axes..));
+    for (axis, (&extent, &stride)) in axes.zip(layout.shape().iter().zip(layout.strides())) {
+        if (extent != 1 || axis >= grid_axes) && extent != shape[axis] {
             return None;
         }
         // An empty array's strides were never checked, and are never used.

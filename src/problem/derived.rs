@@ -13,7 +13,7 @@ impl Spec {
         bin.form.is_packed = true;
         for &operand in Operand::RANGE {
             let (element, reach) = (ElementType::U32, 0..systems as isize);
-            bin.arrays.insert(operand, ArraySpec { element, row_zero: 0, row_stride: 0, corner: 0, reach });
+            bin.arrays.insert(operand, ArraySpec::new(element, 0, reach));
             bin.expected
                 .insert(operand, Expected::new(operand.name(), Layout::c_order(&[systems])?, element)?);
         }

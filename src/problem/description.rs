@@ -134,7 +134,7 @@ impl<T> Problem<T> {
     }
 
     /// The off-diagonals have n - 1 entries, as in LAPACK, and are passed by
-    /// [`Tridiagonal::short`](crate::Tridiagonal::short). Unless they are given layouts, they are dense,
+    /// [`Tridiagonal::short`](crate::Tridiagonal::short). The outer two of five have n - 2. Unless they are given layouts, they are dense,
     /// with their axes in the order of the problem's layout.
     pub fn with_short_off_diagonals(self) -> Self {
         Self { short_off_diagonals: true, ..self }
@@ -197,6 +197,12 @@ impl<T> Problem<T> {
     }
 
     pub(crate) fn axis_of_rows(&self) -> usize {
-        self.axis.unwrap_or(self.layout.shape().len().saturating_sub(1))
+        self.axis.unwrap_or(self.grid().len().saturating_sub(1))
+    }
+
+    /// The shape without the axis that lies within a block.
+    pub(super) fn grid(&self) -> &[usize] {
+        let shape = self.layout.shape();
+        &shape[..shape.len().saturating_sub(self.form.block_axes(Operand::Solution))]
     }
 }

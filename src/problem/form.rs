@@ -20,6 +20,9 @@ pub enum Boundary {
 /// The most right-hand sides in separate buffers.
 pub(crate) const MOST_SIDES: usize = 8;
 
+/// The most unknowns in a block.
+pub(crate) const LARGEST_BLOCK: usize = 8;
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Form {
     /// A bit for each operand that the problem has.
@@ -33,6 +36,8 @@ pub(crate) struct Form {
     pub is_packed: bool,
     /// The right-hand side is a solver's own dense copy, so it is never packed.
     pub reads_backup: bool,
+    /// The unknowns of each row, where the arrays have axes for blocks.
+    pub blocks: Option<usize>,
 }
 
 impl Form {
@@ -44,6 +49,7 @@ impl Form {
         sides: 1,
         is_packed: false,
         reads_backup: false,
+        blocks: None,
     };
 
     #[inline]
@@ -61,6 +67,46 @@ impl Form {
         self.has(Operand::Start)
     }
 
+    #[inline]
+    pub fn is_pentadiagonal(&self) -> bool {
+        self.has(Operand::Lower2)
+    }
+
+    /// The unknowns of each row.
+    #[inline]
+    pub fn block(&self) -> usize {
+        self.blocks.unwrap_or(1)
+    }
+
+    /// Whether an equation has more than three entries.
+    #[inline]
+    pub fn is_wide(&self) -> bool {
+        self.is_pentadiagonal() || self.block() > 1
+    }
+
+    /// From the lowest.
+    pub fn diagonals(&self) -> &'static [Operand] {
+        if self.is_pentadiagonal() { Operand::FIVE_DIAGONALS } else { Operand::MATRIX }
+    }
+
+    /// The last axes of an operand that lie within a block.
+    pub fn block_axes(&self, operand: Operand) -> usize {
+        self.blocks.map_or(0, |_| 1 + usize::from(operand.is_of_matrix()))
+    }
+
+    /// The entries that an operand has for each row.
+    pub fn entries(&self, operand: Operand) -> usize {
+        self.block().pow(self.block_axes(operand) as u32)
+    }
+
+    /// Refuses any matrix but three plain diagonals, for a job that is named in the message.
+    pub fn check_is_tridiagonal(&self, job: &str) -> Result<()> {
+        match self.is_pentadiagonal() || self.blocks.is_some() {
+            true => Err(Error::invalid(format!("{job} takes neither five diagonals nor blocks"))),
+            false => Ok(()),
+        }
+    }
+
     /// Whether a row's right-hand side is made from those of its neighbours too.
     #[inline]
     pub fn reads_neighbours(&self) -> bool {
@@ -73,7 +119,7 @@ impl Form {
         self.reads_neighbours() || self.is_ranged() || self.has(Operand::Conductance)
     }
 
-    /// The first thing that it has beyond three diagonals and one right-hand side, for messages.
+    /// The first thing that it has beyond its diagonals and one right-hand side, for messages.
     pub fn extra(&self) -> Option<&'static str> {
         let extras = [
             (self.is_step, "a step"),
@@ -89,6 +135,7 @@ impl Form {
 
     /// Refuses the pairs that have no meaning.
     pub fn check(&self, n: usize, periodic: bool, short_off_diagonals: bool) -> Result<()> {
+        self.check_width()?;
         let has_conductances = self.has(Operand::Conductance);
         let fault = match () {
             () if !(1..=MOST_SIDES).contains(&self.sides) => {
@@ -116,5 +163,22 @@ impl Form {
             () => return self.stencil.as_ref().map_or(Ok(()), |stencil| stencil.check(n, periodic)),
         };
         Err(Error::invalid(fault))
+    }
+
+    fn check_width(&self) -> Result<()> {
+        if self.is_step || self.has(Operand::Conductance) {
+            self.check_is_tridiagonal(if self.is_step { "a step" } else { "a matrix of conductances" })?;
+        }
+        let Some(block) = self.blocks else { return Ok(()) };
+        if !(1..=LARGEST_BLOCK).contains(&block) {
+            return Err(Error::invalid(format!(
+                "a block has at most {LARGEST_BLOCK} x {LARGEST_BLOCK} entries and at least one, but the last axis of the \
+                 layout makes it {block} x {block}"
+            )));
+        }
+        match self.extra().or(self.is_pentadiagonal().then_some("five diagonals")) {
+            Some(extra) => Err(Error::invalid(format!("a problem with blocks cannot have {extra} too"))),
+            None => Ok(()),
+        }
     }
 }

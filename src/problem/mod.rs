@@ -1,5 +1,6 @@
 //! What is to be solved: the caller's description, and the checked form that backends work from.
 
+mod bands;
 mod batch_axes;
 mod binding;
 mod buffers;
@@ -20,9 +21,9 @@ pub(crate) use binding::{Bound, Expected};
 pub(crate) use capacity::{Capacity, LastRun};
 pub use description::Problem;
 pub use form::Boundary;
-pub(crate) use form::Form;
 #[cfg(feature = "cuda")]
 pub(crate) use form::MOST_SIDES;
+pub(crate) use form::{Form, LARGEST_BLOCK};
 pub(crate) use given::{Given, rounded_scalars};
 pub(crate) use matrices::Matrices;
 pub use operand::Operand;

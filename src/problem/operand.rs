@@ -31,6 +31,10 @@ pub enum Operand {
     Start,
     /// The row after its last.
     Stop,
+    /// The entries two places left of the diagonal, in a [`pentadiagonal`](crate::Problem::pentadiagonal) problem.
+    Lower2,
+    /// Those two places right of it.
+    Upper2,
 }
 
 /// Every operand in order, with its name in messages and the option that gives a problem one.
@@ -47,17 +51,22 @@ const ROLES: &[(Operand, &str, &str)] = &[
     (Operand::Source, "source", "with_source"),
     (Operand::Start, "start", "with_ranges"),
     (Operand::Stop, "stop", "with_ranges"),
+    (Operand::Lower2, "lower2", "pentadiagonal"),
+    (Operand::Upper2, "upper2", "pentadiagonal"),
 ];
 
 impl Operand {
     /// The three diagonals.
     pub const MATRIX: &[Self] = &[Self::Lower, Self::Diag, Self::Upper];
+    /// Those of a [`pentadiagonal`](crate::Problem::pentadiagonal) problem, from the lowest.
+    pub const FIVE_DIAGONALS: &[Self] = &[Self::Lower2, Self::Lower, Self::Diag, Self::Upper, Self::Upper2];
     /// The three diagonals and the right-hand side.
     pub const INPUTS: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs];
     /// Those inputs and the solution, which are all that a plain problem has.
     pub const ALL: &[Self] = &[Self::Lower, Self::Diag, Self::Upper, Self::Rhs, Self::Solution];
     /// The start and the stop of each system.
     pub const RANGE: &[Self] = &[Self::Start, Self::Stop];
+    pub(crate) const OUTER_DIAGONALS: &[Self] = &[Self::Lower2, Self::Upper2];
     /// Those that each of several sides has its own of.
     pub(crate) const OF_SIDE: [Self; 3] = [Self::Rhs, Self::Solution, Self::Source];
 
@@ -85,8 +94,20 @@ impl Operand {
         Self::RANGE.contains(&self)
     }
 
+    /// How far right of the diagonal its entries lie.
+    #[inline]
+    pub(crate) fn offset(self) -> isize {
+        match self {
+            Self::Lower2 => -2,
+            Self::Lower => -1,
+            Self::Upper => 1,
+            Self::Upper2 => 2,
+            _ => 0,
+        }
+    }
+
     pub(crate) fn is_off_diagonal(self) -> bool {
-        matches!(self, Self::Lower | Self::Upper)
+        self.offset() != 0
     }
 }
 
@@ -143,6 +164,7 @@ impl<T> Operands<T> {
     pub fn transposed_if(mut self, transposed: bool) -> Self {
         if transposed {
             self.0.swap(Operand::Lower as usize, Operand::Upper as usize);
+            self.0.swap(Operand::Lower2 as usize, Operand::Upper2 as usize);
         }
         self
     }

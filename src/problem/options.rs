@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Boundary, Operand, Problem, Stencil};
 
 /// These options need [`Plan::solve_with`](crate::Plan::solve_with) wherever they add an operand. The cuSPARSE strategies
-/// and [`factor`](crate::Plan::factor) refuse them all.
+/// and [`factor`](crate::Plan::factor) refuse them all. Five diagonals take all but the step and conductances, and blocks take none.
 impl<T> Problem<T> {
     /// Adds [`Operand::Shift`] to the diagonal as the matrix is loaded, so that systems which differ only by it need no
     /// array of full size. Give it to [`Plan::solve_with`](crate::Plan::solve_with).
@@ -118,7 +118,7 @@ impl<T> Problem<T> {
         self
     }
 
-    fn having(mut self, operands: &[Operand], has: bool) -> Self {
+    pub(super) fn having(mut self, operands: &[Operand], has: bool) -> Self {
         self.form.set(operands, has);
         self
     }

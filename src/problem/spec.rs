@@ -40,14 +40,23 @@ pub struct Spec {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ArraySpec {
     pub element: ElementType,
-    /// Row `i` is at `row_zero + i * row_stride`. Row 0 of lower and row n - 1 of upper may lie outside the
-    /// buffer, and must never be read there.
+    /// Row `i` is at `row_zero + i * row_stride`. The corners, such as row 0 of lower and row n - 1 of upper, may lie outside
+    /// the buffer, and must never be read there.
     pub row_zero: isize,
     pub row_stride: isize,
-    /// Where a periodic system keeps those two entries.
+    /// Where a periodic system keeps the first of its corner entries. A second follows it by `row_stride`.
     pub corner: isize,
+    /// From one row of a block to the next, and from one column.
+    pub block_strides: [isize; 2],
     /// What the whole array reaches, from the origin of the first system.
     pub reach: Range<isize>,
+}
+
+impl ArraySpec {
+    /// Rows from its origin on, with no blocks.
+    pub fn new(element: ElementType, row_stride: isize, reach: Range<isize>) -> Self {
+        Self { element, row_zero: 0, row_stride, corner: 0, block_strides: [0; 2], reach }
+    }
 }
 
 /// What the corner entries mean.
@@ -55,7 +64,7 @@ pub(crate) struct ArraySpec {
 pub(crate) enum Ends {
     /// They are ignored.
     Open,
-    /// They join the last row to the first, and n >= 3.
+    /// They join the last row to the first. Unless the form is wide, n >= 3.
     Periodic,
     /// Periodic with n <= 2: adding them to the entries that they overlap leaves an open system.
     Folded,
@@ -64,7 +73,7 @@ pub(crate) enum Ends {
 impl Spec {
     pub(crate) fn new<T>(problem: &Problem<T>) -> Result<Self> {
         problem.layout.check()?;
-        let shape = problem.layout.shape();
+        let shape = problem.grid();
         let axis = problem.axis_of_rows();
         let n = problem.layout.extent(axis)?;
         check_options(problem, axis)?;
@@ -74,24 +83,23 @@ impl Spec {
         let mut strides = expected.map(|_, _| [0; Layout::MAX_AXES]);
         for (operand, &Expected { ref layout, array, .. }) in expected.iter() {
             let full_shape = shape_of(problem, operand, axis);
-            let must_match = operand == Operand::Solution && !layout.shape().iter().eq(shape);
-            strides[operand] =
-                broadcast(layout, &full_shape, axis).filter(|_| !must_match).ok_or_else(|| {
-                    Error::ShapeMismatch {
-                        array,
-                        found: layout.shape().to_vec(),
-                        expected: full_shape.into_owned(),
-                    }
+            let must_match = operand == Operand::Solution && layout.shape() != problem.layout.shape();
+            strides[operand] = broadcast(layout, &full_shape, axis, problem.form.block_axes(operand))
+                .filter(|_| !must_match)
+                .ok_or_else(|| Error::ShapeMismatch {
+                    array,
+                    found: layout.shape().to_vec(),
+                    expected: full_shape.into_owned(),
                 })?;
         }
         expected[Operand::Solution].check_output()?;
 
         let arrays = expected.map(|operand, &Expected { element, ref reach, .. }| ArraySpec {
-            element,
-            row_zero: 0,
-            row_stride: strides[operand][axis],
-            corner: 0,
-            reach: reach.start..reach.end,
+            block_strides: problem
+                .form
+                .blocks
+                .map_or([0; 2], |_| [0, 1].map(|k| strides[operand][shape.len() + k])),
+            ..ArraySpec::new(element, strides[operand][axis], reach.start..reach.end)
         });
         let arrays = with_off_diagonals_placed(problem, n, arrays);
         let strides = strides.transposed_if(problem.transposed);
@@ -109,7 +117,7 @@ impl Spec {
             capacity: problem.varying.map(|varying| Capacity::new(shape, varying, |other| other != axis)),
             ends: match (problem.periodic, n) {
                 (false, _) => Ends::Open,
-                (true, ..=2) => Ends::Folded,
+                (true, ..=2) if !problem.form.is_wide() => Ends::Folded,
                 (true, _) => Ends::Periodic,
             },
             form: problem.form.clone(),
@@ -185,6 +193,10 @@ impl Spec {
         self.in_place && self.form.reads_neighbours()
     }
 
+    pub(crate) fn unknowns(&self) -> usize {
+        self.n * self.batch * self.form.block()
+    }
+
     /// Whether there are no unknowns. Backends are never asked to run such a problem.
     pub(crate) fn is_empty(&self) -> bool {
         self.n == 0 || self.batch == 0
@@ -193,7 +205,7 @@ impl Spec {
     /// The size of one dense array of the arithmetic type.
     #[cfg(feature = "cuda")]
     pub(crate) fn dense_bytes(&self) -> usize {
-        (self.n * self.batch).saturating_mul(self.arithmetic.size())
+        self.unknowns().saturating_mul(self.arithmetic.size())
     }
 
     /// The type that the matrix is computed in: real if it is stored so, even beside a complex rhs. A step's
@@ -248,11 +260,23 @@ fn has_complex_matrix(arrays: &Operands<ArraySpec>) -> bool {
 impl fmt::Display for Spec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { batch, n, arithmetic, accuracy, .. } = self;
-        write!(f, "{batch} systems of {n} rows in {arithmetic}, {accuracy}")
+        let kind = if self.form.is_pentadiagonal() { "pentadiagonal " } else { "" };
+        let blocks = self.form.blocks.map_or(String::new(), |block| format!(" of {block} x {block} blocks"));
+        write!(f, "{batch} {kind}systems of {n} rows{blocks} in {arithmetic}, {accuracy}")
     }
 }
 
 fn check_options<T>(problem: &Problem<T>, axis: usize) -> Result<()> {
+    if problem.form.blocks.is_some() {
+        let last = problem.grid().len();
+        if last + 2 > Layout::MAX_AXES {
+            return Err(Error::TooManyAxes { axes: last + 2 });
+        } else if axis == last || problem.varying == Some(last) {
+            return Err(Error::invalid(format!(
+                "axis {last} counts the unknowns of a block, so it can have neither the rows nor a capacity"
+            )));
+        }
+    }
     if let Some(varying) = problem.varying {
         problem.layout.extent(varying)?;
         if varying == axis {
@@ -283,12 +307,21 @@ fn with_off_diagonals_placed<T>(
     if problem.form.has(Operand::Conductance) {
         return arrays;
     }
-    let shift = |array: &mut ArraySpec, rows: isize| array.row_zero += rows * array.row_stride;
-    arrays[Operand::Upper].corner = arrays[Operand::Upper].row_stride * n.saturating_sub(1) as isize;
-    shift(&mut arrays[Operand::Lower], -isize::from(problem.short_off_diagonals));
+    let diagonals = problem.form.diagonals();
+    for &operand in diagonals {
+        let (array, offset) = (&mut arrays[operand], operand.offset());
+        if offset > 0 {
+            array.corner = array.row_stride * n.saturating_sub(offset as usize) as isize;
+        } else if problem.short_off_diagonals {
+            array.row_zero = offset * array.row_stride;
+        }
+    }
     // Row i of the transpose holds upper[i-1] and lower[i+1], and the corners trade places with them.
     let mut arrays = arrays.transposed_if(problem.transposed);
-    shift(&mut arrays[Operand::Lower], -isize::from(problem.transposed));
-    shift(&mut arrays[Operand::Upper], isize::from(problem.transposed));
+    for &operand in diagonals.iter().filter(|_| problem.transposed) {
+        let array = &mut arrays[operand];
+        array.row_zero += operand.offset() * array.row_stride;
+        array.block_strides.reverse();
+    }
     arrays
 }

@@ -53,12 +53,16 @@ impl Evaluator for GpuEvaluator<'_> {
     fn time(&mut self, strategy: Strategy, data: Data, budget: Budget) -> Result<(Checked, usize)> {
         let (timer, workload) =
             self.instruments.as_mut().expect("a candidate is prepared before it is timed");
+        // The fast method for wide systems takes the same time on any data.
+        let data = if self.spec.form.is_wide() { Data::Dominant } else { data };
         if data != self.data {
             workload.load_spec(self.spec, data, SEED)?;
             self.data = data;
         }
         timer.budget = budget;
-        if let Some((problem, routine)) = self.bare.as_ref().zip(Routine::of(strategy)) {
+        if let Some((problem, routine)) =
+            self.bare.as_ref().zip(Routine::of(strategy, self.spec.form.is_pentadiagonal()))
+        {
             return workload.time_bare(timer, problem, routine);
         }
         let mut plan = plan_demanding(self.gpu, self.spec, strategy)?;

@@ -103,19 +103,25 @@ fn bucket(size: usize, per_octave: usize) -> usize {
 fn describe_array(spec: &Spec, operand: Operand) -> String {
     let (array, inner) = (&spec.arrays[operand], &spec.batch_axes[0]);
     let (along_rows, across) = (array.row_stride.unsigned_abs(), inner.strides[operand].unsigned_abs());
+    let entries = spec.form.entries(operand);
     let order = match (along_rows, across) {
         (0, 0) => "constant",
         (_, 0) if spec.batch > 1 => "shared",
         (0, _) if spec.n > 1 => "per-system",
-        (1, _) if across > spec.n => "padded",
-        (1, _) => "strided",
-        (_, 1) => "interleaved",
+        _ if along_rows == entries && across > spec.n * entries => "padded",
+        _ if along_rows == entries => "strided",
+        _ if across == entries => "interleaved",
         _ => "scattered",
     };
     let steps = spec.batch_axes.iter().map(|axis| axis.strides[operand].unsigned_abs()).chain([along_rows]);
     let mut long_steps = steps.filter(|&step| step > 1);
     let is_aligned = long_steps.all(|step| step.is_multiple_of(VECTOR_BYTES / array.element.size()));
-    format!("{} {order} {}", array.element, if is_aligned { "aligned" } else { "unaligned" })
+    let width = match operand {
+        Operand::Lower2 | Operand::Upper2 => " outer".to_owned(),
+        _ if entries > 1 => format!(" in blocks of {entries}"),
+        _ => String::new(),
+    };
+    format!("{} {order} {}{width}", array.element, if is_aligned { "aligned" } else { "unaligned" })
 }
 
 #[cfg(test)]
@@ -183,6 +189,9 @@ mod tests {
                 Problem::new(Layout::interleaved(256, 1023)),
                 Problem::new(Layout::c_order(&[64, 256, 16]).unwrap()).along(1),
                 plain().periodic(),
+                plain().pentadiagonal(),
+                Problem::new(Layout::c_order(&[1024, 256, 2]).unwrap()).with_blocks(),
+                Problem::new(Layout::c_order(&[1024, 256, 4]).unwrap()).with_blocks(),
                 plain().with_short_off_diagonals(),
                 plain().with_accuracy(Accuracy::Pivoted),
                 plain().with_accuracy(Accuracy::Unchecked),

@@ -15,7 +15,7 @@ fn swept(options: &str) -> String {
     let [results, first, again] =
         ["b.csv", "first.svg", "again.svg"].map(|name| fs::read_to_string(folder.path(name)).unwrap());
     assert!(first == again && first.contains("<polyline"));
-    assert_eq!(results.lines().next(), Some(&*format!("{HEADER},shape,axis,matrix")));
+    assert_eq!(results.lines().next(), Some(&*format!("{HEADER},shape,axis,matrix,width")));
     results
 }
 
@@ -41,15 +41,22 @@ fn a_grid_is_timed_along_each_axis_or_the_one_named() {
         &each,
         &[
             "\nf32,9,33,interleaved,",
-            ",9x11x3,0,own\nf32,11,27,interleaved,",
-            ",9x11x3,1,own\nf32,3,99,strided,",
+            ",9x11x3,0,own,tridiagonal\nf32,11,27,interleaved,",
+            ",9x11x3,1,own,tridiagonal\nf32,3,99,strided,",
         ],
     );
     let named = results("--shape 40x7x33,5x6 --axis -2 --shared --data heat");
-    assert_says(&named, &[",heat,grid,", ",40x7x33,1,shared\nf32,5,6,interleaved,", ",5x6,0,shared\n"]);
+    assert_says(
+        &named,
+        &[
+            ",heat,grid,",
+            ",40x7x33,1,shared,tridiagonal\nf32,5,6,interleaved,",
+            ",5x6,0,shared,tridiagonal\n",
+        ],
+    );
 
     let shapes = |options| {
-        results(options).lines().map(|line| line.rsplit(',').nth(2).unwrap().to_owned()).collect::<Vec<_>>()
+        results(options).lines().map(|line| line.rsplit(',').nth(3).unwrap().to_owned()).collect::<Vec<_>>()
     };
     let seeded = shapes("--grids 5 --seed 3 --unknowns 5000");
     assert!(seeded.len() == 6 && seeded == shapes("--grids 5 --seed 3 --unknowns 5000"));

@@ -154,7 +154,7 @@ fn every_route_is_right_in_every_situation() {
     let folder = Folder::new();
     let measured = folder.exits(0, "crossover --n 12 --batch 37 --type f32 --out out").stdout;
     let results = fs::read_to_string(folder.path("out/crossover.csv")).unwrap();
-    assert_eq!(results.lines().next(), Some(HEADER));
+    assert_eq!(results.lines().next(), Some(&*format!("{HEADER},width")));
     // Ten routes, cold and warm; interleaved data has nothing to fuse; host data adds the CPU, and is warm.
     assert_eq!(results.matches(",right,").count(), 3 * 20 + 18 + 11, "{results}");
     assert_eq!(folder.exits(0, "crossover --from out/crossover.csv --out out").stdout, measured);

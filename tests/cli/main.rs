@@ -1,6 +1,7 @@
 //! The command, run as a user runs it. `TRIBATCH_BIN` names the binary on a host other than the one that built it.
 
 mod array;
+mod bands;
 mod bench;
 mod convert;
 mod crossover;

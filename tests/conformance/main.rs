@@ -44,6 +44,9 @@ macro_rules! test {
             f64_strided(F64, Strided) f64_interleaved(F64, Interleaved)
         });
     };
+    ($on:tt $file:ident::$check:ident widths) => {
+        test!($on $file::$check { five(1) threes(3) });
+    };
     ($on:tt $file:ident::$check:ident seeds) => {
         test!($on $file::$check { seed_0(0) seed_1(1) seed_2(2) seed_3(3) seed_4(4) seed_5(5) });
     };
@@ -170,6 +173,8 @@ macro_rules! suite {
             sanitize::sanitize_plain_batches for { f32_strided(F32, Strided) f64_interleaved(F64, Interleaved) };
             sanitize::sanitize_large_problems for { f32_strided(F32, Strided) f32_interleaved(F32, Interleaved) };
             sanitize::sanitize_other_forms;
+
+            bands::wide_systems_are_solved_or_refused;
         }
     };
 }
@@ -228,6 +233,30 @@ macro_rules! native_suite {
             error_bounds::bounds_cover_the_errors_of_hard_matrices for layouts;
             error_bounds::bounds_cover_errors_that_come_from_a_few_rows;
             error_bounds::a_system_with_no_answer_has_no_finite_bound;
+            bands::sanitize_five_diagonals;
+            bands::sanitize_blocks;
+            bands::every_short_length_is_solved for {
+                five(1, F32, false) five_periodic(1, F64, true) twos(2, F32, false) threes_periodic(3, C32, true)
+                eights(8, F64, false)
+            };
+            bands::long_systems_are_solved for {
+                five_strided(1, F32, false) five_interleaved(1, F64, true) fours(4, F64, false) sevens(7, F32, true)
+            };
+            bands::large_grids_are_solved for { five(1, F32) twos(2, F64) fives(5, F32) };
+            bands::five_diagonals_work_with_every_form for seeds;
+            bands::blocks_work_with_every_form for seeds;
+            bands::random_bands_agree_with_dense_lu for { five(1, F32) five_complex(1, C64) twos(2, F32) sixes(6, F64) };
+            bands::neighbours_never_change_a_wide_answer for widths;
+            bands::five_diagonals_are_factored_where_they_need_pivoting for { open(false) periodic(true) };
+            bands_traps::a_tiny_block_is_not_singular;
+            bands_traps::scaled_wide_rows_hide_no_error for widths;
+            bands_traps::a_huge_part_hides_no_wide_error for widths;
+            bands_traps::wide_floating_systems_are_pinned for { five(1, F32) five_f64(1, F64) threes(3, F32) };
+            bands_traps::whittaker_smoothing_needs_no_repair;
+            bands_traps::a_non_finite_wide_entry_is_found_wherever_it_lies for widths;
+            bands_misuse::band_storage_is_only_a_layout;
+            bands_misuse::five_diagonals_take_sides_ragged_batches_and_owned_factors;
+            bands_misuse::wide_problems_with_no_meaning_are_refused;
         }
     };
 }
@@ -275,6 +304,10 @@ gpu_suites! {
                 cluster(2, &[COMPACT, RANGES, FULL_STEP])
             };
             shapes::sanitize_partitions_of_a_shared_matrix for { separate(0) overlapped(1) cluster(2) };
+            bands_shapes::sanitize_wide_partitions for widths;
+            bands_shapes::wide_partitions_take_every_form for seeds;
+            bands_shapes::a_fault_in_any_wide_row_is_caught for widths;
+            bands_shapes::wide_host_data_goes_in_chunks for widths;
             seams::sanitize_coupling_that_dies_only_in_places for { separate(0) overlapped(1) };
             seams::coupling_may_die_only_in_places_in_any_form for { separate(0) overlapped(1) };
             seams::coupling_may_die_only_in_places_in_large_problems for batches;

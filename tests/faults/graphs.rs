@@ -7,8 +7,8 @@ use tribatch::cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 use tribatch::cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_THREAD_LOCAL as THREAD_LOCAL;
 use tribatch::cudarc::driver::{DriverError, LaunchConfig, PushKernelArg};
 use tribatch::{
-    Arguments, Boundary, Device, Error, Gpu, Layout, Operand, Plan, Problem, Reorder, Status, Strategy,
-    Tridiagonal, View,
+    Arguments, Boundary, Device, Error, Gpu, Layout, Operand, Pentadiagonal, Plan, Problem, Reorder, Status,
+    Strategy, Tridiagonal, View,
 };
 
 use crate::fixture::{
@@ -265,4 +265,35 @@ fn a_ragged_step_with_two_sides_replays() {
     assert_close(&gpu.download(&heat.lock()).unwrap(), &[5., 3., 3., 3., 3., 3., 3., 3., 3.]);
     assert_close(&gpu.download(&salt.lock()).unwrap(), &[10., 6., 3., 3., 3., 3., 3., 3., 3.]);
     assert_eq!(plan.status().unwrap().as_slice(), [Status::Solved; 4]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_matrix_squared_replays_as_five_diagonals() {
+    let gpu = Gpu::new(0).unwrap();
+    let diag = Vec::from_iter((0..LEN).map(|at| if (1..N - 1).contains(&(at % N)) { 18.0 } else { 17.0 }));
+    let [outer, off, diag] = [&[1.0f32; LEN][..], &[-8.0; LEN], &diag].map(|all| gpu.upload(all).unwrap());
+    let plan = gpu.plan(&problem().pentadiagonal().in_place()).unwrap();
+    let (x, mut builder) = (GraphBuffer::new(rhs(&gpu, 0)), GraphBuilder::new(&gpu));
+    builder.solve_in_place(&plan, Pentadiagonal::new(&outer, &off, &diag, &off, &outer), &x).unwrap();
+    let mut graph = builder.build().unwrap();
+    for answer in [1, 2].map(answer) {
+        assert_close(&replay(&gpu, &mut graph, &x, &multiplied(&multiplied(&answer))), &answer);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_matrix_cut_into_blocks_replays() {
+    let gpu = Gpu::new(0).unwrap();
+    let blocks = [[0.0f32, -1., 0., 0.], [4., -1., -1., 4.], [0., 0., -1., 0.]];
+    let [lower, diag, upper] = blocks.map(|block| gpu.upload(&block.repeat(LEN / 2)).unwrap());
+    let pairs = Problem::<f32>::new(Layout::c_order(&[BATCH, N / 2, 2]).unwrap());
+    let plan = gpu.plan(&pairs.with_blocks().in_place()).unwrap();
+    let (x, mut builder) = (GraphBuffer::new(rhs(&gpu, 0)), GraphBuilder::new(&gpu));
+    builder.solve_in_place(&plan, Tridiagonal::new(&lower, &diag, &upper), &x).unwrap();
+    let mut graph = builder.build().unwrap();
+    for answer in [1, 2].map(answer) {
+        assert_close(&replay(&gpu, &mut graph, &x, &multiplied(&answer)), &answer);
+    }
 }

@@ -48,24 +48,32 @@ extern "C" fn cusparseSetStream(handle: Handle, stream: Handle) -> c_int {
     status(HANDLES.with(handle, |its_stream| *its_stream = stream))
 }
 
-/// Gaussian elimination on rows of lower, diagonal, upper and right-hand side. It leaves the unknowns in the last.
-fn eliminate(rows: &mut [[Complex64; 4]], pivots: bool) {
-    // A row that has been eliminated holds its diagonal and the two entries after it.
-    let [_, diagonal, upper, rhs] = rows[0];
-    let mut top = [diagonal, upper, Complex::ZERO, rhs];
-    for index in 1..rows.len() {
-        let mut next = rows[index];
-        if pivots && next[0].l1_norm() > top[0].l1_norm() {
-            std::mem::swap(&mut top, &mut next);
-        }
-        let less = |column: usize| next[column] - next[0].fdiv(top[0]) * top[column];
-        (rows[index - 1], top) = (top, [less(1), less(2), Complex::ZERO, less(3)]);
+/// An equation's entries from its leading column on, and then its right-hand side.
+type Row = [Complex64; 6];
+
+/// Gaussian elimination on rows that have `reach` entries before their diagonal. It leaves the unknowns in the last place.
+fn eliminate(rows: &mut [Row], reach: usize, pivots: bool) {
+    let advanced = |row: Row| [row[1], row[2], row[3], row[4], Complex::ZERO, row[5]];
+    for (index, row) in rows.iter_mut().enumerate() {
+        (index..reach).for_each(|_| *row = advanced(*row));
     }
-    rows[rows.len() - 1] = top;
-    let mut after = [Complex::ZERO; 2];
+    for index in 0..rows.len() {
+        let below = index + 1..rows.len().min(index + reach + 1);
+        for other in below.clone() {
+            if pivots && rows[other][0].l1_norm() > rows[index][0].l1_norm() {
+                rows.swap(index, other);
+            }
+        }
+        let top = rows[index];
+        for row in &mut rows[below] {
+            let factor = row[0].fdiv(top[0]);
+            *row = advanced(std::array::from_fn(|column| row[column] - factor * top[column]));
+        }
+    }
+    let mut after = [Complex::ZERO; 4];
     for row in rows.iter_mut().rev() {
-        row[3] = (row[3] - row[1] * after[0] - row[2] * after[1]).fdiv(row[0]);
-        after = [row[3], after[0]];
+        row[5] = after.iter().zip(&row[1..]).fold(row[5], |rest, (x, entry)| rest - x * entry).fdiv(row[0]);
+        after = [row[5], after[0], after[1], after[2]];
     }
 }
 
@@ -75,9 +83,9 @@ trait Scalar: Copy + 'static {
 }
 
 #[derive(Clone, Copy)]
-struct Batch {
-    /// The addresses of `dl`, `d`, `du` and `x`.
-    arrays: [usize; 4],
+struct Batch<const ARRAYS: usize> {
+    /// The addresses of the diagonals, from the lowest, and of `x`.
+    arrays: [usize; ARRAYS],
     n: usize,
     systems: usize,
     row_stride: usize,
@@ -86,7 +94,7 @@ struct Batch {
     spoils_matrix: bool,
 }
 
-impl Batch {
+impl<const ARRAYS: usize> Batch<ARRAYS> {
     fn solve<T: Scalar>(&self) -> Status {
         let at = |system, row| system * self.system_stride + row * self.row_stride;
         let bytes = (at(self.systems - 1, self.n - 1) + 1) * size_of::<T>();
@@ -95,14 +103,20 @@ impl Batch {
         // SAFETY: each array is inside an allocation.
         unsafe {
             for system in 0..self.systems {
-                let read = |row| arrays.map(|array| array.add(at(system, row)).read().widen());
+                let read = |row| {
+                    let (mut entries, read) =
+                        ([Complex::ZERO; 6], |array: *mut T| array.add(at(system, row)).read().widen());
+                    entries[..ARRAYS].copy_from_slice(&arrays.map(read));
+                    entries.swap(ARRAYS - 1, 5);
+                    entries
+                };
                 let mut rows: Vec<_> = (0..self.n).map(read).collect();
-                eliminate(&mut rows, self.pivots);
+                eliminate(&mut rows, ARRAYS / 2 - 1, self.pivots);
                 for (row, [.., x]) in rows.into_iter().enumerate() {
-                    arrays[3].add(at(system, row)).write(T::narrow(x));
+                    arrays[ARRAYS - 1].add(at(system, row)).write(T::narrow(x));
                 }
             }
-            for array in arrays.into_iter().take(if self.spoils_matrix { 3 } else { 0 }) {
+            for array in arrays.into_iter().take(if self.spoils_matrix { ARRAYS - 1 } else { 0 }) {
                 std::slice::from_raw_parts_mut(array.cast(), bytes / 2).fill(POISON);
             }
         }
@@ -168,15 +182,35 @@ macro_rules! routines {
                     .queue::<$type>(handle, 1)
             }
 
-            // Both queries have eight integers or pointers before their answer.
+            #[unsafe(export_name = concat!("cusparse", $letter, "gpsvInterleavedBatch"))]
+            extern "C" fn pentadiagonal(
+                handle: Handle,
+                _algorithm: c_int,
+                n: u32,
+                ds: usize,
+                dl: usize,
+                d: usize,
+                du: usize,
+                dw: usize,
+                x: usize,
+                systems: u32,
+            ) -> c_int {
+                let [n, systems] = [n, systems].map(|size| size as usize);
+                let (arrays, pivots, spoils_matrix) = ([ds, dl, d, du, dw, x], true, true);
+                Batch { arrays, n, systems, row_stride: systems, system_stride: 1, pivots, spoils_matrix }
+                    .queue::<$type>(handle, 1)
+            }
+
+            // A query has eight integers or pointers before its answer, and two more for five diagonals.
             no_scratch!(concat!("cusparse", $letter, "gtsv2StridedBatch_bufferSizeExt"));
             no_scratch!(concat!("cusparse", $letter, "gtsvInterleavedBatch_bufferSizeExt"));
+            no_scratch!(concat!("cusparse", $letter, "gpsvInterleavedBatch_bufferSizeExt"), usize, usize);
         };
     };
 }
 
 macro_rules! no_scratch {
-    ($name:expr) => {
+    ($name:expr $(, $more:ty)*) => {
         const _: () = {
             #[unsafe(export_name = $name)]
             extern "C" fn query(
@@ -188,6 +222,7 @@ macro_rules! no_scratch {
                 _: usize,
                 _: usize,
                 _: usize,
+                $(_: $more,)*
                 bytes: &mut usize,
             ) -> c_int {
                 *bytes = 0;

@@ -12,7 +12,7 @@ template <bool> struct Integer {
 template <> struct Integer<true> {
   using Type = i64;
 };
-using Index = Integer<Config::IS_WIDE>::Type;
+using Index = Integer<Config::HAS_WIDE_OFFSETS>::Type;
 
 struct Axis {
   i64 strides[OPERANDS], extent;
@@ -39,7 +39,9 @@ struct Place {
 #pragma unroll
     for (int axis = 0; axis < AXES; axis++) {
       const Axis& along = p.axes[axis];
-      Index rest = axis == AXES - 1 ? 0 : Config::IS_WIDE ? number / along.extent : along.divisor.quotient(number);
+      Index rest = axis == AXES - 1           ? 0
+                   : Config::HAS_WIDE_OFFSETS ? number / along.extent
+                                              : along.divisor.quotient(number);
       Index index = number - rest * Index(along.extent);
 #pragma unroll
       for (int k = 0; k < OPERANDS; k++) offsets[k] += index * Index(along.strides[k]);

@@ -15,6 +15,15 @@ constexpr int MOST_OUTER_AXES = 6, MOST_SIDES = 8;
 constexpr int SIDES = Config::SIDES;
 constexpr bool IS_RANGED = Role<START>::EXISTS;
 
+// A wide matrix has five diagonals, or blocks. The unknowns of a block are the last outer axis, which has no statuses.
+constexpr bool IS_PENTADIAGONAL = Role<LOWER2>::EXISTS;
+constexpr int BLOCK = Config::BLOCK;
+constexpr bool IS_WIDE = IS_PENTADIAGONAL || BLOCK > 1;
+
+// The rows at the start of an operand, and those at its end, whose entries are corners.
+template <Operand K> constexpr int FIRST_CORNERS = K == LOWER2 ? 2 : K == LOWER;
+template <Operand K> constexpr int LAST_CORNERS = K == UPPER2 ? 2 : K == UPPER;
+
 // For loops whose counts are constant only in a kernel that is fixed to one problem.
 constexpr int UNROLL = Config::FIXED ? 32 : 1;
 
@@ -23,7 +32,7 @@ struct Array {
   u64 row_zero;    // The address of row 0 of the first system, even if that row is not stored.
   u64 begin, end;  // No address outside these may be touched.
   i64 row_stride, system_stride;
-  i64 corner;  // From row 0 to the entry that a periodic system keeps in a corner.
+  i64 corner;  // From row 0 to the first entry that a periodic system keeps in a corner.
 };
 
 struct OuterAxis {
@@ -38,6 +47,7 @@ struct Systems {
   OuterAxis outer[MOST_OUTER_AXES];
   i64 n, inner_extent, status_stride, matrix_stride;
   i64 side_offsets[3 * MOST_SIDES];  // From the first side's buffer to each one's, for the operands of `side_offset`.
+  i64 column_strides[3];             // Within the blocks of each diagonal.
   f64 doubles[4];                    // The real and imaginary parts of alpha, and then of beta.
   f32 singles[4];
   u32 outer_axes, in_place;

@@ -3,20 +3,9 @@
 #include "solve/partition/reduced_system.cuh"
 #include "solve/partition/seams.cuh"
 #include "solve/partition/thread_check.cuh"
+#include "solve/partition/tile_traffic.cuh"
 
-// Mirrors `TileParameters` in src/cuda/solve/native/partition/launches.rs.
-struct Parameters {
-  Systems systems;
-  StatusBuffers statuses;
-  Exchange exchange;
-  Outcomes outcomes;
-  TileOrder order;
-  u32 lag;              // Tiles by which an overlapped second pass follows the first.
-  int patience;         // See `Seams::side`.
-  u32 ahead;            // Tiles from a block's own to the one that it prefetches.
-  Divisor second_band;  // That of a separate second pass, which has an order of its own.
-  Tiling tiling;
-};
+using Parameters = TileParameters<Exchange>;
 
 // Clusters meet at barriers that are split in two, so that there is work to do between arriving and waiting.
 struct Cluster {

@@ -1,6 +1,6 @@
 // Systems along a short last axis, such as an image's channels, lie interleaved in one contiguous run: a bundle. A
 // tile takes whole bundles, which the inner batch axis counts. Without channels, a bundle is one system. Several sides
-// are taken as channels too, so that a tile loads their matrix once.
+// are taken as channels too, so that a tile loads their matrix once, and so are the equations of a block.
 // Mirrors src/cuda/solve/native/partition/channels.rs.
 #pragma once
 #include "solve/common/range.cuh"

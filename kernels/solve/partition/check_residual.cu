@@ -1,11 +1,14 @@
 // After both passes: from the residual of each partition, accepts or rejects a system, and empties its tile states.
 #include "solve/partition/level.cuh"
+#include "solve/partition/reduced_system.cuh"
+
+using Parameters = LevelParameters<Exchange>;
 
 extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
     check_residual(const __grid_constant__ Parameters p) {
   release_next_kernel();
-  const Level& level = p.level;
-  ReducedSystem group = level.group();
+  const Level<Exchange>& level = p.level;
+  auto group = level.group<ReducedSystem>();
   wait_for_previous_kernel();
 
   if constexpr (!Config::GIVEN) {

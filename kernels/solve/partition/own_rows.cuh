@@ -18,7 +18,7 @@ template <Operand... K> struct OperandTiles : OperandTile<K>... {
   __device__ void prefetch(int lane, int lanes) const { (OperandTile<K>::prefetch(lane, lanes), ...); }
 };
 
-using InputTiles = OperandTiles<LOWER, DIAG, UPPER, CONDUCTANCE, RHS, SHIFT, WEIGHT, MASS, SOURCE>;
+using InputTiles = OperandTiles<LOWER, DIAG, UPPER, CONDUCTANCE, RHS, SHIFT, WEIGHT, MASS, SOURCE, LOWER2, UPPER2>;
 
 // Rows count from the thread's first. The ends of the system are put right, and rows outside its range are those of
 // the identity.
@@ -40,7 +40,7 @@ struct OwnRows {
         end_sides((Value*)(dynamic_shared() + tiling.ends_offset) + coords.system * END_ROWS) {
     inputs.fetch();
     if (END_ROWS && coords.has_rows()) find_end_sides();
-    if (!HAS_TABLE && (!coords.has_rows() || coords.is_idle())) return;
+    if (BLOCK > 1 || (!HAS_TABLE && (!coords.has_rows() || coords.is_idle()))) return;
     if (HAS_TABLE || (IS_RANGED ? coords.to <= ROWS : coords.starts_system() || coords.ends_system()))
       corners.load(systems, IS_RANGED ? coords.stop : systems.n, [&](Operand k) {
         return k == LOWER   ? tile<LOWER>().system_offset()

@@ -3,7 +3,7 @@
 // memory free.
 #pragma once
 #include "solve/common/statuses.cuh"
-#include "solve/partition/tile_state.cuh"
+#include "solve/partition/exchange.cuh"
 #include "solve/partition/cyclic_reduction.cuh"
 
 // A seam drops a coupling that is negligible beside the largest unknown of its part, but need not be beside its own, as

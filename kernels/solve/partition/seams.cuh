@@ -2,7 +2,7 @@
 // each side: truncated SPIKE. They are joined outward until their coupling to the rest is negligible, or the system
 // ends. The result depends on the system alone, so both blocks at a seam get the same bits, in either pass.
 #pragma once
-#include "solve/partition/tile_state.cuh"
+#include "solve/partition/exchange.cuh"
 
 // The most partitions that are joined on one side.
 constexpr int REACH = Config::REACH;

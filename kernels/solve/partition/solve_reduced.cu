@@ -1,10 +1,13 @@
 // Between the two passes: from each partition's reduced rows, finds the unknowns between the partitions.
 #include "solve/partition/level.cuh"
+#include "solve/partition/reduced_system.cuh"
+
+using Parameters = LevelParameters<Exchange>;
 
 extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS) solve_reduced(const __grid_constant__ Parameters p) {
   release_next_kernel();
-  const Level& level = p.level;
-  ReducedSystem group = level.group();
+  const Level<Exchange>& level = p.level;
+  auto group = level.group<ReducedSystem>();
   wait_for_previous_kernel();
 
   if (!p.outcomes.of_any().load().is_complete()) return;

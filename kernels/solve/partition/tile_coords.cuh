@@ -1,6 +1,7 @@
 // How a problem is cut into tiles, and which rows of its tile each thread takes.
 // Mirrors src/cuda/solve/native/partition/tiling.rs.
 #pragma once
+#include "solve/common/team.cuh"
 #include "solve/partition/channels.cuh"
 
 constexpr int ROWS = Config::ROWS;     // Of each thread, except the last of a system.
@@ -119,7 +120,7 @@ struct TileCoords {
     strips = is_last_partition ? last_strips : tiling.strips.value;
     tail = last_rows - (last_strips - 1) * ROWS;
 
-    u32 thread = threadIdx.x;
+    u32 thread = Team<BLOCK>::rank();
     if constexpr (ALONE) {
       system = thread, strip = 0;
     } else if constexpr (Config::INTERLEAVED) {
@@ -138,7 +139,8 @@ struct TileCoords {
       return offsets.of[k] + (CHANNELS > 1 ? channel() * channel_axis(all).strides[k] : 0);
     };
     Range range(all, offset_of(START), offset_of(STOP));
-    auto relative = [&](i64 row) { return int(max(min(row - first_row, i64(1) << 30), i64(-1))) - strip * ROWS; };
+    constexpr i64 FARTHEST_BACK = IS_PENTADIAGONAL ? -2 : -1;
+    auto relative = [&](i64 row) { return int(max(min(row - first_row, i64(1) << 30), FARTHEST_BACK)) - strip * ROWS; };
     from = relative(range.from), to = relative(range.to);
     origin = range.origin, stop = range.to, is_empty = range.rows() == 0, is_in_bounds = range.is_valid;
   }

@@ -69,7 +69,8 @@ template <Operand K> struct OperandTile {
                         IN_RUNS = ALONG_ROWS || ALGORITHM<K> == RUNS_OF_SYSTEMS,
                         BY_ELEMENTS = ALGORITHM<K> == ELEMENTS || ALGORITHM<K> == ELEMENTS_OF_ROWS,
                         STAGED = IN_RUNS || BY_ELEMENTS;
-  static constexpr int PER_ROW = ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS : 1;  // Elements, in a run along rows.
+  // Elements, in a run along rows.
+  static constexpr int PER_ROW = ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS * (Role<K>::IS_MATRIX ? BLOCK : 1) : 1;
 
   const Systems& systems;
   const Array &array, &alike;
@@ -142,11 +143,11 @@ template <Operand K> struct OperandTile {
     if (!coords.has_rows()) return;
     int row = Config::INTERLEAVED ? 0 : coords.strip * (1 - ROWS), step = Config::INTERLEAVED ? 1 : coords.strips;
     int end = coords.rows - coords.strip * ROWS;
-    if (IS_RANGED) end = min(end, coords.to - (K == UPPER));
+    if (IS_RANGED) end = min(end, coords.to - LAST_CORNERS<K>);
     Entry* place = global() + row * row_stride();
 #pragma unroll(BY_ELEMENTS ? ROWS : 8)
     for (int k = 0; k < ROWS; k++, row += step, place += step * row_stride())
-      if (row < end && (!IS_RANGED || row >= coords.from + (K == LOWER))) visit(row, place);
+      if (row < end && (!IS_RANGED || row >= coords.from + FIRST_CORNERS<K>)) visit(row, place);
   }
 
   // The row before this thread's first, which for the first thread lies outside the tile.
@@ -159,7 +160,7 @@ template <Operand K> struct OperandTile {
               staging().pitch * SIZE,
               (ALONG_ROWS ? coords.bundles : coords.rows) - skip_first - skip_last,
               SIZE * (ALONG_ROWS ? coords.rows * PER_ROW : coords.bundles)};
-    if (skip_first) runs.global += runs.stride, runs.shared += runs.pitch;
+    if (skip_first) runs.global += skip_first * runs.stride, runs.shared += skip_first * runs.pitch;
     if (staging().hop == 0 && (ALONG_ROWS || runs.count > 0))
       runs.bytes += (runs.count - 1) * runs.pitch, runs.count = 1;
     return runs;
@@ -167,8 +168,8 @@ template <Operand K> struct OperandTile {
 
   // Where the rows that are never read are whole runs, they are left out.
   __device__ Runs runs_to_read() const {
-    return runs(!ALONG_ROWS && K == LOWER && coords.partition == 0,
-                !ALONG_ROWS && K == UPPER && coords.is_last_partition);
+    return runs(!ALONG_ROWS && coords.partition == 0 ? FIRST_CORNERS<K> : 0,
+                !ALONG_ROWS && coords.is_last_partition ? LAST_CORNERS<K> : 0);
   }
 
   // Shares out the vectors that the runs touch, or with `INNER` just those that they fill.

@@ -4,8 +4,7 @@
 // Each word is its own flag: it holds `EMPTY` until it is published, so no fence is needed. Whatever is waited for is
 // emptied again in the same solve, once its last reader has finished, so nothing has to be cleared between solves.
 #pragma once
-#include "solve/common/residual_check.cuh"
-#include "solve/common/reduced_rows.cuh"
+#include "element.cuh"
 
 using Word = u64;
 // One NaN or two. Where a solve makes the same, it is published with another sign.
@@ -80,34 +79,6 @@ template <class T> struct TileStates {
   __device__ TileState<T> state(i64 system, u32 partition) const {
     return {words + system * system_stride + partition * partition_stride, word_stride};
   }
-};
-
-// The unknown before a partition, and its last one.
-struct InterfaceValues {
-  Value before, last;
-};
-
-// The partial residuals of a partition, with the first unknown of the next partition in place of its own. Three threads publish it.
-struct PartitionResidual {
-  LastRow last_row;
-  ResidualNorms norms;
-  Value after;
-};
-static_assert(sizeof(LastRow) % sizeof(Word) == 0 && sizeof(ResidualNorms) % sizeof(Word) == 0, "fields start words");
-static_assert(sizeof(PartitionResidual) == Config::PARTIAL_BYTES, "the host sizes the states");
-
-struct ResidualState {
-  TileState<PartitionResidual> whole;
-
-  __device__ TileState<LastRow> last_row() const { return {whole.first, whole.stride}; }
-  __device__ TileState<ResidualNorms> norms() const { return last_row().next<ResidualNorms>(); }
-  __device__ TileState<Value> after() const { return norms().next<Value>(); }
-};
-
-struct Exchange {
-  TileStates<ReducedRows> reduced;          // From the first pass, for neighbours and for the reduced system.
-  TileStates<InterfaceValues> interfaces;   // To the second pass.
-  TileStates<PartitionResidual> residuals;  // From whichever pass finishes the partition.
 };
 
 // What the first pass made of each tile.

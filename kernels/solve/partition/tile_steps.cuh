@@ -2,36 +2,6 @@
 #pragma once
 #include "solve/partition/block_solve.cuh"
 
-constexpr bool CHECKS = Config::CHECKS;
-constexpr bool GIVEN = Config::GIVEN;  // The answers are another solver's, in `CANDIDATE`.
-
-// In place, a partition overwrites its right-hand side before the system's verdict is known.
-__device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BACKUP>& backup) {
-  backup.for_each_element([&](int row, Value* place) { backup.put(place, rhs.at(row)); });
-}
-
-// Repair would overwrite inputs that neighbouring rows still need, so it reads a copy. The tile may be gone by now.
-__device__ inline void back_up_rejected(const Block& block) {
-  OperandTile<RHS> rhs(block.p.systems, block.tiling, block.coords, block.offsets);
-  OperandTile<BACKUP>(block.p.systems, block.tiling, block.coords, block.offsets)
-      .for_each_element([&](int row, Value* place) { *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]); });
-}
-
-// Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
-// Staging reuses the tile, which must be finished with.
-__device__ inline void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (&x)[ROWS],
-                             bool withholds, bool rejects) {
-  if constexpr (OperandTile<SOLUTION>::STAGED) {
-    if (block.coords.has_rows()) operand.stage(x);
-    if (!__syncthreads_or(withholds && rejects)) return operand.flush();
-  } else if (withholds && !ALONE) {
-    __syncthreads();
-  }
-  if (!block.coords.has_rows()) return;
-  if (!(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
-  else if constexpr (Config::BACKS_UP && !HAS_PASSES) back_up_rejected(block);
-}
-
 // Fills `x` with the thread's rows of a column, as `Elimination::substitute` would.
 __device__ inline void copy_rows(Value (&x)[ROWS], const OperandTile<CANDIDATE>& operand) {
   x[ROWS - 1] = operand.at(operand.coords.own_rows() - 1);
@@ -53,17 +23,6 @@ __device__ inline ResidualNorms check(const Block& block, const OwnRows& rows, V
   if (has_rows) found = IS_RANGED ? check_range(rows, before, x) : check_rows(rows, before, x);
   if constexpr (ALONE) return gather_partials([&](int) { return &found; }, has_rows, 0, 1);
   else return block.collect(found);
-}
-
-// Where a multiprocessor has few blocks, or they wait for others, their loads leave the memory idle at times. So the
-// last threads of each block bring a later tile to the cache.
-__device__ inline void prefetch_later_tile(const Block& block) {
-  const Parameters& p = block.p;
-  u32 lanes = min(block.tiling.threads, 2u * WARP), lane = block.tiling.threads - 1 - threadIdx.x;
-  if (lane >= lanes || p.ahead >= p.order.tiles - blockIdx.x) return;
-  TileCoords coords(p.systems, block.tiling, p.order, blockIdx.x + p.ahead, true);
-  Offsets offsets(p.systems, coords.first_bundle, coords.outer);
-  InputTiles(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
 }
 
 // Takes a tile through all its steps. One thread calls `report` as soon as the outcome is known.

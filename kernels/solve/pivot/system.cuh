@@ -10,6 +10,15 @@ struct alignas(N * sizeof(Entry) < VECTOR_BYTES ? N * sizeof(Entry) : VECTOR_BYT
 // What an unsolved system's unknowns are set to.
 __device__ inline Value no_answer() { return Real(__uint_as_float(0x7fc00000)) * convert<Value>(1.0f); }
 
+// Pivoting takes a periodic system's rows in the order 0, n-1, 1, n-2, ...
+__device__ inline int row_in_band(int position, int n) {
+  return ENDS != PERIODIC ? position : position & 1 ? n - 1 - (position >> 1) : position >> 1;
+}
+__device__ inline int position_in_band(int i, int n) { return ENDS != PERIODIC ? i : min(2u * i, 2u * (n - i) - 1); }
+
+// For a row that is at most two past an end.
+__device__ inline int wrapped_row(int i, int n) { return n == 1 ? 0 : i < 0 ? i + n : i >= n ? i - n : i; }
+
 // A range is moved to the end of the problem's n rows, so that its last row is where every system's is. Rows of the
 // identity come before it.
 struct System {

@@ -36,6 +36,13 @@ __device__ inline void summarise(const StatusBuffers& statuses, u64 failed, u64 
     posted->failures = summary.failures, posted->last_failed = failed, posted->last_repaired = repaired;
 }
 
+// Every thread of a repair kernel gets the same answer. If there is nothing to do, that ends the solve.
+__device__ inline bool needs_no_repair(const StatusBuffers& statuses) {
+  if (statuses.counts->any_rejected) return false;
+  if (blockIdx.x == 0 && threadIdx.x == 0) summarise(statuses, 0, 0);
+  return true;
+}
+
 // For one thread of a solve's last block. Leaves the counts ready for the next solve.
 __device__ inline void close_counts(const StatusBuffers& statuses, bool are_repairs) {
   Counts* counts = statuses.counts;

@@ -7,11 +7,12 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tribatch::measure::routes::{Grid, Shape};
-use tribatch::{Accuracy, ElementType, Layout, Operand, Problem, Strategy, Tuner};
+use tribatch::{Accuracy, ElementType, Layout, Problem, Strategy, Tuner};
 
 use crate::console::{one_of, say};
 use crate::device::DeviceOption;
 use crate::exit::Exit;
+use crate::sweep::WidthOptions;
 
 /// Time every strategy on one problem, and store the winner for `solve` and for programs
 #[derive(clap::Args)]
@@ -35,6 +36,9 @@ pub struct Arguments {
     /// Give all the systems one matrix
     #[arg(long)]
     shared: bool,
+
+    #[command(flatten)]
+    width: WidthOptions,
 
     /// The type of the arrays; c32 and c64 are pairs of f32 and of f64
     #[arg(long = "type", value_name = "T", default_value = "f32")]
@@ -133,10 +137,11 @@ impl Arguments {
             (_, Some((n, batch)), Order::Interleaved) => (Layout::interleaved(n.get(), batch.get()), 1),
             (None, None, _) => unreachable!("clap requires one or the other"),
         };
-        let mut problem = Problem::of_type(self.arithmetic, layout).along(axis).with_accuracy(self.accuracy);
-        if self.shared {
-            problem = problem.with_layout(Operand::MATRIX, Layout::c_order(&[layout.shape()[axis]])?);
-        }
+        let problem = self
+            .width
+            .width()
+            .problem(self.arithmetic, layout, axis, self.shared)?
+            .with_accuracy(self.accuracy);
         Ok(if self.periodic { problem.periodic() } else { problem })
     }
 }

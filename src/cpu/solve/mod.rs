@@ -1,8 +1,9 @@
 //! The CPU solver. Threads take panels of systems, and solve them side by side in the lanes of vectors.
 //!
-//! Imports point one way: `solver`, `apply` and `error_bound`, `workers`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
+//! Imports point one way: `solver`, `apply` and `error_bound`, `workers`, `bands`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
 
 mod apply;
+mod bands;
 mod check;
 mod error_bound;
 mod math;

@@ -8,8 +8,8 @@ use super::routine::Shape;
 use crate::cuda::Gpu;
 use crate::cuda::driver::Context;
 use crate::cuda::memory::{Access, Scratch};
-use crate::problem::Expected;
-use crate::{ElementType, Result, View, ViewMut};
+use crate::problem::{Expected, Operands};
+use crate::{ElementType, Operand, Result, View, ViewMut};
 
 pub(super) struct BareRoutine {
     gpu: Gpu,
@@ -38,26 +38,33 @@ impl BareRoutine {
     }
 
     /// Checks the buffers against the shape, and queues the routine.
-    pub(super) fn solve(&mut self, diagonals: [Diagonal<'_>; 3], x: ViewMut<'_, Gpu>) -> Result<()> {
+    pub(super) fn solve<const N: usize>(
+        &mut self,
+        diagonals: [Diagonal<'_>; N],
+        x: ViewMut<'_, Gpu>,
+    ) -> Result<()> {
         let (gpu, element) = (&self.gpu, self.element);
         let (diagonal_layout, layout) = self.shape.layouts()?;
         let stream = gpu.enter()?;
         let mut access = Access::new(gpu);
-        let mut arrays = [0; 4];
-        for ((diagonal, array), address) in diagonals.into_iter().zip(["dl", "d", "du"]).zip(&mut arrays) {
+        let mut arrays = Operands::NONE;
+        for (diagonal, &operand) in diagonals.into_iter().zip(self.shape.routine().diagonals()) {
+            let array = ["ds", "dl", "d", "du", "dw"][(operand.offset() + 2) as usize];
             let expected = Expected::new(array, diagonal_layout, element)?;
             // SAFETY: the views' borrows outlast this call, and so `access`.
-            *address = unsafe {
+            let address = unsafe {
                 match diagonal {
                     Diagonal::Kept(view) => access.origin(&view.bind(&expected)?, false)?,
                     Diagonal::Overwritten(view) => access.origin(&view.bind(&expected)?, true)?,
                 }
             };
+            arrays.insert(operand, address);
         }
         // SAFETY: as above. Every array now fits the shape, and those that the routine may write are exclusive.
         unsafe {
-            arrays[3] = access.origin(&x.bind(&Expected::new("x", layout, element)?)?, true)?;
-            raw::enqueue(&self.context, stream, element, self.shape, arrays, self.scratch.address())
+            arrays
+                .insert(Operand::Rhs, access.origin(&x.bind(&Expected::new("x", layout, element)?)?, true)?);
+            raw::enqueue(&self.context, stream, element, self.shape, &arrays, self.scratch.address())
         }
     }
 }

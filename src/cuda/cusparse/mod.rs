@@ -3,7 +3,7 @@
 //! Use these for exactly what cuSPARSE does, or to compare against it. **They do not keep this crate's
 //! contract**, which the same routines do as a [`Strategy`](crate::Strategy):
 //!
-//! - `dl[0]` and `du[n-1]` of every system must be zero.
+//! - `dl[0]` and `du[n-1]` of every system must be zero, and so must the two such entries of `ds` and of `dw`.
 //! - Nothing is checked or reported. A singular system, or a zero pivot in a routine that does not pivot,
 //!   gives a wrong answer and `Ok`.
 //! - Sizes that cuSPARSE refuses, or that could overflow its 32-bit offsets, are errors.
@@ -97,6 +97,39 @@ impl<T: Scalar> InterleavedBatch<T> {
         x: &mut (impl BufferMut<Gpu> + ?Sized),
     ) -> Result<()> {
         let diagonals = [dl.as_output(), d.as_output(), du.as_output()];
+        self.0.solve(diagonals.map(Diagonal::Overwritten), x.as_output())
+    }
+
+    /// The device memory that this holds.
+    pub fn scratch_bytes(&self) -> usize {
+        self.0.scratch_bytes()
+    }
+}
+
+/// `gpsvInterleavedBatch`: pentadiagonal systems side by side, solved by QR. It destroys the matrix.
+#[derive(Debug)]
+pub struct PentadiagonalBatch<T>(BareRoutine, PhantomData<T>);
+
+impl<T: Scalar> PentadiagonalBatch<T> {
+    /// For `batch` systems of `n >= 5` rows, with all six arrays in
+    /// [`Layout::interleaved(n, batch)`](crate::Layout::interleaved).
+    pub fn new(gpu: &Gpu, n: usize, batch: usize) -> Result<Self> {
+        let shape = Shape::new(Routine::Pentadiagonal, n, batch, n)?;
+        Ok(Self(BareRoutine::new(gpu, T::TYPE, shape)?, PhantomData))
+    }
+
+    /// Queues the solve. The diagonals are aligned by row, from the lowest. `x` holds the right-hand sides, and then the
+    /// answers. Any of the diagonals may hold garbage afterwards.
+    pub fn solve(
+        &mut self,
+        ds: &mut (impl BufferMut<Gpu> + ?Sized),
+        dl: &mut (impl BufferMut<Gpu> + ?Sized),
+        d: &mut (impl BufferMut<Gpu> + ?Sized),
+        du: &mut (impl BufferMut<Gpu> + ?Sized),
+        dw: &mut (impl BufferMut<Gpu> + ?Sized),
+        x: &mut (impl BufferMut<Gpu> + ?Sized),
+    ) -> Result<()> {
+        let diagonals = [ds.as_output(), dl.as_output(), d.as_output(), du.as_output(), dw.as_output()];
         self.0.solve(diagonals.map(Diagonal::Overwritten), x.as_output())
     }
 

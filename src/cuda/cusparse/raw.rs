@@ -10,7 +10,8 @@ use crate::cuda::Library::Cusparse;
 use crate::cuda::driver::cusparse::Code;
 use crate::cuda::driver::library::call;
 use crate::cuda::driver::{Context, make_current};
-use crate::{ElementType, Error, Result};
+use crate::problem::Operands;
+use crate::{ElementType, Error, Operand, Result};
 
 /// Stands in for the arrays in a query, which refuses null pointers but follows none.
 const ANYWHERE: CUdeviceptr = 256;
@@ -18,10 +19,11 @@ const ANYWHERE: CUdeviceptr = 256;
 /// Asks how much scratch a call needs.
 pub(crate) fn scratch_bytes(context: &Context, element: ElementType, shape: Shape) -> Result<usize> {
     make_current(&context.cuda)?;
+    let arrays = Operand::every().map(|operand| (operand, ANYWHERE)).collect();
     let mut bytes = 0usize;
     // SAFETY: the queries write one size and read no array.
     unsafe {
-        invoke(context, null_mut(), element, shape, "_bufferSizeExt", [ANYWHERE; 4], (&raw mut bytes).cast())?
+        invoke(context, null_mut(), element, shape, "_bufferSizeExt", &arrays, (&raw mut bytes).cast())?
     };
     // `Shape` rules this out for the releases that are known, but another may pad more.
     if bytes / element.size() > MOST_ELEMENTS + (1 << 20) {
@@ -30,7 +32,7 @@ pub(crate) fn scratch_bytes(context: &Context, element: ElementType, shape: Shap
     Ok(bytes)
 }
 
-/// Queues a solve.
+/// Queues a solve. `arrays` are the routine's diagonals, and `x` as the right-hand side.
 ///
 /// # Safety
 /// The context must be current. The arrays must fit `shape` and `element`, `scratch` must be as large as the
@@ -40,7 +42,7 @@ pub(crate) unsafe fn enqueue(
     stream: CUstream,
     element: ElementType,
     shape: Shape,
-    arrays: [CUdeviceptr; 4],
+    arrays: &Operands<CUdeviceptr>,
     scratch: CUdeviceptr,
 ) -> Result<()> {
     // SAFETY: the caller's promise.
@@ -57,7 +59,7 @@ unsafe fn invoke(
     element: ElementType,
     shape: Shape,
     suffix: &str,
-    [dl, d, du, x]: [CUdeviceptr; 4],
+    arrays: &Operands<CUdeviceptr>,
     last: *mut c_void,
 ) -> Result<()> {
     let letter = match element {
@@ -67,6 +69,8 @@ unsafe fn invoke(
         _ => 'Z',
     };
     let (routine, [n, systems, pitch]) = (shape.routine(), shape.ints());
+    let [dl, d, du, x] =
+        [Operand::Lower, Operand::Diag, Operand::Upper, Operand::Rhs].map(|operand| arrays[operand]);
     let name = format!("cusparse{letter}{}{suffix}", routine.name());
     // SAFETY: the caller's promise, and these are the signatures.
     unsafe {
@@ -75,6 +79,11 @@ unsafe fn invoke(
                 Routine::Strided => call!(Cusparse, [&name](handle, n, dl, d, du, x, systems, pitch, last) -> Code),
                 Routine::Interleaved(algorithm) => {
                     call!(Cusparse, [&name](handle, algorithm as c_int, n, dl, d, du, x, systems, last) -> Code)
+                }
+                Routine::Pentadiagonal => {
+                    // QR is its only algorithm.
+                    let (ds, dw, qr): (_, _, c_int) = (arrays[Operand::Lower2], arrays[Operand::Upper2], 0);
+                    call!(Cusparse, [&name](handle, qr, n, ds, dl, d, du, dw, x, systems, last) -> Code)
                 }
                 _ => call!(Cusparse, [&name](handle, n, systems, dl, d, du, x, pitch, last) -> Code),
             })
@@ -94,7 +103,7 @@ mod tests {
     fn scratch_is_what_cusparse_reports() {
         let gpu = Gpu::new(0).unwrap();
         let interleaved = [Algorithm::Thomas, Algorithm::Lu, Algorithm::Qr].map(Routine::Interleaved);
-        for routine in interleaved.into_iter().chain([Routine::Strided]) {
+        for routine in interleaved.into_iter().chain([Routine::Strided, Routine::Pentadiagonal]) {
             for n in [8, 300, 1025] {
                 for systems in [(1 << 25) / n, routine.most_systems(n, n)] {
                     let shape = Shape::new(routine, n, systems, n).unwrap();

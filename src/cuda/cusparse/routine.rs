@@ -1,7 +1,7 @@
 //! cuSPARSE's routines and the sizes that they can take, as plain data.
 
 use crate::strategy::Method;
-use crate::{Error, Layout, Result, Strategy};
+use crate::{Error, Layout, Operand, Result, Strategy};
 
 /// cuSPARSE computes sizes and offsets in `int`.
 pub(crate) const MOST_ELEMENTS: usize = i32::MAX as usize;
@@ -22,14 +22,16 @@ pub enum Algorithm {
 pub(crate) enum Routine {
     Strided,
     Interleaved(Algorithm),
+    Pentadiagonal,
     Gtsv2,
     Gtsv2NoPivot,
 }
 
 impl Routine {
-    /// The one that does a strategy's solving, unless that is native.
-    pub fn of(strategy: Strategy) -> Option<Self> {
+    /// The one that does a strategy's solving of three diagonals or five, if there is one.
+    pub fn of(strategy: Strategy, is_pentadiagonal: bool) -> Option<Self> {
         match strategy.method {
+            method if is_pentadiagonal => (method == Method::CusparseQr).then_some(Self::Pentadiagonal),
             Method::Native => None,
             Method::CusparseStrided => Some(Self::Strided),
             Method::CusparseThomas => Some(Self::Interleaved(Algorithm::Thomas)),
@@ -43,17 +45,31 @@ impl Routine {
         n == 3 && matches!(self, Self::Interleaved(Algorithm::Lu | Algorithm::Qr))
     }
 
+    pub fn is_interleaved(self) -> bool {
+        matches!(self, Self::Interleaved(_) | Self::Pentadiagonal)
+    }
+
+    /// Those that it takes, from the lowest.
+    pub fn diagonals(self) -> &'static [Operand] {
+        if self == Self::Pentadiagonal { Operand::FIVE_DIAGONALS } else { Operand::MATRIX }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Strided => "gtsv2StridedBatch",
             Self::Interleaved(_) => "gtsvInterleavedBatch",
+            Self::Pentadiagonal => "gpsvInterleavedBatch",
             Self::Gtsv2 => "gtsv2",
             Self::Gtsv2NoPivot => "gtsv2_nopivot",
         }
     }
 
     pub fn fewest_rows(self) -> usize {
-        if matches!(self, Self::Interleaved(_)) { 1 } else { 3 }
+        match self {
+            Self::Interleaved(_) => 1,
+            Self::Pentadiagonal => 5,
+            _ => 3,
+        }
     }
 
     /// About how many elements of scratch the routine wants for each system or right-hand side. The batched
@@ -63,6 +79,7 @@ impl Routine {
         match self {
             Self::Interleaved(Algorithm::Thomas) => 0,
             Self::Interleaved(_) => n,
+            Self::Pentadiagonal => n.saturating_mul(2),
             Self::Strided if n <= 1024 => 8 * padded,
             Self::Strided => n.saturating_mul(4).saturating_add(4096),
             Self::Gtsv2 | Self::Gtsv2NoPivot => padded.saturating_mul(2),
@@ -88,7 +105,7 @@ pub(crate) struct Shape {
 }
 
 impl Shape {
-    /// `pitch` is `n` for the interleaved routine, which has none.
+    /// `pitch` is `n` for the interleaved routines, which have none.
     pub fn new(routine: Routine, n: usize, systems: usize, pitch: usize) -> Result<Self> {
         let (name, fewest) = (routine.name(), routine.fewest_rows());
         let most = routine.most_systems(n, pitch);
@@ -125,7 +142,7 @@ impl Shape {
         let interleaved = Layout::interleaved(self.n, self.systems);
         Ok(match self.routine {
             Routine::Strided => (padded, padded),
-            Routine::Interleaved(_) => (interleaved, interleaved),
+            Routine::Interleaved(_) | Routine::Pentadiagonal => (interleaved, interleaved),
             Routine::Gtsv2 | Routine::Gtsv2NoPivot => (Layout::c_order(&[self.n])?, padded),
         })
     }
@@ -143,6 +160,7 @@ mod tests {
             (Routine::Strided, 2, 5, 2, "n >= 3"),
             (Routine::Gtsv2, 2, 5, 2, "n >= 3"),
             (THOMAS, 0, 5, 0, "n >= 1"),
+            (Routine::Pentadiagonal, 4, 5, 4, "n >= 5"),
             (THOMAS, 4, 0, 4, "at least one"),
             (Routine::Strided, 8, 5, 7, "pitch"),
             (Routine::Strided, 1 << 10, 1 << 21, 1 << 10, "32 bits"),

@@ -11,7 +11,7 @@ use crate::factored::Factors;
 use crate::problem::{Bound, Given, Spec};
 use crate::ragged::{refuse_ranges, set_ranges};
 use crate::{
-    ApplyPlan, Arguments, Buffer, BufferMut, Error, Factored, Operand, Plan, RaggedPlan, Result, Tridiagonal,
+    ApplyPlan, Arguments, Buffer, BufferMut, Error, Factored, Matrix, Operand, Plan, RaggedPlan, Result,
 };
 
 impl<'a> GraphBuilder<'a> {
@@ -19,7 +19,7 @@ impl<'a> GraphBuilder<'a> {
     pub fn solve(
         &mut self,
         plan: &'a Plan<Gpu>,
-        matrix: Tridiagonal<'a, Gpu>,
+        matrix: impl Matrix<'a, Gpu>,
         rhs: &'a (impl Buffer<Gpu> + ?Sized),
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
@@ -30,7 +30,7 @@ impl<'a> GraphBuilder<'a> {
     pub fn solve_in_place(
         &mut self,
         plan: &'a Plan<Gpu>,
-        matrix: Tridiagonal<'a, Gpu>,
+        matrix: impl Matrix<'a, Gpu>,
         x: &'a GraphBuffer<impl BufferMut<Gpu> + Send>,
     ) -> Result<()> {
         self.solve_with(plan, x.arguments().with_matrix(matrix))

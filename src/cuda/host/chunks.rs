@@ -42,10 +42,12 @@ pub(super) struct Chunk {
 impl Chunks {
     /// The systems in a chunk where memory is no object.
     pub fn best_size(spec: &Spec) -> usize {
-        let is_interleaved = spec.arrays[Operand::Solution].row_stride.abs() > 1;
+        let is_interleaved = spec.arrays[Operand::Solution].row_stride.unsigned_abs() > spec.form.block();
+        // Blocks count as the unknowns that would have as many entries.
+        let unknowns = spec.n.saturating_mul(spec.form.entries(Operand::Diag));
         let fewest = if is_interleaved { FEWEST_INTERLEAVED_SYSTEMS } else { FEWEST_SYSTEMS }
-            .min(MOST_CHUNK_UNKNOWNS / spec.n);
-        (CHUNK_UNKNOWNS / spec.n).max(fewest).clamp(1, spec.batch / spec.form.sides)
+            .min(MOST_CHUNK_UNKNOWNS / unknowns);
+        (CHUNK_UNKNOWNS / unknowns).max(fewest).clamp(1, spec.batch / spec.form.sides)
     }
 
     /// The spec must not be empty.
@@ -88,8 +90,15 @@ impl Form {
         for (operand, array) in whole.arrays.iter() {
             let rows = whole.rows_of(operand);
             let batch = axes.iter().map(|axis| (axis.extent, axis.strides[operand]));
-            let (layout, transfer) = packed(array.element, batch.chain([(rows, array.row_stride)]))?;
-            layouts.insert(operand, layout);
+            let mut block_strides = array.block_strides[..whole.form.block_axes(operand)].to_vec();
+            // The chunk's own problem transposes the blocks again.
+            if whole.transposed {
+                block_strides.reverse();
+            }
+            let within_block = block_strides.iter().map(|&stride| (whole.form.block(), stride));
+            let (layout, transfer) =
+                packed(array.element, batch.chain([(rows, array.row_stride)]).chain(within_block))?;
+            layouts.insert(operand, with_whole_blocks(layout, whole.form.block(), &block_strides)?);
             arrays.insert(operand, transfer);
         }
         let sides = whole.batch_axes.last().filter(|_| whole.form.sides > 1);
@@ -114,6 +123,16 @@ fn packed(element: ElementType, axes: impl Iterator<Item = (usize, isize)>) -> R
     Ok((layout, Transfer::new(element, axes.collect())))
 }
 
+/// Blocks are never broadcast, so an axis of theirs that is held once keeps its extent.
+fn with_whole_blocks(packed: Layout, block: usize, host_strides: &[isize]) -> Result<Layout> {
+    let (mut shape, mut strides) = (packed.shape().to_vec(), packed.strides().to_vec());
+    let first = shape.len() - host_strides.len();
+    for axis in (first..shape.len()).filter(|axis| host_strides[axis - first] == 0) {
+        (shape[axis], strides[axis]) = (block, 0);
+    }
+    Layout::new(0, &shape, &strides)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -131,6 +150,15 @@ mod tests {
             .with_layout(Operand::Upper, Layout::scalar());
         let bytes: Vec<_> = chunks_of(&problem).forms[0].arrays.values().map(Transfer::bytes).collect();
         assert_eq!(bytes, [2800, 400, 4, 2800, 2800]);
+    }
+
+    #[test]
+    fn blocks_may_be_empty_or_repeat_an_entry() {
+        let blocks = |n| Problem::new(Layout::c_order(&[7, n, 3]).unwrap()).with_blocks();
+        let bytes = |problem| chunks_of(&problem).forms[0].arrays[Operand::Lower].bytes();
+        assert_eq!(bytes(blocks(1).with_short_off_diagonals()), 0);
+        let repeating = Layout::new(0, &[7, 5, 3, 3], &[15, 3, 1, 0]).unwrap();
+        assert_eq!(bytes(blocks(5).with_layout(Operand::Lower, repeating)), 4 * 7 * 5 * 3);
     }
 
     #[test]

@@ -12,10 +12,9 @@ mod transfer;
 use std::fmt;
 
 use super::Gpu;
+use crate::matrix::AnyMatrix;
 use crate::problem::Spec;
-use crate::{
-    Arguments, Buffer, BufferMut, Cpu, Error, Operand, Problem, Result, Statuses, Strategy, Tridiagonal,
-};
+use crate::{Arguments, Buffer, BufferMut, Cpu, Error, Matrix, Operand, Problem, Result, Statuses, Strategy};
 pub use pinned::PinnedArray;
 use pipeline::Pipeline;
 pub use staging::StagingBuffer;
@@ -79,23 +78,23 @@ impl HostPlan {
     /// was well formed: [`status`](Self::status) says which systems have an answer.
     ///
     /// Misuse is refused before anything is written. After [`Error::Cuda`], some systems may have been stored.
-    pub fn solve(
+    pub fn solve<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, Cpu>,
+        matrix: impl Matrix<'a, Cpu>,
         rhs: &(impl Buffer<Cpu> + ?Sized),
         x: &mut (impl BufferMut<Cpu> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix).with(Operand::Rhs, rhs))
+        self.solve_with(Arguments::new(x).with_matrix(AnyMatrix::of(&matrix)).with(Operand::Rhs, rhs))
     }
 
     /// Like [`solve`](Self::solve), for a problem that is [`in_place`](Problem::in_place): `x` holds the
     /// right-hand side, and then the answer.
-    pub fn solve_in_place(
+    pub fn solve_in_place<'a>(
         &mut self,
-        matrix: Tridiagonal<'_, Cpu>,
+        matrix: impl Matrix<'a, Cpu>,
         x: &mut (impl BufferMut<Cpu> + ?Sized),
     ) -> Result<()> {
-        self.solve_with(Arguments::new(x).with_matrix(matrix))
+        self.solve_with(Arguments::new(x).with_matrix(AnyMatrix::of(&matrix)))
     }
 
     /// Like [`solve`](Self::solve), with the arrays given by role.

@@ -2,8 +2,7 @@
 
 use num_complex::Complex;
 
-use crate::measure::check::CheckedSystems;
-use crate::problem::Operands;
+use crate::measure::check::{CHECKED, CheckedSystems};
 use crate::{ElementType, Operand};
 
 impl CheckedSystems {
@@ -13,51 +12,59 @@ impl CheckedSystems {
         mut system: u64,
         load: impl Fn(Operand, u64, ElementType) -> Complex<f64>,
     ) -> f64 {
-        let mut starts: Operands<i64> = Operand::ALL.iter().map(|&operand| (operand, 0)).collect();
+        let mut starts = [0; CHECKED.len()];
         for (axis, extent) in self.extents[..self.axis_count as usize].iter().enumerate() {
-            for &operand in Operand::ALL {
-                starts[operand] += (system % extent) as i64 * self.array(operand).batch_strides[axis];
+            for (start, array) in starts.iter_mut().zip(&self.arrays) {
+                *start += (system % extent) as i64 * array.batch_strides[axis];
             }
             system /= extent;
         }
-        let last = self.n - 1;
-        let at = |operand: Operand, row: u64| {
-            let array = self.array(operand);
-            let is_corner = (operand, row) == (Operand::Lower, 0) || (operand, row) == (Operand::Upper, last);
-            if is_corner && self.periodic == 0 {
-                return Complex::ZERO;
-            }
-            let within =
-                if is_corner { array.corner } else { array.row_zero + row as i64 * array.row_stride };
+        let n = self.n as i64;
+        // `index` is into `CHECKED`, and `within` is a place in a block.
+        let at = |index: usize, row: i64, within: [u32; 2]| {
+            let (operand, array) = (CHECKED[index], &self.arrays[index]);
+            let offset = operand.offset() as i64;
+            let along = match (0..n).contains(&(row + offset)) {
+                true => array.row_zero + row * array.row_stride,
+                false if self.periodic == 0 => return Complex::ZERO,
+                false => {
+                    array.corner + (row - if offset > 0 { (n - offset).max(0) } else { 0 }) * array.row_stride
+                }
+            };
+            let in_block: i64 =
+                within.iter().zip(array.block_strides).map(|(&step, stride)| i64::from(step) * stride).sum();
             let element = ElementType::ALL[array.element as usize];
-            let bytes = (starts[operand] + within) * element.size() as i64;
+            let bytes = (starts[index] + along + in_block) * element.size() as i64;
             let value = load(operand, array.origin.wrapping_add_signed(bytes), element);
-            if self.conjugated != 0 && Operand::MATRIX.contains(&operand) { value.conj() } else { value }
+            if self.conjugated != 0 && operand.is_of_matrix() { value.conj() } else { value }
         };
         let size = |value: Complex<f64>| if self.complex == 0 { value.re.abs() } else { value.norm() };
 
         let (mut residual, mut answer, mut matrix) = (0.0, 0.0, 0.0f64);
-        for row in 0..self.n {
-            let (before, after) = (row.checked_sub(1).unwrap_or(last), if row == last { 0 } else { row + 1 });
-            let rhs = at(Operand::Rhs, row);
-            let (mut re, mut im) = (ExactSum(rhs.re, 0.0), ExactSum(rhs.im, 0.0));
-            for (diagonal, column) in
-                [(Operand::Lower, before), (Operand::Diag, row), (Operand::Upper, after)]
+        let ([rhs, solution], reach) = ([5, 6], i64::from(self.reach));
+        for (row, own) in (0..n).flat_map(|row| (0..self.block).map(move |own| (row, own))) {
+            let rhs = at(rhs, row, [own, 0]);
+            let (mut re, mut im, mut column) = (ExactSum(rhs.re, 0.0), ExactSum(rhs.im, 0.0), 0.0);
+            for (offset, other) in
+                (-reach..=reach).flat_map(|offset| (0..self.block).map(move |other| (offset, other)))
             {
-                let (a, x) = (at(diagonal, row), at(Operand::Solution, column));
+                let diagonal = (offset + 2) as usize;
+                let (a, x) =
+                    (at(diagonal, row, [own, other]), at(solution, (row + offset).rem_euclid(n), [other, 0]));
                 re.add_product(-a.re, x.re);
                 if self.complex != 0 {
                     re.add_product(a.im, x.im);
                     im.add_product(-a.re, x.im);
                     im.add_product(-a.im, x.re);
                 }
+                column += size(at(diagonal, (row - offset).rem_euclid(n), [other, own]));
             }
             residual += size(Complex::new(re.0 + re.1, im.0 + im.1));
-            answer += size(at(Operand::Solution, row));
-            let column = [at(Operand::Upper, before), at(Operand::Diag, row), at(Operand::Lower, after)];
-            matrix = matrix.max(column.map(size).iter().sum());
+            answer += size(at(solution, row, [own, 0]));
+            matrix = matrix.max(column);
         }
-        let ratio = residual / matrix / (answer + self.n as f64 * self.tiny) / self.eps;
+        let ratio =
+            residual / matrix / (answer + self.n as f64 * f64::from(self.block) * self.tiny) / self.eps;
         if ratio.is_finite() && answer.is_finite() { ratio } else { f64::INFINITY }
     }
 }

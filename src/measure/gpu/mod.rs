@@ -4,7 +4,7 @@ mod clock;
 
 use cudarc::driver::{DevicePtr, result};
 
-use super::check::CheckedSystems;
+use super::check::{CHECKED, CheckedSystems};
 use super::data::FillPattern;
 use super::instruments::{Chunk, Clock, Instruments, Measurable};
 use crate::cuda::driver::{Family, Kernel, Launch, OrError, Source, mirrored, same_layout, same_values};
@@ -19,11 +19,7 @@ static CHECK: Family = Family {
     file: "measure/check.cu",
     mirrors: || {
         same_layout::<CheckParameters>("CheckParameters")
-            + &same_values(&[
-                ("sizeof(Sums)", SUMS_BYTES),
-                ("RHS", Operand::Rhs as usize),
-                ("X", Operand::Solution as usize),
-            ])
+            + &same_values(&[("sizeof(Sums)", SUMS_BYTES), ("OPERANDS", CHECKED.len())])
     },
 };
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Grid;
+use super::{Grid, Width};
 use crate::measure::BareProblem;
 use crate::parse::parse_name;
 use crate::{ElementType, Error, Layout, Operand, Problem, Result};
@@ -52,29 +52,34 @@ pub struct Case {
     pub grid: Option<Grid>,
     /// All the systems have one matrix.
     pub shares_matrix: bool,
+    /// With blocks, the arrays have further axes for them.
+    pub width: Width,
 }
 
 impl Case {
-    /// A batch with a matrix for each system.
+    /// A batch with a tridiagonal matrix for each system.
     pub fn new(situation: Situation, element: ElementType, n: usize, batch: usize) -> Self {
-        Self { situation, element, n, batch, grid: None, shares_matrix: false }
+        Self { situation, element, n, batch, grid: None, shares_matrix: false, width: Width::Tridiagonal }
     }
 
     /// Whether bare cuSPARSE can take it, with at most a transpose.
     pub fn suits_cusparse(self) -> bool {
-        !self.shares_matrix && self.grid.is_none_or(Grid::is_plain)
+        !self.shares_matrix && self.width.block() == 1 && self.grid.is_none_or(Grid::is_plain)
     }
 
-    /// Rows in all.
+    /// Those of all the systems.
     pub fn unknowns(self) -> usize {
-        self.n.saturating_mul(self.batch)
+        self.n.saturating_mul(self.batch).saturating_mul(self.width.block())
     }
 
     /// The size of the inputs and the answer.
     pub fn bytes(self) -> usize {
-        let matrix_rows = if self.shares_matrix { self.n } else { self.unknowns() };
+        let block = self.width.block();
+        let matrix_rows = if self.shares_matrix { self.n.saturating_mul(block) } else { self.unknowns() };
         let sides = self.unknowns().saturating_mul(self.stored().size() + self.element.size());
-        matrix_rows.saturating_mul(3 * self.stored().size()).saturating_add(sides)
+        matrix_rows
+            .saturating_mul(self.width.diagonals().len() * block * self.stored().size())
+            .saturating_add(sides)
     }
 
     /// The size of one array in the type of the arithmetic.
@@ -108,12 +113,8 @@ impl Case {
             return Err(Error::invalid(format!("routes are timed in f32 and f64, not {}", self.element)));
         }
         let (layout, axis) = self.grid.map_or((self.layout(), 1), |grid| (grid.layout(), grid.axis()));
-        let problem =
-            Problem::of_type(self.element, layout).along(axis).with_type(Operand::INPUTS, self.stored());
-        Ok(match self.shares_matrix {
-            true => problem.with_layout(Operand::MATRIX, Layout::c_order(&[self.n])?),
-            false => problem,
-        })
+        let problem = self.width.problem(self.element, layout, axis, self.shares_matrix)?;
+        Ok(problem.with_type(self.width.diagonals(), self.stored()).with_type(Operand::Rhs, self.stored()))
     }
 }
 
@@ -122,6 +123,9 @@ impl fmt::Display for Case {
         match self.grid {
             Some(grid) => write!(f, "{} {}, along axis {}", grid.shape(), self.element, grid.axis())?,
             None => write!(f, "{} {}, n = {}, batch = {}", self.situation, self.element, self.n, self.batch)?,
+        }
+        if self.width != Width::Tridiagonal {
+            write!(f, ", {}", self.width)?;
         }
         f.write_str(if self.shares_matrix { ", one matrix" } else { "" })
     }

@@ -8,12 +8,12 @@ use cudarc::driver::sys::{CUdevice, CUmemPool_attribute, CUmemoryPool, CUresult}
 use super::host::HostArrays;
 use super::planned::side_by_side;
 use super::timers::{SLOW_US, paced};
-use super::{Cache, Case, Measured, PlannedRoutes, Route, Routes, Situation};
+use super::{Cache, Case, Measured, PlannedRoutes, Route, Routes, Situation, Width};
 use crate::Operand::{Rhs, Solution};
 use crate::cuda::Library;
 use crate::measure::bare::{BareRoute, Memory, Spare, Ways};
 use crate::measure::{Budget, Checked, Data, Run, Timer, Timing, Workload};
-use crate::{Arguments, Cpu, Device, Gpu, Operand, Plan, Result};
+use crate::{Arguments, Cpu, Device, Error, Gpu, Operand, Plan, Result};
 
 const STAGE_BUDGET: Budget =
     Budget { warm_up_runs: 0, least_runs: 1, most_runs: 3, time: Duration::from_millis(1) };
@@ -143,6 +143,9 @@ impl Routes for GpuRoutes {
     }
 
     fn load(&mut self, case: Case, data: Data) -> Result<()> {
+        if case.situation == Situation::Host && case.width != Width::Tridiagonal {
+            return Err(Error::invalid("routes from the host are timed only for three diagonals"));
+        }
         self.bare = None;
         self.planned.load(case, data)?;
         match case.situation {

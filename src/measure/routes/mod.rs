@@ -10,6 +10,7 @@ mod route;
 mod scenario;
 mod timers;
 mod trial;
+mod width;
 
 pub use case::{Case, Situation};
 pub use gpu::GpuRoutes;
@@ -20,3 +21,4 @@ pub use route::Route;
 pub use scenario::Scenario;
 pub use timers::Cache;
 pub use trial::{Trial, Tried};
+pub use width::Width;

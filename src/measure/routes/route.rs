@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Case, Situation};
+use super::{Case, Situation, Width};
 use crate::cuda::cusparse::{Algorithm, Routine};
 use crate::parse::parse_name;
 use crate::{Accuracy, ElementType, Error, Problem, Result, Strategy};
@@ -19,6 +19,8 @@ pub enum Route {
     Interleaved(Algorithm),
     /// `gtsvInterleavedBatch`'s Thomas, after converting and transposing each array by launches of its own.
     Separate,
+    /// `gpsvInterleavedBatch`, for five diagonals, inside the fused kernel if the data has another layout or type.
+    Pentadiagonal,
     /// `gtsv2`, which pivots, for a single system.
     Gtsv2,
     /// A plan, out of place. Host data goes through it in overlapping chunks.
@@ -32,7 +34,13 @@ impl Route {
     pub const NATIVE: Self = Self::Plan(Strategy::NATIVE, Accuracy::Verified);
 
     /// The routes that compete in a situation: bare cuSPARSE, cuSPARSE under the contract, and this crate's own.
-    pub fn all_for(situation: Situation) -> Vec<Self> {
+    pub fn all_for(situation: Situation, width: Width) -> Vec<Self> {
+        let qr = Self::Plan(Strategy::CUSPARSE_INTERLEAVED_QR, Accuracy::Verified);
+        match width {
+            Width::Tridiagonal => {}
+            Width::Pentadiagonal => return vec![Self::Pentadiagonal, qr, Self::NATIVE],
+            Width::Blocks(_) => return vec![Self::NATIVE],
+        }
         let mut routes = vec![Self::Strided];
         routes.extend((situation != Situation::Interleaved).then_some(Self::Separate));
         routes.extend(ALGORITHMS.map(Self::Interleaved));
@@ -65,18 +73,19 @@ impl Route {
             Self::Strided => Some(Routine::Strided),
             Self::Interleaved(algorithm) => Some(Routine::Interleaved(algorithm)),
             Self::Separate => Some(Routine::Interleaved(Algorithm::Thomas)),
+            Self::Pentadiagonal => Some(Routine::Pentadiagonal),
             Self::Gtsv2 => Some(Routine::Gtsv2),
             Self::Plan(..) | Self::Cpu => None,
         }
     }
 
-    /// Whether `gtsvInterleavedBatch` does its solving, with one thread for each system.
+    /// Whether one of the interleaved routines does its solving, with one thread for each system.
     pub fn is_interleaved(self) -> bool {
         match self {
             Self::Plan(strategy, _) => {
                 ![Strategy::NATIVE, Strategy::CUSPARSE_STRIDED].contains(&strategy.family())
             }
-            route => matches!(route, Self::Interleaved(_) | Self::Separate),
+            route => matches!(route, Self::Interleaved(_) | Self::Separate | Self::Pentadiagonal),
         }
     }
 }
@@ -89,6 +98,7 @@ impl fmt::Display for Route {
             Self::Interleaved(Algorithm::Lu) => f.pad("gtsvInterleavedBatch-lu"),
             Self::Interleaved(Algorithm::Qr) => f.pad("gtsvInterleavedBatch-qr"),
             Self::Separate => f.pad("gtsvInterleavedBatch-thomas-unfused"),
+            Self::Pentadiagonal => f.pad("gpsvInterleavedBatch"),
             Self::Gtsv2 => f.pad("gtsv2"),
             Self::Plan(strategy, Accuracy::Verified) => strategy.fmt(f),
             Self::Plan(strategy, accuracy) => f.pad(&format!("{strategy}-{accuracy}")),
@@ -102,6 +112,10 @@ impl FromStr for Route {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        parse_name(name, "a route", &Self::all_for(Situation::Host))
+        parse_name(
+            name,
+            "a route",
+            &[Self::all_for(Situation::Host, Width::Tridiagonal), vec![Self::Pentadiagonal]].concat(),
+        )
     }
 }

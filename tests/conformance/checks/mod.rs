@@ -4,6 +4,11 @@
 //! vary several things at once and come back to the same few sizes.
 
 pub mod apply;
+pub mod bands;
+pub mod bands_misuse;
+#[cfg(feature = "cuda")]
+pub mod bands_shapes;
+pub mod bands_traps;
 pub mod capacity;
 pub mod channels;
 pub mod combinations;

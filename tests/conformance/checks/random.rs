@@ -1,13 +1,12 @@
 //! Seeded property tests against nalgebra's dense LU.
 
-use nalgebra::{DMatrix, DVector};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use tribatch::{Device, ElementType, Status};
 
 use super::TINY;
 use crate::harness::{Arrangement, Case, Outcome, Target};
-use crate::oracle::{LAPACK_LIMIT, Precision, System, Value};
+use crate::oracle::{System, Value, agrees_with_dense_lu};
 
 const BATCH: usize = 5;
 
@@ -31,32 +30,18 @@ pub fn answers_agree_with_dense_lu<D: Device>(target: &Target<D>, arithmetic: El
         let case = Case { periodic: periodic && n > 2 && target.is_native(), ..case };
         let (rows, _) = entries.as_chunks::<4>();
         let outcome = target.solve(&case, |index| System::from_rows(n, |i| rows[index * n + i]));
-        (0..BATCH).try_for_each(|index| agrees_with_dense_lu(&outcome, index))
+        (0..BATCH).try_for_each(|index| check_answer(&outcome, index))
     });
     result.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
-fn one_norm(matrix: &DMatrix<Value>) -> f64 {
-    matrix.column_iter().map(|column| column.iter().map(|entry| entry.norm()).sum()).fold(0.0, f64::max)
-}
-
-/// Two backward stable answers differ by at most their backward errors times the condition number.
-fn agrees_with_dense_lu(outcome: &Outcome, index: usize) -> Result<(), TestCaseError> {
+fn check_answer(outcome: &Outcome, index: usize) -> Result<(), TestCaseError> {
     let (system, label) = (&outcome.systems[index], &outcome.label);
-    let dense = system.dense();
-    let lu = dense.clone().lu();
-    let condition = lu.try_inverse().map_or(f64::INFINITY, |inverse| one_norm(&inverse) * one_norm(&dense));
-    let tolerance = LAPACK_LIMIT * (outcome.precision.eps + Precision::DOUBLE.eps) * condition;
-    // Nearer to singular than this, the harness's residual test is all that can be asked.
-    if tolerance < 0.5 {
+    if let Some(agrees) =
+        agrees_with_dense_lu(system.dense(), &system.rhs, &outcome.answers[index], outcome.precision)
+    {
         prop_assert_eq!(outcome.status(index), Status::Solved, "system {}\n{}", index, label);
-        let expected = lu.solve(&DVector::from_column_slice(&system.rhs)).unwrap();
-        let (mut error, mut size) = (0.0, 0.0);
-        for (found, expected) in outcome.answers[index].iter().zip(&expected) {
-            error += (found - expected).norm();
-            size += found.norm().max(expected.norm());
-        }
-        prop_assert!(error <= tolerance * size, "system {index} is off by {error:e} in {size:e}\n{label}");
+        prop_assert!(agrees, "system {index} is not dense LU's\n{label}");
     }
     Ok(())
 }

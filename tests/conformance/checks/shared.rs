@@ -40,12 +40,13 @@ fn matrices(case: &Case) -> Vec<(System, Status, bool)> {
 
 pub fn sanitize_a_shared_matrix_gets_every_verdict<D: Device>(target: &Target<D>) {
     for case in [
-        Case::new(F32, Layout::interleaved(N, 37)).in_place(true),
+        Case::new(F32, Layout::interleaved(N, 37)),
         Case::new(F64, Layout::strided(N, 21)).periodic(),
         Case::new(C32, Layout::c_order(&[7, N, 3]).unwrap()).along(1).with_type(Operand::MATRIX, F32),
     ] {
         let real = Case { arithmetic: case.type_of(Operand::Diag), ..case.clone() };
-        let case = case.with_layout(Operand::MATRIX, Layout::c_order(&[N]).unwrap());
+        // Repair then depends on the backup, which each layout writes in its own way.
+        let case = case.with_layout(Operand::MATRIX, Layout::c_order(&[N]).unwrap()).in_place(true);
         let mut plan = target.plan(&case.placed(Operand::ALL, Placement::Bare));
         for (matrix, status, is_fast) in matrices(&real) {
             let mut random = Random::new(1);

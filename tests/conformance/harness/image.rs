@@ -80,6 +80,39 @@ impl Image {
         }
     }
 
+    /// A buffer of fill that is addressed by index. Its layout lies `skew` elements past the alignment of the allocation.
+    pub fn indexed(
+        operand: Operand,
+        element: ElementType,
+        layout: Layout,
+        skew: usize,
+        is_output: bool,
+    ) -> Self {
+        let fill = if is_output { OUTPUT_FILL } else { INPUT_FILL };
+        let bytes = vec![fill; (2 * GUARD + layout.buffer_len()) * element.size()];
+        let view = Layout::new(GUARD + skew + layout.offset(), layout.shape(), layout.strides()).ok();
+        Self { operand, element, bytes, view, origins: Vec::new(), row_stride: 0, rows: 0..0 }
+    }
+
+    /// The bytes of an element of such a buffer. An axis of one element is broadcast.
+    pub fn bytes_at(&self, index: &[usize]) -> std::ops::Range<usize> {
+        let layout = self.view.unwrap();
+        let steps = index.iter().zip(layout.shape()).zip(layout.strides());
+        let position = steps.fold(layout.offset() as isize, |at, ((&step, &extent), stride)| {
+            at + if extent > 1 { step as isize * stride } else { 0 }
+        });
+        position as usize * self.element.size()..(position as usize + 1) * self.element.size()
+    }
+
+    pub fn put(&mut self, index: &[usize], value: Value) {
+        let place = self.bytes_at(index);
+        encode(value, self.element, &mut self.bytes[place]);
+    }
+
+    pub fn at(&self, index: &[usize]) -> Value {
+        decode(self.element, &self.bytes[self.bytes_at(index)])
+    }
+
     /// Whether one element stands for every row of a system.
     pub fn rows_coincide(&self) -> bool {
         self.row_stride == 0

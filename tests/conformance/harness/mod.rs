@@ -9,6 +9,8 @@ mod image;
 mod outcome;
 mod product;
 mod target;
+mod wide;
+mod wide_scene;
 
 pub use case::{Arrangement, Case, Placement, Transpose};
 pub use composed::{Data, Scene};
@@ -16,3 +18,5 @@ pub use composition::{Composition, Taps};
 pub use outcome::Outcome;
 pub use product::check_product;
 pub use target::Target;
+pub use wide::{Sharing, Storage, Wide};
+pub use wide_scene::{Entry, WideOutcome};

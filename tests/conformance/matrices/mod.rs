@@ -3,6 +3,7 @@
 mod conditioned;
 pub mod diffusion;
 pub mod hard;
+pub mod wide;
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};

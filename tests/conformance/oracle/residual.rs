@@ -31,38 +31,47 @@ impl Precision {
 }
 
 impl System {
-    /// `|rhs - A x|₁ / (eps |A|₁ (|x|₁ + n tiny))`, or infinity if `x` is not finite.
     pub fn ratio(&self, x: &[Value], precision: Precision) -> f64 {
-        if !x.iter().all(|x| x.is_finite()) {
-            return f64::INFINITY;
-        }
-        // Exact scaling keeps every product clear of overflow and underflow.
-        let matrix_scale = inverse_magnitude(&self.arrays()[..3]);
-        let x_scale = inverse_magnitude(&[x, &[precision.tiny.into()]]);
-        let mut column_sums = vec![0.0; self.n()];
-        let (mut residual_norm, mut x_norm) = (0.0, 0.0);
-        for i in 0..self.n() {
-            let rhs = self.rhs[i] * matrix_scale * x_scale;
-            let (mut re, mut im) = (CompensatedSum::new(rhs.re), CompensatedSum::new(rhs.im));
-            for (column, entry) in self.row(i) {
-                let (entry, x) = (entry * matrix_scale, x[column] * x_scale);
-                column_sums[column] += modulus(entry);
-                re.add_product(-entry.re, x.re);
-                if entry.im != 0.0 || x.im != 0.0 {
-                    re.add_product(entry.im, x.im);
-                    im.add_product(-entry.re, x.im);
-                    im.add_product(-entry.im, x.re);
-                }
-            }
-            residual_norm += modulus(Value::new(re.total(), im.total()));
-            x_norm += modulus(x[i] * x_scale);
-        }
-        if residual_norm == 0.0 {
-            return 0.0;
-        }
-        let matrix_norm = column_sums.into_iter().fold(0.0, f64::max);
-        residual_norm / (precision.eps * matrix_norm * (x_norm + self.n() as f64 * precision.tiny * x_scale))
+        ratio(|i| self.row(i), &self.rhs, x, precision)
     }
+}
+
+/// `|rhs - A x|₁ / (eps |A|₁ (|x|₁ + n tiny))`, or infinity if `x` is not finite. A row gives its columns and entries.
+pub fn ratio<R: IntoIterator<Item = (usize, Value)>>(
+    row: impl Fn(usize) -> R,
+    rhs: &[Value],
+    x: &[Value],
+    precision: Precision,
+) -> f64 {
+    if !x.iter().all(|x| x.is_finite()) {
+        return f64::INFINITY;
+    }
+    // Exact scaling keeps every product clear of overflow and underflow.
+    let matrix_scale = inverse_magnitude((0..x.len()).flat_map(&row).map(|(_, entry)| entry));
+    let x_scale = inverse_magnitude(x.iter().copied().chain([precision.tiny.into()]));
+    let mut column_sums = vec![0.0; x.len()];
+    let (mut residual_norm, mut x_norm) = (0.0, 0.0);
+    for (i, rhs) in rhs.iter().enumerate() {
+        let rhs = rhs * matrix_scale * x_scale;
+        let (mut re, mut im) = (CompensatedSum::new(rhs.re), CompensatedSum::new(rhs.im));
+        for (column, entry) in row(i) {
+            let (entry, x) = (entry * matrix_scale, x[column] * x_scale);
+            column_sums[column] += modulus(entry);
+            re.add_product(-entry.re, x.re);
+            if entry.im != 0.0 || x.im != 0.0 {
+                re.add_product(entry.im, x.im);
+                im.add_product(-entry.re, x.im);
+                im.add_product(-entry.im, x.re);
+            }
+        }
+        residual_norm += modulus(Value::new(re.total(), im.total()));
+        x_norm += modulus(x[i] * x_scale);
+    }
+    if residual_norm == 0.0 {
+        return 0.0;
+    }
+    let matrix_norm = column_sums.into_iter().fold(0.0, f64::max);
+    residual_norm / (precision.eps * matrix_norm * (x_norm + x.len() as f64 * precision.tiny * x_scale))
 }
 
 /// Quicker than `norm`, and as good for values that were scaled to about 1.
@@ -71,8 +80,8 @@ fn modulus(value: Value) -> f64 {
 }
 
 /// The power of two that brings the largest entry near 1.
-fn inverse_magnitude(arrays: &[&[Value]]) -> f64 {
-    let largest = arrays.iter().copied().flatten().map(|v| v.re.abs().max(v.im.abs())).fold(0.0, f64::max);
+fn inverse_magnitude(values: impl Iterator<Item = Value>) -> f64 {
+    let largest = values.map(|v| v.re.abs().max(v.im.abs())).fold(0.0, f64::max);
     2f64.powi(-largest.log2().clamp(-1022.0, 1022.0) as i32)
 }
 

@@ -1,27 +1,9 @@
 // Elimination with partial pivoting, as in LAPACK's gtsv. It keeps no factors: the way down leaves a checkpoint
 // every `INTERVAL` rows, and the way back eliminates each interval again.
 #pragma once
-#include "solve/common/statuses.cuh"
-#include "solve/pivot/quotient.cuh"
+#include "solve/pivot/attempts.cuh"
 #include "solve/pivot/serial/band.cuh"
 #include "solve/pivot/serial/checkpoint_schedule.cuh"
-#include "solve/pivot/trial.cuh"
-
-__device__ inline Real times_power_of_two(Real a, int exponent) { return scalbn(a, exponent); }
-__device__ inline Pair times_power_of_two(Pair a, int exponent) {
-  return {scalbn(a.re, exponent), scalbn(a.im, exponent)};
-}
-
-// Brings the row's largest entry into [1, 2).
-__device__ inline void equilibrate(BandRow& row) {
-  Real largest = 0;
-#pragma unroll
-  for (Matrix entry : row.at) largest = larger(largest, modulus_at_least(entry));
-  int exponent = largest > 0 ? -ilogb(largest) : 0;
-#pragma unroll
-  for (Matrix& entry : row.at) entry = times_power_of_two(entry, exponent);
-  row.rhs = times_power_of_two(row.rhs, exponent);
-}
 
 __device__ inline void equilibrate(BandRow (&rows)[INTERVAL]) {
 #pragma unroll SERIAL_UNROLL
@@ -90,17 +72,6 @@ struct Checkpoints {
   __device__ Front& of(const CheckpointSchedule& schedule) const { return first[(schedule.interval - 1) * stride]; }
 };
 
-struct Outcome {
-  bool input_is_finite, met_zero_pivot;
-  Trial trial;
-
-  __device__ bool has_answer() const { return input_is_finite && !met_zero_pivot && trial.has_answer(); }
-  __device__ bool is_good(i64 n) const { return has_answer() && trial.passes(n) && trial.norms.is_good_in_each_part(); }
-
-  // Only this much overrules a zero pivot that was met before the rows were equilibrated.
-  __device__ bool is_convincing(i64 n) const { return has_answer() && trial.passes(n) && trial.is_modest(); }
-};
-
 __device__ inline void add_row(Taint& taint, const BandRow& row) {
 #pragma unroll
   for (Matrix entry : row.at) taint.add(entry);
@@ -132,6 +103,7 @@ template <bool INVERTED> struct Ascent {
   Trial trial{};
   Taint input;
   bool met_zero_pivot = false;
+  DroppedRow dropped{};
 
   __device__ void take(const BandRow& pivot) {
     Value remainder = pivot.rhs;
@@ -158,12 +130,17 @@ template <bool INVERTED> struct Ascent {
       x[i] = window[HALF_WIDTH];
       add_row(of_interval, rows[i], band.neighbours_at(interval * INTERVAL + i), window);
       if constexpr (!INVERTED) add_row(input, rows[i]);
+      if constexpr (IS_WIDE && !INVERTED) {
+        int position = interval * INTERVAL + i;
+        if (band.pins && position == band.position_of(band.n() - 1))
+          dropped = DroppedRow::of(band.wide_row_at(position), window);
+      }
     }
     trial.add(of_interval);
     if (stores) band.store(x, interval * INTERVAL);
   }
 
-  __device__ Outcome outcome() const { return {input.is_clean(), met_zero_pivot, trial}; }
+  __device__ Outcome outcome() const { return {input.is_clean(), met_zero_pivot, trial, dropped}; }
 };
 
 // One solve from end to end. It gives the same bits each time, so a dry run foretells what storing would do.
@@ -197,31 +174,10 @@ __device__ inline Outcome sweep(const Band& band, const Checkpoints& checkpoints
   return ascent.outcome();
 }
 
-// Solves as LAPACK would. If that meets a zero pivot, or leaves a large residual in some row, the answer with
-// equilibrated rows is kept instead, provided there is one. In place, nothing is stored until that is decided.
-__device__ inline Status solve_with_pivoting(const Band& band, const Checkpoints& checkpoints) {
-  enum { PLAIN, EQUILIBRATED, FINAL } attempt = PLAIN;
-  bool equilibrates = false, stores_at_once = !band.systems.in_place, plain_has_answer = false;
-  Status failure = NON_FINITE;
-#pragma unroll 1
-  while (true) {
-    Outcome outcome = sweep(band, checkpoints, equilibrates, stores_at_once || attempt == FINAL);
-    if (attempt == FINAL) return SOLVED;
-    bool keeps = attempt == PLAIN      ? outcome.is_good(band.n())
-                 : failure == SINGULAR ? outcome.is_convincing(band.n())
-                                       : outcome.has_answer();
-    if (keeps && stores_at_once) return SOLVED;
-    if (keeps) {
-      attempt = FINAL;
-    } else if (attempt == EQUILIBRATED) {
-      // If equilibrated rows overflow, so does the true answer, and the plain one has lost it on the way.
-      if (!plain_has_answer || !outcome.met_zero_pivot) break;
-      attempt = FINAL, equilibrates = false;
-    } else {
-      if (!outcome.input_is_finite) break;
-      if (outcome.met_zero_pivot) failure = SINGULAR;
-      attempt = EQUILIBRATED, equilibrates = true, plain_has_answer = outcome.has_answer();
-    }
-  }
-  return failure;
+__device__ inline Status solve_with_pivoting(Band band, const Checkpoints& checkpoints) {
+  auto by_sweeps = [&](bool equilibrates, bool stores) { return sweep(band, checkpoints, equilibrates, stores); };
+  if constexpr (!IS_WIDE) return attempt_pivoting(band.systems.in_place, band.n(), by_sweeps);
+  Balance balance = band.balance();
+  band.pins = balance.floats();
+  return attempt_wide(band.systems.in_place, band.n() - band.first_row, balance, by_sweeps);
 }

@@ -147,6 +147,7 @@ __device__ inline Kind store_factors(const Band& band, const Store& store, i64 s
 // right-hand side.
 __device__ inline Kind factor(const Band& band, const Checkpoints& checkpoints, const Store& store, i64 slot) {
   bool met_zero_pivot = false;
+  if (IS_WIDE && band.balance().floats()) return SINGULAR_MATRIX;
 #pragma unroll 1
   for (bool equilibrates = false;; equilibrates = true) {
     Kind kind = store_factors(band, store, slot, equilibrates);
@@ -175,6 +176,7 @@ __device__ inline bool solve_with_factors(const Band& band, const Checkpoints& c
   for (bool stores = !band.systems.in_place;; stores = true) {
     Outcome outcome = substitute(band, checkpoints, store, slot, equilibrates, stores);
     if (!(equilibrates ? outcome.has_answer() : outcome.is_good(band.n()))) return false;
+    if (IS_WIDE && outcome.trial.is_refuted(band.n())) return false;
     if (stores) return true;
   }
 }

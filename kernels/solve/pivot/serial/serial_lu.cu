@@ -1,12 +1,14 @@
-// A thread to each system: solves with pivoting, factors the matrices that have a slot, or solves with those factors.
+// A thread to each system: solves with pivoting, repairs five diagonals, factors the matrices that have a slot, or solves with those factors.
 #include "solve/pivot/serial/factors.cuh"
 #include "solve/pivot/tally.cuh"
+
+constexpr bool USES_STORE = TASK == FACTOR || TASK == SUBSTITUTE;
 
 // Mirrors src/cuda/solve/native/pivot/serial.rs.
 struct Parameters {
   Systems systems;
   StatusBuffers statuses;
-  Store store;  // Unless the task is `SOLVE`.
+  Store store;  // Only where it `USES_STORE`.
   Front* checkpoints;
   i64 batch;
   u32 warps, lanes;  // Those that have checkpoints to work with.
@@ -14,19 +16,20 @@ struct Parameters {
 };
 
 __device__ inline bool is_wanted(const Parameters& p, i64 number) {
+  if constexpr (TASK == REPAIR) return p.statuses.codes[Offsets::of_number(p.systems, number).status] == REJECTED;
   return TASK == SOLVE || p.store.slot_of(Offsets::of_number(p.systems, number)) >= 0;
 }
 
 __device__ inline void serve(const Parameters& p, i64 number, const Checkpoints& checkpoints, Tally& tally) {
   Band band(p.systems, Offsets::of_number(p.systems, number));
-  i64 slot = TASK == SOLVE ? -1 : p.store.slot_of(band.offsets);
+  i64 slot = USES_STORE ? p.store.slot_of(band.offsets) : -1;
   if constexpr (TASK == FACTOR) {
     p.store.kinds[slot] = factor(band, checkpoints, p.store, slot);
   } else {
     Status status = SOLVED;
-    if (TASK == SOLVE || !solve_with_factors(band, checkpoints, p.store, slot))
+    if (!USES_STORE || !solve_with_factors(band, checkpoints, p.store, slot))
       tally.add(status = band.is_in_bounds ? solve_with_pivoting(band, checkpoints) : OUT_OF_BOUNDS);
-    p.statuses.codes[band.offsets.status] = status;
+    if (Config::CHECKS) p.statuses.codes[band.offsets.status] = status;
 #pragma unroll 1
     for (int i = band.first_row; status != SOLVED && i < band.n(); i++)
       *band.address<SOLUTION>(i) = convert<Stored<SOLUTION>>(no_answer());
@@ -34,12 +37,14 @@ __device__ inline void serve(const Parameters& p, i64 number, const Checkpoints&
 }
 
 // On Hopper the simplest kernel fits 128 registers without spilling, if asked. 0 leaves the choice to the compiler.
-constexpr bool IS_SIMPLEST = __CUDA_ARCH__ == 900 && TASK == SOLVE && ENDS == OPEN && sizeof(Value) == 4;
+constexpr bool IS_SIMPLEST =
+    __CUDA_ARCH__ == 900 && TASK == SOLVE && HALF_WIDTH == 1 && ENDS == OPEN && sizeof(Value) == 4;
 
 extern "C" __global__ void __launch_bounds__(Config::THREADS, IS_SIMPLEST ? 4 : 0)
     serial_lu(const __grid_constant__ Parameters p) {
   __shared__ i64 queues[Config::THREADS / WARP][2 * WARP];
   wait_for_previous_kernel();
+  if (TASK == REPAIR && needs_no_repair(p.statuses)) return;
 
   // Consecutive warps belong to different blocks, so that a few systems spread over the whole device.
   u32 warp = threadIdx.x / WARP * gridDim.x + blockIdx.x, lane = threadIdx.x % WARP;
@@ -62,6 +67,5 @@ extern "C" __global__ void __launch_bounds__(Config::THREADS, IS_SIMPLEST ? 4 : 
     if (lane < taken) serve(p, queue[waiting + lane], checkpoints, tally);
     __syncwarp();
   }
-  if (tally.hand_in(p.statuses.counts) && threadIdx.x == 0 && p.ends_solve)
-    close_counts(p.statuses, TASK == SUBSTITUTE);
+  if (tally.hand_in(p.statuses.counts) && threadIdx.x == 0 && p.ends_solve) close_counts(p.statuses, TASK != SOLVE);
 }

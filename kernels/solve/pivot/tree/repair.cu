@@ -79,10 +79,7 @@ __device__ inline void repair_window(PhaseScheduler& phases, Classifier& classif
 extern "C" __global__ void __launch_bounds__(THREADS, 2) repair(const __grid_constant__ Parameters p) {
   wait_for_previous_kernel();
   Counts* counts = p.statuses.counts;
-  if (!p.solves_all && !counts->any_rejected) {
-    if (blockIdx.x == 0 && threadIdx.x == 0) summarise(p.statuses, 0, 0);
-    return;
-  }
+  if (!p.solves_all && needs_no_repair(p.statuses)) return;
 
   PhaseScheduler phases(p.tickets);
   Classifier classifier{p, p.windows, 0, {}};

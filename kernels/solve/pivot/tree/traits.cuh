@@ -1,14 +1,6 @@
 // What kind of system a rejected one is. Each row contributes some traits, and a system has those of all its rows.
 #pragma once
-#include "solve/pivot/quotient.cuh"
-#include "solve/pivot/trial.cuh"
-
-// Positive where `a` points the way of `diag`.
-__device__ inline Real along(Real a, Real diag) { return diag > 0 ? a : diag < 0 ? -a : 0; }
-__device__ inline Real along(Pair a, Pair diag) {
-  diag = normalizer(modulus_at_least(diag)) * diag;
-  return a.re * diag.re + a.im * diag.im;
-}
+#include "solve/pivot/floating.cuh"
 
 __device__ inline bool is_real(Real) { return true; }
 __device__ inline bool is_real(Pair a) { return a.im == 0; }

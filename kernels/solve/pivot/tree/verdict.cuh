@@ -75,7 +75,9 @@ struct Classifier {
     if (ruling.status == SOLVED) {
       // Pivoting can lose so many digits of a diffusion problem that an answer which overflows seems to fit.
       if (entry.traits.has(Traits::SUMS_OVERFLOWED) && !report.trial.is_modest()) ruling.status = NON_FINITE;
-      if (entry.traits.floats() && !is_consistent(report, Real(n))) ruling.status = SINGULAR;
+      DroppedRow dropped{report.dropped, report.dropped_scaled};
+      if (entry.traits.floats() && !dropped.holds(report.trial.norms, report.sources, Real(n)))
+        ruling.status = SINGULAR;
     }
     settle(entry, ruling.status);
   }
@@ -114,15 +116,5 @@ struct Classifier {
     if (!met_zero_pivot && !trial.has_answer()) return {NON_FINITE};
     if (!met_zero_pivot && !trial.is_refuted(n)) return {SOLVED};
     return {traits.has(Traits::PLAIN_HAS_ANSWER) ? REJECTED : SINGULAR, PLAIN_AGAIN};
-  }
-
-  // Whether the dropped row holds too. Its residual is the net source, but the weights that add up to it are not
-  // known: they are 1 where the matrix is symmetric, and nearer 1 / w where its rows were scaled afterwards.
-  __device__ bool is_consistent(const Report& report, Real n) const {
-    const ResidualNorms& norms = report.trial.norms;
-    Real rounding = 32 * EPS * sqrt(n), most = Real(0x1p-8);
-    bool is_rounding = report.dropped <= rounding * report.sources || report.dropped_scaled <= rounding * norms.loads;
-    bool is_small = report.dropped <= most * report.sources && report.dropped_scaled <= most * norms.loads;
-    return is_rounding && is_small && norms.residuals + report.dropped_scaled <= 8 * EPS * (norms.unknowns + n * TINY);
   }
 };

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tribatch::cuda::cusparse::Algorithm;
 use tribatch::measure::Budget;
-use tribatch::measure::routes::{Cache, Route, Routes};
+use tribatch::measure::routes::{Cache, Route, Routes, Width};
 use tribatch::{Accuracy, Strategy};
 
 use super::row::Row;
@@ -112,8 +112,10 @@ impl Sweep<'_> {
             (Route::Interleaved(Algorithm::Lu), is_short),
             (Route::Interleaved(Algorithm::Qr), is_short && accuracy != Accuracy::Pivoted),
         ];
+        let for_five = [(Route::Pentadiagonal, is_short && case.n >= 5)];
+        let candidates = if case.width == Width::Pentadiagonal { &for_five[..] } else { &candidates };
         let is_wanted = self.has_cusparse && case.suits_cusparse() && matrices != Matrices::Poisson;
-        candidates.into_iter().filter(|&(_, applies)| applies && is_wanted).map(|(route, _)| route).collect()
+        candidates.iter().filter(|&&(_, applies)| applies && is_wanted).map(|&(route, _)| route).collect()
     }
 }
 

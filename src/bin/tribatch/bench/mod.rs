@@ -27,7 +27,7 @@ use row::Row;
 pub struct Arguments {
     #[command(flatten)]
     shapes: shapes::Options,
-    #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1, conflicts_with_all = ["data", "plot", "shape", "grids", "shared"])]
+    #[arg(long, value_name = "LIST", value_delimiter = ',', num_args = 0..=1, conflicts_with_all = ["data", "plot", "shape", "grids", "shared", "pentadiagonal", "block"])]
     #[arg(help = one_of("Time awkward data against dominant data instead, in all cases or some of", Scenario::AWKWARD))]
     cases: Option<Vec<Scenario>>,
     #[command(flatten)]
@@ -40,7 +40,7 @@ pub struct Arguments {
     plot: Option<PathBuf>,
     /// Report on earlier results instead of measuring; needs no GPU
     #[arg(long, value_name = "RESULTS.csv")]
-    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "shape", "grids", "shared", "cases", "device", "csv"])]
+    #[arg(conflicts_with_all = ["n", "types", "layout", "data", "unknowns", "shape", "grids", "shared", "pentadiagonal", "block", "cases", "device", "csv"])]
     from: Option<PathBuf>,
 }
 

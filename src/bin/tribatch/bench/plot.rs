@@ -30,6 +30,8 @@ pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
         rows.iter().all(|row| row.matrix == rows[0].matrix),
         "shared matrices have another floor, so they need a plot of their own"
     );
+    let width = rows[0].width;
+    ensure!(rows.iter().all(|row| row.width == width), "each width of matrix needs a plot of its own");
     let types = rows.iter().map(|row| row.element).unique().collect_vec();
     let layouts = rows.iter().map(|row| row.layout).unique().collect_vec();
     rows.sort_by_key(|row| row.n);
@@ -38,11 +40,11 @@ pub fn write(output: Output, device: &str, rows: &[Row]) -> Result<Staged> {
     };
     let drawn = LINES.iter().filter(|line| !points(line, &rows).is_empty());
     let page = Page {
-        title: "Verified solves against the memory floor",
+        title: &format!("Verified {width} solves against the memory floor"),
         subtitle: &format!(
-            "{device}, about 2^{:.0} unknowns a shape. The floor is the time to read {} and write one. Higher is faster.",
+            "{device}, about 2^{:.0} unknowns a shape. The floor is the time to read {} and write the answer. Higher is faster.",
             (rows[0].case().unknowns() as f64).log2(),
-            if is_shared { "one array" } else { "four arrays" }
+            if is_shared { "the right-hand side" } else { "the inputs" }
         ),
         legend: &drawn.map(|&(name, colour, ..)| (name, colour)).collect_vec(),
         grid: (types.len(), layouts.len()),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use tribatch::measure::routes::{Case, Grid, Shape, Situation};
+use tribatch::measure::routes::{Case, Grid, Shape, Situation, Width};
 use tribatch::{Accuracy, ElementType};
 
 use super::shapes::{Benchmark, Group, Matrices};
@@ -39,6 +39,8 @@ pub struct Row {
     pub axis: Option<isize>,
     #[serde(default)]
     pub matrix: Matrix,
+    #[serde(default, with = "Text")]
+    pub width: Width,
 }
 
 /// Whose the matrix is. Unlike `true` and `false`, these words come back from a spreadsheet as they went in.
@@ -78,6 +80,7 @@ impl Row {
             shape: case.grid.map(Grid::shape),
             axis: case.grid.map(|grid| grid.axis() as isize),
             matrix: if case.shares_matrix { Matrix::Shared } else { Matrix::Own },
+            width: case.width,
         }
     }
 
@@ -86,6 +89,7 @@ impl Row {
         Case {
             grid,
             shares_matrix: self.matrix == Matrix::Shared,
+            width: self.width,
             ..Case::new(self.layout, self.element, self.n, self.batch)
         }
     }
@@ -106,7 +110,7 @@ impl Row {
 
 impl CsvRow for Row {
     fn check(&self) -> Result<()> {
-        let case = Case { shares_matrix: false, ..self.case() };
+        let case = Case { shares_matrix: false, width: Width::Tridiagonal, ..self.case() };
         let is_consistent =
             case.grid.map_or((self.shape, self.axis) == (None, None), |grid| grid.case(self.element) == case);
         ensure!(is_consistent, "its shape and axis do not give its n, batch and layout");
@@ -123,7 +127,10 @@ pub fn table(rows: &[Row]) -> String {
             .case()
             .grid
             .map_or(row.layout.to_string(), |grid| format!("{} axis {}", grid.shape(), grid.axis()));
-        let data = format!("{}{}", row.data, if row.matrix == Matrix::Shared { ", shared" } else { "" });
+        let mut data = format!("{}{}", row.data, if row.matrix == Matrix::Shared { ", shared" } else { "" });
+        if row.width != Width::Tridiagonal {
+            data += &format!(", {}", row.width);
+        }
         let names = [row.element.to_string(), layout, data, row.accuracy.to_string()];
         let figures = [
             figure(row.valid_us(), 1),

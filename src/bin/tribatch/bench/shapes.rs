@@ -5,10 +5,10 @@ use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 use tribatch::measure::Data;
-use tribatch::measure::routes::{Case, Grid, Shape, Situation};
+use tribatch::measure::routes::{Case, Grid, Shape, Situation, Width};
 use tribatch::{Accuracy, ElementType};
 
-use crate::sweep::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
+use crate::sweep::{TYPES, WidthOptions, ascending, check_length, chosen, size_parser, type_parser};
 
 const LAYOUTS: [Situation; 2] = [Situation::Strided, Situation::Interleaved];
 
@@ -101,6 +101,8 @@ pub struct Options {
     /// Give all the systems one matrix
     #[arg(long)]
     shared: bool,
+    #[command(flatten)]
+    width: WidthOptions,
     /// Types to compute in
     #[arg(long = "type", value_name = "LIST", value_delimiter = ',', value_parser = type_parser())]
     types: Vec<ElementType>,
@@ -111,7 +113,7 @@ pub struct Options {
     /// Kinds of system [default: dominant, and on a GPU poisson too]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     data: Vec<Matrices>,
-    /// Rows in all the systems of a shape [default: 2^25 on a GPU, 2^23 on the CPU and for --cases]
+    /// Unknowns in all the systems of a shape [default: 2^25 on a GPU, 2^23 on the CPU and for --cases]
     #[arg(long, value_name = "COUNT", value_parser = size_parser())]
     pub unknowns: Option<usize>,
 }
@@ -123,6 +125,11 @@ impl Options {
         ensure!(
             !self.shared || !self.data.contains(&Matrices::Repair),
             "with --shared no system has a matrix of its own to repair"
+        );
+        let is_tridiagonal = |matrices: &Matrices| [Matrices::Heat, Matrices::Poisson].contains(matrices);
+        ensure!(
+            self.width.width() == Width::Tridiagonal || !self.data.iter().any(is_tridiagonal),
+            "the data heat and poisson have only three diagonals"
         );
         self.given_grids().map(drop)
     }
@@ -149,9 +156,13 @@ impl Options {
             true => (GPU_SIZES, GPU_UNKNOWNS, &[Matrices::Dominant, Matrices::Poisson][..]),
             false => (CPU_SIZES, CPU_UNKNOWNS, &[Matrices::Dominant][..]),
         };
-        let (unknowns, kinds) = (self.unknowns.unwrap_or(unknowns), chosen(&self.data, kinds));
+        let width = self.width.width();
+        let kinds = chosen(&self.data, if width == Width::Tridiagonal { kinds } else { &kinds[..1] });
+        // From here on it counts rows.
+        let unknowns = self.unknowns.unwrap_or(unknowns).div_ceil(width.block());
         let sizes = ascending(chosen(&self.n, &sizes[..sizes.partition_point(|&n| n <= unknowns).max(1)]));
-        let is_default = self.n.is_empty() && self.data.is_empty() && !self.shared;
+        let is_default =
+            self.n.is_empty() && self.data.is_empty() && !self.shared && width == Width::Tridiagonal;
         let has_only_grids = !self.shape.is_empty() || self.grids.is_some();
         let seeded = self.grids.unwrap_or(if is_default && self.layout.is_empty() && !has_only_grids {
             GRIDS
@@ -166,7 +177,7 @@ impl Options {
         let mut benchmarks = Vec::new();
         let verified = |group, case, matrices| Benchmark {
             group,
-            case: Case { shares_matrix: self.shared, ..case },
+            case: Case { shares_matrix: self.shared, width, ..case },
             matrices,
             accuracy: Accuracy::Verified,
         };

@@ -30,7 +30,7 @@ const LINES: [Line; 7] = [
 
 /// All the series are of one situation.
 pub fn write(output: Output, device: &str, all: &[Series<'_>]) -> Result<Staged> {
-    let routes = Route::all_for(all[0].situation);
+    let routes = Route::all_for(all[0].situation, all[0].width);
     let lines: Vec<_> = LINES.iter().filter(|(.., admits)| routes.iter().copied().any(admits)).collect();
     let floor = match all[0].situation {
         Situation::Host => "the time of the copies to the GPU and back",

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use tribatch::ElementType;
-use tribatch::measure::routes::{Case, Situation};
+use tribatch::measure::routes::{Case, Situation, Width};
 
 use crate::sweep::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
 
@@ -40,6 +40,9 @@ pub struct Options {
     /// Where the data is: strided, interleaved, i16, f16 or host
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     situation: Vec<Situation>,
+    /// Time gpsvInterleavedBatch and native on five diagonals instead, with the data on the device
+    #[arg(long)]
+    pentadiagonal: bool,
 }
 
 impl Options {
@@ -51,13 +54,16 @@ impl Options {
             (ascending(chosen(&self.n, grid.n)), ascending(chosen(&self.batch, grid.batch)));
         let is_spelled_out = !self.n.is_empty() && !self.batch.is_empty();
         let mut cases = Vec::new();
-        for situation in chosen(&self.situation, Situation::ALL) {
+        let width = if self.pentadiagonal { Width::Pentadiagonal } else { Width::Tridiagonal };
+        let applies = |situation: &Situation| !self.pentadiagonal || *situation != Situation::Host;
+        ensure!(self.situation.iter().all(applies), "--pentadiagonal times only data that is on the device");
+        for situation in chosen(&self.situation, Situation::ALL).into_iter().filter(applies) {
             // Data with eleven bits is seldom worth solving in f64.
             let types = if situation == Situation::F16 { &TYPES[..1] } else { &TYPES };
             let most = if situation == Situation::Host { MOST_HOST_UNKNOWNS } else { grid.most_unknowns };
             for element in chosen(&self.types, types) {
                 let shapes = sizes.iter().flat_map(|&n| batches.iter().map(move |&batch| (n, batch)));
-                let all = shapes.map(|(n, batch)| Case::new(situation, element, n, batch));
+                let all = shapes.map(|(n, batch)| Case { width, ..Case::new(situation, element, n, batch) });
                 cases.extend(all.filter(|case| is_spelled_out || case.unknowns() <= most));
             }
         }

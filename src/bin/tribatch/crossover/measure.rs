@@ -24,9 +24,9 @@ pub fn sweep(
     limit: Duration,
     journal: &mut Journal<Row>,
 ) -> Result<()> {
-    let pairs = cases
-        .iter()
-        .flat_map(|&case| Route::all_for(case.situation).into_iter().map(move |route| (case, route)));
+    let pairs = cases.iter().flat_map(|&case| {
+        Route::all_for(case.situation, case.width).into_iter().map(move |route| (case, route))
+    });
     compile(routes, &pairs.filter(|&(case, route)| !is_hopeless(case, route)).collect::<Vec<_>>());
 
     let (progress, began) = (Progress::new("measuring", cases.len()), Instant::now());
@@ -38,7 +38,7 @@ pub fn sweep(
             false => Err((Outcome::Skipped, "the time limit was reached".to_owned())),
         };
         let mut rows = Vec::new();
-        for route in Route::all_for(case.situation) {
+        for route in Route::all_for(case.situation, case.width) {
             for (index, &cache) in caches.iter().enumerate() {
                 let result =
                     floors.clone().and_then(|floors| Ok((time(routes, case, route, cache)?, floors[index])));

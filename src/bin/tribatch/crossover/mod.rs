@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 use tribatch::cuda::Library;
-use tribatch::measure::routes::{GpuRoutes, Situation};
+use tribatch::measure::routes::{GpuRoutes, Situation, Width};
 
 use crate::console::{listed, say};
 use crate::device::DeviceOption;
@@ -41,7 +41,7 @@ pub struct Arguments {
     device: DeviceOption,
     /// Report on earlier results instead of measuring; needs no GPU
     #[arg(long, value_name = "RESULTS.csv")]
-    #[arg(conflicts_with_all = ["quick", "n", "batch", "types", "situation", "time_limit", "device"])]
+    #[arg(conflicts_with_all = ["quick", "n", "batch", "types", "situation", "pentadiagonal", "time_limit", "device"])]
     from: Option<PathBuf>,
     /// The folder for the results, the report and the plots
     #[arg(long, value_name = "DIR", default_value = "crossover")]
@@ -93,7 +93,9 @@ impl Arguments {
         say(&text);
 
         let mut staged = vec![self.output("report.txt")?.stage(|sink| Ok(writeln!(sink, "{text}")?))?];
-        let mut outdated = Vec::new();
+        // The plots compare the routines for three diagonals.
+        let (mut outdated, all) =
+            (Vec::new(), &all[..all.partition_point(|series| series.width == Width::Tridiagonal)]);
         for &situation in Situation::ALL {
             let names = ["map", "curves"].map(|kind| format!("{kind}-{situation}.svg"));
             let [map, curves] = [self.output(&names[0])?, self.output(&names[1])?];
@@ -108,7 +110,7 @@ impl Arguments {
         for plot in outdated.iter().filter(|plot| plot.exists()) {
             fs::remove_file(plot).with_context(|| format!("cannot remove {}", plot.display()))?;
         }
-        say(format_args!("\nThe report and the plots are in {}", self.out.display()));
+        say(format_args!("\nThe results are in {}", self.out.display()));
         Ok(())
     }
 }

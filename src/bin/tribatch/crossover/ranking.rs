@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tribatch::ElementType;
-use tribatch::measure::routes::{Cache, Route, Situation};
+use tribatch::measure::routes::{Cache, Route, Situation, Width};
 
 use super::row::Row;
 use crate::sweep::results::Outcome;
@@ -98,8 +98,9 @@ pub struct Cell<'a> {
     pub warm: Option<Ranking<'a>>,
 }
 
-/// The shapes of one situation and type that have any right answer, by n and then by batch.
+/// The shapes of one width, situation and type that have any right answer, by n and then by batch.
 pub struct Series<'a> {
+    pub width: Width,
     pub situation: Situation,
     pub element: ElementType,
     pub cells: Vec<Cell<'a>>,
@@ -111,19 +112,23 @@ impl<'a> Series<'a> {
         for row in rows {
             if let (Outcome::Right, Some(time_us), Some(floor_us)) = (row.outcome, row.time_us, row.floor_us)
             {
-                let by_cache =
-                    rankings.entry((row.situation, row.element as usize, row.n, row.batch)).or_default();
+                let by_cache = rankings
+                    .entry((row.width, row.situation, row.element as usize, row.n, row.batch))
+                    .or_default();
                 let ranking = by_cache[usize::from(row.cache == Cache::Warm)].get_or_insert_default();
                 ranking.0.push(Entry { route: row.route, time_us, floor_us, row });
             }
         }
         let mut all: Vec<Self> = Vec::new();
-        for ((situation, element, n, batch), [cold, mut warm]) in rankings {
+        for ((width, situation, element, n, batch), [cold, mut warm]) in rankings {
             let element = ElementType::ALL[element];
             let cell = Cell { n, batch, main: cold.or_else(|| warm.take()).unwrap_or_default(), warm };
-            match all.last_mut().filter(|last| (last.situation, last.element) == (situation, element)) {
+            match all
+                .last_mut()
+                .filter(|last| (last.width, last.situation, last.element) == (width, situation, element))
+            {
                 Some(series) => series.cells.push(cell),
-                None => all.push(Self { situation, element, cells: vec![cell] }),
+                None => all.push(Self { width, situation, element, cells: vec![cell] }),
             }
         }
         all
@@ -141,6 +146,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn title(&self) -> String {
-        format!("{}, solved in {}", self.data(), self.element)
+        let five = if self.width == Width::Pentadiagonal { " with five diagonals" } else { "" };
+        format!("{}{five}, solved in {}", self.data(), self.element)
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tribatch::ElementType;
-use tribatch::measure::routes::{Cache, Case, Measured, Route, Situation};
+use tribatch::measure::routes::{Cache, Case, Measured, Route, Situation, Width};
 
 use crate::sweep::results::{CsvRow, Outcome, Text, Untimed, check_figures, rounded, rounded_us};
 
@@ -31,6 +31,8 @@ pub struct Row {
     pub residual_ratio: Option<f64>,
     pub device: String,
     pub note: String,
+    #[serde(default, with = "Text")]
+    pub width: Width,
 }
 
 impl Row {
@@ -66,16 +68,18 @@ impl Row {
             residual_ratio: measured.map(|measured| rounded(measured.checked.worst_ratio)),
             device: device.to_owned(),
             note,
+            width: case.width,
         }
     }
 
     pub fn case(&self) -> Case {
-        Case::new(self.situation, self.element, self.n, self.batch)
+        Case { width: self.width, ..Case::new(self.situation, self.element, self.n, self.batch) }
     }
 }
 
 impl CsvRow for Row {
     fn check(&self) -> Result<()> {
+        anyhow::ensure!(self.width.block() == 1, "cuSPARSE has no routine for blocks to compare");
         let stages = [self.layout_in_us, self.solve_us, self.layout_out_us];
         let spread = self.spread_us.unwrap_or(0.0);
         anyhow::ensure!(spread.is_finite() && spread >= 0.0, "{spread} is not a spread");
@@ -104,7 +108,7 @@ mod tests {
         let mut rows =
             vec![Row::new("A, B", case, Cache::Warm, Route::Cpu, Err((Outcome::Skipped, "a \"b\"".into())))];
         for (route, worst_ratio) in
-            Route::all_for(case.situation).into_iter().zip([0.5, f64::INFINITY].repeat(9))
+            Route::all_for(case.situation, case.width).into_iter().zip([0.5, f64::INFINITY].repeat(9))
         {
             let checked = Checked { timing, worst_ratio };
             let measured =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use tribatch::cuda::cusparse::Algorithm;
-use tribatch::measure::routes::Route;
+use tribatch::measure::routes::{Route, Width};
 
 use super::ranking::{Cell, Ranking, Series, Side};
 use super::row::Row;
@@ -15,8 +15,19 @@ const MOST_NAMED_SHAPES: usize = 6;
 
 pub fn about(series: &Series<'_>) -> String {
     let cells = &series.cells[..];
-    let findings =
-        [crossover(cells), ties(cells), fusing(cells), contract(cells), warm_cache(cells), overall(cells)];
+    let findings = match series.width {
+        Width::Tridiagonal => {
+            vec![
+                crossover(cells),
+                ties(cells),
+                fusing(cells),
+                contract(cells),
+                warm_cache(cells),
+                overall(cells),
+            ]
+        }
+        _ => vec![five_diagonals(cells)],
+    };
     let lines = findings.into_iter().flatten().map(|finding| format!("\n  {finding}"));
     format!("{}:{}", series.title(), lines.collect::<String>())
 }
@@ -118,6 +129,13 @@ fn overall(cells: &[Cell<'_>]) -> Option<String> {
         (count > 0).then(|| format!("{subject} at {}", counted(count, "shape")))
     });
     Some(format!("Among all routes, {}. native is {gains} times as fast as cuSPARSE's best.", listed(tally)))
+}
+
+fn five_diagonals(cells: &[Cell<'_>]) -> Option<String> {
+    let gains = span(cells, Route::is_bare, |route| route == Route::NATIVE)?;
+    let costs = span(cells, is_under_contract, Route::is_bare);
+    let costs = costs.map(|costs| format!(" Under the contract cuSPARSE takes {costs} times its bare time."));
+    Some(format!("native is {gains} times as fast as gpsvInterleavedBatch.{}", costs.unwrap_or_default()))
 }
 
 /// The least and the greatest ratio of the best time of one kind of route to that of another.

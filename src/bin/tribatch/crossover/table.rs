@@ -10,12 +10,13 @@ use crate::console::aligned;
 pub const KEY: &str = "\
 Median microseconds from the caller's layout back to it; device data starts outside the cache.
 Bare cuSPARSE: gtsv2 is gtsv2StridedBatch; thomas, lu and qr are gtsvInterleavedBatch, inside the fused kernel
-where it needs one; unfused is thomas inside separate conversions and transposes.
+where it needs one; unfused is thomas inside separate conversions and transposes. For five diagonals,
+gpsv and qr are gpsvInterleavedBatch.
 Under the contract, with checked answers and the matrix kept: the routes marked *, native and cpu.
 in+solve+out splits the fastest bare route that has to move its data.";
 
 pub fn of(series: &Series<'_>) -> String {
-    let routes = Route::all_for(series.situation);
+    let routes = Route::all_for(series.situation, series.width);
     let mut header = ["n", "batch", "floor"].map(String::from).to_vec();
     header.extend(routes.iter().map(|&route| heading(route)));
     header.extend(["best bare", "best of all", "in+solve+out"].map(String::from));
@@ -41,6 +42,7 @@ fn row(Cell { n, batch, main, .. }: &Cell<'_>, routes: &[Route]) -> Vec<String> 
 fn heading(route: Route) -> String {
     let name = match route {
         Route::Separate => "unfused",
+        Route::Pentadiagonal => "gpsv",
         Route::Interleaved(Algorithm::Lu) | Route::Plan(Strategy::CUSPARSE_INTERLEAVED_LU, _) => "lu",
         Route::Interleaved(Algorithm::Qr) | Route::Plan(Strategy::CUSPARSE_INTERLEAVED_QR, _) => "qr",
         _ => ["gtsv2", "thomas", "native", "cpu"][Side::of(route) as usize],

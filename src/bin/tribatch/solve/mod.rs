@@ -1,6 +1,7 @@
 //! `tribatch solve`
 
 mod arrays;
+mod blocks;
 mod ranges;
 mod shapes;
 mod solver;
@@ -19,6 +20,7 @@ use crate::memory;
 use crate::output::Output;
 use crate::tune::ResultsOption;
 use arrays::Arrays;
+use shapes::Reading;
 use solver::Solver;
 use systems::Systems;
 use tally::Tally;
@@ -29,7 +31,8 @@ use tally::Tally;
 /// NumPy's rules, except that a 1-d diagonal always lies along the systems. dl and du have n entries, of which
 /// dl[0] and du[n-1] are ignored, or n - 1.
 ///
-/// The file may instead hold ab and b, as scipy.linalg.solve_banded((1, 1), ab, b) takes them.
+/// The file may instead hold ab and b, as scipy.linalg.solve_banded((1, 1), ab, b) takes them, or with
+/// --pentadiagonal as solve_banded((2, 2), ab, b) does.
 #[derive(clap::Args)]
 #[command(after_help = crate::exit::EXIT_CODES)]
 #[allow(rustdoc::broken_intra_doc_links, reason = "the comments are help text")]
@@ -42,7 +45,7 @@ pub struct Arguments {
     #[arg(short, long, value_name = "X.npy")]
     output: PathBuf,
 
-    /// The axis of b that systems run along; negative values count from the end [default: -1, or with ab -2]
+    /// The axis of b that systems run along; negative values count from the end [default: -1, or with ab or --block -2]
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
     axis: Option<isize>,
 
@@ -57,6 +60,14 @@ pub struct Arguments {
     /// Let dl[0] multiply x[n-1], and du[n-1] multiply x[0]
     #[arg(long)]
     periodic: bool,
+
+    /// Also read dl2 and du2, which multiply x[i-2] and x[i+2]
+    #[arg(long, conflicts_with = "errors")]
+    pentadiagonal: bool,
+
+    /// Take b as (..., n, m) and the diagonals as (..., n, m, m): rows of blocks of up to 8 x 8
+    #[arg(long, conflicts_with_all = ["pentadiagonal", "shift", "ranges", "errors"])]
+    block: bool,
 
     /// Add the array shift, which broadcasts like a diagonal, to d
     #[arg(long)]
@@ -86,7 +97,9 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<Exit> {
         let stopwatch = Stopwatch::start();
-        let mut systems = Systems::open(&self.input, self.axis, self.periodic, self.shift)?;
+        let Self { axis, periodic, pentadiagonal, block, shift, .. } = self;
+        let mut systems =
+            Systems::open(&self.input, Reading { axis, periodic, pentadiagonal, block, shift })?;
         systems.keeps_rhs = self.errors.is_some();
         if self.ranges {
             systems.open_ranges(&self.input)?;
@@ -178,6 +191,7 @@ impl Arguments {
         stopwatch.finished("write");
 
         let (batch, rows) = (counted(statuses.len(), "system"), counted(systems.rows(), "row"));
+        let rows = systems.block.map_or(rows.clone(), |block| format!("{rows} of {block} x {block} blocks"));
         say(format_args!("{batch} of {rows} in {} on {solver}, {}", solution.number, self.accuracy));
         stopwatch.report();
         if self.is_checked() {
@@ -204,6 +218,12 @@ impl Arguments {
         }
         if systems.short {
             problem = problem.with_short_off_diagonals();
+        }
+        if self.pentadiagonal {
+            problem = problem.pentadiagonal();
+        }
+        if self.block {
+            problem = problem.with_blocks();
         }
         if self.shift {
             problem = problem.with_shift();

@@ -31,7 +31,7 @@ pub fn fit_range(source: &Source, b: &Header, axis: usize) -> Result<Placement> 
     if !keeps_axis {
         strides.insert(axis, 0);
     }
-    Ok(Placement { start: 0, rows: 1, strides })
+    Ok(Placement { rows: 1, strides, ..Placement::default() })
 }
 
 /// As `u32`, in the file's order.

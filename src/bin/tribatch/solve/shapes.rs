@@ -5,19 +5,33 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::console::tuple;
 use crate::npy::{Header, Source};
 
+/// What the options say of a file.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub axis: Option<isize>,
+    pub periodic: bool,
+    pub pentadiagonal: bool,
+    pub block: bool,
+    pub shift: bool,
+}
+
 /// Where an operand lies in its array.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Placement {
     pub start: usize,
-    /// Entries for each system.
+    /// Entries, or blocks, for each system.
     pub rows: usize,
     /// The step along each axis of `b`.
     pub strides: Vec<usize>,
+    /// The steps within a block, if there are blocks.
+    pub block_strides: Vec<usize>,
 }
 
 impl Placement {
-    pub fn whole(array: &Header, axis: usize) -> Self {
-        Self { start: 0, rows: array.shape[axis], strides: array.strides() }
+    pub fn whole(array: &Header, axis: usize, has_blocks: bool) -> Self {
+        let strides = array.strides();
+        let block_strides = strides[strides.len() - usize::from(has_blocks)..].to_vec();
+        Self { start: 0, rows: array.shape[axis], strides, block_strides }
     }
 }
 
@@ -25,36 +39,52 @@ impl Placement {
 pub struct Fit {
     /// The axis of `b` that the systems run along.
     pub axis: usize,
-    /// The off-diagonals have n - 1 entries.
+    /// The off-diagonals have n - 1 entries, and any outer ones n - 2.
     pub short: bool,
-    /// The lower diagonal, the main one and the upper one.
-    pub diagonals: [Placement; 3],
+    /// From the lowest.
+    pub diagonals: Vec<Placement>,
 }
 
-/// `dl`, `d` and `du`, which broadcast by NumPy's rules unless they have one axis.
-pub fn fit_diagonals(arrays: [&Source; 3], rhs: &Source, axis: Option<isize>, periodic: bool) -> Result<Fit> {
-    let b = rhs.header();
+/// The diagonals from the lowest, which broadcast by NumPy's rules unless they have one axis.
+pub fn fit_diagonals(
+    arrays: &[Source],
+    rhs: &Source,
+    Reading { axis, periodic, .. }: Reading,
+) -> Result<Fit> {
+    let (b, headers) = (rhs.header(), Vec::from_iter(arrays.iter().map(Source::header)));
     if axis.is_none() {
-        check_last_axis_is_meant(arrays.map(Source::header), b).with_context(|| rhs.to_string())?;
+        check_last_axis_is_meant(&headers, b).with_context(|| rhs.to_string())?;
     }
     let axis = b.axis(axis.unwrap_or(-1)).with_context(|| rhs.to_string())?;
-    let n = b.shape[axis];
+    fit_along(arrays, &headers, b, axis, periodic)
+}
 
-    // An extent of 1 is broadcast, which for n = 2 comes to the same as n - 1 entries.
-    let is_short = |array: &&Source| {
-        let shape = &array.header().shape;
+/// As `fit_diagonals`, for arrays that are taken to have these `headers`.
+pub fn fit_along(
+    arrays: &[Source],
+    headers: &[&Header],
+    b: &Header,
+    axis: usize,
+    periodic: bool,
+) -> Result<Fit> {
+    let (n, diagonals) = (b.shape[axis], 0..arrays.len());
+    let short_rows = |diagonal: usize| n.saturating_sub(diagonal.abs_diff(arrays.len() / 2));
+    // An extent of 1 is broadcast, which comes to the same as a short diagonal of one entry.
+    let is_short = |&diagonal: &usize| {
+        let shape = &headers[diagonal].shape;
         let extent = first_axis(shape, b, axis).and_then(|first| shape.get(axis.checked_sub(first)?));
-        extent.is_some_and(|&extent| extent != 1 && extent + 1 == n)
+        extent.is_some_and(|&extent| extent != 1 && extent != n && extent == short_rows(diagonal))
     };
-    let short = [arrays[0], arrays[2]].into_iter().find(is_short);
-    if let (Some(array), true) = (short, periodic) {
-        bail!("{array}: it has {} entries for {n} rows, which leaves --periodic no corner", n - 1);
+    let short = diagonals.clone().find(is_short);
+    if let (Some(diagonal), true) = (short, periodic) {
+        let (array, entries) = (&arrays[diagonal], short_rows(diagonal));
+        bail!("{array}: it has {entries} entries for {n} rows, which leaves --periodic no corner");
     }
-    let off_rows = n - usize::from(short.is_some());
-    let place =
-        |array: &Source, rows| broadcast(array.header(), b, axis, rows).with_context(|| array.to_string());
-    let diagonals = [place(arrays[0], off_rows)?, place(arrays[1], n)?, place(arrays[2], off_rows)?];
-    Ok(Fit { axis, short: short.is_some(), diagonals })
+    let place = |diagonal: usize| {
+        let rows = if short.is_some() { short_rows(diagonal) } else { n };
+        broadcast(headers[diagonal], b, axis, rows).with_context(|| arrays[diagonal].to_string())
+    };
+    Ok(Fit { axis, short: short.is_some(), diagonals: diagonals.map(place).collect::<Result<_>>()? })
 }
 
 /// `shift`, which broadcasts as `d` does. With one axis it is more often meant for each system, so it must be plain which.
@@ -77,14 +107,23 @@ pub fn fit_shift(shift: &Source, b: &Header, axis: usize) -> Result<Placement> {
 }
 
 /// `ab` and `b` as `scipy.linalg.solve_banded((1, 1), ab, b)` takes them: (..., 3, n) and (n,) or (..., n, k).
-pub fn fit_banded(banded: &Source, rhs: &Source, axis: Option<isize>, periodic: bool) -> Result<Fit> {
-    let (ab, b) = (banded.header(), rhs.header());
+/// Five diagonals have (..., 5, n).
+pub fn fit_banded(banded: &Source, rhs: &Source, reading: Reading) -> Result<Fit> {
+    let (ab, b, Reading { axis, periodic, pentadiagonal, .. }) = (banded.header(), rhs.header(), reading);
     let axis = axis.unwrap_or(if b.shape.len() > 1 { -2 } else { -1 });
     let axis = b.axis(axis).with_context(|| rhs.to_string())?;
-    let [ref batch @ .., 3, n] = ab.shape[..] else {
-        bail!("{banded}: its shape is {}, and a tridiagonal matrix has (3, n)", tuple(&ab.shape));
+    let (batch, n, reach) = match (&ab.shape[..], pentadiagonal) {
+        (&[ref batch @ .., 3, n], false) => (batch, n, 1),
+        (&[ref batch @ .., 5, n], true) => (batch, n, 2),
+        _ => bail!(
+            "{banded}: its shape is {}; a tridiagonal matrix has (3, n), and with --pentadiagonal one has (5, n)",
+            tuple(&ab.shape)
+        ),
     };
-    ensure!(!periodic, "{banded}: it has no corners for --periodic; give `dl`, `d` and `du`");
+    ensure!(
+        !periodic,
+        "{banded}: it has no corners for --periodic; give the diagonals as arrays of their own, such as `dl`, `d` and `du`"
+    );
 
     let mut steps = ab.strides();
     let (band_step, row_step) = (steps.remove(batch.len()), steps[batch.len()]);
@@ -99,18 +138,18 @@ pub fn fit_banded(banded: &Source, rhs: &Source, axis: Option<isize>, periodic: 
         );
     };
     // Column j of `ab` is column j of the matrix, so the upper diagonal starts one entry in.
-    let off_rows = n.saturating_sub(1);
-    let diagonals =
-        [(2 * band_step, off_rows), (band_step, n), (row_step, off_rows)].map(|(start, rows)| Placement {
-            start: if rows == 0 || ab.len() == 0 { 0 } else { start },
-            rows,
-            strides: strides.clone(),
-        });
+    let diagonal = |from_lowest: usize| {
+        let rows = n.saturating_sub(from_lowest.abs_diff(reach));
+        let start = (2 * reach - from_lowest) * band_step + from_lowest.saturating_sub(reach) * row_step;
+        let start = if rows == 0 || ab.len() == 0 { 0 } else { start };
+        Placement { start, rows, strides: strides.clone(), ..Placement::default() }
+    };
+    let diagonals = (0..=2 * reach).map(diagonal).collect();
     Ok(Fit { axis, short: n > 0, diagonals })
 }
 
 /// LAPACK, MATLAB and JAX put right-hand sides in columns, and some such shapes would fit the last axis too.
-fn check_last_axis_is_meant(diagonals: [&Header; 3], b: &Header) -> Result<()> {
+fn check_last_axis_is_meant(diagonals: &[&Header], b: &Header) -> Result<()> {
     let [.., rows, columns] = b.shape[..] else { return Ok(()) };
     let leading = &b.shape[..b.shape.len() - 1];
     let is_columns = diagonals.iter().all(|array| array.shape.len() <= leading.len())
@@ -155,11 +194,15 @@ fn broadcast(array: &Header, b: &Header, axis: usize, rows: usize) -> Result<Pla
             "its shape {own} fits the shape {of_b} of `b` in two ways; {advice}, and otherwise to {numpys}"
         );
     }
-    let hint = if shape == b.shape { "" } else { "; `dl` and `du` have n entries each, or n - 1 each" };
+    let hint = if shape == b.shape {
+        ""
+    } else {
+        "; `dl` and `du` have n entries each, or n - 1 each beside n - 2 in any `dl2` and `du2`"
+    };
     let strides = strides.with_context(|| {
         format!("its shape {own} does not fit the shape {of_b} of `b`, with systems along axis {axis}{hint}")
     })?;
-    Ok(Placement { start: 0, rows, strides })
+    Ok(Placement { rows, strides, ..Placement::default() })
 }
 
 /// An array's step along each axis of `target`, if it broadcasts with its own first axis along `first`.

@@ -2,16 +2,18 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::{Itertools, izip};
 use tribatch::{ElementType, Layout, Operand};
 
+use super::blocks::fit_blocks;
 use super::ranges::fit_range;
-use super::shapes::{Fit, Placement, fit_banded, fit_diagonals, fit_shift};
+use super::shapes::{Fit, Placement, Reading, fit_banded, fit_diagonals, fit_shift};
 use crate::npy::{Header, Number, Source};
 
-/// For each row of a system that is held whole, with what pivoting needs.
+/// For each row of a system that is held whole, or each entry of a block, with what pivoting needs.
 const WORKER_WORDS: usize = 14;
+const PENTADIAGONAL_WORDS: usize = 20;
 
 /// A file may have more axes than a layout holds. Its systems are then solved in *windows*, which differ only in
 /// their offsets, so that one plan serves them all.
@@ -26,8 +28,10 @@ pub struct Systems {
     pub keeps_rhs: bool,
     /// The axis of `b` that the systems run along.
     axis: usize,
-    /// The off-diagonals have n - 1 entries.
+    /// The off-diagonals have n - 1 entries, and any outer ones n - 2.
     pub short: bool,
+    /// The extent of the last axis of `b`, if that lies within a block.
+    pub block: Option<usize>,
     /// The batch axes that count the windows, and those within a window. Both are slowest first.
     outer: Vec<usize>,
     inner: Vec<usize>,
@@ -35,20 +39,30 @@ pub struct Systems {
 
 impl Systems {
     /// Reads the headers alone.
-    pub fn open(path: &Path, axis: Option<isize>, periodic: bool, has_shift: bool) -> Result<Self> {
+    pub fn open(path: &Path, reading: Reading) -> Result<Self> {
         let (open, has) = (|name| Source::npz(path, name), |name| Source::is_in_npz(path, name));
-        let shift = || has_shift.then(|| open("shift")).transpose();
-        if has("ab") {
-            if !["dl", "d", "du"].into_iter().all(has) {
+        let shift = || reading.shift.then(|| open("shift")).transpose();
+        let names = &["dl2", "dl", "d", "du", "du2"][if reading.pentadiagonal { 0..5 } else { 1..4 }];
+        // LAPACK's factors have a `du2` alone.
+        if !reading.pentadiagonal && has("dl2") {
+            ensure!(
+                !has("du2"),
+                "{}: it holds `dl2` and `du2`, which only --pentadiagonal reads",
+                path.display()
+            );
+            log::warn!("{}: `dl2` is left out; --pentadiagonal reads it, with a `du2`", path.display());
+        }
+        if has("ab") && !reading.block {
+            if !names.iter().copied().all(has) {
                 let (ab, b) = (open("ab")?, open("b")?);
-                let fit = fit_banded(&ab, &b, axis, periodic)?;
+                let fit = fit_banded(&ab, &b, reading)?;
                 return Self::new(vec![ab], shift()?, b, fit);
             }
-            log::warn!("{}: the matrix is taken from `dl`, `d` and `du`, not from `ab`", path.display());
+            log::warn!("{}: the matrix is taken from the separate diagonals, not from `ab`", path.display());
         }
-        let [dl, d, du, b] = [open("dl")?, open("d")?, open("du")?, open("b")?];
-        let fit = fit_diagonals([&dl, &d, &du], &b, axis, periodic)?;
-        Self::new(vec![dl, d, du], shift()?, b, fit)
+        let (diagonals, b) = (names.iter().copied().map(open).collect::<Result<Vec<_>>>()?, open("b")?);
+        let fit = if reading.block { fit_blocks } else { fit_diagonals }(&diagonals, &b, reading)?;
+        Self::new(diagonals, shift()?, b, fit)
     }
 
     fn new(
@@ -57,24 +71,27 @@ impl Systems {
         b: Source,
         Fit { axis, short, diagonals }: Fit,
     ) -> Result<Self> {
-        // `ab` holds all three diagonals.
-        let mut inputs =
-            izip!(Operand::MATRIX.iter().copied(), (0..arrays.len()).cycle(), diagonals).collect_vec();
+        let roles = if diagonals.len() == 5 { Operand::FIVE_DIAGONALS } else { Operand::MATRIX };
+        let block = b.header().shape.last().copied().filter(|_| !diagonals[0].block_strides.is_empty());
+        // `ab` holds all the diagonals.
+        let mut inputs = izip!(roles.iter().copied(), (0..arrays.len()).cycle(), diagonals).collect_vec();
         if let Some(shift) = shift {
             inputs.push((Operand::Shift, arrays.len(), fit_shift(&shift, b.header(), axis)?));
             arrays.push(shift);
         }
-        inputs.push((Operand::Rhs, arrays.len(), Placement::whole(b.header(), axis)));
+        inputs.push((Operand::Rhs, arrays.len(), Placement::whole(b.header(), axis, block.is_some())));
         arrays.push(b);
         let b = arrays[arrays.len() - 1].header();
-        let mut outer: Vec<_> =
-            (0..b.shape.len()).filter(|&along| along != axis && b.shape[along] != 1).collect();
+        let mut outer: Vec<_> = (0..b.shape.len() - usize::from(block.is_some()))
+            .filter(|&along| along != axis && b.shape[along] != 1)
+            .collect();
         if b.fortran_order {
             // The statuses then come in Fortran order too.
             outer.reverse();
         }
-        let inner = outer.split_off(outer.len().saturating_sub(Layout::MAX_AXES - 1));
-        Ok(Self { arrays, inputs, ranges: Vec::new(), keeps_rhs: false, axis, short, outer, inner })
+        let inner = outer
+            .split_off(outer.len().saturating_sub(Layout::MAX_AXES - if block.is_some() { 3 } else { 1 }));
+        Ok(Self { arrays, inputs, ranges: Vec::new(), keeps_rhs: false, axis, short, block, outer, inner })
     }
 
     pub fn open_ranges(&mut self, path: &Path) -> Result<()> {
@@ -91,29 +108,33 @@ impl Systems {
         if b.len() == 0 { 1 } else { self.outer.iter().map(|&along| b.shape[along]).product() }
     }
 
-    /// The layout of one array in one window, with the systems along its last axis.
+    /// The layout of one array in one window, with the systems along its last axis but for those of a block.
     pub fn layout(
         &self,
-        Placement { start, rows, strides }: &Placement,
+        Placement { start, rows, strides, block_strides }: &Placement,
         mut window: usize,
     ) -> Result<Layout> {
         let (b, mut offset) = (self.rhs().header(), *start);
+        let within_block = block_strides.iter().map(|&stride| (self.block.unwrap_or(1), stride as isize));
         if b.len() == 0 {
             // Nothing is ever reached, so one axis can stand for the whole batch.
-            return Ok(Layout::strided(*rows, self.statuses().len()));
+            let shape =
+                [self.statuses().len(), *rows].into_iter().chain(within_block.map(|(extent, _)| extent));
+            return Ok(Layout::c_order(&shape.collect_vec())?);
         }
         for &along in self.outer.iter().rev() {
             offset += window % b.shape[along] * strides[along];
             window /= b.shape[along];
         }
         let batch = self.inner.iter().map(|&along| (b.shape[along], strides[along] as isize));
-        let (shape, strides): (Vec<_>, Vec<_>) = batch.chain([(*rows, strides[self.axis] as isize)]).unzip();
+        let (shape, strides): (Vec<_>, Vec<_>) =
+            batch.chain([(*rows, strides[self.axis] as isize)]).chain(within_block).unzip();
         Ok(Layout::new(offset, &shape, &strides)?)
     }
 
     /// The solution has the layout of `b`.
     pub fn solution_layout(&self, window: usize) -> Result<Layout> {
-        self.layout(&Placement::whole(self.rhs().header(), self.axis), window)
+        self.layout(&Placement::whole(self.rhs().header(), self.axis, self.block.is_some()), window)
     }
 
     pub fn rows(&self) -> usize {
@@ -128,6 +149,7 @@ impl Systems {
     pub fn statuses(&self) -> Header {
         let mut header = Header { number: Number::Element(ElementType::U8), ..self.rhs().header().clone() };
         header.shape.remove(self.axis);
+        header.shape.pop_if(|_| self.block.is_some());
         header
     }
 
@@ -160,10 +182,13 @@ impl Systems {
             .map(|(_, source, _)| source.memory().saturating_add(source.header().len().saturating_mul(12)));
         let dense = self.rhs().header().len().saturating_mul(self.arithmetic().size());
         let bounds = [dense, dense, self.error_bounds().bytes()].into_iter().filter(|_| self.keeps_rhs);
-        // For either, each thread of the CPU holds a whole system.
+        // For either, and for a wide matrix, each thread of the CPU holds a whole system.
+        let (block, is_pentadiagonal) = (self.block.unwrap_or(1), self.inputs[0].0 == Operand::Lower2);
+        let words = if is_pentadiagonal { PENTADIAGONAL_WORDS } else { WORKER_WORDS };
         let (rows, systems) = (self.rows(), self.statuses().len());
-        let held = [rows, self.arithmetic().size(), WORKER_WORDS, systems.min(rayon::current_num_threads())];
-        let workers = (self.keeps_rhs || !self.ranges.is_empty())
+        let held =
+            [rows, block, block, self.arithmetic().size(), words, systems.min(rayon::current_num_threads())];
+        let workers = (self.keeps_rhs || !self.ranges.is_empty() || is_pentadiagonal || block > 1)
             .then(|| held.into_iter().fold(1, usize::saturating_mul));
         self.arrays
             .iter()

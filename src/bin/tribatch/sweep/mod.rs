@@ -7,5 +7,5 @@ mod progress;
 pub mod results;
 
 pub use journal::Journal;
-pub use options::{TYPES, ascending, check_length, chosen, size_parser, type_parser};
+pub use options::{TYPES, WidthOptions, ascending, check_length, chosen, size_parser, type_parser};
 pub use progress::{Progress, compile};

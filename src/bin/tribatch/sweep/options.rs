@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use itertools::Itertools;
 use tribatch::ElementType;
+use tribatch::measure::routes::Width;
 
 pub const TYPES: [ElementType; 2] = [ElementType::F32, ElementType::F64];
 
@@ -33,4 +34,21 @@ pub fn chosen<T: Copy + Eq + Hash>(given: &[T], default: &[T]) -> Vec<T> {
 /// Each size once, smallest first.
 pub fn ascending(sizes: impl IntoIterator<Item = usize>) -> Vec<usize> {
     sizes.into_iter().sorted().dedup().collect()
+}
+
+#[derive(clap::Args)]
+pub struct WidthOptions {
+    /// Take systems of five diagonals
+    #[arg(long, conflicts_with = "block")]
+    pentadiagonal: bool,
+    /// Take systems of M x M blocks, for M from 2 to 8; n then counts the rows of blocks
+    #[arg(long, value_name = "M", value_parser = RangedU64ValueParser::<usize>::new().range(2..=8))]
+    block: Option<usize>,
+}
+
+impl WidthOptions {
+    pub fn width(&self) -> Width {
+        self.block
+            .map_or(if self.pentadiagonal { Width::Pentadiagonal } else { Width::Tridiagonal }, Width::Blocks)
+    }
 }

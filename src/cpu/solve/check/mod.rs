@@ -13,6 +13,7 @@ pub use full::FullCheck;
 pub use norms::ResidualNorms;
 pub use part::Part;
 pub use quick::{Dominance, QuickCheck, QuickNorms, is_weak};
+pub(super) use reduction::reduction;
 pub use reduction::{BLOCK_ROWS, Reduction, wrapped};
 #[cfg(test)]
 pub use standard::Traits;

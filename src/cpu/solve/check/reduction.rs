@@ -74,7 +74,7 @@ macro_rules! reduction {
         }
     };
 }
-pub(super) use reduction;
+pub(crate) use reduction;
 
 /// The three unknowns that row `i` multiplies. `beyond` are those before the first of `x` and after the last.
 #[inline(always)]

@@ -99,7 +99,7 @@ pub struct Entries {
     pub conjugated: bool,
     row_zero: *mut u8,
     row_bytes: isize,
-    /// The row whose entry is a corner of the matrix, and where that is stored if the system is periodic.
+    /// The first row whose entry is a corner of the matrix, and where that is stored if the system is periodic.
     corner_row: Option<usize>,
     corner: Option<*mut u8>,
 }
@@ -120,10 +120,10 @@ impl Entries {
             conjugated: spec.conjugated && operand.is_of_matrix(),
             row_zero: origin.wrapping_offset(bytes(array.row_zero)),
             row_bytes: bytes(array.row_stride),
-            corner_row: match operand {
-                Operand::Lower => Some(0),
-                Operand::Upper => Some(spec.n - 1),
-                _ => None,
+            corner_row: match operand.offset() {
+                0 => None,
+                ..0 => Some(0),
+                offset => Some(spec.n.saturating_sub(offset as usize)),
             },
             corner: (spec.ends != Ends::Open).then(|| origin.wrapping_offset(bytes(array.corner))),
         }

@@ -202,7 +202,7 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
             Operand::Diag | Operand::Rhs => self.pitch,
             Operand::Upper | Operand::Weight => 2 * self.pitch,
             Operand::Mass => 3 * self.pitch,
-            Operand::Start | Operand::Stop => unreachable!("tiles hold no ranges"),
+            _ => unreachable!("these tiles hold neither ranges nor outer diagonals"),
         }
     }
 

@@ -208,10 +208,14 @@ pub fn is_finite<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>) -> 
     row.lower.is_finite() && row.diag.is_finite() && row.upper.is_finite() && row.rhs.is_finite()
 }
 
-/// Two powers of two whose product brings the row's largest entry into [1, 2). One would not do, since the power
-/// that lifts a subnormal number is itself too large for the type.
+/// Those that bring the row's largest entry into [1, 2).
 pub fn equilibrating_powers<R: Real, const M: usize, const X: usize>(row: Row<R, M, X>) -> [R; 2] {
-    let largest = row.lower.largest_part().max(row.diag.largest_part()).max(row.upper.largest_part());
+    powers_to_unit(row.lower.largest_part().max(row.diag.largest_part()).max(row.upper.largest_part()))
+}
+
+/// Two powers of two whose product brings a number into [1, 2). One would not do, since the power that lifts a subnormal
+/// number is itself too large for the type.
+pub fn powers_to_unit<R: Real>(largest: R) -> [R; 2] {
     let (mantissa, exponent, _) = largest.integer_decode();
     let shift = -(i64::from(exponent) + i64::from(mantissa.max(1).ilog2()));
     [shift / 2, shift - shift / 2].map(|shift| R::of(f64::from_bits(((1023 + shift) as u64) << 52)))

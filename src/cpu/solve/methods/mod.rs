@@ -8,9 +8,9 @@ mod shared;
 mod stored_lu;
 mod thomas;
 
-pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, substitute};
+pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, powers_to_unit, substitute};
 pub use factors::{CpuFactors, Kept, Slot, TileSlots, factor_matrix, substitute_alone};
-pub use repair::{RowCorrection, denoised_diag};
+pub use repair::{DroppedRow, RowCorrection, denoised_diag};
 pub use serial_lu::{SerialLu, serial_lu};
 pub use shared::{SHARED_TILES, SharedMatrix};
 pub use thomas::{

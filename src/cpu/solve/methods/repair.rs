@@ -138,12 +138,27 @@ impl<R: Real> Repair<R> {
     ) -> bool {
         let unknowns = [before, before.zeroed(), after];
         let (own, residual) = (ResidualNorms::of_row(dropped, unknowns), dropped.residual(unknowns));
-        let (n, eps) = (R::of(n as f64), R::unit_roundoff());
+        DroppedRow { residual, scaled: own.residuals, load: own.loads }.holds(n, norms, self.sources)
+    }
+}
+
+/// The row that pinning left out of a floating system.
+pub struct DroppedRow<R> {
+    pub residual: R,
+    /// The residual and the right-hand side, over the row's weight.
+    pub scaled: R,
+    pub load: R,
+}
+
+impl<R: Real> DroppedRow<R> {
+    /// `norms` are those of the pinned system's answer, and `sources` is the sum of `|rhs|`.
+    pub fn holds(&self, n: usize, norms: &ResidualNorms<R>, sources: R) -> bool {
+        let (n, eps, &Self { residual, scaled, load }) = (R::of(n as f64), R::unit_roundoff(), self);
         // The residual is the net source if the matrix is symmetric, and the scaled one if only its rows are scaled.
-        let (plain, scaled) = (residual / self.sources, own.residuals / (norms.loads + own.loads));
+        let (plain, share) = (residual / sources, scaled / (norms.loads + load));
         let is_rounding =
-            plain.min(scaled) <= R::of(32.0) * eps * n.sqrt() && plain.max(scaled) <= R::of(1.0 / 256.0);
+            plain.min(share) <= R::of(32.0) * eps * n.sqrt() && plain.max(share) <= R::of(1.0 / 256.0);
         let allowed = R::of(8.0) * (norms.x + n * R::min_positive_value());
-        residual.is_zero() || is_rounding && (norms.residuals + own.residuals) / eps <= allowed
+        residual.is_zero() || is_rounding && (norms.residuals + scaled) / eps <= allowed
     }
 }

@@ -89,8 +89,10 @@ impl Panels {
     /// Panels of the same width for the systems of `spec`, on no more threads.
     pub fn covering(self, spec: &Spec) -> Self {
         let extent = spec.batch_axes[0].extent;
-        let (per_run, least_share) =
-            (extent.div_ceil(self.width), SHARE_UNKNOWNS.div_ceil(spec.n * self.width.min(extent)));
+        let (per_run, least_share) = (
+            extent.div_ceil(self.width),
+            SHARE_UNKNOWNS.div_ceil(spec.n * spec.form.block() * self.width.min(extent)),
+        );
         let count = per_run * (spec.batch / extent);
         let threads = (count / least_share).clamp(1, self.threads);
         let share = least_share.max(count / (threads * SHARES_PER_THREAD));
@@ -173,5 +175,9 @@ fn channels(spec: &Spec) -> usize {
 }
 
 fn tile_bytes(spec: &Spec, lanes: usize) -> usize {
-    spec.n.saturating_mul(ROW_WORDS * lanes * spec.arithmetic.size())
+    let (form, block) = (&spec.form, spec.form.block());
+    // A wide row has its entries, their factors, which a periodic system doubles, and two vectors.
+    let wide_words = block * (form.diagonals().len() * block * (2 + usize::from(spec.is_periodic())) + 2);
+    spec.n
+        .saturating_mul(if form.is_wide() { wide_words } else { ROW_WORDS } * lanes * spec.arithmetic.size())
 }

@@ -7,12 +7,13 @@ use super::long::LongWorker;
 use super::one_pass::OnePassWorker;
 use super::streaming::{self, StreamingWorker};
 use super::whole::WholeWorker;
+use crate::cpu::solve::bands::BandWorker;
 use crate::cpu::solve::math::{Lanes, Real};
 use crate::cpu::solve::schedule::{
     OnePass, Panels, WorkerKind, WorkerPool, are_long, are_worth_lanes, pivoted_rows,
 };
 use crate::problem::Spec;
-use crate::{ElementType, Result};
+use crate::{Accuracy, ElementType, Result};
 
 /// What a pool is wanted for.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +65,9 @@ impl Choice<'_> {
     fn in_parts<V: Lanes, const M: usize, const X: usize>(self, zero: V) -> Result<Option<WorkerPool>> {
         let (spec, threads) = (self.spec, rayon::current_num_threads());
         match self.purpose {
+            Purpose::OnePass if spec.form.is_wide() => return Ok(None),
             Purpose::OnePass => {}
+            _ if spec.form.is_wide() => return self.wide::<V, M, X>(threads, zero).map(Some),
             Purpose::Solving | Purpose::Factors if !spec.form.is_composed() => {
                 return self.general::<V, M, X>(threads, zero).map(Some);
             }
@@ -76,6 +79,18 @@ impl Choice<'_> {
             })
         };
         OnePass::of(spec, V::COUNT, threads).map(pool).transpose()
+    }
+
+    fn wide<V: Lanes, const M: usize, const X: usize>(self, threads: usize, zero: V) -> Result<WorkerPool> {
+        let spec = self.spec;
+        let may_share =
+            self.purpose == Purpose::Solving && spec.accuracy != Accuracy::Pivoted && !spec.form.is_ranged();
+        let has_lanes = may_share
+            && V::COUNT > 1
+            && are_worth_lanes(spec, V::COUNT, threads)
+            && !are_long(spec, V::COUNT, threads);
+        let panels = Panels::new(spec, if has_lanes { V::COUNT } else { 1 }, threads);
+        WorkerPool::new(panels, WorkerKind::Whole, || BandWorker::<V, M, X>::new(spec, has_lanes, zero))
     }
 
     fn composed<V: Lanes, const M: usize, const X: usize>(

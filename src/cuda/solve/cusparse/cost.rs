@@ -23,6 +23,9 @@ const OPERATIONS_OF_SWEEP: f64 = 30.0;
 const OPERATIONS_OF_REDUCTION: f64 = 60.0;
 const OPERATIONS_OF_CHECK: f64 = 20.0;
 
+/// How much longer `gpsvInterleavedBatch` takes than `gtsvInterleavedBatch` with QR. It is not fitted either.
+const PENTADIAGONAL_OVER_QR: f64 = 1.4;
+
 /// A figure for each of f32, f64, c32 and c64.
 type ByType = [f64; 4];
 
@@ -53,6 +56,10 @@ pub(crate) fn estimated_us(spec: &Spec, packing: &Packing, limits: &Limits) -> f
         Routine::Interleaved(algorithm) => {
             (interleaved_us(spec, packing, algorithm, limits), OPERATIONS_OF_SWEEP)
         }
+        Routine::Pentadiagonal => (
+            PENTADIAGONAL_OVER_QR * interleaved_us(spec, packing, Algorithm::Qr, limits),
+            2.0 * OPERATIONS_OF_SWEEP,
+        ),
         _ => (strided_us(spec, limits), OPERATIONS_OF_REDUCTION),
     };
     let operations =
@@ -74,7 +81,9 @@ fn bytes_around(spec: &Spec, packing: &Packing) -> f64 {
     let read = match spec.accuracy {
         Accuracy::Unchecked if packing.unpack.is_none() => 0.0,
         Accuracy::Unchecked => dense,
-        _ => dense + Operand::INPUTS.iter().copied().map(given).sum::<f64>(),
+        _ => {
+            dense + packing.routine.diagonals().iter().copied().chain([Operand::Rhs]).map(given).sum::<f64>()
+        }
     };
     packed + read + stored
 }

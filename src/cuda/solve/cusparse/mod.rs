@@ -25,7 +25,8 @@ const TIDY_THREADS: usize = 256;
 mirrored! {
     /// Mirrors `Matrices` in kernels/cusparse/tidy.cu.
     struct Matrices {
-        arrays: [CUdeviceptr; 4],
+        diagonals: [CUdeviceptr; 5],
+        x: CUdeviceptr,
         n: u64,
         rows: u64,
         batch: u64,
@@ -105,14 +106,19 @@ impl Cusparse {
             None if operand == Operand::Rhs => solution,
             None => origins[operand],
         };
-        let arrays = [Operand::Lower, Operand::Diag, Operand::Upper, Operand::Rhs].map(packed);
+        let diagonals = packing.routine.diagonals();
+        let arrays: Operands<_> =
+            diagonals.iter().chain(&[Operand::Rhs]).map(|&operand| (operand, packed(operand))).collect();
         let (inputs, outputs): (Vec<_>, Vec<_>) = (packing.packs.iter())
             .map(|pack| {
                 (origins[pack.operand].wrapping_add_signed(pack.from), packed(pack.operand) + pack.to)
             })
             .unzip();
         let matrices = Matrices {
-            arrays,
+            diagonals: std::array::from_fn(|index| {
+                diagonals.get(index).map_or(0, |&operand| arrays[operand])
+            }),
+            x: arrays[Operand::Rhs],
             n: spec.n as u64,
             rows: packing.rows as u64,
             batch: spec.batch as u64,
@@ -129,8 +135,15 @@ impl Cusparse {
             self.tidy.0.launch(stream, self.tidy.1, &matrices)?;
             for first in (0..batch).step_by(chunk) {
                 let shape = self.shapes[usize::from(first + chunk >= batch)];
-                let arrays = arrays.map(|array| array + (first * system_bytes) as u64);
-                raw::enqueue(context, stream, spec.arithmetic, shape, arrays, regions[self.library_scratch])?;
+                let arrays = arrays.map(|_, array| array + (first * system_bytes) as u64);
+                raw::enqueue(
+                    context,
+                    stream,
+                    spec.arithmetic,
+                    shape,
+                    &arrays,
+                    regions[self.library_scratch],
+                )?;
             }
             match &self.finish {
                 Finish::Verify(verifier) => verifier.enqueue(call, packed(Operand::Rhs)),
@@ -142,5 +155,8 @@ impl Cusparse {
 }
 
 fn tidy_source(spec: &Spec) -> Source {
-    Source::new(&TIDY).element("Value", spec.arithmetic).constant("CONJUGATES", spec.conjugated)
+    Source::new(&TIDY)
+        .element("Value", spec.arithmetic)
+        .constant("CONJUGATES", spec.conjugated)
+        .constant("DIAGONALS", spec.form.diagonals().len())
 }

@@ -11,7 +11,7 @@ const MOST_SCRATCH_ELEMENTS: usize = 1 << 29;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Packing {
     pub routine: Routine,
-    /// n, or one more where the routine would overrun. The extra row is the identity's.
+    /// n, or more where the routine would overrun or refuse. The extra rows are the identity's.
     pub rows: usize,
     /// Steps through the dense arrays that cuSPARSE sees, whose systems are numbered as their statuses are.
     pub row_stride: usize,
@@ -42,7 +42,7 @@ impl Packing {
         let (n, batch, size) = (spec.n, spec.batch, spec.arithmetic.size());
         let routine = routine(spec, strategy)?;
         let is_strided = routine == Routine::Strided;
-        let rows = n + usize::from(routine.overruns(n));
+        let rows = (n + usize::from(routine.overruns(n))).max(routine.fewest_rows());
         let systems_per_call = match is_strided {
             true => (MOST_SCRATCH_ELEMENTS / routine.scratch_per_system(n)).clamp(1, batch),
             // With no pitch, it cannot be given part of a batch.
@@ -73,12 +73,15 @@ impl Packing {
         let skips_corners = usize::from(spec.short_off_diagonals || spec.transposed);
 
         let mut packs = Vec::new();
-        for (operand, rows, is_needed) in [
-            (Operand::Lower, skips_corners..n, true),
-            (Operand::Diag, 0..n, !lends_diag),
-            (Operand::Upper, 0..n - skips_corners, true),
-            (Operand::Rhs, 0..n, !(lends_solution && spec.in_place)),
-        ] {
+        let inputs = || routine.diagonals().iter().copied().chain([Operand::Rhs]);
+        for operand in inputs() {
+            let skipped = (skips_corners * operand.offset().unsigned_abs()).min(n);
+            let rows = if operand.offset() < 0 { skipped..n } else { 0..n - skipped };
+            let is_needed = match operand {
+                Operand::Diag => !lends_diag,
+                Operand::Rhs => !(lends_solution && spec.in_place),
+                _ => true,
+            };
             if is_needed && !rows.is_empty() {
                 let source = &spec.arrays[operand];
                 let (input, output) = (given(operand, rows.len())?, dense(rows.len())?);
@@ -100,7 +103,7 @@ impl Packing {
             row_stride,
             system_stride,
             systems_per_call,
-            copied: Operand::INPUTS.iter().copied().filter(|&operand| !is_lent(operand)).collect(),
+            copied: inputs().filter(|&operand| !is_lent(operand)).collect(),
             packs,
             unpack: (is_unchecked && !lends_solution).then_some(Conversion::new(
                 whole,
@@ -128,6 +131,9 @@ fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
     if spec.ends != Ends::Open {
         return Err(Error::unsupported(strategy, "cuSPARSE has no routine for periodic systems"));
     }
+    if spec.form.block() > 1 {
+        return Err(Error::unsupported(strategy, "cuSPARSE has no routine for blocks"));
+    }
     if let Some(extra) = spec.form.extra() {
         return Err(Error::unsupported(
             strategy,
@@ -140,10 +146,14 @@ fn routine(spec: &Spec, strategy: Strategy) -> Result<Routine> {
             "its copies are laid out for one batch, so it takes no capacity",
         ));
     }
-    match Routine::of(strategy) {
+    match Routine::of(strategy, spec.form.is_pentadiagonal()) {
         // Systems too short for the strided routine go to the other one that does not pivot.
-        Some(routine) if spec.n < routine.fewest_rows() => Ok(Routine::Interleaved(Algorithm::Thomas)),
-        routine => routine.ok_or_else(|| Error::unsupported(strategy, "it does not use cuSPARSE")),
+        Some(routine @ Routine::Strided) if spec.n < routine.fewest_rows() => {
+            Ok(Routine::Interleaved(Algorithm::Thomas))
+        }
+        Some(routine) => Ok(routine),
+        None if strategy.is_native() => Err(Error::unsupported(strategy, "it does not use cuSPARSE")),
+        None => Err(Error::unsupported(strategy, "only `cusparse-interleaved-qr` takes five diagonals")),
     }
 }
 

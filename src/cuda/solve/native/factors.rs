@@ -2,7 +2,8 @@
 
 use bytemuck::Pod;
 
-use super::pivot::{KINDS, Pivot, SerialLu, SerialRecipe, Store, factor_bytes, stores_factors};
+use super::pivot::{KINDS, Purpose, SerialLu, SerialRecipe, Store, factor_bytes, stores_factors};
+use super::systems::with_backup;
 use super::{Native, probe};
 use crate::cuda::Gpu;
 use crate::cuda::memory::{Allocation, Regions, Scratch};
@@ -36,12 +37,9 @@ impl GpuFactors {
     ) -> Result<(Option<Self>, Diagnosis)> {
         let matrices = Matrices::of(spec);
         let (factoring, for_all) = (SerialRecipe::factoring(spec), SerialRecipe::substituting(spec, true));
-        let for_some = match &native.pivot {
-            Some(Pivot::Tree(repair)) if matrices.count > 1 => {
-                Some(SerialRecipe::substituting(&repair.recipe.spec, false))
-            }
-            _ => None,
-        };
+        let fast = native.fast.as_ref().filter(|_| matrices.count > 1);
+        let for_some =
+            fast.map(|fast| SerialRecipe::substituting(&with_backup(spec, fast.backup_layout()), false));
         if stores_factors(spec, gpu.limits()) {
             // Which of them it takes depends on the matrix.
             gpu.context()?
@@ -117,7 +115,7 @@ impl GpuFactors {
             let intact =
                 Call { statuses: call.statuses, ..native.enqueue_fast(&Call { statuses, ..*call }, 0)? };
             self.substitution.enqueue(&Call { regions, ..intact })?;
-            native.pivot.iter().try_for_each(|repair| repair.enqueue(&intact))
+            native.pivot.iter().try_for_each(|repair| repair.enqueue(&intact, Purpose::Solve))
         }
     }
 

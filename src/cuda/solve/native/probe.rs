@@ -1,7 +1,7 @@
 //! Finds what each matrix needs, by trying a plan's own kernels on a made-up right-hand side.
 
 use super::Native;
-use super::pivot::{Pivot, Purpose, stores_factors};
+use super::pivot::{Purpose, stores_factors};
 use crate::cuda::Gpu;
 use crate::cuda::memory::Scratch;
 use crate::cuda::solve::Call;
@@ -28,7 +28,7 @@ pub(super) unsafe fn diagnose(
 ) -> Result<Vec<Option<Status>>> {
     let (matrices, stores_factors) = (Matrices::of(spec), stores_factors(spec, gpu.limits()));
     let repair = match &native.pivot {
-        Some(Pivot::Tree(repair)) if native.fast.is_some() || !stores_factors => repair,
+        Some(repair) if native.fast.is_some() || !stores_factors => repair,
         _ => return try_vec(None, matrices.count),
     };
     let allocate = |array: &ArraySpec| -> Result<_> {

@@ -4,9 +4,9 @@ use cudarc::driver::sys::CUdeviceptr;
 
 use super::partition::recipe::{Answers, Recipe};
 use super::partition::{Fast, shapes};
-use super::pivot::{Pivot, PivotRecipe};
+use super::pivot::{Pivot, PivotRecipe, Purpose};
 use super::systems::{Dense, with_backup};
-use super::traits::systems_first;
+use super::traits::{has_no_strips, pivots_all, systems_first};
 use super::walk::{BACK_UP, Walker};
 use crate::cuda::driver::{Context, Limits, Source};
 use crate::cuda::memory::{Region, Regions};
@@ -23,7 +23,7 @@ pub(super) struct Design {
 
 impl Design {
     pub fn new(spec: &Spec, shape: Option<KernelShape>, answers: Answers, limits: &Limits) -> Result<Self> {
-        let pivots_all = spec.accuracy == Accuracy::Pivoted && matches!(answers, Answers::Own);
+        let pivots_all = if matches!(answers, Answers::Own) { pivots_all(spec) } else { has_no_strips(spec) };
         let recipe = match shape {
             None if pivots_all => {
                 return Ok(Self { fast: None, pivot: Some(PivotRecipe::every_system(spec, limits)?) });
@@ -138,7 +138,7 @@ impl Native {
                 (call.origins[Operand::Rhs], call.part) = (call.regions[*backup], moved_part.as_ref());
             }
             let intact = self.enqueue_fast(&call, candidate)?;
-            self.pivot.iter().try_for_each(|pivot| pivot.enqueue(&intact))
+            self.pivot.iter().try_for_each(|pivot| pivot.enqueue(&intact, Purpose::Solve))
         }
     }
 

@@ -6,7 +6,7 @@ use crate::cuda::driver::{
     Divisor, Family, LINE, SECTOR, Source, VECTOR_BYTES, WARP, mirrored, same_value, same_values,
 };
 use crate::cuda::solve::Call;
-use crate::problem::{ArraySpec, Ends, MOST_SIDES, Matrices, Spec};
+use crate::problem::{ArraySpec, BatchAxis, Ends, MOST_SIDES, Matrices, Spec};
 use crate::{Accuracy, Boundary, Error, Layout, Operand, Result, Stencil, Strategy};
 
 /// The kernels number the operands in their order, and then two arrays of their own. This one is where a first
@@ -56,6 +56,7 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, metho
         .constant("STARTS_INSULATED", form.boundaries[0] == Boundary::Insulated)
         .constant("ENDS_INSULATED", form.boundaries[1] == Boundary::Insulated)
         .constant("SIDES", form.sides)
+        .constant("BLOCK", form.block())
         .constant("IS_PACKED", form.is_packed)
         .constant("READS_BACKUP", form.is_packed && form.reads_backup)
         .element("Matrix", spec.matrix_arithmetic())
@@ -64,6 +65,7 @@ pub(super) fn source(family: &'static Family, spec: &Spec, is_fixed: bool, metho
         .constant("CONJUGATED", spec.conjugated)
         .constant("FIXED", is_fixed)
         .constant("GIVEN", method == Method::Given)
+        .constant("CHECKS", spec.accuracy != Accuracy::Unchecked)
         .constant("VERIFIED", spec.accuracy == Accuracy::Verified)
         .constant("BLURS_DIAGONAL", method == Method::Fast || is_qr)
 }
@@ -114,9 +116,10 @@ pub(crate) struct Dense {
 
 impl Dense {
     pub(super) fn of(spec: &Spec, is_interleaved: bool) -> Self {
+        let block = spec.form.block() as isize;
         match is_interleaved {
-            true => Self { row_stride: spec.batch as isize, system_stride: 1 },
-            false => Self { row_stride: 1, system_stride: spec.n as isize },
+            true => Self { row_stride: spec.batch as isize * block, system_stride: block },
+            false => Self { row_stride: block, system_stride: spec.n as isize * block },
         }
     }
 }
@@ -140,6 +143,8 @@ pub(super) fn with_backup(spec: &Spec, backup: Option<Dense>) -> Spec {
 pub(super) struct Strided {
     pub array: ArraySpec,
     pub batch_strides: Vec<isize>,
+    /// For each row of a system.
+    pub entries: usize,
     /// Where the origin is planned to lie in its buffer.
     pub origin: usize,
     /// One of its end rows is not stored.
@@ -159,6 +164,7 @@ impl Strided {
         Self {
             array: spec.arrays[operand].clone(),
             batch_strides: spec.batch_axes.iter().map(|axis| axis.strides[operand]).collect(),
+            entries: spec.form.entries(operand),
             origin: spec.expected.transposed_if(spec.transposed)[operand].layout.offset(),
             is_shifted: operand.is_off_diagonal() && (spec.transposed || spec.short_off_diagonals),
             is_scattered: (spec.form.sides > 1 && !operand.is_of_matrix())
@@ -167,17 +173,19 @@ impl Strided {
     }
 
     pub fn dense(spec: &Spec, Dense { row_stride, system_stride }: Dense) -> Self {
-        let end = (spec.n as isize - 1) * row_stride + (spec.batch as isize - 1) * system_stride + 1;
+        let block = spec.form.block();
+        let end =
+            (spec.n as isize - 1) * row_stride + (spec.batch as isize - 1) * system_stride + block as isize;
+        let stride = |axis: &BatchAxis| {
+            if axis.is_within_block() { 1 } else { axis.status_stride as isize * system_stride }
+        };
         Self {
             origin: 0,
             is_shifted: false,
             is_scattered: false,
-            array: ArraySpec { element: spec.arithmetic, row_zero: 0, row_stride, corner: 0, reach: 0..end },
-            batch_strides: spec
-                .batch_axes
-                .iter()
-                .map(|axis| axis.status_stride as isize * system_stride)
-                .collect(),
+            entries: block,
+            array: ArraySpec { block_strides: [1, 0], ..ArraySpec::new(spec.arithmetic, row_stride, 0..end) },
+            batch_strides: spec.batch_axes.iter().map(stride).collect(),
         }
     }
 
@@ -221,6 +229,7 @@ mirrored! {
         status_stride: i64,
         matrix_stride: i64,
         side_offsets: [i64; 3 * MOST_SIDES],
+        column_strides: [i64; 3],
         doubles: [f64; 4],
         singles: [f32; 4],
         outer_axes: u32,
@@ -240,6 +249,12 @@ impl Systems {
             return Err(Error::unsupported(
                 Strategy::NATIVE,
                 "the batch axes that do not merge hold 2^31 systems",
+            ));
+        }
+        if spec.form.is_wide() && spec.n >= 1 << 30 {
+            return Err(Error::unsupported(
+                Strategy::NATIVE,
+                "five diagonals and blocks need fewer than 2^30 rows",
             ));
         }
         let matrix_strides = Matrices::of(spec).strides;
@@ -281,6 +296,8 @@ impl Systems {
                     spec.arrays.get(Operand::OF_SIDE[at / MOST_SIDES]).filter(|_| at % MOST_SIDES == 0);
                 array.map_or(0, |array| array.element.size() as i64)
             }),
+            column_strides: [Operand::Lower, Operand::Diag, Operand::Upper]
+                .map(|operand| spec.arrays.get(operand).map_or(0, |array| array.block_strides[1] as i64)),
             ..Self::default()
         })
     }

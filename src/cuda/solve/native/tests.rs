@@ -74,6 +74,42 @@ fn kernels_compile() {
     });
 }
 
+#[test]
+#[ignore = "needs NVRTC"]
+fn wide_kernels_compile() {
+    let blocks =
+        |shape: &[usize]| Problem::<Complex<f32>>::new(Layout::c_order(shape).unwrap()).with_blocks();
+    let specs = [
+        spec(Problem::<f32>::new(Layout::interleaved(30_001, 63)).pentadiagonal().with_ranges().in_place()),
+        spec(blocks(&[7, 20_000, 3]).periodic().with_type(Operand::MATRIX, ElementType::F16)),
+    ];
+    let sources =
+        |spec: &Spec, limits: &Limits| Design::new(spec, None, Answers::Own, limits).unwrap().sources(spec);
+    assert_compiles(|limits| specs.iter().flat_map(|spec| sources(spec, limits)).collect());
+}
+
+#[test]
+fn every_wide_size_has_a_shape_on_every_device() {
+    let lengths = (2..40).chain([61, 421, 2521, 27_721, 720_721, 232_792_561]);
+    for (n, limits) in lengths.flat_map(|n| Limits::CARDS.map(|limits| (n, limits))) {
+        for (batch, element) in
+            [1, 7, (1usize << 22).div_ceil(n)].into_iter().zip([ElementType::C64, ElementType::F32].repeat(2))
+        {
+            let five = [Layout::strided, Layout::interleaved]
+                .map(|layout| Problem::of_type(element, layout(n, batch)).pentadiagonal());
+            let grids =
+                [2, 5, 8].into_iter().flat_map(|block| [([batch, n, block], 1), ([n, batch, block], 0)]);
+            let blocks = grids.map(|(shape, axis)| {
+                Problem::of_type(element, Layout::c_order(&shape).unwrap()).with_blocks().along(axis)
+            });
+            for spec in five.into_iter().chain(blocks).map(|problem| Spec::new(&problem).unwrap()) {
+                shapes::best(&spec, Answers::Own, &limits)
+                    .unwrap_or_else(|error| panic!("{error}: {spec} on {limits:?}"));
+            }
+        }
+    }
+}
+
 fn every_kind(n: usize, batch: usize) -> Vec<Spec> {
     let mut specs = Vec::new();
     for (layout, other) in [

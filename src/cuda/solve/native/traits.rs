@@ -19,7 +19,7 @@ pub(super) fn traffic(spec: &Spec) -> usize {
         array
             .reach
             .len()
-            .min(spec.n * spec.batch / spec.form.sides)
+            .min((spec.n * spec.batch / spec.form.sides).saturating_mul(spec.form.entries(operand)))
             .saturating_mul(buffers * array.element.size())
     };
     spec.arrays.iter().map(bytes).fold(0, usize::saturating_add)
@@ -35,7 +35,7 @@ pub(super) fn width_factor(spec: &Spec) -> f64 {
 }
 
 pub(super) fn is_large(spec: &Spec) -> bool {
-    spec.n * spec.batch >= FEWEST_UNKNOWNS_OF_LARGE
+    spec.unknowns() >= FEWEST_UNKNOWNS_OF_LARGE
 }
 
 /// Whether the problem gets a kernel fixed to its tiling. That saves a small one two microseconds and costs a second
@@ -47,7 +47,16 @@ pub(super) fn is_worth_fixing(spec: &Spec) -> bool {
 /// Whether a fixed kernel also serves other batch sizes, whatever their alignment. That costs a few percent, which the
 /// largest problems do not pay.
 pub(super) fn shares_kernel_with_neighbours(spec: &Spec) -> bool {
-    spec.n * spec.batch < 1 << 24
+    spec.unknowns() < 1 << 24
+}
+
+/// Whether there is no fast method to try first. A strip of five diagonals needs two rows.
+pub(super) fn pivots_all(spec: &Spec) -> bool {
+    spec.accuracy == Accuracy::Pivoted || has_no_strips(spec)
+}
+
+pub(super) fn has_no_strips(spec: &Spec) -> bool {
+    spec.form.is_pentadiagonal() && spec.n == 1
 }
 
 /// Whether the shape overwrites a right-hand side before it knows that repair will not want it, or that its

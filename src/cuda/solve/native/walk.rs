@@ -93,7 +93,7 @@ impl Walk {
             .constant("SIDE_AXIS", side_axis)
             .constant("THREADS", THREADS)
             .constant("PER_THREAD", self.per_thread)
-            .constant("IS_WIDE", self.is_wide)
+            .constant("HAS_WIDE_OFFSETS", self.is_wide)
             .constants("ALIKE", alike)
     }
 

@@ -8,11 +8,12 @@ use std::ops::Range;
 use super::Tiles;
 use crate::Operand::{Conductance, Diag, Lower, Mass, Rhs, Shift, Source, Upper, Weight};
 use crate::cpu::solve::math::{Lanes, Number, Real, Row, vectorized};
+use crate::cpu::solve::memory::pass_stencil;
 use crate::cpu::solve::memory::transfer::Transfer;
 use crate::cpu::solve::memory::{Entries, Form, Region};
 use crate::cpu::solve::schedule::{Call, Panel};
 use crate::problem::{Ends, Spec};
-use crate::{Boundary, Operand, Result, Stencil};
+use crate::{Boundary, Operand, Result};
 
 impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     pub fn composed(spec: &Spec, tiles: usize, zero: V) -> Result<Self> {
@@ -212,36 +213,5 @@ fn stepped<V: Lanes, const M: usize, const X: usize>(
     match row.exact_sum {
         Some(sum) => Row::of_sum(lower, mass + sum * scalar, upper, row.rhs),
         None => Row::new(lower, mass + row.diag * scalar, upper, row.rhs),
-    }
-}
-
-/// The inner taps wrap around, which only a periodic system's reach far enough to do.
-#[inline(always)]
-fn pass_stencil<'a, V: Lanes, const X: usize>(
-    stencil: &'a Stencil,
-    input: &[Number<V, X>],
-    sides: &mut [Number<V, X>],
-) {
-    let (n, [first, last], reach) = (input.len(), &stencil.ends, stencil.reach());
-    let (inner, zero) = (first.len().max(reach)..n - last.len().max(reach), input[0].zeroed());
-    let weights = |taps: &'a [f64]| {
-        let used = taps.iter().enumerate().filter(|&(_, &tap)| tap != 0.0);
-        used.map(move |(step, &tap)| (step, zero.re().constant(tap)))
-    };
-    sides.fill(zero);
-    for (step, weight) in weights(&stencil.taps).filter(|_| !inner.is_empty()) {
-        for (side, entry) in sides[inner.clone()].iter_mut().zip(&input[inner.start + step - reach..]) {
-            *side = *side + entry.scaled(weight);
-        }
-    }
-    for i in (0..inner.start).chain(inner.end.max(inner.start)..n) {
-        let (taps, start) = match (first.get(i), (i + last.len()).checked_sub(n)) {
-            (Some(taps), _) => (taps, 0),
-            (_, Some(row)) => (&last[row], n - last[row].len()),
-            _ => (&stencil.taps, i + n - reach),
-        };
-        for (step, weight) in weights(taps) {
-            sides[i] = sides[i] + input[(start + step) % n].scaled(weight);
-        }
     }
 }

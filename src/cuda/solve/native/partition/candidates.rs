@@ -1,5 +1,6 @@
 //! The kernel shapes that are worth an estimate.
 
+use super::bands;
 use super::channels::channels;
 use super::tile_shape::{TileShape, is_interleaved, shared_bytes_each, tile_shares_matrix};
 use super::tiling::{Alignment, Tiling};
@@ -16,19 +17,22 @@ const SHORTEST_PARTITION: usize = 52;
 const MOST_ROWS_PER_THREAD: usize = 32;
 
 /// The choices that won somewhere in measurements.
-struct SearchSpace {
+pub(super) struct SearchSpace {
     /// The longest system that one thread takes.
-    longest_alone: usize,
-    rows_per_thread: Vec<usize>,
+    pub longest_alone: usize,
+    pub rows_per_thread: Vec<usize>,
     /// Multiples of systems in a block.
-    widths: Vec<usize>,
+    pub widths: Vec<usize>,
     /// About how many threads a block has, if it needs no passes and if it does.
-    threads: &'static [usize],
-    threads_in_passes: &'static [usize],
+    pub threads: &'static [usize],
+    pub threads_in_passes: &'static [usize],
 }
 
 impl SearchSpace {
     fn for_problem(spec: &Spec) -> Self {
+        if spec.form.is_wide() {
+            return bands::search_space(spec);
+        }
         let (size, is_large, is_interleaved) = (spec.arithmetic.size(), is_large(spec), is_interleaved(spec));
         let has_table = is_large && tile_shares_matrix(spec) && spec.batch >= 8;
         // Odd counts, and odd multiples of a vector, read runs of rows without bank conflicts.
@@ -94,7 +98,11 @@ pub(super) fn candidates(spec: &Spec, arrays: &Arrays, limits: &Limits) -> Vec<K
     }
     snug_widths(spec).into_iter().flatten().for_each(|width| list.add_passes(or_all(width), arrays, limits));
     // This fits any device, however the arrays lie.
-    if spec.n > space.longest_alone {
+    if spec.form.block() > 1 {
+        list.add(2, spec.form.block(), Split::Passes(4));
+    } else if spec.form.is_pentadiagonal() {
+        list.add(spec.n.min(5), channels(spec), Split::Passes(4));
+    } else if spec.n > space.longest_alone {
         let systems = space.widths[0].min(8).min(64 / spec.arithmetic.size());
         list.add(5, systems, Split::Passes(16 / channels(spec).div_ceil(4) as u16));
     }
@@ -114,6 +122,7 @@ struct List<'a> {
 impl List<'_> {
     fn add(&mut self, rows: usize, systems: usize, split: Split) {
         let systems_per_block = systems.clamp(1, self.side_by_side) as u16;
+        let rows = bands::suitable_rows(self.spec, rows);
         let shape = KernelShape { rows_per_thread: rows as u16, systems_per_block, split };
         if !self.shapes.contains(&shape) {
             self.shapes.push(shape);
@@ -159,18 +168,19 @@ impl List<'_> {
     }
 
     fn add_passes(&mut self, width: usize, arrays: &Arrays, limits: &Limits) {
-        let n = self.spec.n;
+        let (n, shortest) = (self.spec.n, SHORTEST_PARTITION / self.spec.form.block());
         let most_strips = self.space.threads_in_passes.iter().map(|threads| threads / width);
-        for most_strips in most_strips.filter(|&strips| strips >= 2 && n > 3 * SHORTEST_PARTITION) {
-            let row_counts = match self.takes_any_rows && !tile_shares_matrix(self.spec) {
-                true => filling_rows(self.spec, arrays, width, most_strips, limits),
-                false => self.usual_rows(),
-            };
+        for most_strips in most_strips.filter(|&strips| strips >= 2 && n > 3 * shortest) {
+            let row_counts =
+                match self.takes_any_rows && !tile_shares_matrix(self.spec) && !self.spec.form.is_wide() {
+                    true => filling_rows(self.spec, arrays, width, most_strips, limits),
+                    false => self.usual_rows(),
+                };
             for most_rows in row_counts {
                 let partitions = n.div_ceil(most_strips * most_rows);
                 let strips = n.div_ceil(partitions * most_rows);
                 let rows = self.rows(strips * partitions, most_rows);
-                if partitions > 2 && strips * rows >= SHORTEST_PARTITION {
+                if partitions > 2 && strips * rows >= shortest {
                     self.add(rows, width, Split::Passes(strips as u16));
                     self.add(rows, width, Split::Overlapped(strips as u16));
                 }
@@ -186,7 +196,7 @@ fn snug_widths(spec: &Spec) -> Option<[usize; 3]> {
     let (per_vector, per_sector) = ((VECTOR_BYTES / size) as isize, (SECTOR / size) as isize);
     let snug =
         |width: usize| width - (width as isize + per_vector - 1 - stride).rem_euclid(per_sector) as usize;
-    let takes_runs = spec.form.sides == 1 && !spec.form.is_ranged();
+    let takes_runs = channels(spec) == 1 && !spec.form.is_ranged();
     let applies = takes_runs
         && is_interleaved(spec)
         && !tile_shares_matrix(spec)

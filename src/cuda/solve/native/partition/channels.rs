@@ -8,7 +8,9 @@ const MOST_CHANNELS: usize = 16;
 
 /// The batch axis whose systems interleave with no gaps, if it is short. Several sides are channels too.
 fn channel_axis(spec: &Spec) -> Option<usize> {
-    if spec.form.sides > 1 {
+    if spec.form.block() > 1 {
+        return None;
+    } else if spec.form.sides > 1 {
         return Some(spec.batch_axes.len() - 1);
     }
     spec.batch_axes.iter().position(|axis| {
@@ -21,13 +23,13 @@ fn channel_axis(spec: &Spec) -> Option<usize> {
     })
 }
 
-/// The systems in a bundle.
+/// The systems in a bundle. The equations of a block count as such.
 pub(super) fn channels(spec: &Spec) -> usize {
-    channel_axis(spec).map_or(1, |axis| spec.batch_axes[axis].extent)
+    channel_axis(spec).map_or(spec.form.block(), |axis| spec.batch_axes[axis].extent)
 }
 
 /// The same problem with its channels as the last batch axis, so that the first counts bundles.
-pub(super) fn bundled(spec: &Spec) -> Spec {
+pub fn bundled(spec: &Spec) -> Spec {
     let mut spec = spec.clone();
     if let Some(axis) = channel_axis(&spec) {
         let channels = spec.batch_axes.remove(axis);
@@ -35,6 +37,8 @@ pub(super) fn bundled(spec: &Spec) -> Spec {
             spec.batch_axes.push(BatchAxis::single(&spec.arrays));
         }
         spec.batch_axes.push(channels);
+    } else if spec.form.block() > 1 && !spec.batch_axes.iter().any(BatchAxis::is_within_block) {
+        spec.batch_axes.push(BatchAxis::within_block(&spec));
     }
     spec
 }

@@ -3,6 +3,7 @@
 
 mod passes;
 
+use super::bands;
 use super::staging::{LoadAlgorithm, bank_conflicts};
 use super::tile_shape::{REACH, TileShape, tile_shares_matrix};
 use super::tiling::Tiling;
@@ -28,7 +29,10 @@ const ROWS_OF_COUPLING: usize = 115;
 
 /// The planner sees no data, so it weighs both kinds.
 pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> f64 {
-    let [dominant_us, poisson_us] = by_kind_us(spec, tile, tiling, limits);
+    let [dominant_us, poisson_us] = match tile.is_wide {
+        true => [bands::tiles_us(spec, tile, tiling, limits); 2],
+        false => by_kind_us(spec, tile, tiling, limits),
+    };
     let copies_first = spec.overwrites_neighbours() && tile.has_passes();
     let copying_us = LAUNCH + floor_us(spec, limits) * 2.0 * spec.dense_bytes() as f64 / traffic(spec) as f64;
     blended_us(dominant_us, poisson_us) + when(copies_first, copying_us)

@@ -12,7 +12,7 @@ use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
 use crate::cuda::driver::{Divisor, Kernel, Launch, Limits, VECTOR_BYTES, mirrored};
 use crate::cuda::memory::{Region, Regions};
-use crate::cuda::solve::native::systems::Systems;
+use crate::cuda::solve::native::systems::{Dense, Systems};
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
@@ -22,7 +22,7 @@ use crate::strategy::KernelShape;
 const SECOND_PASS_WAVES: usize = 4;
 
 mirrored! {
-    /// Mirrors `Parameters` in kernels/solve/partition/level.cuh.
+    /// Mirrors `LevelParameters` in kernels/solve/partition/level.cuh.
     pub struct ReducedParameters {
         systems: Systems,
         statuses: StatusBuffers,
@@ -30,7 +30,7 @@ mirrored! {
         level: LevelParameters,
     }
 
-    /// Mirrors `Parameters` in kernels/solve/partition/block_solve.cuh.
+    /// Mirrors `TileParameters` in kernels/solve/partition/tile_traffic.cuh.
     pub struct TileParameters {
         systems: Systems,
         statuses: StatusBuffers,
@@ -73,6 +73,9 @@ impl Fast {
         let [check_residual, solve_reduced] =
             [&recipe.checking, &recipe.solving].map(|levels| levels.first().and_then(|_| kernels.pop()));
         let with_blocks = |(kernel, tiling): (Kernel, &Tiling)| {
+            if recipe.tile.is_wide {
+                return Ok((kernel, recipe.tile.tiles));
+            }
             let resident = kernel.resident_blocks(recipe.tile.threads, tiling.shared_bytes)?;
             Ok((kernel, SECOND_PASS_WAVES * resident.max(1) * limits.multiprocessors))
         };
@@ -91,6 +94,10 @@ impl Fast {
 
     pub fn shape(&self) -> KernelShape {
         self.recipe.tile.shape
+    }
+
+    pub fn backup_layout(&self) -> Option<Dense> {
+        self.recipe.backup
     }
 
     /// # Safety

@@ -11,6 +11,8 @@ use crate::problem::Spec;
 pub(super) const MOST_THREADS: usize = 256;
 /// Every device gives a block this much.
 const MOST_SHARED_BYTES: usize = 48 << 10;
+/// A team takes about as long over this many partitions as it takes to start another level.
+const LONGEST_SERIAL_RUN: usize = 16;
 
 mirrored! {
     pub struct LevelParameters {
@@ -33,6 +35,42 @@ pub struct Level {
     parameters: LevelParameters,
 }
 
+/// How one level is shared out.
+struct Groups {
+    /// Systems in a block.
+    width: usize,
+    run_partitions: usize,
+    threads: usize,
+    each: ReducedSystem,
+}
+
+impl Groups {
+    fn for_blocks(spec: &Spec, partitions: usize, across: bool) -> Self {
+        let most_slots = MOST_SHARED_BYTES / Sizes::of(spec).slot;
+        let sectors =
+            (most_slots / (partitions + 2) / SYSTEMS_TO_A_SECTOR).clamp(1, WARP / SYSTEMS_TO_A_SECTOR);
+        let width = if across { sectors * SYSTEMS_TO_A_SECTOR } else { 1 };
+        let run_partitions = even_run(partitions, most_slots / width - 2);
+        let each = ReducedSystem::new(spec, width, run_partitions, MOST_THREADS);
+        Self { width, run_partitions, threads: (width * each.lanes).next_multiple_of(WARP), each }
+    }
+
+    /// Mirrors kernels/solve/bands/group.cuh.
+    fn for_teams(spec: &Spec, partitions: usize) -> Self {
+        let per_warp = WARP / spec.form.block();
+        let warps = spec.batch.div_ceil(per_warp).min(2);
+        let (run_partitions, each) =
+            (even_run(partitions, LONGEST_SERIAL_RUN), ReducedSystem { lanes: 1, shared_bytes: 0 });
+        Self { width: warps * per_warp, run_partitions, threads: warps * WARP, each }
+    }
+}
+
+/// Levels follow one another, so they are soonest done with groups of one length.
+fn even_run(partitions: usize, longest: usize) -> usize {
+    let count = (partitions.max(2) - 1).ilog(longest) + 1;
+    (1..longest).find(|run| run.pow(count) >= partitions).unwrap_or(longest)
+}
+
 impl Level {
     /// From the level of `exchange`'s partitions up to one with a single group. The exchanges of the upper levels are added to
     /// the scratch at `end`.
@@ -43,22 +81,14 @@ impl Level {
         across: bool,
         end: &mut usize,
     ) -> Result<Vec<Self>> {
-        let most_slots = MOST_SHARED_BYTES / Sizes::of(spec).slot;
-        let sectors =
-            (most_slots / (partitions + 2) / SYSTEMS_TO_A_SECTOR).clamp(1, WARP / SYSTEMS_TO_A_SECTOR);
-        let width = if across { sectors * SYSTEMS_TO_A_SECTOR } else { 1 };
-        let longest_group = most_slots / width - 2;
-        // Levels follow one another, so they are soonest done with groups of one length.
-        let count = (partitions.max(2) - 1).ilog(longest_group) + 1;
-        let run_partitions =
-            (1..longest_group).find(|group| group.pow(count) >= partitions).unwrap_or(longest_group);
-        let group = ReducedSystem::new(spec, width, run_partitions, MOST_THREADS);
-        let threads = (width * group.lanes).next_multiple_of(WARP);
-
+        let Groups { width, run_partitions, threads, each } = match spec.form.is_wide() {
+            true => Groups::for_teams(spec, partitions),
+            false => Groups::for_blocks(spec, partitions, across),
+        };
         let groups = partitions.div_ceil(run_partitions);
         let above = if groups > 1 { Exchange::new(spec, groups, across, end) } else { Exchange::default() };
         let mut levels = vec![Self {
-            launch: Launch::new(spec.batch.div_ceil(width) * groups, threads, group.shared_bytes)?
+            launch: Launch::new(spec.batch.div_ceil(width) * groups, threads, each.shared_bytes)?
                 .overlapping(),
             parameters: LevelParameters {
                 exchange,
@@ -67,7 +97,7 @@ impl Level {
                 partitions: partitions as u32,
                 run_partitions: run_partitions as u32,
                 width: width as u32,
-                lanes: group.lanes as u32,
+                lanes: each.lanes as u32,
                 groups: Divisor::new(groups),
                 descends: 0,
             },

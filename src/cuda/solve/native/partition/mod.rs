@@ -1,5 +1,6 @@
-//! The partition method, which is the fast method on the GPU. Mirrors kernels/solve/partition.
+//! The partition method, which is the fast method on the GPU. Mirrors kernels/solve/partition and kernels/solve/bands.
 
+mod bands;
 mod candidates;
 mod channels;
 mod estimate;
@@ -16,4 +17,5 @@ mod tile_shape;
 mod tile_state;
 mod tiling;
 
+pub(super) use channels::bundled;
 pub(super) use launches::Fast;

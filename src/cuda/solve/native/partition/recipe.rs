@@ -144,9 +144,9 @@ impl Recipe {
                 solving = checking.iter().copied().chain(descent).collect();
             }
             // Without a check, the lowest level still empties the tile states.
-            checking.truncate(if checks { usize::MAX } else { usize::from(is_own) });
+            checking.truncate(if checks { usize::MAX } else { usize::from(is_own && !tile.is_wide) });
         }
-        let band = match is_own {
+        let band = match is_own && !tile.is_wide {
             true => tile_order::band(&tile, tilings[0].resident_blocks * limits.multiprocessors),
             false => tile_order::widest_band(&tile),
         };

@@ -11,13 +11,14 @@ use super::tile_shape::TileShape;
 use super::tiling::{Alignment, Tiling};
 use crate::cuda::driver::Limits;
 use crate::cuda::solve::native::pivot::pivoting_us;
+use crate::cuda::solve::native::traits::pivots_all;
 use crate::problem::Spec;
 use crate::strategy::KernelShape;
-use crate::{Accuracy, Error, Result, Strategy};
+use crate::{Error, Result, Strategy};
 
 /// The native strategies that apply, each with its estimated microseconds, best first.
 pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
-    if spec.accuracy == Accuracy::Pivoted {
+    if pivots_all(spec) {
         return vec![(Strategy::NATIVE, pivoting_us(spec, limits))];
     }
     let fits = |&(shape, _): &(KernelShape, f64)| likely_recipe(spec, shape, Answers::Own, limits).is_ok();

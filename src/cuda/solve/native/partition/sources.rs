@@ -6,15 +6,34 @@ use super::staging::LoadAlgorithm;
 use super::tile_shape::REACH;
 use super::tiling::{LEFT_OPEN, Sizes, Tiling};
 use super::{levels, tile_state};
-use crate::Accuracy;
+use crate::Operand;
 use crate::cuda::driver::{Family, Limits, Source, holds, same_layout, same_values};
 use crate::cuda::solve::native::systems::{self, Method, OPERANDS};
 use crate::cuda::solve::native::traits::{is_worth_fixing, shares_kernel_with_neighbours};
 use crate::problem::Spec;
 
-static TILE_SOLVE: Family = Family { file: "solve/partition/tile_solve.cu", mirrors: tile_mirrors };
+static TILE_SOLVE: Family = Family { file: "solve/partition/tile_solve.cu", mirrors: tridiagonal_mirrors };
 static SOLVE_REDUCED: Family = Family { file: "solve/partition/solve_reduced.cu", mirrors: level_mirrors };
 static CHECK_RESIDUAL: Family = Family { file: "solve/partition/check_residual.cu", mirrors: level_mirrors };
+static PENTADIAGONAL_SOLVE: Family =
+    Family { file: "solve/bands/pentadiagonal_solve.cu", mirrors: tile_mirrors };
+static BLOCK_TRIDIAGONAL_SOLVE: Family =
+    Family { file: "solve/bands/block_tridiagonal_solve.cu", mirrors: tile_mirrors };
+static SOLVE_INTERFACES: Family = Family { file: "solve/bands/solve_interfaces.cu", mirrors: level_mirrors };
+static CHECK_SEAMS: Family = Family { file: "solve/bands/check_seams.cu", mirrors: level_mirrors };
+
+/// Those of the tiles, of the levels between the passes, and of the levels after them.
+fn families(spec: &Spec) -> [&'static Family; 3] {
+    match (spec.form.is_wide(), spec.form.is_pentadiagonal()) {
+        (false, _) => [&TILE_SOLVE, &SOLVE_REDUCED, &CHECK_RESIDUAL],
+        (true, true) => [&PENTADIAGONAL_SOLVE, &SOLVE_INTERFACES, &CHECK_SEAMS],
+        (true, false) => [&BLOCK_TRIDIAGONAL_SOLVE, &SOLVE_INTERFACES, &CHECK_SEAMS],
+    }
+}
+
+fn tridiagonal_mirrors() -> String {
+    tile_mirrors() + &same_values(&[("Block::LARGEST_CLUSTER", Limits::LARGEST_CLUSTER)])
+}
 
 fn tile_mirrors() -> String {
     let constants = same_values(&[
@@ -30,7 +49,6 @@ fn tile_mirrors() -> String {
         ("RUNS_OF_SYSTEMS", LoadAlgorithm::RunsOfSystems as usize),
         ("ELEMENTS", LoadAlgorithm::Elements as usize),
         ("ELEMENTS_OF_ROWS", LoadAlgorithm::ElementsOfRows as usize),
-        ("Block::LARGEST_CLUSTER", Limits::LARGEST_CLUSTER),
     ]);
     let sizes = holds("sizeof(MatrixTable::Strip) == Config::TABLE_STRIP_BYTES")
         + &holds(
@@ -44,11 +62,7 @@ fn level_mirrors() -> String {
 }
 
 fn partition_mirrors() -> String {
-    systems::mirrors()
-        + &tile_state::mirrors()
-        + &holds(
-            "sizeof(ReducedRows) == Config::REDUCED_BYTES && sizeof(ResidualNorms) == Config::NORMS_BYTES",
-        )
+    systems::mirrors() + &tile_state::mirrors() + &holds("sizeof(ResidualNorms) == Config::NORMS_BYTES")
 }
 
 impl Recipe {
@@ -60,7 +74,8 @@ impl Recipe {
                 self.tile_source(spec, scope, tiling, index == 0 && is_worth_fixing(spec))
             })
         });
-        let of_levels = [(&SOLVE_REDUCED, &self.solving), (&CHECK_RESIDUAL, &self.checking)]
+        let [_, solving, checking] = families(spec);
+        let of_levels = [(solving, &self.solving), (checking, &self.checking)]
             .into_iter()
             .filter(|(_, levels)| !levels.is_empty())
             .map(|(family, _)| {
@@ -77,9 +92,9 @@ impl Recipe {
             .constant("NORMS_BYTES", sizes.norms)
             .constant("SLOT_BYTES", sizes.slot)
             .constant("PARTIAL_BYTES", sizes.partial)
+            .constant("INTERFACES_BYTES", sizes.interfaces)
             .constant("WAITS", self.tile.is_overlapped())
             .constant("CHANNELS", self.tile.channels)
-            .constant("CHECKS", spec.accuracy != Accuracy::Unchecked)
     }
 
     fn tile_source(&self, spec: &Spec, scope: Scope, tiling: &Tiling, is_fixed: bool) -> Source {
@@ -91,13 +106,17 @@ impl Recipe {
         let words = if is_fixed { bytemuck::cast_slice(std::slice::from_ref(&constants)) } else { &[][..] };
         // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
         // A second pass needs more, for its loop, and can spare a block because it waits for nothing.
-        let blocks =
-            tiling.resident_blocks - usize::from(scope == Scope::SecondPass && tiling.resident_blocks >= 4);
+        let blocks = tiling.resident_blocks
+            - usize::from(scope == Scope::SecondPass && !tile.is_wide && tiling.resident_blocks >= 4);
         let resident_threads = if is_fixed { blocks * tile.threads } else { usize::MAX };
-        let solves_first = matches!(self.answers, Answers::Own) && scope != Scope::SecondPass;
+        let solves_first =
+            matches!(self.answers, Answers::Own) && (scope != Scope::SecondPass || tile.is_wide);
+        let by_columns = |&operand: &Operand| {
+            spec.arrays.get(operand).is_some_and(|array| array.block_strides[1] > 1).into()
+        };
         let stages_input =
             (0..OPERANDS).any(|index| tiling.algorithms[index].is_staged() && !systems::is_output(index));
-        self.source(&TILE_SOLVE, spec, is_fixed)
+        self.source(families(spec)[0], spec, is_fixed)
             .aggregate("tiling", words)
             .constant("LEFT_OPEN", format_args!("{LEFT_OPEN}u"))
             .constant("TABLE_ROW_BYTES", sizes.table_row)
@@ -110,6 +129,7 @@ impl Recipe {
             .constant("INTERLEAVED", tile.is_interleaved)
             .constants("ALGORITHMS", tiling.algorithms.map(|algorithm| algorithm as usize))
             .constants("ALIKE", self.alike)
+            .constants("BY_COLUMNS", Operand::MATRIX.iter().map(by_columns))
             .constant("STAGES_INPUT", stages_input)
             .constant("PREFETCHES", solves_first && is_fixed && tiling.prefetches(spec, tile))
             .constant("BACKS_UP", self.backup.is_some() && scope != Scope::SecondPass)

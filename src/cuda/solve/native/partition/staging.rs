@@ -22,7 +22,7 @@ pub enum LoadAlgorithm {
 
 impl LoadAlgorithm {
     pub fn of(
-        Strided { array, batch_strides, is_scattered, .. }: &Strided,
+        Strided { array, batch_strides, is_scattered, entries, .. }: &Strided,
         tile: &TileShape,
         is_output: bool,
     ) -> Self {
@@ -31,6 +31,12 @@ impl LoadAlgorithm {
         let channel_stride = if tile.channels > 1 { batch_strides[batch_strides.len() - 1] } else { 0 };
         match (array.row_stride, batch_strides[0]) {
             _ if array.reach.is_empty() => Self::Direct,
+            (row_stride, _) if tile.block > 1 => {
+                let block = tile.block as isize;
+                let dense: &[_] = if *entries == tile.block { &[[1, 0]] } else { &[[block, 1], [1, block]] };
+                let is_run = row_stride == *entries as isize && dense.contains(&array.block_strides);
+                if is_run { Self::RunsOfBundles } else { Self::Direct }
+            }
             (row_stride, _) if *is_scattered => match row_stride {
                 _ if row_stride == 0 || (tile.is_interleaved && (is_output || tile.alone)) => Self::Direct,
                 1 => Self::ElementsOfRows,
@@ -100,9 +106,10 @@ impl Staging {
         if algorithm.is_by_elements() {
             return Self::of_elements(algorithm, tile, size);
         }
+        let per_row = algorithm.per_row(tile) * strided.entries / tile.block;
         let (per_vector, per_sector) = (VECTOR_BYTES / size, SECTOR / size);
         let (runs, len, stride) = match along_rows {
-            true => (tile.bundles, tile.tile_rows() * algorithm.per_row(tile), batch_strides[0]),
+            true => (tile.bundles, tile.tile_rows() * per_row, batch_strides[0]),
             false => (tile.tile_rows(), tile.bundles, array.row_stride),
         };
         let on_vectors = |elements: isize| elements % per_vector as isize == 0;
@@ -147,7 +154,7 @@ impl Staging {
         // As many runs as the block can cover at once, in a multiple that keeps each thread's alignment.
         let period = if on_vectors(stride) { 1 } else { per_vector };
         let hop = (tile.threads / vectors / period).max(1) * period;
-        let whole_len = if along_rows { tile.n * algorithm.per_row(tile) } else { tile.inner_extent };
+        let whole_len = if along_rows { tile.n * per_row } else { tile.inner_extent };
         let is_exact = is_aligned
             && [whole_len, len, pitch].into_iter().all(|elements| on_vectors(elements as isize))
             && !if along_rows { *is_shifted } else { tile.inner_varies };

@@ -1,5 +1,6 @@
 //! From a kernel shape to tiles, threads and registers.
 
+use super::bands;
 use super::channels::channels;
 use crate::Operand;
 use crate::cuda::driver::{Launch, Limits, SECTOR, WARP};
@@ -12,7 +13,7 @@ pub(super) const REGISTERS_PER_MULTIPROCESSOR: usize = 1 << 16;
 const RESERVED_SHARED_BYTES: usize = 1024;
 const LARGEST_BLOCK: usize = 1024;
 const MOST_RESIDENT_BLOCKS: usize = 32;
-const MOST_REGISTERS_PER_THREAD: usize = 255;
+pub(super) const MOST_REGISTERS_PER_THREAD: usize = 255;
 /// The most partitions that a first pass joins on one side of a seam.
 pub(super) const REACH: usize = 8;
 /// With fewer in a tile, a table of their one matrix takes more room and time than it saves.
@@ -49,6 +50,10 @@ pub struct TileShape {
     /// Consecutive threads take this many systems, before the next strip of the same ones.
     pub abreast: usize,
     pub is_periodic: bool,
+    /// It has five diagonals, or blocks.
+    pub is_wide: bool,
+    /// The threads that share a strip.
+    pub block: usize,
 }
 
 impl TileShape {
@@ -64,7 +69,8 @@ impl TileShape {
         };
         let partitions = n.div_ceil(rows * strips);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
-        let alone = rows == n && shape.split == Split::Blocks(1);
+        let (is_wide, block) = (spec.form.is_wide(), spec.form.block());
+        let alone = rows == n && shape.split == Split::Blocks(1) && !is_wide;
         let has_table = systems >= FEWEST_SYSTEMS_OF_TABLE && tile_shares_matrix(spec);
         // A back substitution for each row, and a reduction's working set.
         let substitution_words = value_words + 2 * matrix_words;
@@ -77,6 +83,13 @@ impl TileShape {
         };
         // Making a row takes the entries of its neighbours, and their addresses.
         let making_words = if spec.form.is_composed() { 8 * value_words } else { 0 };
+        // Shifted modes gain more from another block on the multiprocessor than they lose to a tight budget.
+        let forgone_words = if spec.is_shifted() && value_words > matrix_words { 16 } else { 0 };
+        let registers = match is_wide {
+            true => bands::registers(spec, rows),
+            false => own_words + 4 * substitution_words + seam_words + 16 - forgone_words,
+        };
+        let teams = (systems / block).saturating_mul(strips).min(1 << 20);
         let tile = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -89,16 +102,21 @@ impl TileShape {
             systems,
             partitions,
             tiles: columns(spec, bundles) * partitions,
-            threads: systems.saturating_mul(strips).min(1 << 20).next_multiple_of(WARP),
-            registers: (own_words + 4 * substitution_words + seam_words + making_words + 16)
-                .next_multiple_of(8),
+            threads: teams.div_ceil(WARP / block) * WARP,
+            registers: (registers + making_words).next_multiple_of(8),
             alone,
             has_table,
             is_interleaved: is_interleaved(spec),
             abreast: abreast(spec, bundles, has_table),
             is_periodic: spec.ends == Ends::Periodic,
+            is_wide,
+            block,
         };
         match shape.split {
+            Split::Blocks(2..) | Split::Overlapped(_) if is_wide => {
+                Err("five diagonals and blocks take one block or separate passes")
+            }
+            _ if !bands::suits_strips(spec, rows) => Err("a strip of five diagonals would have only one row"),
             Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
             Split::Blocks(blocks) if partitions != usize::from(blocks) => {
                 Err("some blocks would have no rows")
@@ -136,7 +154,7 @@ impl TileShape {
 
     /// Whether the neighbours of a partition always determine its seams.
     pub fn is_within_reach(&self) -> bool {
-        !self.is_periodic && self.partitions <= REACH
+        !self.is_periodic && !self.is_wide && self.partitions <= REACH
     }
 
     /// Whether a tile's runs of systems leave gaps for its neighbours.
@@ -180,7 +198,8 @@ impl TileShape {
 
     /// About three strips to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
     pub fn reduction_lanes(&self) -> usize {
-        let lanes = (self.strips / 3).max((WARP / self.systems).min(self.strips / 2));
+        let (strips, systems) = (self.strips * self.block, self.systems / self.block);
+        let lanes = (strips / 3).max((WARP / systems).min(strips / 2));
         1 << lanes.clamp(1, WARP).ilog2()
     }
 }
@@ -193,16 +212,16 @@ pub(super) fn shared_bytes_each(blocks: usize, limits: &Limits) -> usize {
 /// How many groups of up to `bundles` neighbours the batch makes.
 fn columns(spec: &Spec, bundles: usize) -> usize {
     let inner_extent = spec.batch_axes[0].extent;
-    inner_extent.div_ceil(bundles) * (spec.batch / inner_extent / channels(spec))
+    inner_extent.div_ceil(bundles) * (spec.batch / inner_extent / (channels(spec) / spec.form.block()))
 }
 
 pub(super) fn is_interleaved(spec: &Spec) -> bool {
-    channels(spec) == spec.form.sides && systems_first(spec)
+    channels(spec) == spec.form.sides * spec.form.block() && systems_first(spec)
 }
 
 pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {
     let last = spec.batch_axes.last().expect("a spec has a batch axis");
-    shares_matrix(spec) && (channels(spec) == 1 || last.shares_matrix())
+    !spec.form.is_wide() && shares_matrix(spec) && (channels(spec) == 1 || last.shares_matrix())
 }
 
 /// Threads follow the order of memory, except that those of one strip read a table together. As many do so as can

@@ -35,7 +35,7 @@ mirrored! {
 pub(super) fn mirrors() -> String {
     same_values(&[("sizeof(Word)", WORD)])
         + &holds(&format!("EMPTY == {:#x}", u64::from_ne_bytes([EMPTY; WORD])))
-        + &holds("sizeof(InterfaceValues) == 2 * sizeof(Value)")
+        + &holds("sizeof(InterfaceValues) == Config::INTERFACES_BYTES")
 }
 
 impl Exchange {
@@ -43,7 +43,8 @@ impl Exchange {
     /// `across`, the same word of neighbouring systems lies side by side.
     pub fn new(spec: &Spec, partitions: usize, across: bool, end: &mut usize) -> Self {
         let sizes = Sizes::of(spec);
-        let systems = if across { spec.batch.next_multiple_of(SYSTEMS_TO_A_SECTOR) } else { spec.batch };
+        let systems =
+            (spec.batch * spec.form.block()).next_multiple_of(if across { SYSTEMS_TO_A_SECTOR } else { 1 });
         let mut states = |bytes: usize| {
             let words = bytes.div_ceil(WORD);
             let strides = if across { [1, words * systems, systems] } else { [words * partitions, words, 1] };
@@ -54,7 +55,7 @@ impl Exchange {
         };
         Self {
             reduced: states(sizes.reduced),
-            interfaces: states(2 * spec.arithmetic.size()),
+            interfaces: states(sizes.interfaces),
             residuals: states(sizes.partial),
         }
     }

@@ -17,6 +17,8 @@ pub struct Sizes {
     pub slot: usize,
     pub norms: usize,
     pub partial: usize,
+    /// The two interfaces of a partition.
+    pub interfaces: usize,
     /// What a table has for each row, and for each strip.
     pub table_row: usize,
     pub table_strip: usize,
@@ -26,12 +28,17 @@ impl Sizes {
     pub fn of(spec: &Spec) -> Self {
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
         let (row, norms) = ((value + 3 * matrix).next_multiple_of(value), 6 * spec.arithmetic.real().size());
-        let reduced = 2 * value + 4 * matrix;
+        // A thread's equations of an interface, and their unknowns.
+        let held = if spec.form.is_pentadiagonal() { 2 } else { 1 };
+        let (span, is_wide) = (held * spec.form.block(), spec.form.is_wide());
+        let reduced = 2 * held * (value + 2 * span * matrix);
         Self {
             reduced,
-            slot: reduced + value,
+            slot: if is_wide { reduced } else { reduced + value },
             norms,
-            partial: 3 * value + row + norms,
+            // The checks of wide rows are padded in ways that this only bounds.
+            partial: if is_wide { held * (5 * value + norms) + norms } else { 3 * value + row + norms },
+            interfaces: 2 * held * value,
             table_row: if spec.form.is_step { 12 } else { 8 } * matrix,
             table_strip: (5 * matrix + 5).next_multiple_of(VECTOR_BYTES),
         }

@@ -9,6 +9,7 @@ pub(super) enum Task {
     Solve,
     Factor,
     Substitute,
+    Repair,
 }
 
 pub(super) fn mirrors() -> String {
@@ -16,6 +17,7 @@ pub(super) fn mirrors() -> String {
         ("SOLVE", Task::Solve as usize),
         ("FACTOR", Task::Factor as usize),
         ("SUBSTITUTE", Task::Substitute as usize),
+        ("REPAIR", Task::Repair as usize),
     ])
 }
 
@@ -29,7 +31,7 @@ pub(super) struct Band {
 
 impl Band {
     pub fn of(spec: &Spec) -> Self {
-        let half_width = if spec.ends == Ends::Periodic { 2 } else { 1 };
+        let half_width = spec.form.diagonals().len() / 2 * if spec.ends == Ends::Periodic { 2 } else { 1 };
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
         // An interval and its factors must fit in registers.
         let interval = if half_width * value >= 16 { 4 } else { 8 };

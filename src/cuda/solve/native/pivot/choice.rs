@@ -9,7 +9,7 @@ use crate::problem::Spec;
 pub(super) const MOST_ROWS_SERIAL_FIRST: usize = 32;
 /// Up to here, factors beat a tree however few the systems are.
 const MOST_ROWS_ALWAYS_FACTORED: usize = 256;
-/// No thread is ever left alone with a longer system.
+/// No thread is ever left alone with a longer tridiagonal system.
 const MOST_SERIAL_ROWS: usize = 4096;
 
 /// What a plan's scratch may take: a tenth of the input, or 64 MiB if that is more.
@@ -23,15 +23,16 @@ pub(super) fn scratch_allowance(spec: &Spec) -> usize {
     (input_bytes / 10).max(64 << 20)
 }
 
-/// A thread to each system does less work, but needs many systems to fill the device.
+/// A thread to each system does less work, but needs many systems to fill the device. Wide systems have no tree.
 pub(super) fn prefers_serial(spec: &Spec, limits: &Limits) -> bool {
     spec.n <= MOST_ROWS_SERIAL_FIRST
+        || spec.form.is_wide()
         || (spec.n <= MOST_SERIAL_ROWS && serial_us(spec, limits) < tree_us(spec, limits))
 }
 
 /// Only a serial LU can use factors.
 pub fn stores_factors(spec: &Spec, limits: &Limits) -> bool {
-    spec.n <= MOST_ROWS_ALWAYS_FACTORED || prefers_serial(spec, limits)
+    spec.form.block() == 1 && (spec.n <= MOST_ROWS_ALWAYS_FACTORED || prefers_serial(spec, limits))
 }
 
 pub fn pivoting_us(spec: &Spec, limits: &Limits) -> f64 {

@@ -62,6 +62,11 @@ impl SerialRecipe {
         Self { spec: spec.clone(), task: Task::Solve, ends_solve: true }
     }
 
+    /// Solves the systems that were rejected.
+    pub fn repairing(spec: Spec) -> Self {
+        Self { spec, task: Task::Repair, ends_solve: true }
+    }
+
     /// Factors the distinct matrices that have a slot in the store.
     pub fn factoring(spec: &Spec) -> Self {
         Self { spec: Matrices::of(spec).one_system_each(spec), task: Task::Factor, ends_solve: true }
@@ -74,7 +79,10 @@ impl SerialRecipe {
 
     pub fn source(&self) -> Source {
         let source = systems::source(&SERIAL_LU, &self.spec, false, Method::Pivoting);
-        Band::of(&self.spec).specialise(source, self.task, true).constant("THREADS", THREADS)
+        // Wider rows would be slow to compile, and would spill all the same.
+        let is_unrolled =
+            !self.spec.form.is_wide() || !(self.spec.is_periodic() || self.spec.arithmetic.is_complex());
+        Band::of(&self.spec).specialise(source, self.task, is_unrolled).constant("THREADS", THREADS)
     }
 
     /// Warps, and lanes in each, that work at once: as many as are resident and have room for checkpoints.

@@ -72,7 +72,7 @@ pub enum Purpose {
 }
 
 pub struct RepairRecipe {
-    pub spec: Spec,
+    spec: Spec,
     solves_all: bool,
     threads: usize,
     leaf_rows: usize,
@@ -145,7 +145,6 @@ impl RepairRecipe {
 }
 
 pub struct Repair {
-    pub recipe: RepairRecipe,
     kernel: Kernel,
     launch: Launch,
     parameters: Parameters,
@@ -202,7 +201,7 @@ impl Repair {
             ..Default::default()
         };
         let launch = Launch::new(blocks, threads, 0)?.overlapping();
-        Ok(Self { recipe, kernel, launch, parameters, counters, list, noisy_rows, workspace })
+        Ok(Self { kernel, launch, parameters, counters, list, noisy_rows, workspace })
     }
 
     /// # Safety

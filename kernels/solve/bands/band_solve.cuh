@@ -1,0 +1,48 @@
+// The partition method on a tile of wide systems: load, eliminate, solve the reduced system, substitute, check, store.
+// A system that is split into partitions takes two passes, of which the first stops at the reduced rows.
+#pragma once
+#include "solve/bands/block_solve.cuh"
+
+template <class Strip> __device__ __forceinline__ void solve_tile(const Parameters& p) {
+  release_next_kernel();
+  const Systems& systems = p.systems;
+  const Tiling tiling = known_tiling(p.tiling);
+  // A second pass starts where the first ended, which is still in the cache.
+  TileCoords coords(systems, tiling, p.order, SCOPE == SECOND_PASS ? p.order.tiles - 1 - blockIdx.x : blockIdx.x, true);
+  Block block(p, tiling, coords);
+  const Offsets& offsets = block.offsets;
+  wait_for_previous_kernel();
+  coords.load_range(systems);
+
+  OperandTile<CANDIDATE> candidate(systems, tiling, coords, offsets);
+  if constexpr (GIVEN) candidate.fetch(candidate.is_plainly_inside());
+  OwnRows rows(systems, tiling, coords, offsets);
+  Strip strip(rows);
+  InterfaceValues outer = block.outer_interfaces();
+  if constexpr (Config::PREFETCHES) prefetch_later_tile(block);
+  if constexpr (Config::STAGES_INPUT || END_ROWS > 0) wait_for_copies(), __syncthreads();
+  if constexpr (Config::BACKS_UP && HAS_PASSES)
+    back_up(rows.tile<RHS>(), OperandTile<BACKUP>(systems, tiling, coords, offsets));
+
+  Value x[ROWS];
+  StripCheck found;
+  if constexpr (!GIVEN) {
+    WideReducedRows reduced;
+    if (coords.has_rows()) reduced = strip.eliminate();
+    block.join_strips(reduced);
+    if constexpr (SCOPE == FIRST_PASS) return block.publish_reduced();
+    block.substitute(outer);
+    if (coords.has_rows()) found = strip.finish(x, block.own_slot()->boundary.x, block.own_slot()[1].boundary.x);
+  } else if (coords.has_rows()) {
+    found = strip.adopt(x, candidate);
+  }
+
+  bool rejects = false;
+  if constexpr (CHECKS) block.collect(found), rejects = block.check_residual();
+  // In place, repair needs a rejected system's right-hand side.
+  bool withholds = CHECKS && !HAS_PASSES && systems.in_place;
+  if constexpr (Config::STORES) {
+    if constexpr (!CHECKS) __syncthreads();
+    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), x, withholds, rejects);
+  }
+}

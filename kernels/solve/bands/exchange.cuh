@@ -1,0 +1,33 @@
+// What the partitions of a long wide system leave for later launches. Each lane of a team has states of its own.
+// Mirrors src/cuda/solve/native/partition/tile_state.rs.
+#pragma once
+#include "solve/bands/reduced_rows.cuh"
+#include "solve/partition/tile_state.cuh"
+
+// The interface before a partition, and its own.
+struct InterfaceValues {
+  Held before, last;
+};
+
+// Three threads publish it, and only a team's first lane has norms.
+struct PartitionResidual {
+  alignas(Word) OpenChecks open;
+  alignas(Word) ResidualNorms norms;
+  alignas(Word) LaterProducts later;
+};
+static_assert(sizeof(PartitionResidual) <= Config::PARTIAL_BYTES && sizeof(WideSubstitution) <= sizeof(WideReducedRows),
+              "the host sizes the states");
+
+struct ResidualState {
+  TileState<PartitionResidual> whole;
+
+  __device__ TileState<OpenChecks> open() const { return {whole.first, whole.stride}; }
+  __device__ TileState<ResidualNorms> norms() const { return open().next<ResidualNorms>(); }
+  __device__ TileState<LaterProducts> later() const { return norms().next<LaterProducts>(); }
+};
+
+struct Exchange {
+  TileStates<WideReducedRows> reduced;  // From the first pass. Back substitutions then take their place.
+  TileStates<InterfaceValues> interfaces;
+  TileStates<PartitionResidual> residuals;
+};

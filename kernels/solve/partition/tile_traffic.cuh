@@ -1,0 +1,76 @@
+// What a block of either kernel family does with global memory, beside loading its tile. A `Block` has its parameters `p`,
+// its `tiling`, `coords` and `offsets`, and says whether the thread's system `is_rejected`.
+#pragma once
+#include "solve/common/statuses.cuh"
+#include "solve/partition/own_rows.cuh"
+#include "solve/partition/tile_state.cuh"
+
+constexpr bool CHECKS = Config::CHECKS;
+constexpr bool GIVEN = Config::GIVEN;  // The answers are another solver's, in `CANDIDATE`.
+
+// Mirrors `TileParameters` in src/cuda/solve/native/partition/launches.rs.
+template <class Exchange> struct TileParameters {
+  Systems systems;
+  StatusBuffers statuses;
+  Exchange exchange;
+  Outcomes outcomes;
+  TileOrder order;
+  u32 lag;              // Tiles by which an overlapped second pass follows the first.
+  int patience;         // See `Seams::side`.
+  u32 ahead;            // Tiles from a block's own to the one that it prefetches.
+  Divisor second_band;  // That of a separate second pass, which has an order of its own.
+  Tiling tiling;
+};
+
+// In place, a partition overwrites its right-hand side before the system's verdict is known.
+__device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BACKUP>& backup) {
+  if constexpr (HAS_TABLE && OperandTile<RHS>::ALONG_ROWS && OperandTile<RHS>::PER_ROW == CHANNELS) {
+    // With a table, neighbouring threads have different systems. So the whole block copies one run after another.
+    const Stored<RHS>* run = (Stored<RHS>*)(dynamic_shared() + rhs.shared_start());
+    Value* to = backup.tile;
+#pragma unroll 4
+    for (int bundle = 0; bundle < rhs.coords.bundles;
+         bundle++, run += rhs.staging().pitch, to += backup.alike.system_stride)
+#pragma unroll 1
+      for (u32 at = threadIdx.x; at < rhs.coords.rows * CHANNELS; at += rhs.tiling.threads)
+        backup.put(to + at / CHANNELS * backup.row_stride() + at % CHANNELS * backup.channels.strides[ALIKE<BACKUP>],
+                   loaded<RHS>(run[at]));
+  } else {
+    backup.for_each_element([&](int row, Value* place) { backup.put(place, rhs.at(row)); });
+  }
+}
+
+// Repair would overwrite inputs that neighbouring rows still need, so it reads a copy. The tile may be gone by now.
+template <class Block> __device__ void back_up_rejected(const Block& block) {
+  OperandTile<RHS> rhs(block.p.systems, block.tiling, block.coords, block.offsets);
+  OperandTile<BACKUP>(block.p.systems, block.tiling, block.coords, block.offsets)
+      .for_each_element([&](int row, Value* place) { *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]); });
+}
+
+// Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
+// Staging reuses the tile, which must be finished with.
+template <class Block>
+__device__ void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (&x)[ROWS], bool withholds,
+                      bool rejects) {
+  if constexpr (OperandTile<SOLUTION>::STAGED) {
+    if (block.coords.has_rows()) operand.stage(x);
+    if (!__syncthreads_or(withholds && rejects)) return operand.flush();
+  } else if (withholds && !ALONE) {
+    __syncthreads();
+  }
+  if (!block.coords.has_rows()) return;
+  if (!(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
+  else if constexpr (Config::BACKS_UP && !HAS_PASSES) back_up_rejected(block);
+}
+
+// Where a multiprocessor has few blocks, or they wait for others, their loads leave the memory idle at times. So the
+// last threads of each block bring a later tile to the cache.
+template <class Block> __device__ void prefetch_later_tile(const Block& block) {
+  const auto& p = block.p;
+  u32 lanes = min(block.tiling.threads, 2u * WARP), lane = block.tiling.threads - 1 - threadIdx.x;
+  if (lane >= lanes || p.ahead >= p.order.tiles - blockIdx.x) return;
+  u32 later = blockIdx.x + p.ahead;
+  TileCoords coords(p.systems, block.tiling, p.order, SCOPE == SECOND_PASS ? p.order.tiles - 1 - later : later, true);
+  Offsets offsets(p.systems, coords.first_bundle, coords.outer);
+  InputTiles(p.systems, block.tiling, coords, offsets).prefetch(lane, lanes);
+}

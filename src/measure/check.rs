@@ -76,6 +76,7 @@ impl CheckedSystems {
         systems
     }
 
+    #[cfg(feature = "cuda")]
     pub(super) fn array(&self, operand: Operand) -> &CheckedArray {
         &self.arrays[CHECKED.iter().position(|&each| each == operand).expect("the check reads this operand")]
     }

@@ -193,6 +193,7 @@ impl Spec {
         self.in_place && self.form.reads_neighbours()
     }
 
+    #[cfg(feature = "cuda")]
     pub(crate) fn unknowns(&self) -> usize {
         self.n * self.batch * self.form.block()
     }

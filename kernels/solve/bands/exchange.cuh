@@ -11,9 +11,9 @@ struct InterfaceValues {
 
 // Three threads publish it, and only a team's first lane has norms.
 struct PartitionResidual {
-  alignas(Word) OpenChecks open;
-  alignas(Word) ResidualNorms norms;
-  alignas(Word) LaterProducts later;
+  Payload<OpenChecks> open;
+  Payload<ResidualNorms> norms;
+  Payload<LaterProducts> later;
 };
 static_assert(sizeof(PartitionResidual) <= Config::PARTIAL_BYTES && sizeof(WideSubstitution) <= sizeof(WideReducedRows),
               "the host sizes the states");

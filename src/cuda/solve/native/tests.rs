@@ -78,10 +78,10 @@ fn kernels_compile() {
 #[ignore = "needs NVRTC"]
 fn wide_kernels_compile() {
     let blocks =
-        |shape: &[usize]| Problem::<Complex<f32>>::new(Layout::c_order(shape).unwrap()).with_blocks();
+        |shape: &[usize]| Problem::<Complex<f64>>::new(Layout::c_order(shape).unwrap()).with_blocks();
     let specs = [
         spec(Problem::<f32>::new(Layout::interleaved(30_001, 63)).pentadiagonal().with_ranges().in_place()),
-        spec(blocks(&[7, 20_000, 3]).periodic().with_type(Operand::MATRIX, ElementType::F16)),
+        spec(blocks(&[7, 20_000, 2]).periodic().with_type(Operand::MATRIX, ElementType::F16)),
     ];
     let sources =
         |spec: &Spec, limits: &Limits| Design::new(spec, None, Answers::Own, limits).unwrap().sources(spec);

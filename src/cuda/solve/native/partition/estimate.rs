@@ -142,7 +142,7 @@ impl Block {
 
         // A block on its own has no other to hide behind. That matters most for narrow types, which move so few bytes.
         let is_narrow = size < spec.arithmetic.size();
-        let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.6) } else { 0.6 };
+        let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.4) } else { 0.6 };
         let queueing = (0.58 + when(tiling.resident_blocks == 1, unhidden)) * issue_us;
         let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)

@@ -1,6 +1,7 @@
 //! The work between the solves that bound an error. Mirrors kernels/solve/error_bound.cu.
 
-use super::systems::{self, Method, Strided, Systems};
+use super::config::{self, Method};
+use super::systems::{Strided, Systems};
 use super::traits::systems_first;
 use crate::cuda::Gpu;
 use crate::cuda::driver::{Family, Kernel, Launch, Source, mirrored, same_layout, same_values};
@@ -46,7 +47,7 @@ pub struct GpuEstimator {
 
 fn source(spec: &Spec) -> Source {
     let spec = &Spec { accuracy: Accuracy::Unchecked, ..spec.clone() };
-    systems::source(&ERROR_BOUND, spec, false, Method::Pivoting).constant("THREADS", THREADS)
+    config::source(&ERROR_BOUND, spec, false, Method::Pivoting).constant("THREADS", THREADS)
 }
 
 impl GpuEstimator {

@@ -1,6 +1,7 @@
 //! This crate's own kernels, as kernels/solve has them.
 
 mod apply;
+mod config;
 mod error_bound;
 mod factors;
 mod partition;

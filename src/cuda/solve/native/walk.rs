@@ -3,7 +3,8 @@
 
 use cudarc::driver::sys::CUdeviceptr;
 
-use super::systems::{self, BACKUP, Dense, Method, OPERANDS, Strided, Systems};
+use super::config::{self, Method};
+use super::systems::{BACKUP, Dense, OPERANDS, Strided, Systems};
 use crate::cuda::driver::{Context, Divisor, Family, Kernel, Launch, Source, mirrored, same_layout};
 use crate::cuda::solve::Call;
 use crate::problem::Spec;
@@ -87,7 +88,7 @@ impl Walk {
             if spec.form.sides > 1 { position(Some(spec.batch_axes.len() - 1)) as isize } else { -1 };
         // So that problems of any accuracy share the kernel.
         let spec = &Spec { accuracy: Accuracy::Unchecked, ..spec.clone() };
-        systems::source(family, spec, false, Method::Fast)
+        config::source(family, spec, false, Method::Fast)
             .constant("AXES", self.order.len())
             .constant("ROW_AXIS", position(None))
             .constant("SIDE_AXIS", side_axis)

@@ -8,7 +8,8 @@ use super::tiling::{LEFT_OPEN, Sizes, Tiling};
 use super::{levels, tile_state};
 use crate::Operand;
 use crate::cuda::driver::{Family, Limits, Source, holds, same_layout, same_values};
-use crate::cuda::solve::native::systems::{self, Method, OPERANDS};
+use crate::cuda::solve::native::config::{self, Method};
+use crate::cuda::solve::native::systems::{self, OPERANDS};
 use crate::cuda::solve::native::traits::{is_worth_fixing, shares_kernel_with_neighbours};
 use crate::problem::Spec;
 
@@ -62,7 +63,7 @@ fn level_mirrors() -> String {
 }
 
 fn partition_mirrors() -> String {
-    systems::mirrors() + &tile_state::mirrors() + &holds("sizeof(ResidualNorms) == Config::NORMS_BYTES")
+    config::mirrors() + &tile_state::mirrors() + &holds("sizeof(ResidualNorms) == Config::NORMS_BYTES")
 }
 
 impl Recipe {
@@ -87,7 +88,7 @@ impl Recipe {
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
         let sizes = Sizes::of(spec);
         let method = if matches!(self.answers, Answers::Own) { Method::Fast } else { Method::Given };
-        systems::source(family, spec, is_fixed, method)
+        config::source(family, spec, is_fixed, method)
             .constant("REDUCED_BYTES", sizes.reduced)
             .constant("NORMS_BYTES", sizes.norms)
             .constant("SLOT_BYTES", sizes.slot)

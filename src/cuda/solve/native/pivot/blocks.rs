@@ -5,14 +5,15 @@ use super::tree::Purpose;
 use crate::Result;
 use crate::cuda::driver::{Family, Kernel, Launch, Limits, Source, WARP, mirrored, same_layout};
 use crate::cuda::memory::{Region, Regions};
+use crate::cuda::solve::native::config::{self, Method};
 use crate::cuda::solve::native::partition::bundled;
-use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
+use crate::cuda::solve::native::systems::{Strided, Systems};
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
 
 static BLOCK_LU: Family = Family {
     file: "solve/pivot/blocks/block_lu.cu",
-    mirrors: || systems::mirrors() + &same_layout::<Parameters>("Parameters"),
+    mirrors: || config::mirrors() + &same_layout::<Parameters>("Parameters"),
 };
 
 const THREADS: usize = 128;
@@ -38,7 +39,7 @@ pub struct BlockRecipe {
 
 impl BlockRecipe {
     pub fn source(&self) -> Source {
-        systems::source(&BLOCK_LU, &self.spec, false, Method::Pivoting)
+        config::source(&BLOCK_LU, &self.spec, false, Method::Pivoting)
             .constant("THREADS", THREADS)
             .constant("ROW_BYTES", self.row_bytes())
     }

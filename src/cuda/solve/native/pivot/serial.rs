@@ -4,7 +4,8 @@ use super::band::{self, Band, Task};
 use super::choice::scratch_allowance;
 use crate::cuda::driver::{Family, Kernel, Launch, Limits, Source, WARP, mirrored, same_layout, same_values};
 use crate::cuda::memory::{Region, Regions};
-use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
+use crate::cuda::solve::native::config::{self, Method};
+use crate::cuda::solve::native::systems::{Strided, Systems};
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::{Matrices, Spec};
 use crate::{Result, Status};
@@ -47,7 +48,7 @@ pub const KINDS: [(&str, Status, bool); 5] = [
 
 fn mirrors() -> String {
     let kinds: Vec<_> = KINDS.iter().enumerate().map(|(code, kind)| (kind.0, code)).collect();
-    systems::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&kinds)
+    config::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&kinds)
 }
 
 pub struct SerialRecipe {
@@ -78,7 +79,7 @@ impl SerialRecipe {
     }
 
     pub fn source(&self) -> Source {
-        let source = systems::source(&SERIAL_LU, &self.spec, false, Method::Pivoting);
+        let source = config::source(&SERIAL_LU, &self.spec, false, Method::Pivoting);
         // Wider rows would be slow to compile, and would spill all the same.
         let is_unrolled =
             !self.spec.form.is_wide() || !(self.spec.is_periodic() || self.spec.arithmetic.is_complex());

@@ -6,7 +6,8 @@ use crate::cuda::driver::{
     Family, Kernel, LINE, Launch, Limits, SECTOR, Source, mirrored, same_layout, same_values,
 };
 use crate::cuda::memory::{Region, Regions};
-use crate::cuda::solve::native::systems::{self, Method, Strided, Systems};
+use crate::cuda::solve::native::config::{self, Method};
+use crate::cuda::solve::native::systems::{Strided, Systems};
 use crate::cuda::solve::native::traits::systems_first;
 use crate::cuda::solve::{Call, StatusBuffers};
 use crate::problem::Spec;
@@ -59,7 +60,7 @@ fn mirrors() -> String {
         ("sizeof(Window)", WINDOW_BYTES),
         ("sizeof(Entry)", ENTRY_BYTES),
     ];
-    systems::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&sizes)
+    config::mirrors() + &band::mirrors() + &same_layout::<Parameters>("Parameters") + &same_values(&sizes)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -133,7 +134,7 @@ impl RepairRecipe {
     }
 
     pub fn source(&self) -> Source {
-        let source = systems::source(&REPAIR, &self.spec, false, Method::Pivoting);
+        let source = config::source(&REPAIR, &self.spec, false, Method::Pivoting);
         Band::of(&self.spec)
             .specialise(source, Task::Solve, self.spec.n <= MOST_ROWS_SERIAL_FIRST)
             .constant("HAS_SERIAL_LU", self.has_serial_lu())

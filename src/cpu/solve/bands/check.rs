@@ -131,7 +131,26 @@ impl<R: Real> WideCheck<R> {
 
     /// Whether the residual is known to break the promise of `Solved`.
     pub fn is_refuted(&self, shape: Shape) -> bool {
-        let size = self.norms.x + self.largest_x + R::of(shape.unknowns() as f64) * R::min_positive_value();
+        // Each is at most the answer's 1-norm, which their sum is not.
+        let size =
+            self.norms.x.max(self.largest_x) + R::of(shape.unknowns() as f64) * R::min_positive_value();
         self.norms.residuals / R::unit_roundoff() > R::of(30.0) * size
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_that_is_one_spike_is_refuted_at_lapacks_limit() {
+        let shape = Shape { n: 5, block: 1, reach: 2, is_periodic: false };
+        let refuted = [29.0, 31.0].map(|ratio| {
+            let mut check = WideCheck::none(0.0f64);
+            (check.norms.x, check.largest_x) = (1.0, 1.0);
+            check.norms.residuals = ratio * f64::unit_roundoff();
+            check.is_refuted(shape)
+        });
+        assert_eq!(refuted, [false, true]);
     }
 }

@@ -58,15 +58,26 @@ impl Prefetcher {
     }
 }
 
+/// For memory that is wanted a while later, which would crowd the nearest cache.
+#[inline(always)]
+pub(super) fn prefetch(address: usize) {
+    prefetch_to::<false>(address);
+}
+
 /// Stable Rust has no portable prefetch, so on other processors this does nothing.
 #[inline(always)]
 #[allow(unused_variables)]
-pub(super) fn prefetch(address: usize) {
+pub(super) fn prefetch_to<const NEAREST_CACHE: bool>(address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and never faults, and every x86-64 processor has the instruction.
     unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address));
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        let address = std::ptr::without_provenance(address);
+        if NEAREST_CACHE {
+            _mm_prefetch::<_MM_HINT_T0>(address)
+        } else {
+            _mm_prefetch::<_MM_HINT_T1>(address)
+        }
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: a prefetch reads nothing and never faults.

@@ -177,6 +177,11 @@ impl Spec {
         self.form.has(Operand::Shift)
     }
 
+    /// The systems of each right-hand side's buffer.
+    pub(crate) fn per_side(&self) -> usize {
+        self.batch / self.form.sides
+    }
+
     /// Whether its corners count, even if they are folded.
     pub(crate) fn is_periodic(&self) -> bool {
         self.ends != Ends::Open

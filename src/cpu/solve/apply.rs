@@ -12,6 +12,7 @@ use super::workers::{Purpose, choose_workers};
 use crate::Operand::{Diag, Lower, Rhs, Shift, Solution, Upper, Weight};
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
+use crate::cpu::prefetch::{CACHE_LINE, prefetch_to};
 use crate::device::Multiplier;
 use crate::problem::{Bound, Ends, Given, Operands, Spec};
 use crate::{Accuracy, ElementType, Operand, Result};
@@ -20,6 +21,9 @@ use crate::{Accuracy, ElementType, Operand, Result};
 const BLOCK_UNKNOWNS: usize = 1 << 14;
 /// A run along memory that is shorter than this costs more to start than one across memory costs to copy.
 const SHORTEST_RUN: usize = 12;
+/// One core keeps memory busier if it asks for each array this far ahead, a few cache lines at a time.
+const BYTES_AHEAD: usize = 2048;
+const LINES_OF_PIECE: usize = 2;
 
 /// Products of composed rows need workers, which it keeps between calls. Calls that overlap each make their own.
 pub struct CpuMultiplier {
@@ -89,7 +93,8 @@ unsafe fn multiply<R: Real, const M: usize, const X: usize>(
     let origins = product.map(|_, buffer| buffer.origin_pointer()).of_side(side);
     let factors = product.scalars.map(Number::of_scalar);
     let reads_y = product.scalars[1] != 0.0.into();
-    let blocks = (0..spec.batch / spec.form.sides / inner.extent * across * down).into_par_iter();
+    let reads_ahead = rows_come_first || across == 1;
+    let blocks = (0..spec.per_side() / inner.extent * across * down).into_par_iter();
     let block_unknowns = rows * systems.min(inner.extent);
     blocks.with_min_len(4 * BLOCK_UNKNOWNS / block_unknowns).for_each_init(
         Buffers::<R, M, X>::new,
@@ -105,8 +110,14 @@ unsafe fn multiply<R: Real, const M: usize, const X: usize>(
                 let bytes = offset * spec.arrays[operand].element.size() as isize;
                 Entries::at_origin(spec, operand, origin.0.wrapping_offset(bytes))
             });
-            let block =
-                Block { spec, entries, systems: systems.min(inner.extent - first_system), factors, reads_y };
+            let block = Block {
+                spec,
+                entries,
+                systems: systems.min(inner.extent - first_system),
+                factors,
+                reads_y,
+                reads_ahead,
+            };
             let (start, end) = (first_row, n.min(first_row + rows));
             for rows in [start.max(1)..end.min(n - 1), start..1, (n - 1).max(1)..end] {
                 // SAFETY: the caller vouches for the buffers, and no two blocks share an element of `y`.
@@ -138,6 +149,8 @@ struct Block<'a, R, const X: usize> {
     systems: usize,
     factors: [Number<R, X>; 2],
     reads_y: bool,
+    /// What follows each of its runs in memory is wanted next.
+    reads_ahead: bool,
 }
 
 impl<R: Real, const X: usize> Block<'_, R, X> {
@@ -222,12 +235,24 @@ impl<R: Real, const X: usize> Block<'_, R, X> {
         x: [&[Number<R, X>]; 3],
         y: &mut [Number<R, X>],
     ) {
-        let (len, [alpha, beta], reads_y) = (y.len(), self.factors, self.reads_y);
-        let (lower, diag, upper) = (&matrix[0][..len], &matrix[1][..len], &matrix[2][..len]);
-        let (before, x, after) = (&x[0][..len], &x[1][..len], &x[2][..len]);
-        for i in 0..len {
-            let product = (before[i] * lower[i] + after[i] * upper[i] + x[i] * diag[i]) * alpha;
-            y[i] = if reads_y { product + y[i] * beta } else { product };
+        let ([alpha, beta], reads_y) = (self.factors, self.reads_y);
+        let per_piece = LINES_OF_PIECE * CACHE_LINE / size_of::<Number<R, X>>();
+        for (piece, y) in y.chunks_mut(per_piece).enumerate() {
+            let (first, len) = (piece * per_piece, y.len());
+            let (lower, diag, upper) =
+                (&matrix[0][first..][..len], &matrix[1][first..][..len], &matrix[2][first..][..len]);
+            let (before, x, after) = (&x[0][first..][..len], &x[1][first..][..len], &x[2][first..][..len]);
+            for line in 0..if self.reads_ahead { LINES_OF_PIECE } else { 0 } {
+                let ahead = |address: usize| {
+                    prefetch_to::<true>(address.wrapping_add(BYTES_AHEAD + line * CACHE_LINE))
+                };
+                [lower, diag, upper].iter().for_each(|entries| ahead(entries.as_ptr().addr()));
+                [after, y].iter().for_each(|entries| ahead(entries.as_ptr().addr()));
+            }
+            for i in 0..len {
+                let product = (before[i] * lower[i] + after[i] * upper[i] + x[i] * diag[i]) * alpha;
+                y[i] = if reads_y { product + y[i] * beta } else { product };
+            }
         }
     }
 }

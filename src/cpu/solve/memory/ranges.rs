@@ -42,7 +42,7 @@ pub unsafe fn check_ranges(spec: &Spec, buffers: &Operands<Bound<HostPointer>>) 
         return Ok(());
     }
     let (inner, outer) = spec.batch_axes.split_first().expect("a spec has a batch axis");
-    for run in 0..spec.batch / spec.form.sides / inner.extent {
+    for run in 0..spec.per_side() / inner.extent {
         let (mut rest, mut offsets, mut first) = (run, [0; 2], 0);
         for axis in outer {
             let step = rest % axis.extent;

@@ -3,10 +3,12 @@
 //! The caller's side is reached element by element, or in runs of neighbours, and never as a slice:
 //! the gaps in a view may belong to someone else.
 
+use std::ops::Range;
+
 use num_complex::Complex;
 
 use crate::cpu::convert::{convert, with_element};
-use crate::cpu::prefetch::prefetch;
+use crate::cpu::prefetch::{CACHE_LINE, prefetch};
 use crate::cpu::solve::math::{Lanes, QUAD, Real, vectorized};
 use crate::{Element, ElementType};
 
@@ -176,6 +178,30 @@ impl<R: Real> Transfer<R> {
             scratch: self.in_tile(0, systems / self.lanes),
             ..*self
         }
+    }
+
+    /// Some `rows` of some systems of the first tile, where row 0 of scratch is row `start` of the array.
+    #[inline(always)]
+    pub fn part(&self, systems: Range<usize>, start: usize, rows: Range<usize>) -> Self {
+        let offset =
+            self.offset(start + rows.start, systems.start).wrapping_mul(self.element.size() as isize);
+        Self {
+            rows: rows.len(),
+            systems: systems.len(),
+            array: self.array.wrapping_offset(offset),
+            scratch: self.in_tile::<R>(rows.start, 0).wrapping_add(systems.start),
+            ..*self
+        }
+    }
+
+    /// Asks for the same rows of a `later` system, if they are neighbours.
+    #[inline(always)]
+    pub fn prefetch_along_rows(&self, later: usize) {
+        let size = self.element.size();
+        let first = self.array.addr().wrapping_add_signed(self.offset(0, later).wrapping_mul(size as isize));
+        let bytes =
+            if self.row_stride == 1 && self.rows > 0 { first % CACHE_LINE + self.rows * size } else { 0 };
+        (0..bytes).step_by(CACHE_LINE).for_each(|at| prefetch(first.wrapping_add(at)));
     }
 
     /// As `run`, with no vectors. So it may start in any lane, if it stays in that tile.

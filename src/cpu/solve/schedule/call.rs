@@ -86,7 +86,7 @@ impl<'a> Call<'a> {
         let systems = self.panels.systems(self.spec, index);
         let (mut panel, mut rest) = (Panel { systems: systems.len(), ..self.empty_panel() }, systems.start);
         if self.spec.form.sides > 1 {
-            let side = systems.start / (self.spec.batch / self.spec.form.sides);
+            let side = systems.start / self.spec.per_side();
             panel.origins = self.origins.of_side(side).map(|_, origin| origin.0);
         }
         for axis in &self.spec.batch_axes {

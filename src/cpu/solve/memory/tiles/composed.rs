@@ -40,7 +40,10 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
     /// follow it, up to the `longest`.
     pub fn load_ranges(&mut self, panel: &Panel, ranges: &[Range<usize>], longest: usize) {
         let spec = panel.spec();
-        self.clear(0, &[Lower, Diag, Upper, Mass, Rhs, Source], longest + 1);
+        self.clear(0, &[Lower, Diag, Upper, Rhs], longest + 1);
+        if spec.form.is_step {
+            self.clear(0, &[Mass, Source], longest + 1);
+        }
         self.load_operands(spec, 1, longest, |tiles, operand| {
             if matches!(operand, Lower | Upper | Conductance) && spec.is_shifted() {
                 tiles.clear(0, &[operand], longest);
@@ -77,16 +80,13 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         };
         let (entries, stride) = (Entries::of(panel, operand), panel.spec().batch_axes[0].strides[operand]);
         let (region, zero) = (Region::new(panel, 0..0, 1), self.zero);
-        let mut transfer = |lane: usize, systems: usize, rows: Range<usize>| {
-            let first = entries.strided(ranges[lane].start + rows.start);
-            let first = first.wrapping_offset(lane as isize * stride * entries.element.size() as isize);
-            let transfer = self.transfer_from(&region, operand, &entries, first, rows);
-            Transfer {
-                systems,
-                system_stride: stride,
-                scratch: transfer.scratch.wrapping_add(lane),
-                ..transfer
-            }
+        let longest = rows_of(ranges.iter().map(Range::len).max().unwrap_or(0)).end;
+        let whole = Transfer {
+            system_stride: stride,
+            ..self.transfer_from(&region, operand, &entries, entries.strided(0), 0..longest)
+        };
+        let transfer = |lane: usize, systems: usize, rows: Range<usize>| {
+            whole.part(lane..lane + systems, ranges[lane].start, rows)
         };
         // Ranges that start together have some rows in common, which go in whole vectors.
         let together =
@@ -97,6 +97,8 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
             unsafe { transfer(0, V::COUNT, common.clone()).run::<V, STORES>(zero) };
         }
         for (lane, own) in ranges.iter().map(|range| rows_of(range.len())).enumerate() {
+            // The next tile's ranges are likely to be much the same.
+            transfer(lane, 1, own.clone()).prefetch_along_rows(V::COUNT);
             if own.end > own.start.max(common.end) {
                 // SAFETY: as above.
                 unsafe { transfer(lane, 1, own.start.max(common.end)..own.end).by_elements::<STORES>() };

@@ -57,7 +57,6 @@ fn main() -> Result<()> {
     let (mut timer, mut floor, mut workload) = (Timer::new(&gpu)?, Floor::new(&gpu)?, Workload::new(&gpu)?);
     for (name, problem) in &cases {
         workload.load(problem, Data::Dominant, 1)?;
-        let floor_us = floor.time(&mut timer, workload.traffic())?.median_us;
         for (shape, estimate) in shapes(problem)? {
             let mut plan = gpu.plan(&problem.clone().with_strategy(shape))?;
             let solve = workload.time_plan(&mut timer, &mut plan)?;
@@ -66,7 +65,9 @@ fn main() -> Result<()> {
                 "{plan}: LAPACK's ratio is {}",
                 solve.worst_ratio
             );
-            let us = solve.timing.median_us;
+            // After the solve, since just after a large allocation the floor runs up to a sixth slower.
+            let (us, floor_us) =
+                (solve.timing.median_us, floor.time(&mut timer, workload.traffic())?.median_us);
             println!("{name} {us:>7.0} {:.2} {shape:<22} {estimate:>7.0}", floor_us / us);
         }
     }

@@ -49,7 +49,8 @@ fn parse_shape(text: &str) -> Option<KernelShape> {
         systems_per_block: count(systems, 's')?,
         split: (count(split, 'b').map(Split::Blocks))
             .or(count(split, 'p').map(Split::Passes))
-            .or(count(split, 'o').map(Split::Overlapped))?,
+            .or(count(split, 'o').map(Split::Overlapped))
+            .or((split == "t1").then_some(Split::Sweeps))?,
     })
 }
 
@@ -59,7 +60,7 @@ mod tests {
 
     #[test]
     fn strategies_parse_from_what_they_print() {
-        let shaped = [Split::Blocks(4), Split::Passes(32), Split::Overlapped(8)]
+        let shaped = [Split::Blocks(4), Split::Passes(32), Split::Overlapped(8), Split::Sweeps]
             .map(|split| Strategy::native(KernelShape { rows_per_thread: 9, systems_per_block: 16, split }));
         for strategy in Strategy::ALL.iter().chain(&shaped) {
             assert_eq!(strategy.to_string().parse(), Ok(*strategy));

@@ -64,6 +64,8 @@ pub(crate) enum Split {
     Passes(u16),
     /// Likewise, but in one launch, with the second pass so close behind the first that it reads from the cache.
     Overlapped(u16),
+    /// Two passes by one block, which goes down its systems and back up, with one team for each.
+    Sweeps,
 }
 
 #[cfg(feature = "cuda")]
@@ -126,6 +128,7 @@ impl fmt::Display for Strategy {
             Split::Blocks(count) => ('b', count),
             Split::Passes(count) => ('p', count),
             Split::Overlapped(count) => ('o', count),
+            Split::Sweeps => ('t', 1),
         };
         f.pad(&format!("{}/r{rows_per_thread}-s{systems_per_block}-{letter}{count}", self.method))
     }

@@ -242,7 +242,7 @@ macro_rules! native_suite {
             bands::long_systems_are_solved for {
                 five_strided(1, F32, false) five_interleaved(1, F64, true) fours(4, F64, false) sevens(7, F32, true)
             };
-            bands::large_grids_are_solved for { five(1, F32) twos(2, F64) fives(5, F32) };
+            bands::large_grids_are_solved for { five(1, F32) twos(2, F64) fours(4, F32) fives(5, F32) sixes(6, F32) };
             bands::five_diagonals_work_with_every_form for seeds;
             bands::blocks_work_with_every_form for seeds;
             bands::random_bands_agree_with_dense_lu for { five(1, F32) five_complex(1, C64) twos(2, F32) sixes(6, F64) };
@@ -306,7 +306,11 @@ gpu_suites! {
             shapes::sanitize_partitions_of_a_shared_matrix for { separate(0) overlapped(1) cluster(2) };
             bands_shapes::sanitize_wide_partitions for widths;
             bands_shapes::wide_partitions_take_every_form for seeds;
-            bands_shapes::a_fault_in_any_wide_row_is_caught for widths;
+            bands_shapes::wide_partitions_are_coupled_over_several_levels for { five(1, false) five_periodic(1, true) fours(4, true) };
+            bands_shapes::sanitize_wide_clusters for { five(1) fours(4) };
+            bands_shapes::sanitize_sweeps;
+            bands_shapes::a_fault_in_any_wide_row_is_caught for { five(1) threes(3) fours(4) };
+            bands_shapes::pivoting_within_blocks_needs_no_repair for { twos(2, F64) threes(3, F32) fives(5, C32) eights(8, F32) };
             bands_shapes::wide_host_data_goes_in_chunks for widths;
             seams::sanitize_coupling_that_dies_only_in_places for { separate(0) overlapped(1) };
             seams::coupling_may_die_only_in_places_in_any_form for { separate(0) overlapped(1) };

@@ -24,25 +24,28 @@ template <class Strip> __device__ __forceinline__ void solve_tile(const Paramete
   if constexpr (Config::BACKS_UP && HAS_PASSES)
     back_up(rows.tile<RHS>(), OperandTile<BACKUP>(systems, tiling, coords, offsets));
 
-  Value x[ROWS];
+  Value x[EQUATIONS][ROWS];
   StripCheck found;
   if constexpr (!GIVEN) {
     WideReducedRows reduced;
     if (coords.has_rows()) reduced = strip.eliminate();
     block.join_strips(reduced);
     if constexpr (SCOPE == FIRST_PASS) return block.publish_reduced();
-    block.substitute(outer);
-    if (coords.has_rows()) found = strip.finish(x, block.own_slot()->boundary.x, block.own_slot()[1].boundary.x);
+    outer = block.substitute(outer);
+    if (coords.has_rows()) found = strip.finish(x, outer);
   } else if (coords.has_rows()) {
-    found = strip.adopt(x, candidate);
+    found = strip.adopt(x[0], candidate);
   }
 
-  bool rejects = false;
-  if constexpr (CHECKS) block.collect(found), rejects = block.check_residual();
-  // In place, repair needs a rejected system's right-hand side.
-  bool withholds = CHECKS && !HAS_PASSES && systems.in_place;
+  constexpr bool DECIDES = CHECKS && !HAS_PASSES;
+  ResidualNorms norms{};
+  if constexpr (CHECKS) norms = block.collect(found);
+  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
+  bool withholds = DECIDES && systems.in_place, decides_late = SCOPE == CLUSTER && !withholds;
+  bool rejects = DECIDES && !decides_late && block.check_residual(norms);
   if constexpr (Config::STORES) {
     if constexpr (!CHECKS) __syncthreads();
     store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), x, withholds, rejects);
   }
+  if (DECIDES && decides_late) block.check_residual(norms);
 }

@@ -4,19 +4,13 @@
 #include "solve/bands/reduced_rows.cuh"
 #include "solve/partition/tile_state.cuh"
 
-// The interface before a partition, and its own.
-struct InterfaceValues {
-  Held before, last;
-};
-
 // Three threads publish it, and only a team's first lane has norms.
 struct PartitionResidual {
   Payload<OpenChecks> open;
   Payload<ResidualNorms> norms;
   Payload<LaterProducts> later;
 };
-static_assert(sizeof(PartitionResidual) <= Config::PARTIAL_BYTES && sizeof(WideSubstitution) <= sizeof(WideReducedRows),
-              "the host sizes the states");
+static_assert(sizeof(PartitionResidual) <= Config::PARTIAL_BYTES, "the host sizes the states");
 
 struct ResidualState {
   TileState<PartitionResidual> whole;
@@ -27,7 +21,7 @@ struct ResidualState {
 };
 
 struct Exchange {
-  TileStates<WideReducedRows> reduced;  // From the first pass. Back substitutions then take their place.
+  TileStates<WideReducedRows> reduced;  // From the first pass. Sweeps keep their fronts here.
   TileStates<InterfaceValues> interfaces;
   TileStates<PartitionResidual> residuals;
 };

@@ -66,30 +66,32 @@ struct Strip {
                                                      {inverse * first.other[0], inverse * first.other[1]},
                                                      {inverse * first.own[1], inverse * earlier.upper2}};
       // An equation without the pivot's unknown, which it has `factor` times.
-      auto without = [&](Matrix factor, Value rhs, const Matrix(&left)[2], Matrix next, Matrix entering) {
+      auto without = [&](Matrix factor, Value rhs, const Matrix(&left)[2], Matrix near, Matrix far) {
         return Eliminated{
             minus_product(rhs, factor, pivot.constant),
             {minus_product(left[0], factor, pivot.left[0]), minus_product(left[1], factor, pivot.left[1])},
-            {minus_product(next, factor, pivot.right[0]), minus_product(entering, factor, pivot.right[1])}};
+            {minus_product(near, factor, pivot.right[0]), minus_product(far, factor, pivot.right[1])}};
       };
 #pragma unroll
       for (WideEquation& before : reduced.before) {
         Eliminated e = without(before.other[0], before.rhs, before.own, before.other[1], {});
         before = {e.constant, {e.left[0], e.left[1]}, {e.right[0], e.right[1]}};
       }
-      WideRow entering = row(i);
+      WideRow next = row(i);
       Eliminated last[] = {without(second.own[0], second.rhs, second.other, second.own[1], later.upper),
-                           without(entering.lower2, entering.rhs, {}, entering.lower, entering.diag)};
+                           without(next.lower2, next.rhs, {}, next.lower, next.diag)};
 #pragma unroll
       for (int h = 0; h < 2; h++)
         reduced.last[h] = {last[h].constant, {last[h].right[0], last[h].right[1]}, {last[h].left[0], last[h].left[1]}};
-      earlier = later, later = entering;
+      earlier = later, later = next;
     }
     return reduced;
   }
 
-  // Entries of `x` past the thread's rows mean nothing.
-  __device__ StripCheck finish(Value (&x)[ROWS], const Held& before, const Held& last) const {
+  // Entries of `unknowns` past the thread's rows mean nothing.
+  __device__ StripCheck finish(Value (&unknowns)[1][ROWS], const InterfaceValues& outer) const {
+    auto& x = unknowns[0];
+    auto& [before, last] = outer;
     x[ROWS - 1] = last.of[1];
 #pragma unroll
     for (int i = ROWS - 2; i >= 0; i--) {

@@ -7,15 +7,15 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
   const Level<Exchange>& level = p.level;
   auto group = level.group<Group>();
   wait_for_previous_kernel();
-  if (group.count == 0) return;
 
-  InterfaceValues outer;
-  if (level.descends) {
+  InterfaceValues outer{};
+  if (level.descends && group.leads())
     outer = level.above.interfaces.state(group.system, level.group_number()).load().content();
-  } else {
-    WideReducedRows joined = group.join();
-    if (!level.is_top()) return level.above.reduced.state(group.system, level.group_number()).publish(joined);
-    outer.last = joined.last_unknowns(), outer.before = wrapped(outer.last);
+  group.load_and_join();
+  if (level.descends || level.is_top()) {
+    group.substitute(level.descends ? outer : group.ends());
+    group.publish_interfaces();
+  } else if (group.leads()) {
+    level.above.reduced.state(group.system, level.group_number()).publish(group.joined());
   }
-  group.substitute(outer);
 }

@@ -1,4 +1,4 @@
-// Neighbouring lanes of a warp that share a row of blocks, each with one of its equations.
+// Neighbouring lanes of a warp that share a row of blocks, each with some of its equations.
 #pragma once
 #include "solve/common/arithmetic.cuh"
 
@@ -25,6 +25,7 @@ template <int LANES> struct Team {
 
   // The whole team must make each of these calls.
   template <class T> __device__ T of_lane(u32 source, const T& own) const {
+    if constexpr (LANES == 1) return own;
     u32 words[sizeof(T) / sizeof(u32)];
     memcpy(words, &own, sizeof(T));
 #pragma unroll
@@ -34,12 +35,19 @@ template <int LANES> struct Team {
     return theirs;
   }
 
-  // The candidate with the largest `size`, judged by its leading bits. Every lane agrees, even about NaN.
-  __device__ u32 largest(bool is_candidate, Real size) const {
-    u32 leading = IS_SINGLE ? __float_as_uint(f32(size)) : __double2hiint(size);
-    u32 key = (is_candidate ? (leading & 0x7fffffe0) + (size != 0 ? 2 * WARP : WARP) : 0) | (WARP - 1 - lane);
+  // A vote would take the teams of a warp one by one.
+  __device__ u32 largest(u32 own) const {
 #pragma unroll
-    for (int step = 1; step < LANES; step *= 2) key = max(key, of_lane((lane + step) % LANES, key));
-    return WARP - 1 - key % WARP;
+    for (int step = 1; step < LANES; step *= 2) own = max(own, of_lane((lane + step) % LANES, own));
+    return own;
   }
+
+  // A row's bid to be the pivot: the leading bits of its `size`, and its `number`, which is below `WARP`.
+  __device__ static u32 bid(bool is_candidate, Real size, u32 number) {
+    u32 leading = IS_SINGLE ? __float_as_uint(f32(size)) : __double2hiint(size);
+    return (is_candidate ? (leading & 0x7fffffe0) + (size != 0 ? 2 * WARP : WARP) : 0) | (WARP - 1 - number);
+  }
+
+  // The number of the row with the highest bid. Every lane agrees, even about NaN.
+  __device__ u32 winner(u32 bid) const { return WARP - 1 - largest(bid) % WARP; }
 };

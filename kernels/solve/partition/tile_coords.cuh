@@ -14,6 +14,7 @@ enum Scope {
   FIRST_PASS,   // A partition, which it finishes from its neighbours if it can.
   SECOND_PASS,  // A partition that the first pass left, whose outer unknowns the `solve_reduced` kernel has found.
   OVERLAPPED,   // As either of those two, in one launch.
+  SWEEPS,       // Each partition in turn, forwards and then backwards. Only blocks take this.
 };
 constexpr Scope SCOPE = Scope(Config::SCOPE);
 constexpr bool HAS_PASSES = SCOPE != WHOLE && SCOPE != CLUSTER;
@@ -98,8 +99,9 @@ struct TileCoords {
         partition(0),
         is_first_pass(is_first_pass),
         policy(SCOPE == OVERLAPPED ? cache_policy(!is_first_pass) : 0) {
-    if constexpr (SCOPE == CLUSTER) partition = split(column, tiling.partitions);
-    if constexpr (HAS_PASSES) {
+    if constexpr (SCOPE == CLUSTER || SCOPE == SWEEPS) {
+      partition = split(column, tiling.partitions);
+    } else if constexpr (HAS_PASSES) {
       bool is_banded = number < order.banded;
       u32 start = is_banded ? 0 : order.banded, band = number - start;
       u32 within = (is_banded ? order.band : order.last_band).split(band);
@@ -120,8 +122,8 @@ struct TileCoords {
     strips = is_last_partition ? last_strips : tiling.strips.value;
     tail = last_rows - (last_strips - 1) * ROWS;
 
-    u32 thread = Team<BLOCK>::rank();
-    if constexpr (ALONE) {
+    u32 thread = Team<TEAM>::rank();
+    if constexpr (ALONE || SCOPE == SWEEPS) {
       system = thread, strip = 0;
     } else if constexpr (Config::INTERLEAVED) {
       system = split(thread, tiling.systems), strip = thread;

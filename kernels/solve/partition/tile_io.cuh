@@ -70,7 +70,8 @@ template <Operand K> struct OperandTile {
                         BY_ELEMENTS = ALGORITHM<K> == ELEMENTS || ALGORITHM<K> == ELEMENTS_OF_ROWS,
                         STAGED = IN_RUNS || BY_ELEMENTS;
   // Elements, in a run along rows.
-  static constexpr int PER_ROW = ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS * (Role<K>::IS_MATRIX ? BLOCK : 1) : 1;
+  static constexpr int PER_ROW =
+      ALGORITHM<K> == RUNS_OF_BUNDLES ? CHANNELS * EQUATIONS * (Role<K>::IS_MATRIX ? BLOCK : 1) : 1;
 
   const Systems& systems;
   const Array &array, &alike;
@@ -117,6 +118,13 @@ template <Operand K> struct OperandTile {
   }
 
   __device__ Entry* global() const { return tile + from_first_system() + coords.strip * ROWS * row_stride(); }
+
+  // The same, where a thread's elements are those of another of its equations. It cannot be fetched or flushed.
+  __device__ OperandTile of_equation(int h) const {
+    OperandTile shifted = *this;
+    shifted.tile += h * TEAM * channels.strides[ALIKE<K>], shifted.staged += h * TEAM;
+    return shifted;
+  }
 
   __device__ Loaded<K> at(int i) const {
     if constexpr (STAGED) return loaded<K>(staged[i * staged_step()]);

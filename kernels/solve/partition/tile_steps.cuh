@@ -71,7 +71,7 @@ template <class Report> __device__ __forceinline__ void solve_tile(const Block& 
   else if (DECIDES && !decides_late) rejects = block.check_residual(norms);
   if constexpr (Config::STORES) {
     if constexpr (ALONE && OperandTile<SOLUTION>::STAGED) __syncthreads();
-    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), x, withholds, rejects);
+    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), &x, withholds, rejects);
   }
   if (DECIDES && decides_late) block.check_residual(norms);
 }

@@ -36,7 +36,10 @@ __device__ inline void back_up(const OperandTile<RHS>& rhs, const OperandTile<BA
         backup.put(to + at / CHANNELS * backup.row_stride() + at % CHANNELS * backup.channels.strides[ALIKE<BACKUP>],
                    loaded<RHS>(run[at]));
   } else {
-    backup.for_each_element([&](int row, Value* place) { backup.put(place, rhs.at(row)); });
+#pragma unroll
+    for (int h = 0; h < EQUATIONS; h++)
+      backup.of_equation(h).for_each_element(
+          [&](int row, Value* place) { backup.put(place, rhs.of_equation(h).at(row)); });
   }
 }
 
@@ -47,20 +50,25 @@ template <class Block> __device__ void back_up_rejected(const Block& block) {
       .for_each_element([&](int row, Value* place) { *place = loaded<RHS>(rhs.global()[row * rhs.row_stride()]); });
 }
 
-// Stores `x`. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
+// Stores `x`, which has the rows of each equation. With `withholds`, a rejected system keeps what it had; `rejects` is true in one of its threads.
 // Staging reuses the tile, which must be finished with.
 template <class Block>
-__device__ void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (&x)[ROWS], bool withholds,
+__device__ void store(const Block& block, const OperandTile<SOLUTION>& operand, const Value (*x)[ROWS], bool withholds,
                       bool rejects) {
   if constexpr (OperandTile<SOLUTION>::STAGED) {
-    if (block.coords.has_rows()) operand.stage(x);
+#pragma unroll
+    for (int h = 0; h < EQUATIONS && block.coords.has_rows(); h++) operand.of_equation(h).stage(x[h]);
     if (!__syncthreads_or(withholds && rejects)) return operand.flush();
   } else if (withholds && !ALONE) {
     __syncthreads();
   }
   if (!block.coords.has_rows()) return;
-  if (!(withholds && (ALONE ? rejects : block.is_rejected()))) operand.store(x);
-  else if constexpr (Config::BACKS_UP && !HAS_PASSES) back_up_rejected(block);
+  if (!(withholds && (ALONE ? rejects : block.is_rejected()))) {
+#pragma unroll
+    for (int h = 0; h < EQUATIONS; h++) operand.of_equation(h).store(x[h]);
+  } else if constexpr (Config::BACKS_UP && !HAS_PASSES) {
+    back_up_rejected(block);
+  }
 }
 
 // Where a multiprocessor has few blocks, or they wait for others, their loads leave the memory idle at times. So the

@@ -47,7 +47,7 @@ impl Chunks {
         let unknowns = spec.n.saturating_mul(spec.form.entries(Operand::Diag));
         let fewest = if is_interleaved { FEWEST_INTERLEAVED_SYSTEMS } else { FEWEST_SYSTEMS }
             .min(MOST_CHUNK_UNKNOWNS / unknowns);
-        (CHUNK_UNKNOWNS / unknowns).max(fewest).clamp(1, spec.batch / spec.form.sides)
+        (CHUNK_UNKNOWNS / unknowns).max(fewest).clamp(1, spec.per_side())
     }
 
     /// The spec must not be empty.

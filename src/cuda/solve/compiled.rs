@@ -81,6 +81,7 @@ impl CompiledPlan {
     /// `stream` must be of the plan's context, and the arrays and the workspace reachable from its device. The workspace
     /// must have its stated size, and hold what its constructor says. Each time the solve runs, the caller must have
     /// ordered all other uses of that memory against it. The memory and this plan must last until its last run ends.
+    /// If its strategy is native, a `Gpu` of its device may stand in for the plan, since that keeps the kernels.
     pub unsafe fn enqueue(
         &self,
         stream: CUstream,

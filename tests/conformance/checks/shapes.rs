@@ -20,7 +20,7 @@ fn architecture(gpu: &Gpu) -> i32 {
 }
 
 /// The target with this shape forced, unless it needs clusters and the GPU has none. Then it must be refused.
-fn shaped_or_refused(target: &Target<Gpu>, shape: &str) -> Option<Target<Gpu>> {
+pub(super) fn shaped_or_refused(target: &Target<Gpu>, shape: &str) -> Option<Target<Gpu>> {
     let target = target.shaped(shape);
     if architecture(&target.device) >= 90 || !shape.contains("-b") {
         return Some(target);

@@ -38,7 +38,7 @@ __device__ inline bool descend(const Band& band, const UpperFactor& upper, bool 
     }
 #pragma unroll
     for (int k = 0; k < BLOCK; k++) {
-      u32 lane = team.largest(column < 0, modulus_at_most(row.at[k]));
+      u32 lane = team.winner(team.bid(column < 0, modulus_at_most(row.at[k]), team.lane));
       if (lane == team.lane) column = k;
       Matrix pivot = team.of_lane(lane, row.at[k]), factor = quotient(row.at[k], pivot);
       met_zero_pivot |= is_zero(pivot);

@@ -196,7 +196,7 @@ fn narrow_and_wide_types_get_shapes_that_measured_best() {
             |problem: Problem<f64>| problem.with_layout(Operand::MATRIX, Layout::c_order(&[512]).unwrap());
         for (chosen, good) in [
             (best(256, axis, half), &["r32-s32-b1", "r33-s32-b1"][..]),
-            (best(512, axis, half), &["r32-s32-b1", "r33-s32-b1", "r33-s32-b2", "r32-s32-b2"]),
+            (best(512, axis, half), &["r33-s16-b1"]),
             (best(512, axis, shared), &["r43-s16-b1", "r33-s8-b1", "r32-s16-b1"]),
             (best::<Complex<f64>>(512, axis, |problem| problem), &["r11-s8-b3", "r15-s8-b3"]),
         ] {

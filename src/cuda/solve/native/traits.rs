@@ -19,7 +19,7 @@ pub(super) fn traffic(spec: &Spec) -> usize {
         array
             .reach
             .len()
-            .min((spec.n * spec.batch / spec.form.sides).saturating_mul(spec.form.entries(operand)))
+            .min((spec.n * spec.per_side()).saturating_mul(spec.form.entries(operand)))
             .saturating_mul(buffers * array.element.size())
     };
     spec.arrays.iter().map(bytes).fold(0, usize::saturating_add)

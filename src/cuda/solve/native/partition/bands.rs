@@ -1,18 +1,26 @@
-//! Which kernel shapes suit five diagonals and blocks, and how long they should take.
+//! Which kernel shapes suit five diagonals and blocks.
 
 use super::candidates::SearchSpace;
-use super::channels::channels;
-use super::tile_shape::{MOST_REGISTERS_PER_THREAD, TileShape, is_interleaved};
-use super::tiling::Tiling;
+use super::channels::{channels, team};
+use super::tile_shape::{MOST_REGISTERS_PER_THREAD, is_interleaved};
+use super::tiling::Sizes;
 use crate::Operand;
-use crate::cuda::driver::{LINE, Limits, WARP};
-use crate::cuda::solve::native::traits::{LAUNCH, floor_us, is_large, width_factor};
+use crate::cuda::driver::WARP;
+use crate::cuda::solve::native::traits::is_large;
 use crate::problem::Spec;
+use crate::strategy::Split;
 
 const FEWEST_ROWS_OF_FIVE: usize = 5;
 const FEWEST_ROWS_OF_BLOCKS: usize = 2;
-/// In a thread's instructions. Longer unrolled strips were measured to take over twice as long for each row.
-const LONGEST_FAST_STRIP: f64 = 7500.0;
+/// With fewer, the fronts that sweeps keep would take over an eighth as much memory as the input.
+pub(super) const ROWS_OF_SWEEPS: [usize; 5] = [3, 4, 5, 6, 8];
+
+/// The planes of a block's slots have a multiple of this many. Mirrors kernels/solve/bands/slots.cuh.
+pub(super) const SLOTS_TO_A_LINE: usize = 16;
+
+pub(super) fn slot_bytes(spec: &Spec, slots: usize) -> usize {
+    slots.next_multiple_of(SLOTS_TO_A_LINE) * Sizes::of(spec).slot
+}
 
 /// Whether every strip has the rows of an interface.
 pub(super) fn suits_strips(spec: &Spec, rows: usize) -> bool {
@@ -26,15 +34,26 @@ pub(super) fn suitable_rows(spec: &Spec, rows: usize) -> usize {
 }
 
 /// A back substitution for each row but those of the interface, and the working set of a join.
-pub(super) fn registers(spec: &Spec, rows: usize) -> usize {
+pub(super) fn registers(spec: &Spec, rows: usize, split: Split) -> usize {
     let (value, matrix, block) =
         (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4, spec.form.block());
-    let words = match spec.form.is_pentadiagonal() {
-        true => rows.saturating_sub(2) * (value + 4 * matrix) + 6 * value + 22 * matrix + 20,
-        false => (rows - 1) * (value + 2 * block * matrix + 1) + 4 * value + 8 * block * matrix + 24,
+    let (held, line) = (block / team(spec), block * matrix);
+    let pivot_words = if held == 1 { 2 * line } else { 0 };
+    let words = match split {
+        _ if spec.form.is_pentadiagonal() => {
+            rows.saturating_sub(2) * (value + 4 * matrix) + 6 * value + 22 * matrix + 20
+        }
+        Split::Sweeps => {
+            held * (rows * (value + line) + 4 * value + 3 * line) + (3 * block + 40) * value + 12
+        }
+        _ => held * ((rows - 1) * (value + 2 * line) + 4 * value + 6 * line) + pivot_words + 24,
     };
     // The shortest strips that suit may spill, since large complex blocks and a few lengths have no others.
-    let shortest = if spec.form.is_pentadiagonal() { FEWEST_ROWS_OF_FIVE } else { FEWEST_ROWS_OF_BLOCKS };
+    let shortest = match split {
+        _ if spec.form.is_pentadiagonal() => FEWEST_ROWS_OF_FIVE,
+        Split::Sweeps => ROWS_OF_SWEEPS[0],
+        _ => FEWEST_ROWS_OF_BLOCKS,
+    };
     if !(shortest..rows).any(|fewer| suits_strips(spec, fewer)) {
         words.min(MOST_REGISTERS_PER_THREAD / 8 * 8 - 8 * value * usize::from(spec.form.is_composed()))
     } else {
@@ -47,12 +66,12 @@ pub(super) fn search_space(spec: &Spec) -> SearchSpace {
     // Odd counts read runs of rows without bank conflicts.
     let rows: &[_] = match (spec.form.is_pentadiagonal(), is_large(spec), is_interleaved, size) {
         (true, false, ..) | (true, _, _, 16) => &[5],
-        (true, _, false, 4) => &[7, 9, 13, 17],
+        (true, _, false, 4) => &[9, 13, 17, 25, 33],
         (true, _, false, _) => &[7, 9, 13, 17],
         (true, _, true, 4) => &[8, 12, 16, 24, 32],
         (true, _, true, _) => &[8, 12, 16, 20],
         (false, false, ..) => &[2, 3],
-        (false, ..) => &[2, 3, 5, 7, 9, 13],
+        (false, ..) => &[2, 3, 5, 7, 9, 11, 13],
     };
     let widths = match is_interleaved {
         true => {
@@ -65,42 +84,7 @@ pub(super) fn search_space(spec: &Spec) -> SearchSpace {
         longest_alone: rows[0].min(FEWEST_ROWS_OF_FIVE),
         rows_per_thread: rows.to_vec(),
         widths,
-        threads: &[64, 128],
+        threads: &[WARP, 64, 128],
         threads_in_passes: &[64, 128, 256],
     }
-}
-
-/// The slowest of three limits, blended: memory, issuing instructions, and the latency of each wave of blocks.
-pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> f64 {
-    let (block, width) = (tile.block as f64, width_factor(spec));
-    // A thread's instructions, for a join and for a row with its check.
-    let join = if tile.block > 1 { 60.0 + 30.0 * block + 11.0 * block * block } else { 180.0 };
-    let row = if tile.block > 1 { join + 40.0 + 20.0 * block } else { 100.0 };
-    let (warps, levels) = ((tile.threads / WARP) as f64, f64::from(tile.strips.next_power_of_two().ilog2()));
-    let own = 300.0 + tile.rows as f64 * row;
-    let slowdown = if own > LONGEST_FAST_STRIP { 2.5 } else { 1.0 };
-    let instructions = warps * own * slowdown + (warps + levels) * 1.3 * join;
-    let issue_us =
-        instructions * 0.0002 * width + limits.extra_arithmetic_us(spec.arithmetic, 20.0 * instructions);
-    let latency_us = 1.5 + 0.6 * issue_us + (0.0016 * own + 0.003 * levels * (100.0 + join)) * width;
-
-    let is_unaligned = tiling.parameters.staging[Operand::Rhs as usize].is_aligned == 0;
-    let run_bytes = tile.bundles * tile.block * spec.arrays[Operand::Rhs].element.size();
-    let gaps = if !tile.has_gaps() {
-        0.0
-    } else if is_unaligned {
-        0.27
-    } else {
-        0.1
-    };
-    let traffic_us = floor_us(spec, limits) * (1.0 + gaps * LINE as f64 / run_bytes as f64);
-    let tiles = (tile.tiles as f64 / limits.multiprocessors as f64).max(1.0);
-    let waves = (tiles / tiling.resident_blocks as f64).max(1.0);
-    let pass_us =
-        [traffic_us, tiles * issue_us, waves * latency_us].iter().map(|us| us.powi(3)).sum::<f64>().cbrt();
-    if !tile.has_passes() {
-        return LAUNCH + pass_us;
-    }
-    let exchange = 1.0 + 5.0 / tile.tile_rows() as f64;
-    4.0 * LAUNCH + 12.0 * (tile.partitions as f64).log(16.0) + 2.05 * exchange * pass_us
 }

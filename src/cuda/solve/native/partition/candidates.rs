@@ -1,11 +1,11 @@
 //! The kernel shapes that are worth an estimate.
 
 use super::bands;
-use super::channels::channels;
+use super::channels::{channels, team};
 use super::tile_shape::{TileShape, is_interleaved, shared_bytes_each, tile_shares_matrix};
 use super::tiling::{Alignment, Tiling};
 use crate::Operand;
-use crate::cuda::driver::{LINE, Limits, SECTOR, VECTOR_BYTES};
+use crate::cuda::driver::{LINE, Limits, SECTOR, VECTOR_BYTES, WARP};
 use crate::cuda::solve::native::systems::Arrays;
 use crate::cuda::solve::native::traits::{is_large, shares_kernel_with_neighbours, traffic};
 use crate::problem::Spec;
@@ -97,9 +97,13 @@ pub(super) fn candidates(spec: &Spec, arrays: &Arrays, limits: &Limits) -> Vec<K
         }
     }
     snug_widths(spec).into_iter().flatten().for_each(|width| list.add_passes(or_all(width), arrays, limits));
+    if spec.form.block() > 1 && is_large(spec) {
+        let lanes = WARP / channels(spec) * channels(spec);
+        bands::ROWS_OF_SWEEPS.into_iter().for_each(|rows| list.add(rows, lanes, Split::Sweeps));
+    }
     // This fits any device, however the arrays lie.
     if spec.form.block() > 1 {
-        list.add(2, spec.form.block(), Split::Passes(4));
+        list.add(2, channels(spec), Split::Passes(4));
     } else if spec.form.is_pentadiagonal() {
         list.add(spec.n.min(5), channels(spec), Split::Passes(4));
     } else if spec.n > space.longest_alone {
@@ -145,12 +149,14 @@ impl List<'_> {
 
     /// Shapes in which one block, or one cluster, holds whole systems.
     fn add_blocks(&mut self, width: usize) {
-        let (n, run_bytes) = (self.spec.n, width / self.spec.form.sides * self.spec.arithmetic.size());
+        let (spec, n) = (self.spec, self.spec.n);
+        let run_bytes = width / spec.form.sides * spec.arithmetic.size();
         // Bytes of one array in a block of a cluster. Less is not worth the barriers; more leaves no room for a second
         // block to overlap with.
         let cluster_bytes = if is_large(self.spec) { 6 << 10 } else { 1 << 10 }..=33 << 10;
         let suits_cluster = |blocks: usize| {
-            run_bytes <= LINE && cluster_bytes.contains(&(n.saturating_mul(run_bytes) / blocks))
+            let row_bytes = run_bytes * spec.form.block().pow(2) / team(spec);
+            run_bytes <= LINE && cluster_bytes.contains(&(n.saturating_mul(row_bytes) / blocks))
         };
         for blocks in [1, 2, 3, 4, 6, 8].into_iter().filter(|&blocks| blocks == 1 || suits_cluster(blocks)) {
             for most_rows in self.usual_rows() {

@@ -5,6 +5,8 @@ use crate::problem::{BatchAxis, Spec};
 
 /// More are as fast when they are taken as any interleaved systems are.
 const MOST_CHANNELS: usize = 16;
+/// A thread that has whole blocks exchanges nothing, but larger ones leave it registers for too few rows.
+const MOST_BYTES_OF_LONE_BLOCK: usize = 36;
 
 /// The batch axis whose systems interleave with no gaps, if it is short. Several sides are channels too.
 fn channel_axis(spec: &Spec) -> Option<usize> {
@@ -23,9 +25,15 @@ fn channel_axis(spec: &Spec) -> Option<usize> {
     })
 }
 
-/// The systems in a bundle. The equations of a block count as such.
+/// The lanes that share a block, each with one of its equations unless there is just one.
+pub(super) fn team(spec: &Spec) -> usize {
+    let block = spec.form.block();
+    if block * block * spec.arithmetic.size() <= MOST_BYTES_OF_LONE_BLOCK { 1 } else { block }
+}
+
+/// The systems in a bundle. The lanes of a team count as such.
 pub(super) fn channels(spec: &Spec) -> usize {
-    channel_axis(spec).map_or(spec.form.block(), |axis| spec.batch_axes[axis].extent)
+    channel_axis(spec).map_or(team(spec), |axis| spec.batch_axes[axis].extent)
 }
 
 /// The same problem with its channels as the last batch axis, so that the first counts bundles.

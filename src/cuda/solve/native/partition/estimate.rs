@@ -2,8 +2,8 @@
 //! timings on an H100; other devices scale by their multiprocessors, their bandwidth and their rate of f64.
 
 mod passes;
+mod wide;
 
-use super::bands;
 use super::staging::{LoadAlgorithm, bank_conflicts};
 use super::tile_shape::{REACH, TileShape, tile_shares_matrix};
 use super::tiling::Tiling;
@@ -30,7 +30,7 @@ const ROWS_OF_COUPLING: usize = 115;
 /// The planner sees no data, so it weighs both kinds.
 pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -> f64 {
     let [dominant_us, poisson_us] = match tile.is_wide {
-        true => [bands::tiles_us(spec, tile, tiling, limits); 2],
+        true => [wide::tiles_us(spec, tile, tiling, limits); 2],
         false => by_kind_us(spec, tile, tiling, limits),
     };
     let copies_first = spec.overwrites_neighbours() && tile.has_passes();
@@ -142,7 +142,7 @@ impl Block {
 
         // A block on its own has no other to hide behind. That matters most for narrow types, which move so few bytes.
         let is_narrow = size < spec.arithmetic.size();
-        let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.4) } else { 0.6 };
+        let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.6) } else { 0.6 };
         let queueing = (0.58 + when(tiling.resident_blocks == 1, unhidden)) * issue_us;
         let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)
@@ -159,7 +159,7 @@ impl Block {
         let (whole_sectors, split_sectors) = match tile.shape.split {
             Split::Blocks(_) => (0.099, 0.15 + 0.011 * spec.n as f64 / 100.0 + when(in_cluster, 0.026)),
             Split::Passes(_) => (0.0022, 0.25),
-            Split::Overlapped(_) => (0.0066, 0.41),
+            Split::Overlapped(_) | Split::Sweeps => (0.0066, 0.41),
         };
         let per_line = whole_sectors + when(is_unaligned, split_sectors + when(tile.has_table, 0.21));
         Self {

@@ -2,6 +2,8 @@
 
 use cudarc::driver::sys::CUdeviceptr;
 
+use super::bands::{SLOTS_TO_A_LINE, slot_bytes};
+use super::channels::team;
 use super::tile_state::{Exchange, SYSTEMS_TO_A_SECTOR};
 use super::tiling::{ReducedSystem, Sizes};
 use crate::Result;
@@ -11,8 +13,6 @@ use crate::problem::Spec;
 pub(super) const MOST_THREADS: usize = 256;
 /// Every device gives a block this much.
 const MOST_SHARED_BYTES: usize = 48 << 10;
-/// A team takes about as long over this many partitions as it takes to start another level.
-const LONGEST_SERIAL_RUN: usize = 16;
 
 mirrored! {
     pub struct LevelParameters {
@@ -56,12 +56,17 @@ impl Groups {
     }
 
     /// Mirrors kernels/solve/bands/group.cuh.
-    fn for_teams(spec: &Spec, partitions: usize) -> Self {
-        let per_warp = WARP / spec.form.block();
-        let warps = spec.batch.div_ceil(per_warp).min(2);
-        let (run_partitions, each) =
-            (even_run(partitions, LONGEST_SERIAL_RUN), ReducedSystem { lanes: 1, shared_bytes: 0 });
-        Self { width: warps * per_warp, run_partitions, threads: warps * WARP, each }
+    fn for_teams(spec: &Spec, partitions: usize, across: bool) -> Self {
+        let (team, narrowest) =
+            (team(spec), if across { SYSTEMS_TO_A_SECTOR.div_ceil(team(spec)) } else { 1 });
+        let most_teams = MOST_THREADS / WARP * (WARP / team);
+        let most_slots = MOST_SHARED_BYTES / slot_bytes(spec, 1) * SLOTS_TO_A_LINE / team;
+        let run_partitions = even_run(partitions, (2 * most_teams).min(most_slots - narrowest) / narrowest);
+        let lanes = run_partitions.div_ceil(2);
+        let width = (most_teams / lanes).min(most_slots / (run_partitions + 1)).min(spec.batch);
+        let each =
+            ReducedSystem { lanes, shared_bytes: slot_bytes(spec, width * team * (run_partitions + 1)) };
+        Self { width, run_partitions, threads: (width * lanes).div_ceil(WARP / team) * WARP, each }
     }
 }
 
@@ -82,7 +87,7 @@ impl Level {
         end: &mut usize,
     ) -> Result<Vec<Self>> {
         let Groups { width, run_partitions, threads, each } = match spec.form.is_wide() {
-            true => Groups::for_teams(spec, partitions),
+            true => Groups::for_teams(spec, partitions, across),
             false => Groups::for_blocks(spec, partitions, across),
         };
         let groups = partitions.div_ceil(run_partitions);

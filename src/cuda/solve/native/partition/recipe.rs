@@ -54,6 +54,7 @@ pub enum Scope {
     FirstPass,
     SecondPass,
     Overlapped,
+    Sweeps,
 }
 
 #[derive(Clone, Debug)]
@@ -111,10 +112,11 @@ impl Recipe {
             Split::Passes(_) if is_own => &[Scope::FirstPass, Scope::SecondPass],
             Split::Passes(_) => &[Scope::FirstPass],
             _ if !is_own => {
-                return Err(unfit("checking alone needs no cluster, and has no passes to overlap"));
+                return Err(unfit("checking alone takes one block or separate passes"));
             }
             Split::Blocks(_) => &[Scope::Cluster],
             Split::Overlapped(_) => &[Scope::Overlapped],
+            Split::Sweeps => &[Scope::Sweeps],
         };
         let backup = needs_backup(spec, shape).then_some(Dense::of(spec, tile.is_interleaved));
         let mut arrays = answers.arrays(spec);
@@ -130,6 +132,9 @@ impl Recipe {
 
         let (across, mut exchange_bytes) = (tile.systems.min(spec.batch) >= SYSTEMS_TO_A_SECTOR, 0);
         let (exchange, outcomes) = match tile.has_passes() {
+            true if tile.sweeps() => {
+                (Exchange::of_fronts(spec, tile.partitions, &mut exchange_bytes), Outcomes::default())
+            }
             true => (
                 Exchange::new(spec, tile.partitions, across, &mut exchange_bytes),
                 Outcomes::new(tile.tiles, &mut exchange_bytes),

@@ -43,6 +43,7 @@ fn tile_mirrors() -> String {
         ("FIRST_PASS", Scope::FirstPass as usize),
         ("SECOND_PASS", Scope::SecondPass as usize),
         ("OVERLAPPED", Scope::Overlapped as usize),
+        ("SWEEPS", Scope::Sweeps as usize),
         ("DIRECT", LoadAlgorithm::Direct as usize),
         ("CONSTANT", LoadAlgorithm::Constant as usize),
         ("RUNS_OF_ROWS", LoadAlgorithm::RunsOfRows as usize),
@@ -90,6 +91,7 @@ impl Recipe {
         let method = if matches!(self.answers, Answers::Own) { Method::Fast } else { Method::Given };
         config::source(family, spec, is_fixed, method)
             .constant("REDUCED_BYTES", sizes.reduced)
+            .constant("FRONT_BYTES", sizes.front)
             .constant("NORMS_BYTES", sizes.norms)
             .constant("SLOT_BYTES", sizes.slot)
             .constant("PARTIAL_BYTES", sizes.partial)

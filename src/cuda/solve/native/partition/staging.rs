@@ -74,7 +74,7 @@ impl LoadAlgorithm {
 
     /// The elements that a run along rows has for each.
     fn per_row(self, tile: &TileShape) -> usize {
-        if self == Self::RunsOfBundles { tile.channels } else { 1 }
+        if self == Self::RunsOfBundles { tile.channels * tile.block / tile.team } else { 1 }
     }
 }
 
@@ -120,7 +120,8 @@ impl Staging {
             } else {
                 (0..=len as isize).contains(&stride)
             };
-        let outer_strides = &batch_strides[1..batch_strides.len() - usize::from(tile.channels > 1)];
+        let outer_strides =
+            &batch_strides[1..batch_strides.len() - usize::from(tile.channels * tile.block > 1)];
         let tiles_are_aligned = trusts_origin
             && on_vectors(*origin as isize + array.row_zero)
             && (tile.partitions == 1 || on_vectors(array.row_stride.wrapping_mul(tile.tile_rows() as isize)))
@@ -139,10 +140,14 @@ impl Staging {
                     + (stride.wrapping_sub((len + lead) as isize)).rem_euclid(per_sector as isize) as usize
             }
         };
-        if along_rows && is_aligned && on_vectors(stride) && pitch >= len {
+        let has_blocks = strided.entries > tile.block;
+        if along_rows && pitch >= len && (is_aligned && on_vectors(stride) || has_blocks && !can_pack) {
+            let conflicts = |padded| match has_blocks {
+                true => conflicts_of_blocks(tile, padded, size, is_aligned),
+                false => bank_conflicts(tile, algorithm, padded, size, true),
+            };
             // Padding must save conflicts in proportion to the room that it takes.
-            let cost =
-                |&padded: &usize| bank_conflicts(tile, algorithm, padded, size, true) * len + 6 * padded;
+            let cost = |&padded: &usize| conflicts(padded) * len + 6 * padded;
             pitch = (0..4)
                 .map(|extra| pitch + extra * per_sector)
                 .min_by_key(cost)
@@ -197,19 +202,35 @@ pub(super) fn bank_conflicts(
         1 << (((pitch | if tile.alone { 0 } else { tile.rows }) * size) | VECTOR_BYTES).trailing_zeros();
     let width =
         if is_aligned && algorithm == LoadAlgorithm::RunsOfRows { known_alignment } else { size }.max(4);
-    let lanes = (4 * WARP / width).min(tile.systems * tile.strips);
-    let mut units = [usize::MAX; WARP];
-    for (thread, unit) in units[..lanes].iter_mut().enumerate() {
-        let (lane, rank) = (thread % tile.abreast, thread / tile.abreast);
-        let (system, row) = (rank / tile.strips * tile.abreast + lane, rank % tile.strips * tile.rows);
-        let per_row = algorithm.per_row(tile);
-        let element = match algorithm.is_along_rows() {
-            true => system / tile.channels * pitch + row * per_row + system % per_row,
+    let per_row = algorithm.per_row(tile);
+    busiest_bank(tile, width, |system, row| {
+        size * match algorithm.is_along_rows() {
+            true => system / tile.channels * pitch + row * per_row + system % tile.channels % per_row,
             false if !algorithm.is_by_elements() => row * pitch + system / tile.channels,
             false if tile.is_interleaved => row * pitch + system,
             false => system * pitch + row,
-        };
-        *unit = element * size / width;
+        }
+    })
+}
+
+/// The same when each thread reads an equation of a staged block. Mirrors `known_alignment` in kernels/solve/bands/blocks.cuh.
+pub(super) fn conflicts_of_blocks(tile: &TileShape, pitch: usize, size: usize, is_aligned: bool) -> usize {
+    let (block, team) = (tile.block, tile.team);
+    // The compiler reads a thread's own block as a whole.
+    let run = if team == 1 { block * block } else { block };
+    let width = if is_aligned { 1 << (((run | pitch) * size) | VECTOR_BYTES).trailing_zeros() } else { size };
+    busiest_bank(tile, width.max(4), |lane, row| {
+        size * (lane / team * pitch + (row * block + lane % team) * block)
+    })
+}
+
+/// Each thread reads `width` bytes at the place of its system and its first row.
+fn busiest_bank(tile: &TileShape, width: usize, place: impl Fn(usize, usize) -> usize) -> usize {
+    let lanes = (4 * WARP / width).min(tile.systems * tile.strips).min(WARP / tile.team * tile.team);
+    let mut units = [usize::MAX; WARP];
+    for (thread, unit) in units[..lanes].iter_mut().enumerate() {
+        let (lane, rank) = (thread % tile.abreast, thread / tile.abreast);
+        *unit = place(rank / tile.strips * tile.abreast + lane, rank % tile.strips * tile.rows) / width;
     }
     let (banks, mut uses) = (4 * WARP / width, [0; WARP]);
     // Threads that read the same place are served together.

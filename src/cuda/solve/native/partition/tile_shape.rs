@@ -1,7 +1,7 @@
 //! From a kernel shape to tiles, threads and registers.
 
 use super::bands;
-use super::channels::channels;
+use super::channels::{channels, team};
 use crate::Operand;
 use crate::cuda::driver::{Launch, Limits, SECTOR, WARP};
 use crate::cuda::solve::native::traits::{shares_matrix, systems_first};
@@ -52,8 +52,9 @@ pub struct TileShape {
     pub is_periodic: bool,
     /// It has five diagonals, or blocks.
     pub is_wide: bool,
-    /// The threads that share a strip.
+    /// The equations of a row, and the threads that share them.
     pub block: usize,
+    pub team: usize,
 }
 
 impl TileShape {
@@ -66,10 +67,11 @@ impl TileShape {
         let strips = match shape.split {
             Split::Blocks(blocks) => n.div_ceil(rows * usize::from(blocks)),
             Split::Passes(strips) | Split::Overlapped(strips) => usize::from(strips).min(n.div_ceil(rows)),
+            Split::Sweeps => 1,
         };
         let partitions = n.div_ceil(rows * strips);
         let (value_words, matrix_words) = (spec.arithmetic.size() / 4, spec.matrix_arithmetic().size() / 4);
-        let (is_wide, block) = (spec.form.is_wide(), spec.form.block());
+        let (is_wide, block, team) = (spec.form.is_wide(), spec.form.block(), team(spec));
         let alone = rows == n && shape.split == Split::Blocks(1) && !is_wide;
         let has_table = systems >= FEWEST_SYSTEMS_OF_TABLE && tile_shares_matrix(spec);
         // A back substitution for each row, and a reduction's working set.
@@ -86,10 +88,10 @@ impl TileShape {
         // Shifted modes gain more from another block on the multiprocessor than they lose to a tight budget.
         let forgone_words = if spec.is_shifted() && value_words > matrix_words { 16 } else { 0 };
         let registers = match is_wide {
-            true => bands::registers(spec, rows),
+            true => bands::registers(spec, rows, shape.split),
             false => own_words + 4 * substitution_words + seam_words + 16 - forgone_words,
         };
-        let teams = (systems / block).saturating_mul(strips).min(1 << 20);
+        let teams = (systems / team).saturating_mul(strips).min(1 << 20);
         let tile = Self {
             shape: KernelShape { rows_per_thread: rows as u16, ..shape },
             n,
@@ -102,7 +104,7 @@ impl TileShape {
             systems,
             partitions,
             tiles: columns(spec, bundles) * partitions,
-            threads: teams.div_ceil(WARP / block) * WARP,
+            threads: teams.div_ceil(WARP / team) * WARP,
             registers: (registers + making_words).next_multiple_of(8),
             alone,
             has_table,
@@ -111,10 +113,15 @@ impl TileShape {
             is_periodic: spec.ends == Ends::Periodic,
             is_wide,
             block,
+            team,
         };
         match shape.split {
-            Split::Blocks(2..) | Split::Overlapped(_) if is_wide => {
-                Err("five diagonals and blocks take one block or separate passes")
+            Split::Overlapped(_) if is_wide => Err("five diagonals and blocks have no overlapped passes"),
+            Split::Sweeps if block == 1 || spec.ends != Ends::Open => {
+                Err("only open systems of blocks have sweeps")
+            }
+            Split::Blocks(2..) if is_wide && partitions > 2 * strips => {
+                Err("a block would have too few threads to join its cluster's rows")
             }
             _ if !bands::suits_strips(spec, rows) => Err("a strip of five diagonals would have only one row"),
             Split::Blocks(2..) if !limits.has_clusters() => Err("the device has no clusters"),
@@ -129,7 +136,9 @@ impl TileShape {
             }
             _ if tile.registers > MOST_REGISTERS_PER_THREAD => Err("a thread would need too many registers"),
             _ if tile.threads > tile.most_threads() => Err("a block would need too many threads"),
-            _ if tile.blocks() > Launch::MOST_BLOCKS => Err("the grid would have too many blocks"),
+            _ if tile.blocks().max(tile.tiles) > Launch::MOST_BLOCKS => {
+                Err("the grid would have too many blocks")
+            }
             _ => Ok(tile),
         }
     }
@@ -170,9 +179,17 @@ impl TileShape {
         matches!(self.shape.split, Split::Overlapped(_))
     }
 
+    pub fn sweeps(&self) -> bool {
+        self.shape.split == Split::Sweeps
+    }
+
     /// In the first launch.
     pub fn blocks(&self) -> usize {
-        if self.is_overlapped() { self.tiles.saturating_mul(2) } else { self.tiles }
+        match self.shape.split {
+            Split::Overlapped(_) => self.tiles.saturating_mul(2),
+            Split::Sweeps => self.tiles / self.partitions,
+            _ => self.tiles,
+        }
     }
 
     pub fn cluster(&self) -> usize {
@@ -198,7 +215,7 @@ impl TileShape {
 
     /// About three strips to a lane, since a tree's idle lanes waste instructions; fewer if a warp has room.
     pub fn reduction_lanes(&self) -> usize {
-        let (strips, systems) = (self.strips * self.block, self.systems / self.block);
+        let (strips, systems) = (self.strips * self.team, self.systems / self.team);
         let lanes = (strips / 3).max((WARP / systems).min(strips / 2));
         1 << lanes.clamp(1, WARP).ilog2()
     }
@@ -212,11 +229,11 @@ pub(super) fn shared_bytes_each(blocks: usize, limits: &Limits) -> usize {
 /// How many groups of up to `bundles` neighbours the batch makes.
 fn columns(spec: &Spec, bundles: usize) -> usize {
     let inner_extent = spec.batch_axes[0].extent;
-    inner_extent.div_ceil(bundles) * (spec.batch / inner_extent / (channels(spec) / spec.form.block()))
+    inner_extent.div_ceil(bundles) * (spec.batch / inner_extent / (channels(spec) / team(spec)))
 }
 
 pub(super) fn is_interleaved(spec: &Spec) -> bool {
-    channels(spec) == spec.form.sides * spec.form.block() && systems_first(spec)
+    channels(spec) == spec.form.sides * team(spec) && systems_first(spec)
 }
 
 pub(super) fn tile_shares_matrix(spec: &Spec) -> bool {

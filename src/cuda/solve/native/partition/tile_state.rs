@@ -2,6 +2,7 @@
 
 use cudarc::driver::sys::CUdeviceptr;
 
+use super::channels::team;
 use super::tiling::Sizes;
 use crate::cuda::driver::{SECTOR, holds, mirrored, same_values};
 use crate::problem::Spec;
@@ -43,21 +44,26 @@ impl Exchange {
     /// `across`, the same word of neighbouring systems lies side by side.
     pub fn new(spec: &Spec, partitions: usize, across: bool, end: &mut usize) -> Self {
         let sizes = Sizes::of(spec);
+        Self::of_sizes(spec, [sizes.reduced, sizes.interfaces, sizes.partial], partitions, across, end)
+    }
+
+    /// Likewise for sweeps, which keep only a front for each partition.
+    pub fn of_fronts(spec: &Spec, partitions: usize, end: &mut usize) -> Self {
+        Self::of_sizes(spec, [Sizes::of(spec).front, 0, 0], partitions, true, end)
+    }
+
+    fn of_sizes(spec: &Spec, bytes: [usize; 3], partitions: usize, across: bool, end: &mut usize) -> Self {
         let systems =
-            (spec.batch * spec.form.block()).next_multiple_of(if across { SYSTEMS_TO_A_SECTOR } else { 1 });
-        let mut states = |bytes: usize| {
+            (spec.batch * team(spec)).next_multiple_of(if across { SYSTEMS_TO_A_SECTOR } else { 1 });
+        let [reduced, interfaces, residuals] = bytes.map(|bytes: usize| {
             let words = bytes.div_ceil(WORD);
             let strides = if across { [1, words * systems, systems] } else { [words * partitions, words, 1] };
             let [system_stride, partition_stride, word_stride] = strides.map(|stride| stride as i64);
             let states = TileStates { words: *end as u64, system_stride, partition_stride, word_stride };
             *end = end.saturating_add((systems * partitions).saturating_mul(words * WORD));
             states
-        };
-        Self {
-            reduced: states(sizes.reduced),
-            interfaces: states(sizes.interfaces),
-            residuals: states(sizes.partial),
-        }
+        });
+        Self { reduced, interfaces, residuals }
     }
 
     pub fn at(self, scratch: CUdeviceptr) -> Self {

@@ -1,5 +1,7 @@
 //! Where everything lies in a tile's shared memory. Mirrors kernels/solve/partition/tile_coords.cuh.
 
+use super::bands;
+use super::channels::team;
 use super::staging::{LoadAlgorithm, Staging};
 use super::tile_shape::TileShape;
 use crate::Operand;
@@ -19,6 +21,8 @@ pub struct Sizes {
     pub partial: usize,
     /// The two interfaces of a partition.
     pub interfaces: usize,
+    /// What sweeps keep for each partition.
+    pub front: usize,
     /// What a table has for each row, and for each strip.
     pub table_row: usize,
     pub table_strip: usize,
@@ -29,8 +33,8 @@ impl Sizes {
         let (value, matrix) = (spec.arithmetic.size(), spec.matrix_arithmetic().size());
         let (row, norms) = ((value + 3 * matrix).next_multiple_of(value), 6 * spec.arithmetic.real().size());
         // A thread's equations of an interface, and their unknowns.
-        let held = if spec.form.is_pentadiagonal() { 2 } else { 1 };
-        let (span, is_wide) = (held * spec.form.block(), spec.form.is_wide());
+        let span = if spec.form.is_pentadiagonal() { 2 } else { spec.form.block() };
+        let (held, is_wide) = (span / team(spec), spec.form.is_wide());
         let reduced = 2 * held * (value + 2 * span * matrix);
         Self {
             reduced,
@@ -39,6 +43,7 @@ impl Sizes {
             // The checks of wide rows are padded in ways that this only bounds.
             partial: if is_wide { held * (5 * value + norms) + norms } else { 3 * value + row + norms },
             interfaces: 2 * held * value,
+            front: held * (value + span * matrix).next_multiple_of(value),
             table_row: if spec.form.is_step { 12 } else { 8 } * matrix,
             table_strip: (5 * matrix + 5).next_multiple_of(VECTOR_BYTES),
         }
@@ -106,9 +111,13 @@ impl Tiling {
         let sizes = Sizes::of(spec);
         let (partition_slots, partials) =
             if tile.cluster() > 1 { (tile.partitions + 1, tile.partitions) } else { (0, 0) };
+        let slots = if tile.alone || tile.sweeps() { 0 } else { tile.strips + 1 + partition_slots };
         // Odd, so that the slots of neighbouring systems fall in different banks.
-        let slots_per_system = if tile.alone { 0 } else { (tile.strips + 1 + partition_slots) | 1 };
-        let partial_offset = tile.systems * slots_per_system * sizes.slot;
+        let slots_per_system = slots | usize::from(!tile.alone && !tile.is_wide);
+        let partial_offset = match tile.is_wide {
+            true => bands::slot_bytes(spec, tile.systems * slots),
+            false => tile.systems * slots_per_system * sizes.slot,
+        };
         let table_offset =
             (partial_offset + tile.systems * partials * sizes.partial).next_multiple_of(VECTOR_BYTES);
         let strip_bytes =
@@ -181,8 +190,14 @@ impl Tiling {
     /// Whether each block of the first launch prefetches a later tile. Overlapped passes need the cache for themselves,
     /// and with many independent blocks to a multiprocessor the memory is never idle.
     pub fn prefetches(&self, spec: &Spec, tile: &TileShape) -> bool {
-        let is_wanted = tile.has_passes() || self.resident_blocks <= 2;
-        is_wanted && !tile.is_overlapped() && !spec.form.is_ranged() && !shares_kernel_with_neighbours(spec)
+        // Narrow types leave no instructions to spare.
+        let is_narrow = spec.arrays[Operand::Rhs].element.size() < 4;
+        let is_wanted = tile.has_passes() || (self.resident_blocks <= 2 && !is_narrow);
+        is_wanted
+            && !tile.is_overlapped()
+            && !tile.sweeps()
+            && !spec.form.is_ranged()
+            && !shares_kernel_with_neighbours(spec)
     }
 
     /// The parameters that a fixed kernel takes as constants. The pitch of unaligned runs of systems follows the batch

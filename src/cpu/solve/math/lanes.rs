@@ -81,8 +81,8 @@ pub trait Lanes:
     /// Runs `work` with this type's instructions enabled. That reaches only the code that is inlined into it.
     fn vectorize<T>(self, work: impl FnOnce() -> T) -> T;
 
-    /// Fills one vector of each of `rows` with `QUAD` neighbouring rows of that vector's systems, which lie `stride`
-    /// apart. `from` is in the system of lane 0.
+    /// Fills one vector of each of `rows` with `QUAD` neighbouring rows of that vector's systems. `from` gives
+    /// the first of those for a lane.
     ///
     /// # Safety
     /// Those elements must be readable, and `rows` writable.
@@ -90,8 +90,7 @@ pub trait Lanes:
         self,
         rows: [*mut Self; QUAD],
         vector: usize,
-        from: *const Self::Real,
-        stride: isize,
+        from: impl Fn(usize) -> *mut Self::Real,
     );
 
     /// The reverse of `read_transposed`.
@@ -102,8 +101,7 @@ pub trait Lanes:
         self,
         rows: [*mut Self; QUAD],
         vector: usize,
-        to: *mut Self::Real,
-        stride: isize,
+        to: impl Fn(usize) -> *mut Self::Real,
     );
 }
 
@@ -167,15 +165,15 @@ macro_rules! single_lanes {
             }
 
             #[inline(always)]
-            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], _: usize, from: *const Self, _: isize) {
+            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], _: usize, from: impl Fn(usize) -> *mut Self) {
                 // SAFETY: the caller vouches for both sides.
-                (0..QUAD).for_each(|row| unsafe { *rows[row] = *from.add(row) });
+                (0..QUAD).for_each(|row| unsafe { *rows[row] = *from(0).add(row) });
             }
 
             #[inline(always)]
-            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], _: usize, to: *mut Self, _: isize) {
+            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], _: usize, to: impl Fn(usize) -> *mut Self) {
                 // SAFETY: the caller vouches for both sides.
-                (0..QUAD).for_each(|row| unsafe { *to.add(row) = *rows[row] });
+                (0..QUAD).for_each(|row| unsafe { *to(0).add(row) = *rows[row] });
             }
         }
     )*};

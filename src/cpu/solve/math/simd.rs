@@ -116,12 +116,12 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], vector: usize, from: *const $real, stride: isize) {
+            unsafe fn read_transposed(self, rows: [*mut Self; QUAD], vector: usize, from: impl Fn(usize) -> *mut $real) {
                 let mut quads = [S::$vector::zeroed(); QUAD];
                 for lane in 0..Self::PER_VECTOR {
-                    let system = (vector * Self::PER_VECTOR + lane) as isize;
+                    let system = vector * Self::PER_VECTOR + lane;
                     // SAFETY: the caller vouches for these rows of this system.
-                    let quad = unsafe { from.offset(system * stride).cast::<[$real; QUAD]>().read() };
+                    let quad = unsafe { from(system).cast::<[$real; QUAD]>().read() };
                     cast_slice_mut(&mut quads)[self.quad_of_lane(lane)] = quad;
                 }
                 let vectors = self.simd.$deinterleave(quads);
@@ -132,7 +132,7 @@ macro_rules! reals {
             }
 
             #[inline(always)]
-            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], vector: usize, to: *mut $real, stride: isize) {
+            unsafe fn write_transposed(self, rows: [*mut Self; QUAD], vector: usize, to: impl Fn(usize) -> *mut $real) {
                 let mut vectors = [S::$vector::zeroed(); QUAD];
                 for row in 0..QUAD {
                     // SAFETY: the caller vouches for `rows`.
@@ -140,10 +140,10 @@ macro_rules! reals {
                 }
                 let quads = self.simd.$interleave(vectors);
                 for lane in 0..Self::PER_VECTOR {
-                    let system = (vector * Self::PER_VECTOR + lane) as isize;
+                    let system = vector * Self::PER_VECTOR + lane;
                     let quad: [$real; QUAD] = cast_slice(&quads)[self.quad_of_lane(lane)];
                     // SAFETY: the caller vouches for these rows of this system.
-                    unsafe { to.offset(system * stride).cast::<[$real; QUAD]>().write(quad) };
+                    unsafe { to(system).cast::<[$real; QUAD]>().write(quad) };
                 }
             }
         }

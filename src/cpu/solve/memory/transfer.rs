@@ -78,9 +78,10 @@ impl<R: Real> Transfer<R> {
             // SAFETY: as above.
             #[inline(always)]
             move |array, lines, vector| unsafe {
+                let place = |system: usize| array.offset(system as isize * self.system_stride);
                 match STORES {
-                    true => any.write_transposed(lines, vector, array, self.system_stride),
-                    false => any.read_transposed(lines, vector, array, self.system_stride),
+                    true => any.write_transposed(lines, vector, place),
+                    false => any.read_transposed(lines, vector, place),
                 }
             },
         );
@@ -192,6 +193,46 @@ impl<R: Real> Transfer<R> {
             scratch: self.in_tile::<R>(rows.start, 0).wrapping_add(systems.start),
             ..*self
         }
+    }
+
+    /// Whether `by_quads` can take it.
+    pub fn has_quads(&self) -> bool {
+        self.row_stride == 1 && self.element == R::TYPE && self.parts == 1
+    }
+
+    /// Copies the whole quads of each lane's own rows, which all start in one row of scratch. Past those, a lane that is
+    /// loaded gets zeros for as long as another has quads.
+    ///
+    /// # Safety
+    /// As for `run`, for each. There must be one for every lane of one tile, and they must have quads.
+    pub unsafe fn by_quads<V: Lanes<Real = R>, const STORES: bool>(lanes: &[Self], any: V) {
+        assert!(lanes.len() == V::COUNT);
+        let (quads, lines) =
+            (lanes.iter().map(|lane| lane.rows / QUAD).max().unwrap_or(0), lanes[0].scratch.cast::<V>());
+        let mut nowhere = [R::of(0.0); QUAD];
+        let nowhere = nowhere.as_mut_ptr();
+        vectorized!(any, move || {
+            for row in (0..quads).map(|quad| quad * QUAD) {
+                let line = |step| lines.wrapping_add(row + step);
+                let place = |lane: usize| {
+                    let Self { array, rows, .. } = lanes[lane];
+                    std::hint::select_unpredictable(
+                        row + QUAD <= rows,
+                        array.cast::<R>().wrapping_add(row),
+                        nowhere,
+                    )
+                };
+                for vector in 0..V::VECTORS {
+                    // SAFETY: the caller's promise, and the longest lane has these lines.
+                    unsafe {
+                        match STORES {
+                            true => any.write_transposed([line(0), line(1), line(2), line(3)], vector, place),
+                            false => any.read_transposed([line(0), line(1), line(2), line(3)], vector, place),
+                        }
+                    }
+                }
+            }
+        });
     }
 
     /// Asks for the same rows of a `later` system, if they are neighbours.

@@ -5,9 +5,11 @@
 
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::Tiles;
 use crate::Operand::{Conductance, Diag, Lower, Mass, Rhs, Shift, Source, Upper, Weight};
-use crate::cpu::solve::math::{Lanes, Number, Real, Row, vectorized};
+use crate::cpu::solve::math::{Lanes, MOST_LANES, Number, QUAD, Real, Row, vectorized};
 use crate::cpu::solve::memory::pass_stencil;
 use crate::cpu::solve::memory::transfer::Transfer;
 use crate::cpu::solve::memory::{Entries, Form, Region};
@@ -88,20 +90,31 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
         let transfer = |lane: usize, systems: usize, rows: Range<usize>| {
             whole.part(lane..lane + systems, ranges[lane].start, rows)
         };
-        // Ranges that start together have some rows in common, which go in whole vectors.
+        let own = |lane: usize| rows_of(ranges[lane].len());
+        let (is_full, first) = (V::COUNT > 1 && ranges.len() == V::COUNT, usize::from(operand == Lower));
+        let is_by_quads = is_full && whole.has_quads();
+        // Otherwise, ranges that start together have some rows in common, which go in whole vectors.
         let together =
             ranges.iter().map(|range| if range.start == ranges[0].start { range.len() } else { 0 });
         let common = rows_of(together.min().filter(|_| ranges.len() == V::COUNT).unwrap_or(0));
-        if !common.is_empty() {
-            // SAFETY: the systems are part of a panel, and a call's ranges have been checked against its arrays.
-            unsafe { transfer(0, V::COUNT, common.clone()).run::<V, STORES>(zero) };
-        }
-        for (lane, own) in ranges.iter().map(|range| rows_of(range.len())).enumerate() {
-            // The next tile's ranges are likely to be much the same.
-            transfer(lane, 1, own.clone()).prefetch_along_rows(V::COUNT);
-            if own.end > own.start.max(common.end) {
-                // SAFETY: as above.
-                unsafe { transfer(lane, 1, own.start.max(common.end)..own.end).by_elements::<STORES>() };
+        // SAFETY: the systems are part of a panel, and a call's ranges have been checked against its arrays.
+        unsafe {
+            if is_by_quads {
+                let lanes: ArrayVec<_, MOST_LANES> =
+                    (0..V::COUNT).map(|lane| transfer(lane, 1, first..own(lane).end)).collect();
+                Transfer::by_quads::<V, STORES>(&lanes, zero);
+            } else if !common.is_empty() {
+                transfer(0, V::COUNT, common.clone()).run::<V, STORES>(zero);
+            }
+            for (lane, own) in (0..ranges.len()).map(|lane| (lane, own(lane))) {
+                // The next tile's ranges are likely to be much the same.
+                if stride != 0 {
+                    transfer(lane, 1, own.clone()).prefetch_along_rows(V::COUNT);
+                }
+                let done = if is_by_quads { own.end - own.len() % QUAD } else { own.start.max(common.end) };
+                if own.end > done {
+                    transfer(lane, 1, done..own.end).by_elements::<STORES>();
+                }
             }
         }
     }

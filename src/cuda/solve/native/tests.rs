@@ -204,3 +204,12 @@ fn narrow_and_wide_types_get_shapes_that_measured_best() {
         }
     }
 }
+
+/// On an H100, strips of 33 rows meet in the banks at an odd pitch of 255, and take 1.14 times as long.
+#[test]
+fn five_diagonals_get_shapes_that_measured_best() {
+    for (n, good) in [(255, "native/r17-s4-b1"), (1023, "native/r33-s2-b1")] {
+        let problem = Problem::<f32>::new(Layout::strided(n, ((1 << 25) / n) | 1)).pentadiagonal();
+        assert_eq!(ranked(&spec(problem), &Limits::H100)[0].0.to_string(), good);
+    }
+}

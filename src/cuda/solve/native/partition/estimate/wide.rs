@@ -17,7 +17,7 @@ fn instructions(spec: &Spec, tile: &TileShape, tiling: &Tiling) -> [f64; 2] {
         (span / tile.team as f64, if spec.matrix_arithmetic().is_complex() { 3.0 } else { 1.0 });
     let join = 150.0 + span * span * (8.6 * products * held + when(tile.team > 1, 5.4 * words));
     let (row, reads) = match tile.block {
-        1 => (82.0, 2.0),
+        1 => (82.0, 3.0),
         _ => (if tile.sweeps() { 0.6 } else { 1.0 } * join + 23.0 * held * (span + 0.5), held * span),
     };
     let conflicts = match tile.block {

@@ -17,8 +17,9 @@ _op = torch.ops.tribatch.solve.default
 
 
 def _solve(arrays: Sequence[Array], text: str, scalars: Scalars) -> tuple[Array, Array]:
-    x, statuses = Lender.solve(TORCH, decode(text), arrays, scalars)
-    return x, statuses if decode(text).return_status else x.new_empty(0, dtype=torch.uint8)
+    form = decode(text)
+    x, statuses = Lender.solve(TORCH, form, arrays, scalars)
+    return x, statuses if form.return_status else x.new_empty(0, dtype=torch.uint8)
 
 
 def _outline(arrays: Sequence[Array], text: str, scalars: Scalars) -> tuple[Array, Array]:

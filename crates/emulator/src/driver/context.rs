@@ -78,6 +78,12 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn cuCtxGetDevice(device: &mut c_int) -> Status {
+    *device = 0;
+    require_context()
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Status {
     require_context()
 }

@@ -51,6 +51,7 @@ extern "C" fn cuDeviceGetAttribute(value: &mut c_int, attribute: u32, _device: c
         81 => CARD.shared_bytes,               // MAX_SHARED_MEMORY_PER_MULTIPROCESSOR
         87 => CARD.singles_per_double,         // SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO
         97 => CARD.shared_bytes_per_block(),   // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
+        100 => 0,                              // PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES
         106 => CARD.blocks_per_multiprocessor, // MAX_BLOCKS_PER_MULTIPROCESSOR
         111 => CARD.reserved_shared_bytes(),   // RESERVED_SHARED_MEMORY_PER_BLOCK
         115 => 1,                              // MEMORY_POOLS_SUPPORTED

@@ -155,6 +155,8 @@ unsafe extern "C" fn cuPointerGetAttributes(
 ) -> Status {
     const MEMORY_TYPE: u32 = 2;
     const BUFFER_ID: u32 = 7;
+    const IS_MANAGED: u32 = 8;
+    const DEVICE_ORDINAL: u32 = 9;
     let (kind, start) = allocation_at(address)
         .map_or((0, 0), |allocation| (if allocation.is_pinned { 1 } else { 2 }, allocation.range.start));
     for index in 0..count as usize {
@@ -164,6 +166,7 @@ unsafe extern "C" fn cuPointerGetAttributes(
             match *attributes.add(index) {
                 MEMORY_TYPE => answer.cast::<u32>().write(kind),
                 BUFFER_ID => answer.cast::<usize>().write(start),
+                IS_MANAGED | DEVICE_ORDINAL => answer.cast::<u32>().write(0),
                 other => {
                     return Err(
                         Code::NOT_SUPPORTED.fault(&format!("pointer attribute {other} is not emulated"))

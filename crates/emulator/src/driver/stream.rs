@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::context::require_context;
+use super::context::{PRIMARY, require_context};
 use super::error::{Code, Status};
 use super::graph::Graph;
 use super::handles::{FIRST_HANDLE, Handle, Handles};
@@ -47,6 +47,12 @@ extern "C" fn cuStreamCreateWithPriority(
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
     STREAMS.remove(stream).map(drop)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuStreamGetCtx(stream: Handle, context: &mut Handle) -> Status {
+    *context = PRIMARY;
+    if stream < FIRST_HANDLE { require_context() } else { STREAMS.with(stream, |_| ()) }
 }
 
 #[unsafe(no_mangle)]

@@ -1,0 +1,33 @@
+# Builds the examples against an installed tribatch: cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
+cmake_minimum_required(VERSION 3.20)
+project(tribatch_examples LANGUAGES C)
+include(CheckLanguage)
+enable_testing()
+
+find_package(tribatch 0.1 REQUIRED OPTIONAL_COMPONENTS fortran)
+if(NOT TARGET CUDA::cudart)
+  find_package(CUDAToolkit QUIET)
+endif()
+check_language(Fortran)
+
+function(add_example name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+if(TARGET CUDA::cudart)
+  add_example(gpu_cusparse_port cusparse_port.c tribatch::tribatch CUDA::cudart m)
+  add_example(gpu_cusparse_port_static cusparse_port.c tribatch::static CUDA::cudart m)
+else()
+  message(STATUS "Leaving out the port from cuSPARSE, which needs the CUDA toolkit")
+endif()
+
+if(CMAKE_Fortran_COMPILER AND tribatch_fortran_FOUND)
+  enable_language(Fortran)
+  add_example(vertical_diffusion vertical_diffusion.f90 tribatch::fortran)
+  add_example(vertical_diffusion_static vertical_diffusion.f90 tribatch::fortran_static)
+else()
+  message(STATUS "Leaving out vertical diffusion, which needs a Fortran compiler and the module")
+endif()

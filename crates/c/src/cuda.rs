@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use tribatch::Gpu;
+use tribatch::cuda::Library;
 use tribatch::cudarc::driver::sys::{self, CUcontext, CUpointer_attribute::*, CUstream};
 use tribatch::cudarc::driver::{DriverError, result};
 
@@ -56,10 +57,15 @@ impl Drop for KeptContext {
 
 /// Lets host solves ask about their pointers if the program uses CUDA. A program that does not is never made to load it.
 pub(crate) fn look_for_driver() {
-    // SAFETY: it loads nothing. The reference that it takes is kept, so the driver stays.
-    let is_there =
-        || !unsafe { libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) }.is_null();
-    if !IS_LOADED.load(Relaxed) && is_there() {
+    // Unlike `dlopen`, walking the loaded libraries never touches the disk, which many ranks may share.
+    unsafe extern "C" fn is_driver(library: *mut libc::dl_phdr_info, _: usize, _: *mut c_void) -> c_int {
+        // SAFETY: the loader describes a library, whose name is a C string.
+        let name = unsafe { CStr::from_ptr((*library).dlpi_name) };
+        name.to_string_lossy().contains("/libcuda.so").into()
+    }
+    // SAFETY: the callback only reads what it is given.
+    let is_there = || unsafe { libc::dl_iterate_phdr(Some(is_driver), std::ptr::null_mut()) } != 0;
+    if !IS_LOADED.load(Relaxed) && is_there() && Library::Driver.find().is_ok() {
         IS_LOADED.store(true, Relaxed);
     }
 }

@@ -100,6 +100,10 @@ impl<'a, D: Device> Arguments<'a, D> {
         (self, own)
     }
 
+    pub(crate) fn solution(&self) -> View<'_, D> {
+        self.solution.as_input()
+    }
+
     pub(crate) fn has(&self, operand: Operand) -> bool {
         self.inputs.get(operand).is_some()
     }

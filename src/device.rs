@@ -3,6 +3,8 @@ use std::fmt;
 use crate::error_bound::Stage;
 use crate::factored::Diagnosis;
 use crate::problem::{Bound, Given, Operands, Short, Spec};
+use crate::ranks::engine::RankEngine;
+use crate::ranks::split::Split;
 use crate::reorder::ReorderSpec;
 use crate::{
     ApplyPlan, BufferMut, Element, ErrorBoundPlan, Plan, Problem, RaggedPlan, Reorder, ReorderPlan, Result,
@@ -97,6 +99,7 @@ pub trait Backend: Sized {
     type Multiplier: Multiplier<Self> + Send + Sync;
     type Estimator: Estimator<Self> + Send + Sync;
     type ReorderEngine: ReorderEngine<Self> + Send + Sync;
+    type RankEngine: RankEngine<Self> + Send + Sync;
 
     /// Leads to memory that nothing keeps track of.
     fn handle_at(start: *mut u8) -> Self::Handle;
@@ -111,6 +114,8 @@ pub trait Backend: Sized {
     fn estimator(&self, spec: &Spec) -> Result<Self::Estimator>;
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine>;
+
+    fn rank_engine(&self, spec: &Spec, split: &Split) -> Result<Self::RankEngine>;
 }
 
 /// A backend's resources for one `Spec`.

@@ -138,6 +138,16 @@ pub enum Error {
     #[non_exhaustive]
     OutOfMemory { bytes: usize },
 
+    /// A collective call failed on another [rank](crate::ranks). `rank` is the first of those on which it did.
+    #[error("rank {rank} failed: {reason}")]
+    #[non_exhaustive]
+    OtherRank { rank: usize, reason: String },
+
+    /// A [`Transport`](crate::ranks::Transport) failed. The other ranks may not know.
+    #[error("the transport failed: {reason}")]
+    #[non_exhaustive]
+    Transport { reason: String },
+
     /// A call into the driver, NVRTC or cuSPARSE failed.
     #[error("{library} failed with code {code}: {message}")]
     #[non_exhaustive]
@@ -157,6 +167,10 @@ impl Error {
         advice: &'static str,
     ) -> Self {
         Self::LengthMismatch { array, element, found, expected, advice }
+    }
+
+    pub(crate) fn of_transport(reason: impl ToString) -> Self {
+        Self::Transport { reason: reason.to_string() }
     }
 
     pub(crate) fn unsupported(strategy: Strategy, reason: impl Into<String>) -> Self {

@@ -15,6 +15,7 @@
 //! To solve again and again, a [`Device`] makes a [`Plan`], which gives each system a [`Status`]. A [`Reorder`]
 //! changes layout, type and values in one pass, and is planned in the same way. So is an [`ApplyPlan`], which
 //! multiplies by the matrices. A problem can also be a whole [time step](Problem::with_step), whose rows are made as they are loaded.
+//! The module [`ranks`] solves systems whose rows are split over processes or GPUs.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -54,6 +55,7 @@ mod parse;
 mod plan;
 mod problem;
 mod ragged;
+pub mod ranks;
 mod reorder;
 mod status;
 mod strategy;

@@ -3,10 +3,11 @@
 use super::buffer::HostPointer;
 use super::device::Cpu;
 use super::reorder::CpuReorder;
-use super::solve::{CpuEstimator, CpuMultiplier, CpuSolver};
+use super::solve::{CpuEstimator, CpuMultiplier, CpuRank, CpuSolver};
 use crate::device::Backend;
 use crate::error::{check_copy_len, try_vec};
 use crate::problem::Spec;
+use crate::ranks::split::Split;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
 
@@ -16,6 +17,7 @@ impl Backend for Cpu {
     type Multiplier = CpuMultiplier;
     type Estimator = CpuEstimator;
     type ReorderEngine = CpuReorder;
+    type RankEngine = CpuRank;
 
     fn handle_at(start: *mut u8) -> Self::Handle {
         HostPointer(start)
@@ -39,6 +41,10 @@ impl Backend for Cpu {
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<Self::ReorderEngine> {
         CpuReorder::new(spec)
+    }
+
+    fn rank_engine(&self, spec: &Spec, split: &Split) -> Result<CpuRank> {
+        CpuRank::new(spec, split)
     }
 }
 

@@ -1,13 +1,14 @@
 //! The GPU as a `Device`.
 
 use super::reorder::GpuReorder;
-use super::solve::{GpuEstimator, GpuMultiplier, GpuSolver};
+use super::solve::{GpuEstimator, GpuMultiplier, GpuRank, GpuSolver};
 use super::{DeviceArray, Gpu};
 use crate::cuda::driver::OrError;
 use crate::cuda::memory::{DeviceHandle, Memory};
 use crate::device::Backend;
 use crate::error::try_vec;
 use crate::problem::Spec;
+use crate::ranks::split::Split;
 use crate::reorder::ReorderSpec;
 use crate::{Device, Element, Result};
 
@@ -17,6 +18,7 @@ impl Backend for Gpu {
     type Multiplier = GpuMultiplier;
     type Estimator = GpuEstimator;
     type ReorderEngine = GpuReorder;
+    type RankEngine = GpuRank;
 
     fn handle_at(start: *mut u8) -> DeviceHandle {
         DeviceHandle(Memory::Untracked(start.addr() as u64))
@@ -40,6 +42,10 @@ impl Backend for Gpu {
 
     fn reorder_engine(&self, spec: &ReorderSpec) -> Result<GpuReorder> {
         GpuReorder::new(self, spec)
+    }
+
+    fn rank_engine(&self, spec: &Spec, split: &Split) -> Result<GpuRank> {
+        GpuRank::new(self, spec, split)
     }
 }
 

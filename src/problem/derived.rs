@@ -1,9 +1,9 @@
-//! The problems that ragged batches and error bounds are made of.
+//! The problems that ragged batches, error bounds and ranks are made of.
 
 use super::batch_axes::BatchAxes;
 use super::spec::ArraySpec;
-use super::{BatchAxis, Expected, Operand, Problem, Spec};
-use crate::{Accuracy, ElementType, Layout, Result};
+use super::{BatchAxis, Ends, Expected, Operand, Problem, Spec};
+use crate::{Accuracy, ElementType, Error, Layout, Result};
 
 impl Spec {
     /// A bin of `systems` that have up to `n` rows each, and lie along the one system of `self`.
@@ -51,5 +51,48 @@ impl Spec {
         let mut estimate = Self::new(&estimate)?;
         (estimate.form.is_step, estimate.expected[Operand::Source].array) = (false, "x");
         Ok([estimate, Self::new(&solve)?, Self::new(&adjoint)?])
+    }
+
+    /// One rank's rows of some longer systems.
+    pub(crate) fn for_rank<T>(problem: &Problem<T>) -> Result<Self> {
+        let spec = Self::new(problem)?;
+        spec.form.check_is_tridiagonal("a solve across ranks")?;
+        let options = [
+            (spec.transposed, "a transpose"),
+            (spec.short_off_diagonals, "short off-diagonals"),
+            (spec.capacity.is_some(), "a capacity"),
+        ];
+        let unshifted = problem.untyped().having(&[Operand::Shift], false).form;
+        if let Some(extra) =
+            unshifted.extra().or(options.into_iter().find_map(|(has, name)| has.then_some(name)))
+        {
+            return Err(Error::invalid(format!("a solve across ranks cannot have {extra}")));
+        }
+        let ends = if spec.is_periodic() { Ends::Periodic } else { Ends::Open };
+        Ok(Self { ends, short: None, ..spec })
+    }
+
+    /// A system's place when the first batch axis is the fastest, from the index of its status.
+    pub(crate) fn number_of(&self, status: usize) -> usize {
+        let axes = self.batch_axes.iter().rev();
+        axes.fold(0, |number, axis| number * axis.extent + status / axis.status_stride % axis.extent)
+    }
+}
+
+impl<T> Problem<T> {
+    /// The extents of the batch axes.
+    pub(crate) fn batch_shape(&self) -> Vec<usize> {
+        let mut shape = self.grid().to_vec();
+        shape.remove(self.axis_of_rows());
+        shape
+    }
+
+    /// A problem that is in place, once its right-hand side is a dense copy.
+    pub(crate) fn reading_a_copy(&self) -> Result<Problem<ElementType>> {
+        let Expected { layout, element, .. } = Spec::new(self)?.expected[Operand::Solution];
+        Ok(Problem { in_place: false, ..self.untyped() }
+            .with_layout(Operand::Solution, layout)
+            .with_type(Operand::Solution, element)
+            .with_layout(Operand::Rhs, layout.dense_like(layout.shape())?))
     }
 }

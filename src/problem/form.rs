@@ -38,6 +38,8 @@ pub(crate) struct Form {
     pub reads_backup: bool,
     /// The unknowns of each row, where the arrays have axes for blocks.
     pub blocks: Option<usize>,
+    /// Where the rows are one rank's: whether another rank has rows before them, and whether one has rows after them.
+    pub neighbours: Option<[bool; 2]>,
 }
 
 impl Form {
@@ -50,6 +52,7 @@ impl Form {
         is_packed: false,
         reads_backup: false,
         blocks: None,
+        neighbours: None,
     };
 
     #[inline]
@@ -82,6 +85,17 @@ impl Form {
     #[inline]
     pub fn is_wide(&self) -> bool {
         self.is_pentadiagonal() || self.block() > 1
+    }
+
+    #[cfg(feature = "cuda")]
+    pub fn is_of_rank(&self) -> bool {
+        self.neighbours.is_some()
+    }
+
+    /// Whether an off-diagonal's corner couples an open system's rows to those of another rank.
+    #[inline]
+    pub fn reaches_rank(&self, operand: Operand) -> bool {
+        self.neighbours.is_some_and(|neighbours| neighbours[usize::from(operand.offset() > 0)])
     }
 
     /// From the lowest.

@@ -271,6 +271,87 @@ mod cpu {
     test!([] large::a_large_batch_is_solved { strided(1000, 300, Strided) interleaved(250, 1200, Interleaved) });
 }
 
+/// The checks of solves across ranks, and others that apply to them, on the `target()` of the module that calls this.
+macro_rules! ranks_suite {
+    ($on:tt) => {
+        use tribatch::ElementType::{C32, C64, F32, F64};
+
+        use crate::harness::Arrangement::{Interleaved, Strided};
+
+        tests! { $on
+            ranks::seeded_splits_give_the_answer_of_one_rank for seeds;
+            ranks::coupling_crosses_a_whole_rank;
+            ranks::each_ranks_part_may_be_singular;
+            ranks::all_ranks_learn_what_one_sees;
+            ranks::a_fault_in_any_row_is_caught for reals;
+            ranks::ordinary_diffusion_needs_no_repair for reals;
+            ranks::narrow_types_cross_ranks;
+            ranks::a_large_repair_goes_in_windows;
+            ranks::sanitize_ranks;
+            ranks_calls::a_rank_sends_few_words_whatever_n_is;
+            ranks_calls::the_check_covers_the_seams;
+            ranks_calls::a_kept_matrix_that_changes_is_repaired;
+            ranks_calls::one_thread_drives_every_rank;
+            ranks_calls::phases_make_a_solve_only_in_their_order;
+            ranks_calls::a_bad_problem_on_one_rank_fails_on_all;
+            ranks_calls::a_bad_call_on_one_rank_fails_on_all;
+
+            reported::unused_corners_do_not_leak;
+            reported::tiny_systems_are_solved;
+            reported::empty_batches_succeed;
+            reported::periodic_corners_are_not_swapped;
+            reported::a_scaled_row_does_not_hide_the_error for reals;
+            statuses::a_non_finite_entry_is_found_wherever_it_lies for reals;
+            statuses::an_answer_that_overflows_is_not_finite for reals;
+            forms::every_axis_of_a_grid_with_halos_is_solved for reals;
+            forms::negative_strides_are_solved;
+            forms::complex_systems_are_solved for { c32(C32) c64(C64) };
+            diffusion::long_diffusion_is_accurate for { interleaved(4096, Interleaved) strided(65_536, Strided) };
+            diffusion::noise_in_the_sums_does_not_bend_a_small_answer;
+            diffusion::periodic_diffusion_is_accurate for layouts;
+            diffusion::a_small_mass_that_is_stored_exactly_counts for layouts;
+            diffusion::each_part_is_solved_as_it_would_be_alone for { short(61, Interleaved) medium(1000, Strided) };
+            floating::only_a_consistent_source_is_solved for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            floating::the_singular_mode_of_a_poisson_solver_is_solved for { c32(C32, F32) c64(C64, F64) };
+            floating::floating_systems_of_any_signs_are_pinned for reals;
+            floating::an_insulated_step_that_lost_its_mass_is_singular;
+            floating::an_enclosed_part_makes_a_system_singular for reals;
+            masks::a_fill_value_hides_no_error for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            masks::a_large_independent_part_hides_no_error for reals;
+            masks::land_gets_its_status_and_is_no_repair for { f32_interleaved(F32, Interleaved) };
+            masks::ordinary_ends_and_masks_need_no_repair for { f32(F32) c32(C32) };
+            scales::rows_of_very_different_scale_are_not_singular for layouts;
+            scales::an_answer_that_overflows_never_comes_back_as_zero for layouts;
+            hard::the_twenty_hard_types_are_solved for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            hard::lapacks_twelve_types_are_solved_or_singular for reals;
+            hard::badly_scaled_systems_are_solved for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
+            hard::long_systems_without_dominance_are_solved for reals;
+        }
+    };
+}
+
+mod cpu_ranks {
+    fn target() -> crate::harness::Target<tribatch::Cpu> {
+        crate::harness::Target::cpu().across_ranks(crate::harness::Split::Seeded(1))
+    }
+
+    ranks_suite!([]);
+}
+
+#[cfg(feature = "cuda")]
+mod gpu_ranks {
+    fn target() -> crate::harness::Target<tribatch::Gpu> {
+        crate::harness::Target::gpu(tribatch::Strategy::NATIVE).across_ranks(crate::harness::Split::Seeded(2))
+    }
+
+    ranks_suite!([ignore = "needs a GPU"]);
+    tests! { [ignore = "needs a GPU"]
+        ranks::sanitize_partitions_of_ranks;
+        ranks::large_problems_cross_ranks for { strided(0) interleaved(1) shared(2) channels(3) };
+        ranks_calls::messages_may_stay_on_the_device;
+    }
+}
+
 macro_rules! gpu_suites {
     ($($name:ident: $strategy:ident { $($more:item)* })*) => {$(
         #[cfg(feature = "cuda")]

@@ -14,6 +14,9 @@ struct LastRow {
   __device__ static LastRow of(const Row& row, Value before_last, Value last) {
     return {before_last, last, row.rhs, {row.lower, row.diag, row.upper}};
   }
+  // A row of the identity, whose unknown is zero, adds nothing to the norms.
+  __device__ static LastRow harmless() { return of(Row::identity(), {}, {}); }
+
   __device__ Row row() const { return {rhs, entries[0], entries[1], entries[2]}; }
 };
 

@@ -39,9 +39,11 @@ struct Corners {
     if constexpr (HAS_SUMS && !Config::ENDS_INSULATED) {
       i64 along = ENDS == OPEN ? stop * systems.arrays[CONDUCTANCE].row_stride : 0;
       upper = loaded<CONDUCTANCE>(*address_of<CONDUCTANCE>(systems, offset_of(CONDUCTANCE) + along));
-    } else if constexpr (ENDS != OPEN) {
-      lower = loaded<LOWER>(*address_of<LOWER>(systems, offset_of(LOWER) + systems.arrays[LOWER].corner));
-      upper = loaded<UPPER>(*address_of<UPPER>(systems, offset_of(UPPER) + systems.arrays[UPPER].corner));
+    } else {
+      if constexpr (ENDS != OPEN || !HAS_START)
+        lower = loaded<LOWER>(*address_of<LOWER>(systems, offset_of(LOWER) + systems.arrays[LOWER].corner));
+      if constexpr (ENDS != OPEN || !HAS_END)
+        upper = loaded<UPPER>(*address_of<UPPER>(systems, offset_of(UPPER) + systems.arrays[UPPER].corner));
     }
   }
 };

@@ -9,6 +9,11 @@
 enum Ends { OPEN, PERIODIC, FOLDED };
 constexpr Ends ENDS = Ends(Config::ENDS);
 
+// A rank has only some rows of each system. Where another has rows beside them, the corner on that side couples the two.
+constexpr bool IS_OF_RANK = Config::IS_OF_RANK;
+constexpr bool HAS_START = ENDS != PERIODIC && !Config::FOLLOWS_RANK,
+               HAS_END = ENDS != PERIODIC && !Config::PRECEDES_RANK;
+
 constexpr int MOST_OUTER_AXES = 6, MOST_SIDES = 8;
 
 // Right-hand sides in separate buffers. They are the last outer axis, whose strides are zero.

@@ -17,3 +17,8 @@ __device__ inline const OuterAxis& channel_axis(const Systems& systems) {
 __device__ inline i64 status_index(const Systems& systems, i64 first, u32 system) {
   return first + system / CHANNELS * systems.status_stride + system % CHANNELS * channel_axis(systems).status_stride;
 }
+
+// That of a system whose number counts channels first, and then bundles.
+__device__ inline i64 status_of_number(const Systems& systems, i64 number) {
+  return status_index(systems, Offsets::of_number(systems, number / CHANNELS).status, number % CHANNELS);
+}

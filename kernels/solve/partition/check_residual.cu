@@ -19,12 +19,9 @@ extern "C" __global__ void __launch_bounds__(Config::MOST_THREADS)
   ResidualNorms norms = group.total_norms();
   if (!group.leads()) return;
   if (level.is_top()) {
-    i64 of_bundle = Offsets::of_number(p.systems, group.number() / CHANNELS).status;
-    i64 index = status_index(p.systems, of_bundle, group.number() % CHANNELS);
-    p.statuses.record_verdict(index, SeamDoubt::settled(norms).is_accepted(p.systems.n));
+    p.statuses.record_verdict(status_of_number(p.systems, group.number()),
+                              SeamDoubt::settled(norms).is_accepted(p.systems.n));
   } else {
-    // A row of the identity, whose unknown is zero, adds nothing to the norms.
-    LastRow harmless = LastRow::of(Row::identity(), {}, {});
-    level.above.residuals.state(group.number(), level.group_number()).publish({harmless, norms, {}});
+    level.above.residuals.state(group.number(), level.group_number()).publish({LastRow::harmless(), norms, {}});
   }
 }

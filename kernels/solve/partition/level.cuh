@@ -29,5 +29,6 @@ template <class Exchange> struct LevelParameters {
   Systems systems;
   StatusBuffers statuses;
   Outcomes outcomes;
+  MessageBuffers messages;
   Level<Exchange> level;
 };

@@ -62,7 +62,7 @@ struct MatrixTable {
       int number = item < lanes ? item : item - lanes, rows = min(coords.rows - number * ROWS, ROWS);
       if (number >= coords.strips) continue;
       MatrixTable table(tiling, number);
-      if (item >= lanes) table.survey(rows, ENDS != PERIODIC && number == 0 && coords.partition == 0);
+      if (item >= lanes) table.survey(rows, HAS_START && number == 0 && coords.partition == 0);
       else if (HAS_SUMS) table.eliminate(rows, table.entries[0].lower);
       else
         table.eliminate(rows, number > 0 ? MatrixTable(tiling, number - 1).entries[ROWS - 1].upper : upper_before_tile);

@@ -50,6 +50,8 @@ struct OwnRows {
     if constexpr (!HAS_SUMS) {
       if (coords.strip == 0 && coords.partition > 0 && coords.is_in_range(-1))
         upper_before_tile = implicit(tile<UPPER>().before_tile());
+      // A rank cannot know it. What its rows add to the row before them is scaled once the ranks are joined.
+      else if (IS_OF_RANK && !HAS_START) upper_before_tile = convert<Matrix>(1.0f);
       else if (ENDS == PERIODIC) upper_before_tile = implicit(corners.upper);
     }
     if constexpr (HAS_TABLE) MatrixTable::fill(tiling, coords, upper_before_tile, *this);

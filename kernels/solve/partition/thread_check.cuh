@@ -9,7 +9,8 @@ __device__ inline bool is_like(Value end, Value next) { return modulus_at_least(
 struct BoundaryValues {
   bool reaches_on, was_decoupled = false;
 
-  __device__ explicit BoundaryValues(const OwnRows& rows) : reaches_on(!is_zero(rows.upper_before())) {}
+  __device__ explicit BoundaryValues(const OwnRows& rows)
+      : reaches_on(!is_zero(rows.upper_before()) && !(IS_OF_RANK && rows.coords.starts_system())) {}
 
   __device__ void add(ResidualNorms& norms, const Row& row, Value before, Value x) {
     if (was_decoupled && !is_zero(row.lower)) norms.loads += modulus_at_least(before);
@@ -89,7 +90,7 @@ __device__ inline PartialResidual check_range(const OwnRows& rows, Value before,
   if (coords.is_idle()) {
     // Repair gives its status to a range that is out of bounds.
     if (coords.is_empty) norms.doubts = coords.is_in_bounds ? ResidualNorms::ANCHORED : ResidualNorms::OUT_OF_RANGE;
-    return {{}, LastRow::of(Row::identity(), {}, {}), norms};
+    return {{}, LastRow::harmless(), norms};
   }
   bool is_plain = true;
   auto add_traits = [&](int i, const Row& row) {
@@ -120,7 +121,7 @@ __device__ inline PartialResidual check_range(const OwnRows& rows, Value before,
 // outer two are searched for an anchor, since to miss one costs only a repair.
 __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, const Value (&x)[ROWS]) {
   const TileCoords& coords = rows.coords;
-  bool starts = ENDS != PERIODIC && coords.starts_system(), ends = ENDS != PERIODIC && coords.ends_system();
+  bool starts = HAS_START && coords.starts_system(), ends = HAS_END && coords.ends_system();
   ResidualNorms norms{};
   Value previous = before;
   StripTraits traits;

@@ -81,6 +81,13 @@ template <class T> struct TileStates {
   }
 };
 
+// Where a rank's kernels leave a message and find one. Without `sends_matrix`, reduced rows are only their sides.
+struct MessageBuffers {
+  char* outgoing;
+  const char* incoming;
+  u64 sends_matrix;
+};
+
 // What the first pass made of each tile.
 enum Outcome : Word { FINISHED, UNFINISHED };
 

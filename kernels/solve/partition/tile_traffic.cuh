@@ -14,6 +14,7 @@ template <class Exchange> struct TileParameters {
   StatusBuffers statuses;
   Exchange exchange;
   Outcomes outcomes;
+  MessageBuffers messages;
   TileOrder order;
   u32 lag;              // Tiles by which an overlapped second pass follows the first.
   int patience;         // See `Seams::side`.

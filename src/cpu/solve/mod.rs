@@ -1,6 +1,6 @@
 //! The CPU solver. Threads take panels of systems, and solve them side by side in the lanes of vectors.
 //!
-//! Imports point one way: `solver`, `apply` and `error_bound`, `workers`, `bands`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
+//! Imports point one way: `solver`, `ranks`, `apply` and `error_bound`, `workers`, `bands`, `memory`, `schedule`, `methods`, `check`, `math`. See docs/cpu.md.
 
 mod apply;
 mod bands;
@@ -9,6 +9,7 @@ mod error_bound;
 mod math;
 mod memory;
 mod methods;
+mod ranks;
 mod schedule;
 mod solver;
 #[cfg(test)]
@@ -19,5 +20,6 @@ pub(super) use apply::CpuMultiplier;
 pub(super) use error_bound::CpuEstimator;
 #[cfg(feature = "cuda")]
 pub(crate) use memory::check_ranges;
+pub(super) use ranks::CpuRank;
 pub(super) use solver::CpuSolver;
 pub(crate) use workers::solve_short;

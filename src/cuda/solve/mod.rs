@@ -13,6 +13,6 @@ mod summary;
 
 pub(super) use call::Call;
 pub use compiled::{CompiledPlan, Workspace};
-pub(crate) use native::{GpuEstimator, GpuMultiplier};
+pub(crate) use native::{GpuEstimator, GpuMultiplier, GpuRank};
 pub(crate) use solver::GpuSolver;
 use statuses::StatusBuffers;

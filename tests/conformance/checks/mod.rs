@@ -25,6 +25,8 @@ pub mod misuse;
 pub mod options;
 pub mod ragged;
 pub mod random;
+pub mod ranks;
+pub mod ranks_calls;
 pub mod reported;
 pub mod sanitize;
 pub mod scales;
@@ -62,7 +64,7 @@ fn batch_for(n: usize) -> usize {
 
 /// The case, unless the strategy refuses it, and the same through `Plan::factor` if the strategy can factor.
 fn with_and_without_factors<D: Device>(target: &Target<D>, case: &Case) -> Vec<Case> {
-    let factored = target.is_native().then(|| case.clone().factored());
+    let factored = target.can_factor().then(|| case.clone().factored());
     [case.clone()].into_iter().chain(factored).filter(|case| !target.refuses(case)).collect()
 }
 

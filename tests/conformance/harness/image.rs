@@ -147,6 +147,25 @@ impl Image {
         expected == self.bytes
     }
 
+    /// Copies these rows of every system from a buffer like it.
+    pub fn take_rows(&mut self, other: &Self, rows: std::ops::Range<usize>) {
+        for system in 0..self.origins.len() {
+            for row in rows.clone() {
+                let place = self.place(system, row);
+                self.bytes[place.clone()].copy_from_slice(&other.bytes[place]);
+            }
+        }
+    }
+
+    /// Makes gaps of all other rows, unless one element stands for every row.
+    pub fn spoil_outside(&mut self, rows: std::ops::Range<usize>) {
+        if !self.rows_coincide() {
+            let whole = self.clone();
+            self.bytes.fill(INPUT_FILL);
+            self.take_rows(&whole, rows);
+        }
+    }
+
     /// A system's `n` entries, with zero for a row that is not stored.
     pub fn load(&self, system: usize, n: usize) -> Vec<Value> {
         let mut values = vec![Value::ZERO; n];

@@ -7,7 +7,7 @@ use tribatch::{
 
 use super::image::{Image, images, with_element};
 use super::outcome::Factoring;
-use super::{Case, Composition, Outcome};
+use super::{Case, Composition, Outcome, Split, ranks};
 use crate::oracle::System;
 
 /// A device, and the strategy under test.
@@ -16,11 +16,13 @@ pub struct Target<D> {
     pub strategy: Strategy,
     /// Whether a new kind of problem costs a kernel compile.
     compiles_kernels: bool,
+    /// How the rows are split over ranks, if they are. Such a target can only `solve`.
+    split: Option<Split>,
 }
 
 impl Target<Cpu> {
     pub fn cpu() -> Self {
-        Self { device: Cpu::new(), strategy: Strategy::NATIVE, compiles_kernels: false }
+        Self { device: Cpu::new(), strategy: Strategy::NATIVE, compiles_kernels: false, split: None }
     }
 }
 
@@ -29,16 +31,35 @@ impl Target<tribatch::Gpu> {
     /// Each test has a stream of its own, so that one slow kernel does not hold up the others.
     pub fn gpu(strategy: Strategy) -> Self {
         let stream = tribatch::Gpu::new(0).unwrap().stream().context().new_stream().unwrap();
-        Self { device: tribatch::Gpu::on_stream(stream).unwrap(), strategy, compiles_kernels: true }
+        Self {
+            device: tribatch::Gpu::on_stream(stream).unwrap(),
+            strategy,
+            compiles_kernels: true,
+            split: None,
+        }
     }
 
     /// The same device, with one kernel shape forced.
     pub fn shaped(&self, name: &str) -> Self {
-        Self { device: self.device.clone(), strategy: name.parse().unwrap(), ..*self }
+        Self {
+            device: self.device.clone(),
+            strategy: name.parse().unwrap(),
+            split: self.split.clone(),
+            ..*self
+        }
     }
 }
 
 impl<D: Device> Target<D> {
+    pub fn across_ranks(&self, split: Split) -> Self {
+        Self { device: self.device.clone(), split: Some(split), ..*self }
+    }
+
+    /// Ranks keep their reduced rows instead.
+    pub fn can_factor(&self) -> bool {
+        self.is_native() && self.split.is_none()
+    }
+
     pub fn is_native(&self) -> bool {
         self.strategy.family() == Strategy::NATIVE
     }
@@ -81,10 +102,14 @@ impl<D: Device> Target<D> {
 
     /// Plans and solves once. See [`Planned::solve`].
     pub fn solve(&self, case: &Case, mut system: impl FnMut(usize) -> System) -> Outcome {
-        self.plan(case).solve(&mut system)
+        match &self.split {
+            Some(split) => ranks::solve(self, split, case, &mut system),
+            None => self.plan(case).solve(&mut system),
+        }
     }
 
     pub fn try_plan(&self, case: &Case) -> Result<Plan<D>> {
+        assert!(self.split.is_none(), "this check would not use the ranks");
         self.device.plan(&case.problem().with_strategy(self.strategy))
     }
 }

@@ -19,8 +19,8 @@ reduction! {
         /// Positive if the sum of some balanced row is.
         small_sum: larger from 0.0,
         /// Each is positive unless some balanced row has a zero on that side, and so is a wall.
-        lower_walls: smaller from 1.0,
-        upper_walls: smaller from 1.0,
+        pub(super) lower_walls: smaller from 1.0,
+        pub(super) upper_walls: smaller from 1.0,
     ]}
 }
 
@@ -80,7 +80,7 @@ reduction! {
             /// Of `|rhs|`.
             pub sources: add from 0.0,
             /// By how much a coupled row's `|residual| / (1024 eps)` passes the size of its terms, for each weight.
-            local_excess: larger from 0.0,
+            pub(super) local_excess: larger from 0.0,
         ]
     }
 }

@@ -1,5 +1,6 @@
 //! The residual check, in three levels, and the verdicts that follow from it.
 
+mod across_ranks;
 mod full;
 mod norms;
 mod part;
@@ -9,6 +10,7 @@ mod standard;
 mod statuses;
 mod verdict;
 
+pub use across_ranks::{Margins, RankNorms, RankResidual};
 pub use full::FullCheck;
 pub use norms::ResidualNorms;
 pub use part::Part;

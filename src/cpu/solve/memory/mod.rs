@@ -1,5 +1,6 @@
 //! From the caller's arrays to rows, and from answers back.
 
+mod messages;
 mod ranges;
 mod region;
 mod rows;
@@ -9,6 +10,7 @@ mod system;
 mod tiles;
 mod transfer;
 
+pub use messages::{ReducedRecord, Sides};
 pub use ranges::{check_ranges, range_of};
 pub use region::Region;
 pub use rows::{Entries, Form, Inputs, shifted};

@@ -99,7 +99,7 @@ pub struct Entries {
     pub conjugated: bool,
     row_zero: *mut u8,
     row_bytes: isize,
-    /// The first row whose entry is a corner of the matrix, and where that is stored if the system is periodic.
+    /// The first row whose entry is a corner of the matrix, and where that is stored if it counts.
     corner_row: Option<usize>,
     corner: Option<*mut u8>,
 }
@@ -125,7 +125,8 @@ impl Entries {
                 ..0 => Some(0),
                 offset => Some(spec.n.saturating_sub(offset as usize)),
             },
-            corner: (spec.ends != Ends::Open).then(|| origin.wrapping_offset(bytes(array.corner))),
+            corner: (spec.ends != Ends::Open || spec.form.reaches_rank(operand))
+                .then(|| origin.wrapping_offset(bytes(array.corner))),
         }
     }
 

@@ -10,6 +10,7 @@ use super::transfer::Transfer;
 use crate::cpu::solve::math::{Lanes, Number, Row, Sides, Tile, vectorized};
 use crate::cpu::solve::schedule::Call;
 use crate::error::try_vec;
+use crate::problem::Operands;
 use crate::{Operand, Result};
 
 /// Coefficients have `M` parts, and answers `X`. An open system's corners are zero.
@@ -126,6 +127,15 @@ impl<V: Lanes, const M: usize, const X: usize> Tiles<V, M, X> {
                 );
             }
         }
+    }
+
+    /// Loads all the inputs of a region. The first time in a call, it notes those that are `shared` and need no more loading.
+    pub fn load_unless_shared(&mut self, region: &Region, shared: &mut Option<Operands<bool>>) {
+        let call = region.panel.call();
+        let shared = *shared.get_or_insert_with(|| {
+            Operand::INPUTS.iter().map(|&operand| (operand, self.load_shared(call, operand))).collect()
+        });
+        self.load(region, Operand::INPUTS.iter().filter(|&&operand| !shared[operand]));
     }
 
     /// The shift and the weight pass through the places of the off-diagonals, and so need no room of their own.

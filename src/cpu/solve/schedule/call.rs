@@ -1,8 +1,10 @@
 //! What one solve is given, and the panels of it that threads take.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicUsize, Ordering};
 
 use super::panels::Panels;
+use super::records::Records;
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::solve::check::{Tally, TileStatuses};
 use crate::cpu::solve::math::{Number, Real};
@@ -14,13 +16,17 @@ use crate::{Operand, Status};
 /// In place of the status of a system that one pool has left to the next.
 const LEFT: u8 = u8::MAX;
 
-/// What a call does with its systems. Only the workers of composed rows do anything but solve.
+/// What a call does with its systems. Only the workers of composed rows, and those of a rank, do anything but solve.
 #[derive(Clone, Copy)]
 pub enum Task {
     Solve,
     Multiply,
     /// With a real for each system.
     BoundErrors(Stage, HostPointer),
+    /// Into reduced rows or, if the records have no room for those, their right-hand sides.
+    Reduce(Records),
+    /// From interface values, and into residuals.
+    Substitute(Records, Records),
 }
 
 /// One solve, as its threads share it.
@@ -82,8 +88,21 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The system with this status.
+    ///
+    /// # Safety
+    /// It must exist, and be in no other panel that is in use.
+    pub unsafe fn system(&self, status: usize) -> Panel<'_> {
+        let number = self.spec.number_of(status);
+        self.panel_of(number..number + 1)
+    }
+
     fn panel(&self, index: usize) -> Panel<'_> {
-        let systems = self.panels.systems(self.spec, index);
+        self.panel_of(self.panels.systems(self.spec, index))
+    }
+
+    #[inline]
+    fn panel_of(&self, systems: Range<usize>) -> Panel<'_> {
         let (mut panel, mut rest) = (Panel { systems: systems.len(), ..self.empty_panel() }, systems.start);
         if self.spec.form.sides > 1 {
             let side = systems.start / self.spec.per_side();

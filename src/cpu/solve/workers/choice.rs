@@ -5,6 +5,7 @@ use pulp::{Arch, Simd, WithSimd};
 use super::composed::{BoundWorker, ComposedWorker, RangedWorker};
 use super::long::LongWorker;
 use super::one_pass::OnePassWorker;
+use super::rank::RankWorker;
 use super::streaming::{self, StreamingWorker};
 use super::whole::WholeWorker;
 use crate::cpu::solve::bands::BandWorker;
@@ -26,6 +27,8 @@ pub enum Purpose {
     /// Those that need composed rows.
     Products,
     ErrorBounds,
+    /// The two passes over a rank's rows.
+    Rank,
 }
 
 /// `None` if the problem has no use for such a pool. It must not be empty.
@@ -67,6 +70,7 @@ impl Choice<'_> {
         match self.purpose {
             Purpose::OnePass if spec.form.is_wide() => return Ok(None),
             Purpose::OnePass => {}
+            Purpose::Rank => return self.rank::<V, M, X>(threads, zero).map(Some),
             _ if spec.form.is_wide() => return self.wide::<V, M, X>(threads, zero).map(Some),
             Purpose::Solving | Purpose::Factors if !spec.form.is_composed() => {
                 return self.general::<V, M, X>(threads, zero).map(Some);
@@ -93,14 +97,32 @@ impl Choice<'_> {
         WorkerPool::new(panels, WorkerKind::Whole, || BandWorker::<V, M, X>::new(spec, has_lanes, zero))
     }
 
+    fn rank<V: Lanes, const M: usize, const X: usize>(self, threads: usize, zero: V) -> Result<WorkerPool> {
+        let (spec, whole) = (self.spec, WorkerKind::Whole);
+        match self.whole_panels::<V>(threads) {
+            (panels, true) => {
+                WorkerPool::new(panels, whole, || RankWorker::<V, M, X>::new(spec, panels.tiles, zero))
+            }
+            (panels, false) => WorkerPool::new(panels, whole, || {
+                RankWorker::<_, M, X>::new(spec, panels.tiles, zero.lane(0))
+            }),
+        }
+    }
+
+    /// For workers that hold whole systems, and whether those lie side by side in lanes.
+    fn whole_panels<V: Lanes>(&self, threads: usize) -> (Panels, bool) {
+        let has_lanes =
+            are_worth_lanes(self.spec, V::COUNT, threads) && !are_long(self.spec, V::COUNT, threads);
+        (Panels::new(self.spec, if has_lanes { V::COUNT } else { 1 }, threads), has_lanes)
+    }
+
     fn composed<V: Lanes, const M: usize, const X: usize>(
         self,
         threads: usize,
         zero: V,
     ) -> Result<WorkerPool> {
         let (spec, whole) = (self.spec, WorkerKind::Whole);
-        let has_lanes = are_worth_lanes(spec, V::COUNT, threads) && !are_long(spec, V::COUNT, threads);
-        let panels = Panels::new(spec, if has_lanes { V::COUNT } else { 1 }, threads);
+        let (panels, has_lanes) = self.whole_panels::<V>(threads);
         if self.purpose == Purpose::ErrorBounds {
             WorkerPool::new(panels, whole, || BoundWorker::<V::Real, M, X>::new(spec))
         } else if spec.form.is_ranged() {

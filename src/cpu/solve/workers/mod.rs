@@ -4,6 +4,7 @@ mod choice;
 mod composed;
 pub mod long;
 mod one_pass;
+mod rank;
 mod short;
 mod streaming;
 mod whole;

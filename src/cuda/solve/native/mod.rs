@@ -7,6 +7,7 @@ mod factors;
 mod partition;
 mod pivot;
 mod probe;
+mod ranks;
 mod solver;
 mod systems;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub use apply::GpuMultiplier;
 pub use error_bound::GpuEstimator;
 pub use factors::GpuFactors;
 pub(crate) use partition::shapes::ranked;
+pub use ranks::GpuRank;
 pub(super) use solver::Native;
 pub(super) use systems::Dense;
 pub(super) use traits::needs_backup;

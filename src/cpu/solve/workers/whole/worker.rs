@@ -19,12 +19,9 @@ impl<V: Lanes, const M: usize, const X: usize> Worker for WholeWorker<V, M, X> {
 
     fn solve_panel(&mut self, panel: &Panel, next: Option<&Panel>, tally: &mut Tally) {
         let (call, region) = (panel.call(), Region::whole(panel));
-        let shared = *self.shared.get_or_insert_with(|| {
-            Operand::INPUTS.iter().map(|&operand| (operand, self.tiles.load_shared(call, operand))).collect()
-        });
         let next = next.filter(|_| call.panels.fit_cache).map(Region::whole);
         let ahead = &mut Region::lookahead_to(next);
-        self.tiles.load(&region, Operand::INPUTS.iter().filter(|&&operand| !shared[operand]));
+        self.tiles.load_unless_shared(&region, &mut self.shared);
         for tile in 0..panel.systems().div_ceil(V::COUNT) {
             self.solve_tile(call.spec, panel, tile, call.factors, ahead, tally);
         }

@@ -106,7 +106,7 @@ pub(super) fn candidates(spec: &Spec, arrays: &Arrays, limits: &Limits) -> Vec<K
         list.add(2, channels(spec), Split::Passes(4));
     } else if spec.form.is_pentadiagonal() {
         list.add(spec.n.min(5), channels(spec), Split::Passes(4));
-    } else if spec.n > space.longest_alone {
+    } else if spec.n > space.longest_alone || spec.form.is_of_rank() {
         let systems = space.widths[0].min(8).min(64 / spec.arithmetic.size());
         list.add(5, systems, Split::Passes(16 / channels(spec).div_ceil(4) as u16));
     }
@@ -127,6 +127,16 @@ impl List<'_> {
     fn add(&mut self, rows: usize, systems: usize, split: Split) {
         let systems_per_block = systems.clamp(1, self.side_by_side) as u16;
         let rows = bands::suitable_rows(self.spec, rows);
+        let split = match split {
+            // A rank takes two passes even over rows that one block holds.
+            Split::Blocks(1) if self.spec.form.is_of_rank() => {
+                match u16::try_from(self.spec.n.div_ceil(rows)) {
+                    Ok(strips) => Split::Passes(strips),
+                    Err(_) => return,
+                }
+            }
+            split => split,
+        };
         let shape = KernelShape { rows_per_thread: rows as u16, systems_per_block, split };
         if !self.shapes.contains(&shape) {
             self.shapes.push(shape);
@@ -186,7 +196,7 @@ impl List<'_> {
                 let partitions = n.div_ceil(most_strips * most_rows);
                 let strips = n.div_ceil(partitions * most_rows);
                 let rows = self.rows(strips * partitions, most_rows);
-                if partitions > 2 && strips * rows >= shortest {
+                if partitions > 2 - usize::from(self.spec.form.is_of_rank()) && strips * rows >= shortest {
                     self.add(rows, width, Split::Passes(strips as u16));
                     self.add(rows, width, Split::Overlapped(strips as u16));
                 }

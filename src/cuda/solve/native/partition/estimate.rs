@@ -64,6 +64,8 @@ fn by_kind_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &Limits) -
     };
     if !tile.has_passes() {
         return [time_us(Passes::NONE); 2];
+    } else if spec.form.is_of_rank() {
+        return [time_us(Passes::of_rank(spec, tile, limits)); 2];
     }
     let neighbours = ROWS_OF_COUPLING.div_ceil(tile.tile_rows());
     let lasting = match tile.is_within_reach() {
@@ -156,7 +158,9 @@ impl Block {
         let latency_us = loading + filling + queueing + solving + meeting;
 
         // Short runs waste bursts. Those that split sectors do more so, the later their neighbours are read.
-        let (whole_sectors, split_sectors) = match tile.shape.split {
+        let is_whole = spec.form.is_of_rank() && tile.partitions == 1;
+        let (whole_sectors, split_sectors) = match if is_whole { Split::Blocks(1) } else { tile.shape.split }
+        {
             Split::Blocks(_) => (0.099, 0.15 + 0.011 * spec.n as f64 / 100.0 + when(in_cluster, 0.026)),
             Split::Passes(_) => (0.0022, 0.25),
             Split::Overlapped(_) | Split::Sweeps => (0.0066, 0.41),

@@ -1,13 +1,14 @@
 //! Queues the launches of a recipe.
 
 use cudarc::driver::result;
-use cudarc::driver::sys::CUdeviceptr;
+use cudarc::driver::sys::{CUdeviceptr, CUstream};
 
 use super::channels::bundled;
 use super::levels::{Level, LevelParameters};
 use super::recipe::Recipe;
 use super::tile_order::{TileOrder, widest_band};
-use super::tile_state::{self, Exchange, Outcomes};
+use super::tile_shape::TileShape;
+use super::tile_state::{self, Exchange, MessageBuffers, Outcomes};
 use super::tiling::{Tiling, TilingParameters};
 use crate::Result;
 use crate::cuda::driver::{Divisor, Kernel, Launch, Limits, VECTOR_BYTES, mirrored};
@@ -27,6 +28,7 @@ mirrored! {
         systems: Systems,
         statuses: StatusBuffers,
         outcomes: Outcomes,
+        messages: MessageBuffers,
         level: LevelParameters,
     }
 
@@ -36,6 +38,7 @@ mirrored! {
         statuses: StatusBuffers,
         exchange: Exchange,
         outcomes: Outcomes,
+        messages: MessageBuffers,
         order: TileOrder,
         lag: u32,
         patience: i32,
@@ -73,7 +76,7 @@ impl Fast {
         let [check_residual, solve_reduced] =
             [&recipe.checking, &recipe.solving].map(|levels| levels.first().and_then(|_| kernels.pop()));
         let with_blocks = |(kernel, tiling): (Kernel, &Tiling)| {
-            if recipe.tile.is_wide {
+            if !recipe.tile.truncates {
                 return Ok((kernel, recipe.tile.tiles));
             }
             let resident = kernel.resident_blocks(recipe.tile.threads, tiling.shared_bytes)?;
@@ -103,63 +106,133 @@ impl Fast {
     /// # Safety
     /// As for `Native::enqueue`.
     pub unsafe fn enqueue(&self, call: &Call<'_>, candidate: CUdeviceptr) -> Result<()> {
-        let (recipe, part) = (&self.recipe, call.part.map(bundled));
-        let call = &Call { part: part.as_ref(), ..*call };
-        let &Call { stream, part, statuses, regions, .. } = call;
+        let part = call.part.map(bundled);
+        let launches =
+            self.launches(&Call { part: part.as_ref(), ..*call }, candidate, MessageBuffers::default());
+        // SAFETY: the caller's promise.
+        unsafe {
+            launches.first_pass()?;
+            // The next solve would otherwise take this one's tile states for its own.
+            launches.finish(&self.recipe.solving).inspect_err(|_| {
+                let bytes = self.recipe.exchange_bytes;
+                let _ = result::memset_d8_async(launches.states, tile_state::EMPTY, bytes, call.stream);
+            })
+        }
+    }
+
+    /// A rank's first pass, and the levels up to its message.
+    ///
+    /// # Safety
+    /// The call must be valid but for its statuses, and each buffer must have a record for every system.
+    pub unsafe fn reduce(&self, call: &Call<'_>, messages: MessageBuffers) -> Result<()> {
+        let (launches, levels) = (self.launches(call, 0, messages), &self.recipe.solving);
+        // SAFETY: the caller's promise.
+        unsafe {
+            launches.first_pass()?;
+            launches.each_level(&self.solve_reduced, &levels[..levels.len() / 2])
+        }
+    }
+
+    /// The rest of a rank's launches.
+    ///
+    /// # Safety
+    /// As for `reduce`.
+    pub unsafe fn substitute(&self, call: &Call<'_>, messages: MessageBuffers) -> Result<()> {
+        let levels = &self.recipe.solving;
+        // SAFETY: the caller's promise.
+        unsafe { self.launches(call, 0, messages).finish(&levels[levels.len() / 2..]) }
+    }
+
+    /// Any part of the call must be bundled.
+    fn launches<'a>(
+        &'a self,
+        call: &Call<'a>,
+        candidate: CUdeviceptr,
+        messages: MessageBuffers,
+    ) -> Launches<'a> {
+        let (recipe, &Call { stream, part, statuses, regions, .. }) = (&self.recipe, call);
         let tile = part.map_or(recipe.tile, |part| recipe.tile.covering(part));
         let systems = recipe.systems.at(call, self.backup.map_or(0, |backup| regions[backup]), candidate);
         let (states, choice) =
             (regions[self.states], usize::from(!is_as_aligned_as(&recipe.tilings[0], &systems)));
-        let (outcomes, tiling) = (recipe.outcomes.at(states), &recipe.tilings[choice]);
-
         let parameters = TileParameters {
             systems,
             statuses,
             exchange: recipe.exchange.at(states),
-            outcomes,
+            outcomes: recipe.outcomes.at(states),
+            messages,
             order: TileOrder::new(&tile, recipe.band),
             lag: recipe.lag.min(tile.tiles) as u32,
             patience: recipe.patience,
             ahead: recipe.ahead as u32,
             second_band: Divisor::new(widest_band(&tile)),
-            tiling: tiling.parameters,
+            tiling: recipe.tilings[choice].parameters,
         };
-        let pass = |kernel: &Kernel, blocks, overlaps, parameters: TileParameters| {
-            let launch = Launch::new(blocks, tile.threads, tiling.shared_bytes)?;
-            // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
-            unsafe {
-                kernel.launch(
-                    stream,
-                    Launch { cluster: tile.cluster() as u32, overlaps, ..launch },
-                    &parameters,
-                )
-            }
-        };
-        let each_level = |kernel: &Option<Kernel>, levels: &[Level]| {
-            levels.iter().zip(kernel.iter().cycle()).try_for_each(|(level, kernel)| {
-                let level = part.map_or(*level, |part| level.covering(part));
+        Launches { fast: self, stream, part, tile, choice, states, parameters }
+    }
+}
+
+/// Those of one call. Its methods are safe to call if the call is valid.
+struct Launches<'a> {
+    fast: &'a Fast,
+    stream: CUstream,
+    part: Option<&'a Spec>,
+    tile: TileShape,
+    /// Among the tilings.
+    choice: usize,
+    states: CUdeviceptr,
+    parameters: TileParameters,
+}
+
+impl Launches<'_> {
+    unsafe fn first_pass(&self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.pass(&self.fast.first_passes[self.choice], self.tile.blocks(), true, &self.parameters) }
+    }
+
+    /// Some levels of the reduced system, any second pass, and the levels of the check.
+    unsafe fn finish(&self, solving: &[Level]) -> Result<()> {
+        let (fast, tile) = (self.fast, &self.tile);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.each_level(&fast.solve_reduced, solving)?;
+            if let Some((kernel, blocks)) = fast.second_passes.get(self.choice) {
                 let parameters =
-                    ReducedParameters { systems, statuses, outcomes, level: level.parameters(states) };
-                // SAFETY: these kernels touch only the tile states and the statuses, which are sized for the batch.
-                unsafe { kernel.launch(stream, level.launch, &parameters) }
-            })
-        };
-        pass(&self.first_passes[choice], tile.blocks(), true, parameters)?;
-        let finish = || {
-            each_level(&self.solve_reduced, &recipe.solving)?;
-            if let Some((kernel, blocks)) = self.second_passes.get(choice) {
+                    TileParameters { order: TileOrder::new(tile, widest_band(tile)), ..self.parameters };
                 // Started beside another kernel's blocks, not all of its own would fit, and the rest would follow much later.
-                let (overlaps, order) =
-                    (recipe.solving.is_empty(), TileOrder::new(&tile, widest_band(&tile)));
-                pass(kernel, tile.tiles.min(*blocks), overlaps, TileParameters { order, ..parameters })?;
+                self.pass(kernel, tile.tiles.min(*blocks), solving.is_empty(), &parameters)?;
             }
-            each_level(&self.check_residual, &recipe.checking)
-        };
-        // The next solve would otherwise take this one's tile states for its own.
-        finish().inspect_err(|_| {
-            // SAFETY: the region has this size, and the stream orders the fill after the launches.
-            let _ =
-                unsafe { result::memset_d8_async(states, tile_state::EMPTY, recipe.exchange_bytes, stream) };
+            self.each_level(&fast.check_residual, &fast.recipe.checking)
+        }
+    }
+
+    unsafe fn pass(
+        &self,
+        kernel: &Kernel,
+        blocks: usize,
+        overlaps: bool,
+        parameters: &TileParameters,
+    ) -> Result<()> {
+        let launch =
+            Launch::new(blocks, self.tile.threads, self.fast.recipe.tilings[self.choice].shared_bytes)?;
+        let launch = Launch { cluster: self.tile.cluster() as u32, overlaps, ..launch };
+        // SAFETY: the tiling was made for these systems, whose buffers the caller vouches for.
+        unsafe { kernel.launch(self.stream, launch, parameters) }
+    }
+
+    unsafe fn each_level(&self, kernel: &Option<Kernel>, levels: &[Level]) -> Result<()> {
+        let TileParameters { systems, statuses, outcomes, messages, .. } = self.parameters;
+        levels.iter().zip(kernel.iter().cycle()).try_for_each(|(level, kernel)| {
+            let level = self.part.map_or(*level, |part| level.covering(part));
+            let parameters = ReducedParameters {
+                systems,
+                statuses,
+                outcomes,
+                messages,
+                level: level.parameters(self.states),
+            };
+            // SAFETY: these kernels touch only the tile states, the statuses and the messages, which are sized for the batch.
+            unsafe { kernel.launch(self.stream, level.launch, &parameters) }
         })
     }
 }

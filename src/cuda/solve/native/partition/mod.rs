@@ -19,3 +19,5 @@ mod tiling;
 
 pub(super) use channels::bundled;
 pub(super) use launches::Fast;
+pub(super) use sources::with_sizes;
+pub(super) use tile_state::MessageBuffers;

@@ -131,7 +131,8 @@ impl Recipe {
         });
 
         let (across, mut exchange_bytes) = (tile.systems.min(spec.batch) >= SYSTEMS_TO_A_SECTOR, 0);
-        let (exchange, outcomes) = match tile.has_passes() {
+        let has_levels = tile.has_passes() && !(spec.form.is_of_rank() && tile.partitions == 1);
+        let (exchange, outcomes) = match has_levels {
             true if tile.sweeps() => {
                 (Exchange::of_fronts(spec, tile.partitions, &mut exchange_bytes), Outcomes::default())
             }
@@ -142,16 +143,21 @@ impl Recipe {
             false => Default::default(),
         };
         let (mut solving, mut checking) = (Vec::new(), Vec::new());
-        if scopes[0] == Scope::FirstPass {
+        if has_levels && scopes[0] == Scope::FirstPass {
             checking = Level::all(spec, exchange, tile.partitions, across, &mut exchange_bytes)?;
             if is_own && !tile.is_within_reach() {
-                let descent = checking.iter().rev().skip(1).map(|level| level.descending());
+                // The top level solves its system in one launch, unless other ranks have the rest of it.
+                let descent = checking
+                    .iter()
+                    .rev()
+                    .skip(usize::from(!spec.form.is_of_rank()))
+                    .map(|level| level.descending());
                 solving = checking.iter().copied().chain(descent).collect();
             }
             // Without a check, the lowest level still empties the tile states.
-            checking.truncate(if checks { usize::MAX } else { usize::from(is_own && !tile.is_wide) });
+            checking.truncate(if checks { usize::MAX } else { usize::from(is_own && tile.truncates) });
         }
-        let band = match is_own && !tile.is_wide {
+        let band = match is_own && tile.truncates {
             true => tile_order::band(&tile, tilings[0].resident_blocks * limits.multiprocessors),
             false => tile_order::widest_band(&tile),
         };

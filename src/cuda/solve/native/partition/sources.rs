@@ -22,10 +22,14 @@ static BLOCK_TRIDIAGONAL_SOLVE: Family =
     Family { file: "solve/bands/block_tridiagonal_solve.cu", mirrors: tile_mirrors };
 static SOLVE_INTERFACES: Family = Family { file: "solve/bands/solve_interfaces.cu", mirrors: level_mirrors };
 static CHECK_SEAMS: Family = Family { file: "solve/bands/check_seams.cu", mirrors: level_mirrors };
+static RANK_TILE: Family = Family { file: "solve/ranks/rank_tile.cu", mirrors: tridiagonal_mirrors };
+static RANK_REDUCED: Family = Family { file: "solve/ranks/rank_reduced.cu", mirrors: level_mirrors };
+static RANK_RESIDUAL: Family = Family { file: "solve/ranks/rank_residual.cu", mirrors: level_mirrors };
 
 /// Those of the tiles, of the levels between the passes, and of the levels after them.
 fn families(spec: &Spec) -> [&'static Family; 3] {
     match (spec.form.is_wide(), spec.form.is_pentadiagonal()) {
+        _ if spec.form.is_of_rank() => [&RANK_TILE, &RANK_REDUCED, &RANK_RESIDUAL],
         (false, _) => [&TILE_SOLVE, &SOLVE_REDUCED, &CHECK_RESIDUAL],
         (true, true) => [&PENTADIAGONAL_SOLVE, &SOLVE_INTERFACES, &CHECK_SEAMS],
         (true, false) => [&BLOCK_TRIDIAGONAL_SOLVE, &SOLVE_INTERFACES, &CHECK_SEAMS],
@@ -67,6 +71,18 @@ fn partition_mirrors() -> String {
     config::mirrors() + &tile_state::mirrors() + &holds("sizeof(ResidualNorms) == Config::NORMS_BYTES")
 }
 
+/// Adds the sizes that the kernels assert of their structs.
+pub fn with_sizes(source: Source, spec: &Spec) -> Source {
+    let sizes = Sizes::of(spec);
+    source
+        .constant("REDUCED_BYTES", sizes.reduced)
+        .constant("FRONT_BYTES", sizes.front)
+        .constant("NORMS_BYTES", sizes.norms)
+        .constant("SLOT_BYTES", sizes.slot)
+        .constant("PARTIAL_BYTES", sizes.partial)
+        .constant("INTERFACES_BYTES", sizes.interfaces)
+}
+
 impl Recipe {
     /// One for each tiling of each scope, and then those of `solving` and of `checking`, where they have any launches.
     pub fn sources(&self, spec: &Spec) -> Vec<Source> {
@@ -87,15 +103,8 @@ impl Recipe {
     }
 
     fn source(&self, family: &'static Family, spec: &Spec, is_fixed: bool) -> Source {
-        let sizes = Sizes::of(spec);
         let method = if matches!(self.answers, Answers::Own) { Method::Fast } else { Method::Given };
-        config::source(family, spec, is_fixed, method)
-            .constant("REDUCED_BYTES", sizes.reduced)
-            .constant("FRONT_BYTES", sizes.front)
-            .constant("NORMS_BYTES", sizes.norms)
-            .constant("SLOT_BYTES", sizes.slot)
-            .constant("PARTIAL_BYTES", sizes.partial)
-            .constant("INTERFACES_BYTES", sizes.interfaces)
+        with_sizes(config::source(family, spec, is_fixed, method), spec)
             .constant("WAITS", self.tile.is_overlapped())
             .constant("CHANNELS", self.tile.channels)
     }
@@ -110,10 +119,10 @@ impl Recipe {
         // The launch bound tells the compiler its budget of registers. A fixed kernel may have all that are free.
         // A second pass needs more, for its loop, and can spare a block because it waits for nothing.
         let blocks = tiling.resident_blocks
-            - usize::from(scope == Scope::SecondPass && !tile.is_wide && tiling.resident_blocks >= 4);
+            - usize::from(scope == Scope::SecondPass && tile.truncates && tiling.resident_blocks >= 4);
         let resident_threads = if is_fixed { blocks * tile.threads } else { usize::MAX };
         let solves_first =
-            matches!(self.answers, Answers::Own) && (scope != Scope::SecondPass || tile.is_wide);
+            matches!(self.answers, Answers::Own) && (scope != Scope::SecondPass || !tile.truncates);
         let by_columns = |&operand: &Operand| {
             spec.arrays.get(operand).is_some_and(|array| array.block_strides[1] > 1).into()
         };

@@ -52,6 +52,8 @@ pub struct TileShape {
     pub is_periodic: bool,
     /// It has five diagonals, or blocks.
     pub is_wide: bool,
+    /// A first pass finishes a partition from its neighbours where it can, and leaves a second pass only the rest.
+    pub truncates: bool,
     /// The equations of a row, and the threads that share them.
     pub block: usize,
     pub team: usize,
@@ -79,6 +81,7 @@ impl TileShape {
         let own_words = if has_table { (rows + 8) * value_words } else { rows * substitution_words };
         // Looking at the neighbours takes more, and so does having both passes in one kernel. A table leaves room for it.
         let seam_words = match shape.split {
+            _ if spec.form.is_of_rank() => 8,
             Split::Passes(_) if !has_table => 16 * matrix_words - 8,
             Split::Overlapped(_) if !has_table => 16 * matrix_words,
             _ => 0,
@@ -112,10 +115,14 @@ impl TileShape {
             abreast: abreast(spec, bundles, has_table),
             is_periodic: spec.ends == Ends::Periodic,
             is_wide,
+            truncates: !is_wide && !spec.form.is_of_rank(),
             block,
             team,
         };
         match shape.split {
+            Split::Blocks(_) | Split::Overlapped(_) if spec.form.is_of_rank() => {
+                Err("a rank needs separate passes")
+            }
             Split::Overlapped(_) if is_wide => Err("five diagonals and blocks have no overlapped passes"),
             Split::Sweeps if block == 1 || spec.ends != Ends::Open => {
                 Err("only open systems of blocks have sweeps")
@@ -163,7 +170,7 @@ impl TileShape {
 
     /// Whether the neighbours of a partition always determine its seams.
     pub fn is_within_reach(&self) -> bool {
-        !self.is_periodic && !self.is_wide && self.partitions <= REACH
+        !self.is_periodic && self.truncates && self.partitions <= REACH
     }
 
     /// Whether a tile's runs of systems leave gaps for its neighbours.

@@ -30,6 +30,12 @@ mirrored! {
     pub struct Outcomes {
         words: u64,
     }
+
+    pub struct MessageBuffers {
+        pub outgoing: u64,
+        pub incoming: u64,
+        pub sends_matrix: u64,
+    }
 }
 
 /// What the kernels' tile states share with this file, beyond their parameters.

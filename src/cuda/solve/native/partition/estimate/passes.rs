@@ -67,6 +67,12 @@ impl Passes {
         }
     }
 
+    /// A rank's, which needs no tile states if one block holds its rows.
+    pub fn of_rank(spec: &Spec, tile: &TileShape, limits: &Limits) -> Self {
+        let two = Self::two(spec, tile, limits);
+        if tile.partitions == 1 { Self { traffic: 1.9, extra_us: 0.0, ..two } } else { two }
+    }
+
     /// What one block takes over all the partitions of its systems.
     fn closing_us(spec: &Spec, tile: &TileShape) -> f64 {
         13.0 + 0.73 * width_factor(spec) * (tile.partitions * tile.systems) as f64 / tile.threads as f64

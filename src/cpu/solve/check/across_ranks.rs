@@ -1,0 +1,160 @@
+//! The check of a system whose rows are split over ranks. Its norms are those of a GPU, so that ranks may differ in their
+//! devices. Mirrors `ResidualNorms` in kernels/solve/common/residual_check.cuh.
+
+use super::full::FullCheck;
+use super::reduction::{Reduction, reduction};
+use crate::Operand;
+use crate::cpu::convert::fits;
+use crate::cpu::solve::math::{Lanes, Number, Real, Row};
+use crate::problem::Spec;
+use crate::ranks::split::doubts::*;
+
+/// What the check needs to know about the rows of one rank, or of several.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct RankNorms<R> {
+    residuals: R,
+    worst_residual: R,
+    unknowns: R,
+    largest_unknown: R,
+    loads: R,
+    /// Only its bits count.
+    doubts: R,
+}
+
+/// A rank checks its last row against the next unknown that the row implies. Its neighbour then has the true one.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RankResidual<R, const X: usize> {
+    pub first: Number<R, X>,
+    pub after: Number<R, X>,
+    /// The last row's `|upper|`, over its weight.
+    pub coupling: R,
+    /// Of the last unknown.
+    pub size: R,
+    pub norms: RankNorms<R>,
+}
+
+reduction! {
+    /// What the full check leaves unsaid of rows that are not all strictly dominant. Each is negative if some row falls short.
+    struct Margins {[
+        least: smaller from 1.0,
+        /// A row whose `lower` is zero must be dominant beyond rounding.
+        by_lower: smaller from 1.0,
+    ]}
+}
+
+impl<V: Lanes> Margins<V> {
+    /// Those of the `rows` that `check` measured, in its first `lanes`.
+    #[inline(always)]
+    pub fn of<const M: usize, const X: usize>(
+        check: &FullCheck<V>,
+        lanes: usize,
+        rows: usize,
+        row: impl Fn(usize) -> Row<V, M, X>,
+    ) -> Self {
+        let (dominance, rounding) = (check.traits.dominance, V::Real::of(8.0) * V::Real::unit_roundoff());
+        let are_strict = (0..lanes).all(|lane| dominance.lane(lane) > rounding);
+        Self::of_rows(
+            dominance,
+            0..if are_strict { 0 } else { rows },
+            #[inline(always)]
+            |i| {
+                let Row { lower, diag, upper, .. } = row(i);
+                let (diag, upper) = (diag.largest_part(), upper.sum_of_parts());
+                let least = diag - (lower.sum_of_parts() + upper);
+                Self { least, by_lower: least.smaller(diag - upper - upper * upper.splat(rounding)) }
+            },
+        )
+    }
+}
+
+impl<R: Real> RankNorms<R> {
+    /// From the check of a rank's own rows.
+    #[inline(always)]
+    pub fn of<const X: usize>(check: &FullCheck<R>, margins: &Margins<R>, spec: &Spec) -> Self {
+        let FullCheck { norms, traits, signs, .. } = check;
+        let (zero, eps) = (R::zero(), R::unit_roundoff());
+        let (n, hidden) = (R::of(spec.n as f64), norms.hidden_by_underflow::<X>());
+        // Decoupled rows are left out of the norms, so where there are no others they must outweigh it themselves.
+        let is_outweighed =
+            !norms.largest_x.is_zero() | check.largest_x.is_zero() | (n * hidden <= check.largest_x);
+        let hidden = if norms.largest_x.is_zero() { zero } else { hidden };
+        let is_open_at = |operand| !spec.is_periodic() && !spec.form.reaches_rank(operand);
+        let corners = f64::from(is_open_at(Operand::Lower)) + f64::from(is_open_at(Operand::Upper));
+        // Row sums round a diagonal entry at the scale of its row, so one below 2^-16 of that is out of range too.
+        let is_in_range = (traits.dominance > R::of(1.0 / 32768.0 - 1.0))
+            & (norms.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip())
+            & fits(check.largest_x, spec.arrays[Operand::Solution].element);
+        let is_dominant = margins.least >= zero;
+        let doubts = [
+            (OUT_OF_RANGE, !(is_in_range & is_outweighed)),
+            (NO_PROOF_BY_UPPER, traits.dominance < zero),
+            (NO_PROOF_BY_LOWER, margins.by_lower < zero),
+            (CUT, traits.zero_lowers + traits.zero_uppers > R::of(corners)),
+            // Elimination is stable for each dominant row, and would be doubted only where its unknown underflows.
+            (LOCALLY_LARGE, !is_dominant & (check.local_excess > hidden)),
+            (FLOATS_FROM, signs.lower_walls <= zero),
+            (FLOATS_TO, signs.upper_walls <= zero),
+            (ANCHORED, !traits.is_balanced()),
+            (NOISY_SUM, !is_dominant & !traits.is_far_from_dominant()),
+        ];
+        let mut own = Self {
+            residuals: (norms.residuals / eps + n * hidden) * eps,
+            worst_residual: (norms.largest_residual / eps + hidden) * eps,
+            unknowns: norms.x,
+            largest_unknown: norms.largest_x,
+            loads: norms.loads,
+            doubts: zero,
+        };
+        own.doubt(doubts.into_iter().fold(0, |all, (doubt, holds)| all | (doubt * u32::from(holds))));
+        own
+    }
+
+    /// Adds a rank's rows, given the first unknown of the next.
+    pub fn add<const X: usize>(&mut self, rank: &RankResidual<R, X>, next: Number<R, X>) {
+        let (own, seam) = (&rank.norms, rank.coupling * (rank.after - next).sum_of_parts());
+        self.residuals = self.residuals + (own.residuals + seam);
+        self.worst_residual = self.worst_residual.larger(own.worst_residual + seam);
+        self.unknowns = self.unknowns + own.unknowns;
+        self.largest_unknown = self.largest_unknown.larger(own.largest_unknown);
+        self.loads = self.loads + own.loads;
+        let terms = rank.size + rank.coupling * next.largest_part();
+        let allowed = R::of(1024.0) * R::unit_roundoff() * terms + R::of(65536.0) * R::min_positive_value();
+        self.doubt(own.bits() | if seam > allowed { LARGE_AT_SEAM } else { 0 });
+    }
+
+    /// For all `n` rows of a system.
+    pub fn is_accepted(&self, spec: &Spec, n: usize) -> bool {
+        let (eps, tiny, has_all) =
+            (R::unit_roundoff(), R::min_positive_value(), |all| self.bits() & all == all);
+        let total = self.unknowns + R::of(n as f64) * tiny;
+        let has_small_residual = !has_all(OUT_OF_RANGE)
+            && total.is_finite()
+            && self.residuals <= R::of(8.0) * eps * total
+            && self.worst_residual <= R::of(32.0) * eps * (self.largest_unknown + tiny);
+        let may_float = !has_all(ANCHORED) || has_all(CUT | FLOATS_FROM | FLOATS_TO);
+        let can_prove = !spec.is_periodic() && !spec.matrix_arithmetic().is_complex();
+        let is_proved = can_prove && !has_all(NO_PROOF_BY_UPPER | NO_PROOF_BY_LOWER);
+        let looks_regular = is_proved || R::of(8.0) * eps * self.unknowns <= self.loads;
+        let may_be_bent = has_all(NOISY_SUM) && R::of((n as f64).powf(1.5)) * eps > R::of(1.0 / 256.0);
+        has_small_residual
+            && !has_all(CUT | LOCALLY_LARGE)
+            && (is_proved || !has_all(CUT | LARGE_AT_SEAM))
+            && !may_float
+            && looks_regular
+            && !may_be_bent
+            && fits(self.largest_unknown, spec.arrays[Operand::Solution].element)
+    }
+
+    #[inline(always)]
+    fn bits(&self) -> u32 {
+        bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&self.doubts)[..size_of::<u32>()])
+    }
+
+    #[inline(always)]
+    fn doubt(&mut self, doubts: u32) {
+        let bits = (self.bits() | doubts).to_ne_bytes();
+        bytemuck::bytes_of_mut(&mut self.doubts)[..bits.len()].copy_from_slice(&bits);
+    }
+}

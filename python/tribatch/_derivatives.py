@@ -58,12 +58,12 @@ class Derivatives:
         answer, _ = self.framework.solve(form, list(arrays.values()), scalars)
         return self.rows.inside(answer, vector) if form.step else answer
 
-    def _operand_of_matrix(self) -> Array:
-        """What `A` multiplies in `b - L x`."""
+    def _operand_of_matrix(self) -> tuple[complex, Array]:
+        """What `A` multiplies in `b - L x`, as a number and a vector. Multiplying them would take a pass."""
         x = self.rows.inside(self.x)
         if not self.form.step:
-            return -x
-        return self.beta * self.rows.inside(self.arrays["u"]) - self.alpha * x if self.beta else -self.alpha * x
+            return -1, x
+        return (1, self.beta * self.rows.inside(self.arrays["u"]) - self.alpha * x) if self.beta else (-self.alpha, x)
 
     def _change(self) -> Array:
         return self.rows.inside(self.arrays["u"]) - self.rows.inside(self.x)
@@ -72,7 +72,8 @@ class Derivatives:
         """The change in `b - L x` while `x` is held. Undoing `L` on it gives the change in `x`."""
         rows, total, tangents = self.rows, 0, self._widened(tangents)
         if any(name in tangents for name in rows.matrix):
-            total = rows.times(tangents, self._operand_of_matrix(), self.form.transposed)
+            scale, vector = self._operand_of_matrix()
+            total = rows.times(tangents, vector if scale == 1 else scale * vector, self.form.transposed)
         terms = [tangents["rhs"]] if "rhs" in tangents else []
         if "u" in tangents:
             terms.append(self._step_times(self.beta, tangents["u"], self.form.transposed))
@@ -88,10 +89,11 @@ class Derivatives:
         rows, adjoint = self.rows, self.solve(cotangent, transposed=True)
         inner, gradients = rows.inside(adjoint), {}
         if any(name in shapes for name in rows.matrix):
-            pair = [inner, self._operand_of_matrix()][:: -1 if self.form.transposed else 1]
+            scale, vector = self._operand_of_matrix()
+            pair = [inner, vector][:: -1 if self.form.transposed else 1]
         for name, shape in shapes.items():
             if name in rows.matrix:
-                gradients[name] = rows.outer(name, shape[rows.matrix_axis], *pair)
+                gradients[name] = rows.outer(name, shape[rows.matrix_axis], scale, *pair)
             elif name == "u":
                 gradients[name] = self._step_times(self.beta, adjoint, not self.form.transposed)
             elif name == "mass":

@@ -51,8 +51,11 @@ class Framework(ABC):
         widths[axis] = (before, after)
         return self.xp.pad(array, widths)
 
-    def padded_product(self, left: Array, right: Array, axis: int, before: int, after: int) -> Array:
-        return self.pad(left * right, axis, before, after)
+    def product(self, scale: complex, left: Array, right: Array) -> Array:
+        return scale * left * right
+
+    def padded_product(self, scale: complex, left: Array, right: Array, axis: int, before: int, after: int) -> Array:
+        return self.pad(self.product(scale, left, right), axis, before, after)
 
     @abstractmethod
     def solve(self, form: Form, arrays: Sequence[Array], scalars: Scalars, out: Array = None) -> tuple[Array, Array]:

@@ -93,13 +93,13 @@ class Rows:
             total = term if total is None else total + term
         return 0 if total is None else total
 
-    def outer(self, name: str, length: int, left: Array, right: Array) -> Array:
-        """The derivative of `left . A right` by an operand that has `length` entries along the axis.
+    def outer(self, name: str, length: int, scale: complex, left: Array, right: Array) -> Array:
+        """The derivative of `scale left . A right` by an operand that has `length` entries along the axis.
 
         It is yet to be summed over broadcast axes. Both vectors must be zero outside the range.
         """
         if name == "conductances":
-            return self._conducting(self._differences(left) * self._differences(right))
+            return self._conducting(self.framework.product(scale, self._differences(left), self._differences(right)))
         is_cut, (first, count) = OFFSETS[name] != 0 and not self.form.periodic, self._used(name)
         if is_cut:
             left, right = narrow(left, self.axis, first, count), narrow(right, self.axis, max(OFFSETS[name], 0), count)
@@ -108,5 +108,5 @@ class Rows:
         if self.form.blocks:
             left, right = left[..., None], right[..., None, :]
         if is_cut and not self.form.short and length == self.n:
-            return self.framework.padded_product(left, right, self.matrix_axis, first, self.n - first - count)
-        return left * right
+            return self.framework.padded_product(scale, left, right, self.matrix_axis, first, self.n - first - count)
+        return self.framework.product(scale, left, right)

@@ -86,17 +86,22 @@ class Torch(Lender):
     def pad(self, array: Array, axis: int, before: int, after: int) -> Array:
         return torch.nn.functional.pad(array, (0, 0) * (-1 - axis) + (before, after))
 
-    def padded_product(self, left: Array, right: Array, axis: int, before: int, after: int) -> Array:
+    def product(self, scale: complex, left: Array, right: Array, out: Array = None) -> Array:
+        """In one pass."""
+        return torch.addcmul(left.new_zeros(()), left, right, value=scale, out=out)
+
+    def padded_product(self, scale: complex, left: Array, right: Array, axis: int, before: int, after: int) -> Array:
         """In one pass, where nothing will differentiate it."""
         if self.signature([left, right]) is None:
-            return super().padded_product(left, right, axis, before, after)
+            return super().padded_product(scale, left, right, axis, before, after)
         count, extents = left.shape[axis], [max(pair) * all(pair) for pair in zip(left.shape, right.shape, strict=True)]
         extents[axis] += before + after
         shape, dtype = tuple(extents), torch.result_type(left, right)
         padded = left.new_empty_strided(shape, dense_strides(shape, [(shape, left.stride())]), dtype=dtype)
-        torch.mul(left, right, out=padded.narrow(axis, before, count))
-        padded.narrow(axis, 0, before).zero_()
-        padded.narrow(axis, before + count, after).zero_()
+        self.product(scale, left, right, padded.narrow(axis, before, count))
+        for first, width in ((0, before), (before + count, after)):
+            if width:
+                padded.narrow(axis, first, width).zero_()
         return padded
 
     def signature(self, values: Sequence[ArrayLike]) -> Hashable:

@@ -16,14 +16,17 @@ repeats: dict[Hashable, Prepared] = {}
 
 def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: Sequence[ArrayLike] = ()) -> Array:
     """`step` is alpha and beta, if it is one."""
-    framework = framework_of((*request.operands, "alpha", "beta")[: len(given) + len(step)], (*given, *step))
-    scalars = _parts_of(request, step) if step else NO_SCALARS
+    if step:
+        framework = framework_of((*request.operands, "alpha", "beta"), (*given, *step))
+        scalars, types = _parts_of(request, step), tuple(map(type, step))
+    else:
+        framework, scalars, types = framework_of(request.operands, given), NO_SCALARS, ()
     if out is not None or scalars is None or not isinstance(framework, Lender):
         return _call_afresh(framework, request, given, out, step)[0]
     signature = framework.signature(given)
     if signature is None:
         return _call_afresh(framework, request, given, out, step)[0]
-    key = (request, signature, *map(type, step))
+    key = (request, signature, types)
     prepared = repeats.get(key)
     if prepared is not None:
         x = framework.empty(prepared.x, prepared.gpu)

@@ -74,30 +74,33 @@ def _library_of(value: ArrayLike) -> str:
 
 
 def _load(library: str) -> Framework:
+    """Every call comes here, and `from ... import` would take a microsecond."""
     if library == "torch":
-        from ._torch import TORCH
+        import tribatch._torch
 
-        return TORCH
+        return tribatch._torch.TORCH
     if library == "jax":
-        from ._jax import JAX
+        import tribatch._jax
 
-        return JAX
+        return tribatch._jax.JAX
     if library == "cupy":
-        from ._cupy import CUPY
+        import tribatch._cupy
 
-        return CUPY
-    from ._numpy import NUMPY
+        return tribatch._cupy.CUPY
+    import tribatch._numpy
 
-    return NUMPY
+    return tribatch._numpy.NUMPY
 
 
 def framework_of(names: Sequence[str], values: Sequence[ArrayLike]) -> Framework:
-    found = "numpy"
-    for name, value in zip(names, values, strict=True):
-        library = _library_of(value)
+    found, kind = "numpy", None
+    for index, value in enumerate(values):
+        if type(value) is kind:
+            continue
+        kind, library = type(value), _library_of(value)
         if library != found and library != "numpy":
             if found != "numpy":
-                raise TypeError(f"`{name}` is an array of {library}, but an earlier one is of {found}")
+                raise TypeError(f"`{names[index]}` is an array of {library}, but an earlier one is of {found}")
             found = library
     return _load(found)
 

@@ -105,10 +105,10 @@ class Lender(Framework):
 
     def launch(self, prepared: Prepared, arrays: Sequence[Array], scalars: Scalars, x: Array) -> Array:
         """Gives the statuses, if any."""
-        address, statuses = self.address, self.room_for_statuses(prepared)
-        queue = (0, 0, None) if prepared.gpu is None else self.queue(prepared.gpu, prepared.workspace_bytes)
+        address, statuses, gpu = self.address, self.room_for_statuses(prepared), prepared.gpu
+        stream, workspace, _held = (0, 0, None) if gpu is None else self.queue(gpu, prepared.workspace_bytes)
         codes = 0 if statuses is None else address(statuses)
-        prepared.solve.run([address(array) for array in arrays], address(x), codes, scalars, queue[:2])
+        prepared.solve.run([*map(address, arrays)], address(x), codes, scalars, (stream, workspace))
         if prepared.raises:
             raise_if_unsolved(self.on_host(statuses))
         return statuses

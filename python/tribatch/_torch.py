@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
+from torch._C._dynamo.guards import _empty_strided_cpu, _empty_strided_cuda
 from torch.autograd import forward_ad
 
 from ._form import Array, ArrayLike, Form, Scalars, Shape, encode
@@ -26,6 +27,15 @@ def _is_traced() -> bool:
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_tracing()
     )
+
+
+def _empty(shape: Shape, strides: Shape, dtype: Any, gpu: int | None) -> Array:
+    """As compiled graphs allocate: past the dispatcher, which would take longer than the allocator."""
+    if gpu is None:
+        return _empty_strided_cpu(shape, strides, dtype)
+    if gpu == torch._C._cuda_getDevice():
+        return _empty_strided_cuda(shape, strides, dtype)
+    return torch.empty_strided(shape, strides, dtype=dtype, device=gpu)
 
 
 def _promoted(names: Sequence[str]) -> str | None:
@@ -126,10 +136,10 @@ class Torch(Lender):
 
     def empty(self, description: Description, gpu: int | None) -> Array:
         dtype, shape, strides = description
-        return torch.empty_strided(shape, strides, dtype=getattr(torch, dtype), device="cpu" if gpu is None else gpu)
+        return _empty(shape, strides, getattr(torch, dtype), gpu)
 
     def queue(self, gpu: int, workspace_bytes: int) -> tuple[int, int, Any]:
-        workspace = torch.empty(workspace_bytes, dtype=torch.uint8, device=gpu)
+        workspace = _empty((workspace_bytes,), (1,), torch.uint8, gpu)
         return torch._C._cuda_getCurrentRawStream(gpu), workspace.data_ptr(), workspace
 
     def fill_where(self, array: Array, mask: Array, number: float) -> None:

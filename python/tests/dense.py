@@ -104,9 +104,11 @@ CASES = {
     "blocks-periodic": Case(tribatch.solve_blocks, BLOCKS, {"periodic": True}, ("diag",)),
     "step": Case(tribatch.step, {**THREE, "u": FULL, "mass": (N,), "source": FULL}, HALF_STEP),
     "step-complex": Case(tribatch.step, {**THREE, "u": FULL}, {"alpha": 0.5j, "beta": -0.5j, "periodic": True}, ("u",)),
+    "step-implicit": Case(tribatch.step, {**THREE, "u": FULL}, {"alpha": 0.2 - 0.1j}),
     "step-ranges": Case(tribatch.step, {**THREE, "u": FULL, "mass": FULL, "source": ()}, HALF_STEP | RANGES),
     "step-scalars": Case(tribatch.step, {**THREE, "lower": SHORT, "u": FULL, **SCALARS}),
     "diffuse": Case(tribatch.diffuse, {"conductances": (SYSTEMS, N + 1), "u": FULL}, HALF_STEP),
+    "diffuse-implicit": Case(tribatch.diffuse, {"conductances": (N + 1,), "u": FULL}, {"alpha": -0.3}),
     "diffuse-inner": Case(
         tribatch.diffuse, {"conductances": SHORT, "u": FULL}, HALF_STEP | {"boundaries": "insulated"}
     ),

@@ -67,6 +67,15 @@ def test_lazy_conjugates_and_negatives_have_their_values(torch_kit):
     assert_allclose(torch_kit.numpy(rhs), np.multiply([1, 2, 3], 1 - 2j))
 
 
+def test_an_answer_heeds_inference_mode_but_not_the_default_device(torch_kit):
+    given = torch_kit.arrays(T)
+    assert not tribatch.solve(*given).is_inference()
+    with torch.inference_mode(), torch.device("meta"):
+        x = tribatch.solve(*given)
+    assert x.is_inference()
+    assert_allclose(torch_kit.numpy(x), [1, 2, 3], rtol=1e-14)
+
+
 def test_promotion_is_pytorchs(torch_kit):
     kinds = [torch.int32, torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64]
     for diag_type, rhs_type in zip(kinds, kinds[1:] + kinds[:1], strict=True):

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 
 use super::check::{Equation, WideCheck};
-use super::lu::BandLu;
+use super::lu::{BandLu, Factors};
 use super::shape::Shape;
 use super::tile::Tile;
 use crate::cpu::solve::math::{Number, Real};
@@ -41,9 +41,9 @@ impl<R: Real, const M: usize, const X: usize> Single<R, M, X> {
     }
 
     /// As `pivot`, if the factors give an answer that passes.
-    pub fn substitute(&mut self, panel: &Panel, lu: &BandLu<R, M>) -> Option<R> {
+    pub fn substitute(&mut self, panel: &Panel, factors: &Factors<R, M>) -> Option<R> {
         self.tile.load(panel);
-        let check = substitute(lu, &mut self.tile);
+        let check = substitute(factors, &mut self.tile);
         check.is_stable::<X>(self.tile.shape).then_some(check.largest_x)
     }
 
@@ -59,10 +59,9 @@ impl<R: Real, const M: usize, const X: usize> Single<R, M, X> {
         } else if self.floats(spec) {
             Status::Singular
         } else if self.attempt().is_some_and(|check| check.is_stable::<X>(self.tile.shape)) {
-            return Ok((
-                Status::Solved,
-                Some((Kept::Factors(Box::new(self.lu.try_clone()?)), self.lu.bytes())),
-            ));
+            let factors = self.lu.factors.try_clone()?;
+            let bytes = factors.bytes();
+            return Ok((Status::Solved, Some((Kept::Factors(Box::new(factors)), bytes))));
         } else if self.solve(&load).is_err_and(|status| status == Status::Singular) {
             Status::Singular
         } else {
@@ -128,7 +127,12 @@ impl<R: Real, const M: usize, const X: usize> Single<R, M, X> {
 
     /// `None` if it meets a zero pivot.
     fn attempt(&mut self) -> Option<WideCheck<R>> {
-        self.lu.factor::<X, true>(self.tile.shape, &self.tile).then(|| substitute(&self.lu, &mut self.tile))
+        let Self { tile, lu } = self;
+        let is_factored = tile.shape.specialised(
+            #[inline(always)]
+            |shape| lu.factor::<X, true>(shape, tile),
+        );
+        is_factored.then(|| substitute(&lu.factors, tile))
     }
 
     fn answer_is_finite(&self) -> bool {
@@ -161,12 +165,17 @@ fn equations(shape: Shape) -> impl Iterator<Item = [usize; 2]> {
 }
 
 fn substitute<R: Real, const M: usize, const X: usize>(
-    lu: &BandLu<R, M>,
+    factors: &Factors<R, M>,
     tile: &mut Tile<R, M, X>,
 ) -> WideCheck<R> {
     tile.x.copy_from_slice(&tile.rhs);
-    lu.substitute::<X, true>(tile.shape, &mut tile.x);
-    WideCheck::of(tile, tile.shape)
+    tile.shape.specialised(
+        #[inline(always)]
+        |shape| {
+            factors.substitute(shape, &mut tile.x);
+            WideCheck::of(tile, shape)
+        },
+    )
 }
 
 /// Gives the last unknown the row and the column of the identity, so that it is exactly zero.

@@ -7,7 +7,7 @@ pub struct Shape {
     /// Rows of blocks. With five diagonals a block is one entry.
     pub n: usize,
     pub block: usize,
-    /// The diagonals on each side of the main one.
+    /// The diagonals on each side of the main one: 2, or 1 with blocks.
     pub reach: usize,
     pub is_periodic: bool,
 }
@@ -18,14 +18,14 @@ impl Shape {
         Self { n: spec.n, block: form.block(), reach: form.diagonals().len() / 2, is_periodic }
     }
 
-    /// Calls `work` with this shape. For open systems of five diagonals it is a constant, so that loops unroll.
+    /// Calls `work` with this shape, whose band is then a constant, so that loops unroll.
     #[inline(always)]
     pub fn specialised<T>(self, work: impl FnOnce(Self) -> T) -> T {
-        match self {
-            Self { n, reach: 2, is_periodic: false, .. } => {
-                work(Self { n, block: 1, reach: 2, is_periodic: false })
-            }
-            _ => work(self),
+        match (self.reach, self.is_periodic) {
+            (2, false) => work(Self { block: 1, reach: 2, is_periodic: false, ..self }),
+            (2, true) => work(Self { block: 1, reach: 2, is_periodic: true, ..self }),
+            (_, false) => work(Self { reach: 1, is_periodic: false, ..self }),
+            (_, true) => work(Self { reach: 1, is_periodic: true, ..self }),
         }
     }
 

@@ -60,8 +60,10 @@ impl<V: Lanes, const M: usize, const X: usize> Tile<V, M, X> {
     ) {
         for diagonal in 0..shape.diagonals() {
             let Some(neighbour) = shape.neighbour(i, diagonal) else { continue };
+            let (entries, [_, step]) =
+                (&self.entries[self.place(shape, diagonal, i, [row, 0])..], self.steps[diagonal]);
             for column in 0..shape.block {
-                visit(self.entries[self.place(shape, diagonal, i, [row, column])], neighbour, column);
+                visit(entries[column * step], neighbour, column);
             }
         }
     }

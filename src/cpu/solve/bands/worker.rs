@@ -100,8 +100,8 @@ fn settle<R: Real, const M: usize, const X: usize>(
     // A matrix that has a slot never keeps the fast method's answer, so its bits do not depend on whether that ran.
     let largest = match kept {
         None => accepted,
-        Some(Kept::Factors(lu)) => {
-            lu.downcast_ref().and_then(|lu| single.substitute(&panel.part(lane, 1), lu))
+        Some(Kept::Factors(factors)) => {
+            factors.downcast_ref().and_then(|factors| single.substitute(&panel.part(lane, 1), factors))
         }
         Some(_) => None,
     };

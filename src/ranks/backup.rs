@@ -9,6 +9,7 @@ pub(super) struct Backup<D: Device> {
     /// In words that any real type divides.
     words: D::Array<f64>,
     expected: Expected,
+    pub bytes: usize,
 }
 
 impl<D: Device> Backup<D> {
@@ -22,7 +23,7 @@ impl<D: Device> Backup<D> {
             given.element,
         ))?;
         let bytes = expected.layout.buffer_len().saturating_mul(expected.element.size());
-        Ok(Self { copy, words: device.zeros(bytes.div_ceil(size_of::<f64>()))?, expected })
+        Ok(Self { copy, words: device.zeros(bytes.div_ceil(size_of::<f64>()))?, expected, bytes })
     }
 
     pub fn fill(&mut self, x: &View<'_, D>) -> Result<()> {

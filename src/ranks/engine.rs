@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::split::Message;
-use crate::Result;
 use crate::device::Backend;
 use crate::problem::{Bound, Given};
+use crate::{Result, Strategy};
 
 /// Some of a rank's rows of some systems. In host memory, each system has room for `pitch` rows.
 pub struct Window<'a> {
@@ -44,7 +44,7 @@ pub trait RankEngine<D: Backend> {
     /// See the trait.
     unsafe fn substitute(&mut self, buffers: &Given<Bound<D::Handle>>) -> Result<()>;
 
-    /// Takes `Residuals`, and gives the rejected systems in any order, counted from the share's first.
+    /// Takes `Residuals`, and gives the rejected systems in order, counted from the share's first.
     fn check_share(&mut self) -> Result<Vec<usize>>;
 
     /// Where the two buffers of a message lie on a GPU, once its work has finished.
@@ -64,6 +64,12 @@ pub trait RankEngine<D: Backend> {
     fn upload(&mut self, _: Message) -> Result<()> {
         Ok(())
     }
+
+    fn strategy(&self) -> Strategy {
+        Strategy::NATIVE
+    }
+
+    fn scratch_bytes(&self) -> usize;
 
     /// Copies rows to the host, each as its lower, diagonal and upper entries and its right-hand side, in the arithmetic.
     ///

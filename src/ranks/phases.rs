@@ -145,9 +145,7 @@ impl<D: Device> RankPlan<D> {
             return Ok((0..self.split.own_share().len()).collect());
         }
         self.take(Message::Residuals, "check")?;
-        let mut rejected = self.engine.as_mut().map_or(Ok(Vec::new()), RankEngine::check_share)?;
-        rejected.sort_unstable();
-        Ok(rejected)
+        self.engine.as_mut().map_or(Ok(Vec::new()), RankEngine::check_share)
     }
 
     /// The buffers as the engine's spec has them.

@@ -5,6 +5,7 @@ use std::fmt;
 use super::Transport;
 use super::agreement::{Fault, agree, hash_of};
 use super::backup::Backup;
+use super::engine::RankEngine;
 use super::phases::Progress;
 use super::repair::Repaired;
 use super::split::{Message, Split};
@@ -12,7 +13,7 @@ use crate::error::try_vec;
 use crate::problem::Spec;
 use crate::{
     Accuracy, Arguments, Buffer, BufferMut, Device, Error, Operand, Problem, Result, Status, Statuses,
-    Tridiagonal,
+    Strategy, Tridiagonal,
 };
 
 /// One rank's part in solving a batch of tridiagonal systems whose rows are split over ranks.
@@ -138,6 +139,17 @@ impl<D: Device> RankPlan<D> {
         let mut statuses = try_vec(Status::Solved, self.spec.batch)?;
         unsolved.iter().for_each(|&(system, status)| statuses[system] = status);
         Ok(Statuses::new(statuses, if self.pivots_all() { 0 } else { *solved }))
+    }
+
+    /// The strategy that this rank's own rows get.
+    pub fn strategy(&self) -> Strategy {
+        self.engine.as_ref().map_or(Strategy::NATIVE, RankEngine::strategy)
+    }
+
+    /// The working memory that the plan holds on its device. Repair takes more, on the host, while it runs.
+    pub fn scratch_bytes(&self) -> usize {
+        self.engine.as_ref().map_or(0, RankEngine::scratch_bytes)
+            + self.backup.as_ref().map_or(0, |backup| backup.bytes)
     }
 
     /// How many rows each rank holds.

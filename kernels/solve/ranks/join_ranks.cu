@@ -8,7 +8,7 @@ struct Parameters {
   const char* incoming;  // The sides, which may be those in `reduced`, or the residuals.
   InterfaceValues* interfaces;
   BackSubstitution* substitutions;
-  u32* rejected;  // Their count, and then the systems.
+  bool* rejected;  // In host memory: whether any system is, and then whether each is.
   const u32* holders;
   i64 n, share;
   u32 systems, holder_count, sides_bytes, checks;
@@ -56,7 +56,7 @@ __device__ inline void check(const Parameters& p, u32 system) {
     SeamDoubt::set_aside(of_seam);
     total.add(own.norms), total.add(of_seam), next = own.first;
   }
-  if (!SeamDoubt::settled(total).is_accepted(p.n)) p.rejected[1 + atomicAdd(p.rejected, 1u)] = system;
+  if (!SeamDoubt::settled(total).is_accepted(p.n)) p.rejected[0] = p.rejected[1 + system] = true;
 }
 
 extern "C" __global__ void __launch_bounds__(Config::THREADS) join_ranks(const __grid_constant__ Parameters p) {

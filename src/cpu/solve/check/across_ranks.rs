@@ -2,7 +2,10 @@
 //! devices. Mirrors `ResidualNorms` in kernels/solve/common/residual_check.cuh.
 
 use super::full::FullCheck;
+use super::norms::ResidualNorms;
+use super::quick::QuickCheck;
 use super::reduction::{Reduction, reduction};
+use super::standard::RowCheck;
 use crate::Operand;
 use crate::cpu::convert::fits;
 use crate::cpu::solve::math::{Lanes, Number, Real, Row};
@@ -33,6 +36,32 @@ pub struct RankResidual<R, const X: usize> {
     /// Of the last unknown.
     pub size: R,
     pub norms: RankNorms<R>,
+}
+
+reduction! {
+    /// What the quick check leaves unsaid of strongly dominant rows.
+    struct Couplings {[
+        /// Of those between the rows.
+        weakest: smaller from 1.0,
+        /// From 1 to 2.25 times the sum of `|rhs| / weight`.
+        loads: add from 0.0,
+    ]}
+}
+
+impl<V: Lanes> Couplings<V> {
+    #[inline(always)]
+    pub fn of_first_row<const M: usize, const X: usize>(row: Row<V, M, X>) -> Self {
+        let loads = row.rhs.largest_part() * row.diag.largest_part().reciprocal_at_least();
+        Self { loads, ..Self::none(loads) }
+    }
+
+    #[inline(always)]
+    pub fn of_row<const M: usize, const X: usize>(upper_before: Number<V, M>, row: Row<V, M, X>) -> Self {
+        Self {
+            weakest: upper_before.sum_of_parts().smaller(row.lower.sum_of_parts()),
+            ..Self::of_first_row(row)
+        }
+    }
 }
 
 reduction! {
@@ -70,22 +99,41 @@ impl<V: Lanes> Margins<V> {
 }
 
 impl<R: Real> RankNorms<R> {
-    /// From the check of a rank's own rows.
+    /// From the quick check of a rank's own rows, if they are strongly dominant and all coupled. Those raise no doubts.
+    #[inline(always)]
+    pub fn of_easy<const M: usize, const X: usize>(
+        quick: &QuickCheck<R>,
+        couplings: &Couplings<R>,
+        corners: [Number<R, M>; 2],
+        spec: &Spec,
+    ) -> Option<Self> {
+        let check = quick.standard();
+        let are_joined = is_open_at(spec)
+            .into_iter()
+            .zip(corners)
+            .all(|(is_open, corner)| is_open || corner.sum_of_parts() > R::zero());
+        let is_easy = quick.dominance.is_strong()
+            && are_joined
+            && couplings.weakest > R::zero()
+            && check.is_clear_of_underflow()
+            && is_in_range::<R, X>(&check.norms, check.norms.largest_x, spec);
+        let norms = ResidualNorms { loads: couplings.loads / R::of(2.25), ..check.norms };
+        is_easy.then(|| Self::new::<X>(&norms, ANCHORED, spec))
+    }
+
+    /// From their full check.
     #[inline(always)]
     pub fn of<const X: usize>(check: &FullCheck<R>, margins: &Margins<R>, spec: &Spec) -> Self {
         let FullCheck { norms, traits, signs, .. } = check;
-        let (zero, eps) = (R::zero(), R::unit_roundoff());
-        let (n, hidden) = (R::of(spec.n as f64), norms.hidden_by_underflow::<X>());
-        // Decoupled rows are left out of the norms, so where there are no others they must outweigh it themselves.
-        let is_outweighed =
-            !norms.largest_x.is_zero() | check.largest_x.is_zero() | (n * hidden <= check.largest_x);
-        let hidden = if norms.largest_x.is_zero() { zero } else { hidden };
-        let is_open_at = |operand| !spec.is_periodic() && !spec.form.reaches_rank(operand);
-        let corners = f64::from(is_open_at(Operand::Lower)) + f64::from(is_open_at(Operand::Upper));
+        let (zero, corners) = (R::zero(), is_open_at(spec).map(f64::from).iter().sum());
+        // Decoupled rows are left out of the norms, so where there are no others they must outweigh any underflow themselves.
+        let hidden = norms.hidden_by_underflow::<X>();
+        let is_outweighed = !norms.largest_x.is_zero()
+            | check.largest_x.is_zero()
+            | (R::of(spec.n as f64) * hidden <= check.largest_x);
         // Row sums round a diagonal entry at the scale of its row, so one below 2^-16 of that is out of range too.
-        let is_in_range = (traits.dominance > R::of(1.0 / 32768.0 - 1.0))
-            & (norms.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip())
-            & fits(check.largest_x, spec.arrays[Operand::Solution].element);
+        let is_in_range = is_in_range::<R, X>(norms, check.largest_x, spec)
+            & (traits.dominance > R::of(1.0 / 32768.0 - 1.0));
         let is_dominant = margins.least >= zero;
         let doubts = [
             (OUT_OF_RANGE, !(is_in_range & is_outweighed)),
@@ -99,15 +147,26 @@ impl<R: Real> RankNorms<R> {
             (ANCHORED, !traits.is_balanced()),
             (NOISY_SUM, !is_dominant & !traits.is_far_from_dominant()),
         ];
+        Self::new::<X>(
+            norms,
+            doubts.into_iter().fold(0, |all, (doubt, holds)| all | (doubt * u32::from(holds))),
+            spec,
+        )
+    }
+
+    #[inline(always)]
+    fn new<const X: usize>(norms: &ResidualNorms<R>, doubts: u32, spec: &Spec) -> Self {
+        let (zero, eps) = (R::zero(), R::unit_roundoff());
+        let hidden = if norms.largest_x.is_zero() { zero } else { norms.hidden_by_underflow::<X>() };
         let mut own = Self {
-            residuals: (norms.residuals / eps + n * hidden) * eps,
+            residuals: (norms.residuals / eps + R::of(spec.n as f64) * hidden) * eps,
             worst_residual: (norms.largest_residual / eps + hidden) * eps,
             unknowns: norms.x,
             largest_unknown: norms.largest_x,
             loads: norms.loads,
             doubts: zero,
         };
-        own.doubt(doubts.into_iter().fold(0, |all, (doubt, holds)| all | (doubt * u32::from(holds))));
+        own.doubt(doubts);
         own
     }
 
@@ -157,4 +216,16 @@ impl<R: Real> RankNorms<R> {
         let bits = (self.bits() | doubts).to_ne_bytes();
         bytemuck::bytes_of_mut(&mut self.doubts)[..bits.len()].copy_from_slice(&bits);
     }
+}
+
+/// Whether the rank's first row starts an open system, and whether its last ends one.
+#[inline(always)]
+fn is_open_at(spec: &Spec) -> [bool; 2] {
+    [Operand::Lower, Operand::Upper].map(|operand| !spec.is_periodic() && !spec.form.reaches_rank(operand))
+}
+
+#[inline(always)]
+fn is_in_range<R: Real, const X: usize>(norms: &ResidualNorms<R>, largest_x: R, spec: &Spec) -> bool {
+    norms.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip()
+        && fits(largest_x, spec.arrays[Operand::Solution].element)
 }

@@ -10,7 +10,7 @@ mod standard;
 mod statuses;
 mod verdict;
 
-pub use across_ranks::{Margins, RankNorms, RankResidual};
+pub use across_ranks::{Couplings, Margins, RankNorms, RankResidual};
 pub use full::FullCheck;
 pub use norms::ResidualNorms;
 pub use part::Part;

@@ -78,6 +78,16 @@ impl<V: Lanes, const M: usize, const X: usize> ReducedRows<V, M, X> {
 }
 
 impl<V: Lanes, const M: usize, const X: usize> Equation<V, M, X> {
+    /// As `absorb` of one row, for the last equation of a run that is coupled to nothing before it. Gives the constant and the
+    /// ratio of the unknown that is eliminated.
+    #[inline(always)]
+    pub fn followed_by(&mut self, upper: Number<V, M>, row: &Row<V, M, X>) -> (Number<V, X>, Number<V, M>) {
+        let inverse = upper.unit() / (self.sum - upper);
+        let constant = self.rhs * inverse;
+        (self.rhs, self.sum) = (row.rhs - constant * row.lower, row.sum() - self.sum * inverse * row.lower);
+        (constant, upper * inverse)
+    }
+
     #[inline(always)]
     fn without_middle(self, constant: Number<V, X>, sum: Number<V, M>, far: Number<V, M>) -> Self {
         let Self { rhs, other, .. } = self;

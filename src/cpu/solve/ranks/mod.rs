@@ -143,6 +143,11 @@ impl RankEngine<Cpu> for CpuRank {
         (&self.outgoing[..bytes], &mut incoming[..bytes])
     }
 
+    fn scratch_bytes(&self) -> usize {
+        let messages = self.outgoing.len() + self.reduced.len() + self.incoming.len();
+        messages + self.pool.as_ref().map_or(0, WorkerPool::scratch_bytes)
+    }
+
     unsafe fn gather(
         &mut self,
         buffers: &Given<Bound<HostPointer>>,

@@ -1,10 +1,12 @@
 //! A rank's two passes over its rows of a panel: reducing them, and substituting from the unknowns at their ends.
 
 use crate::cpu::prefetch::Lookahead;
-use crate::cpu::solve::check::{FullCheck, Margins, RankNorms, RankResidual, Tally};
+use crate::cpu::solve::check::{
+    Couplings, Dominance, FullCheck, Margins, QuickCheck, RankNorms, RankResidual, Reduction, RowCheck, Tally,
+};
 use crate::cpu::solve::math::{Lanes, Number, Row, Tile, vectorized};
 use crate::cpu::solve::memory::{ReducedRecord, Region, Sides, Tiles};
-use crate::cpu::solve::methods::{Equation, ReducedRows};
+use crate::cpu::solve::methods::{Equation, ReducedRows, substitute_open};
 use crate::cpu::solve::schedule::{Panel, Records, Task, Worker};
 use crate::error::try_vec;
 use crate::problem::{Operands, Spec};
@@ -92,54 +94,70 @@ impl<V: Lanes, const M: usize, const X: usize> RankWorker<V, M, X> {
             before.set_lane(lane, given[0]);
             last.set_lane(lane, given[1]);
         }
-        let ((rows, x), ratios) = (self.tiles.get(tile, spec.n), &mut self.ratios[..]);
-        vectorized!(zero, || solve_between(rows, ratios, x, [before, last], ahead));
+        let ((rows, x), ratios) = (self.tiles.get(tile, spec.n), &mut self.ratios[..spec.n]);
+        let (row, final_row) = (rows.reader(x.len()), rows.row(x.len() - 1));
+        let (dominance, couplings) = vectorized!(zero, || eliminate(rows, ratios, x, before, ahead));
+        let (after, coupling, quick) = vectorized!(zero, || {
+            let (Row { lower, diag, upper, rhs, .. }, i) = (final_row, x.len() - 1);
+            let rest = rhs - last * diag - (x[i] - last * ratios[i]) * lower;
+            let after = Number::if_greater([upper.sum_of_parts(), zero], rest / upper, rest.zeroed());
+            let ratio_above = &ratios[..x.len()];
+            let norms = substitute_open::<QuickCheck<V>, V, M, X>(
+                row,
+                #[inline(always)]
+                |i| ratio_above[i],
+                x,
+                [last, after],
+                ahead,
+            );
+            (after, upper.sum_of_parts() / final_row.weight(), QuickCheck::of_both(dominance, norms))
+        });
         if spec.accuracy == Accuracy::Unchecked {
             return;
         }
-        vectorized!(zero, move || {
-            let (row, before_last) = (rows.row(x.len() - 1), x.len().checked_sub(2).map_or(before, |i| x[i]));
-            let (rest, upper) =
-                (row.rhs - last * row.diag - before_last * row.lower, row.upper.sum_of_parts());
-            let after = Number::if_greater([upper, zero], rest / row.upper, rest.zeroed());
-            let check = FullCheck::of_part(x, [before, after], [zero; 2], rows.reader(x.len()));
-            let margins = Margins::of(&check, systems.systems(), x.len(), rows.reader(x.len()));
-            let (coupling, size) = (upper / row.weight(), last.largest_part());
-            for lane in 0..systems.systems() {
-                let record = RankResidual {
-                    first: x[0].lane(lane),
-                    after: after.lane(lane),
-                    coupling: coupling.lane(lane),
-                    size: size.lane(lane),
-                    norms: RankNorms::of::<X>(&check.lane(lane), &margins.lane(lane), spec),
-                };
-                // SAFETY: the record is that of this thread's system, and is all reals.
-                unsafe { to.write(systems.status_index(lane), record) };
-            }
-        });
+        let (corners, mut full) = ([rows.lower[0], final_row.upper], None);
+        for lane in 0..systems.systems() {
+            let corners = [corners[0].lane(lane), corners[1].lane(lane)];
+            let norms = RankNorms::of_easy::<M, X>(&quick.lane(lane), &couplings.lane(lane), corners, spec);
+            let norms = norms.unwrap_or_else(|| {
+                let (check, margins) = full.get_or_insert_with(|| {
+                    vectorized!(zero, || {
+                        let check = FullCheck::of_part(x, [before, after], [zero; 2], row);
+                        (check, Margins::of(&check, systems.systems(), x.len(), row))
+                    })
+                });
+                RankNorms::of::<X>(&check.lane(lane), &margins.lane(lane), spec)
+            });
+            let (first, after, size) = (x[0].lane(lane), after.lane(lane), last.lane(lane).largest_part());
+            let record = RankResidual { first, after, coupling: coupling.lane(lane), size, norms };
+            // SAFETY: the record is that of this thread's system, and is all reals.
+            unsafe { to.write(systems.status_index(lane), record) };
+        }
     }
 }
 
-/// Finds the unknowns of some rows, given the one before them and their last.
+/// Eliminates some rows, given the unknown before them, and leaves them as `eliminate_open` would. It waits on its divisions, so it
+/// has time to gather what the quick check needs of the rows.
 #[inline(always)]
-fn solve_between<V: Lanes, const M: usize, const X: usize>(
+fn eliminate<V: Lanes, const M: usize, const X: usize>(
     rows: Tile<V, M, X>,
     ratios: &mut [Number<V, M>],
     x: &mut [Number<V, X>],
-    [before, last]: [Number<V, X>; 2],
+    before: Number<V, X>,
     ahead: &mut Lookahead,
-) {
-    let (n, zero) = (x.len(), rows.diag[0].zeroed());
-    let (rows, ratios, ahead) = (rows.first(n), &mut ratios[..n], [(); 5].map(|()| ahead.take(n)));
-    let mut reduced = ReducedRows::of_row(zero, &Row::new(zero, zero.unit(), zero, before));
-    reduced.absorb(&ReducedRows::of_row(zero, &rows.row(0)));
+) -> (Dominance<V>, Couplings<V>) {
+    let (n, zero, first) = (x.len(), rows.diag[0].zeroed(), rows.row(0));
+    let (rows, ratios, ahead) = (rows.first(n), &mut ratios[..n], [(); 3].map(|()| ahead.take(n)));
+    let (mut dominance, mut couplings) = (QuickCheck::of_input(first), Couplings::of_first_row(first));
+    let mut last =
+        Equation { rhs: first.rhs - before * first.lower, sum: first.sum() - first.lower, other: zero };
+    (x[0], ratios[0]) = (before, zero);
     for i in 1..n {
         ahead.iter().for_each(|ahead| ahead.fetch(i));
-        let found = reduced.absorb(&ReducedRows::of_row(rows.upper[i - 1], &rows.row(i)));
-        (x[i - 1], ratios[i - 1]) = (found.constant, found.right);
+        let row = rows.row(i);
+        (x[i], ratios[i]) = last.followed_by(rows.upper[i - 1], &row);
+        dominance.include(QuickCheck::of_input(row));
+        couplings.include(Couplings::of_row(rows.upper[i - 1], row));
     }
-    x[n - 1] = last;
-    for i in (1..n).rev() {
-        x[i - 1] = x[i - 1] - x[i] * ratios[i - 1];
-    }
+    (dominance, couplings)
 }

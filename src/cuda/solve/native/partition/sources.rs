@@ -121,8 +121,9 @@ impl Recipe {
         let blocks = tiling.resident_blocks
             - usize::from(scope == Scope::SecondPass && tile.truncates && tiling.resident_blocks >= 4);
         let resident_threads = if is_fixed { blocks * tile.threads } else { usize::MAX };
-        let solves_first =
-            matches!(self.answers, Answers::Own) && (scope != Scope::SecondPass || !tile.truncates);
+        // A truncating second pass has mostly nothing to do, and a rank's first keeps the memory busy as it is.
+        let may_prefetch = matches!(self.answers, Answers::Own)
+            && if scope == Scope::SecondPass { !tile.truncates } else { !spec.form.is_of_rank() };
         let by_columns = |&operand: &Operand| {
             spec.arrays.get(operand).is_some_and(|array| array.block_strides[1] > 1).into()
         };
@@ -143,7 +144,7 @@ impl Recipe {
             .constants("ALIKE", self.alike)
             .constants("BY_COLUMNS", Operand::MATRIX.iter().map(by_columns))
             .constant("STAGES_INPUT", stages_input)
-            .constant("PREFETCHES", solves_first && is_fixed && tiling.prefetches(spec, tile))
+            .constant("PREFETCHES", may_prefetch && is_fixed && tiling.prefetches(spec, tile))
             .constant("BACKS_UP", self.backup.is_some() && scope != Scope::SecondPass)
             .constant("STORES", !matches!(self.answers, Answers::InSolution))
             .constant("MOST_THREADS", tile.most_threads().min(resident_threads))

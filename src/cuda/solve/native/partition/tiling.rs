@@ -192,8 +192,7 @@ impl Tiling {
     pub fn prefetches(&self, spec: &Spec, tile: &TileShape) -> bool {
         // Narrow types leave no instructions to spare.
         let is_narrow = spec.arrays[Operand::Rhs].element.size() < 4;
-        let waits = tile.has_passes() && !spec.form.is_of_rank();
-        let is_wanted = waits || (self.resident_blocks <= 2 && !is_narrow);
+        let is_wanted = tile.has_passes() || (self.resident_blocks <= 2 && !is_narrow);
         is_wanted
             && !tile.is_overlapped()
             && !tile.sweeps()

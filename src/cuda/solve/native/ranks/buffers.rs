@@ -29,6 +29,10 @@ impl Buffers {
         Ok(Self { outgoing, reduced, incoming: Scratch::new(gpu, most)?, pinned })
     }
 
+    pub fn scratch(&self) -> [&Scratch; 3] {
+        [&self.outgoing, &self.reduced, &self.incoming]
+    }
+
     pub fn outgoing(&self) -> CUdeviceptr {
         self.outgoing.address()
     }

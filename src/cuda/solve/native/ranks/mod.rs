@@ -13,7 +13,7 @@ use crate::cuda::solve::Call;
 use crate::problem::{Bound, Given, Spec};
 use crate::ranks::engine::{RankEngine, Window};
 use crate::ranks::split::{Message, Split};
-use crate::{Device, Error, Operand, Result};
+use crate::{Device, Error, Operand, Result, Strategy};
 use buffers::Buffers;
 use rejected::Mover;
 use share::Share;
@@ -148,6 +148,15 @@ impl RankEngine<Gpu> for GpuRank {
 
     fn upload(&mut self, message: Message) -> Result<()> {
         self.buffers.upload(&self.gpu, message, self.split.bytes(&self.spec, message))
+    }
+
+    fn strategy(&self) -> Strategy {
+        self.rows.as_ref().map_or(Strategy::NATIVE, |rows| Strategy::native(rows.fast.shape()))
+    }
+
+    fn scratch_bytes(&self) -> usize {
+        let states = self.rows.iter().flat_map(|rows| &rows.scratch.parts);
+        states.chain(self.share.scratch()).chain(self.buffers.scratch()).map(Scratch::len).sum()
     }
 
     unsafe fn gather(

@@ -1,16 +1,15 @@
 //! A rank's share of the batch. Mirrors kernels/solve/ranks/join_ranks.cu.
 
-use cudarc::driver::result;
 use cudarc::driver::sys::CUdeviceptr;
 
 use super::super::config::{self, Method};
 use super::super::partition::with_sizes;
 use crate::Result;
-use crate::cuda::Gpu;
 use crate::cuda::driver::{
     Family, Kernel, Launch, OrError, Source, mirrored, same_layout, same_value, same_values,
 };
 use crate::cuda::memory::Scratch;
+use crate::cuda::{Gpu, PinnedArray};
 use crate::problem::Spec;
 use crate::ranks::split::{Message, Split, doubts};
 
@@ -55,9 +54,10 @@ mirrored! {
 pub(super) struct Share {
     kernel: Kernel,
     parameters: Parameters,
-    rejected: Scratch,
-    /// The rest that the parameters lead to.
-    _held: [Scratch; 2],
+    /// The kernel sets these flags only to reject, so a healthy solve copies nothing. They are clear between checks.
+    rejected: PinnedArray<u8>,
+    substitutions: Scratch,
+    holders: Scratch,
 }
 
 impl Share {
@@ -79,10 +79,10 @@ impl Share {
         holders.write(gpu, &ranks)?;
         let substitution = spec.arithmetic.size() + 2 * spec.matrix_arithmetic().size();
         let substitutions = Scratch::new(gpu, ranks.len() * split.share * substitution)?;
-        let rejected = Scratch::new(gpu, (1 + split.share) * size_of::<u32>())?;
+        // SAFETY: nothing copies it.
+        let rejected = unsafe { gpu.pinned_zeros(1 + split.share)? };
         let parameters = Parameters {
             substitutions: substitutions.address(),
-            rejected: rejected.address(),
             holders: holders.address(),
             n: split.n as i64,
             share: split.share as i64,
@@ -90,7 +90,11 @@ impl Share {
             holder_count: ranks.len() as u32,
             ..Parameters::default()
         };
-        Ok(Self { kernel, parameters, rejected, _held: [substitutions, holders] })
+        Ok(Self { kernel, parameters, rejected, substitutions, holders })
+    }
+
+    pub fn scratch(&self) -> [&Scratch; 2] {
+        [&self.substitutions, &self.holders]
     }
 
     /// The sides lie `sides_bytes` apart.
@@ -114,17 +118,14 @@ impl Share {
     ///
     /// # Safety
     /// As for `solve`.
-    pub unsafe fn check(&self, gpu: &Gpu, incoming: CUdeviceptr) -> Result<Vec<usize>> {
-        // SAFETY: the caller's promise, and the count starts the list.
-        unsafe {
-            result::memset_d8_async(self.rejected.address(), 0, size_of::<u32>(), gpu.enter()?).or_error()?;
-            self.launch(gpu, Parameters { incoming, checks: 1, ..self.parameters })?;
-        }
-        let list = match self.rejected.read_first::<u32>(gpu, 1)?[0] {
-            0 => return Ok(Vec::new()),
-            count => self.rejected.read_first::<u32>(gpu, 1 + count as usize)?,
-        };
-        Ok(list[1..].iter().map(|&system| system as usize).collect())
+    pub unsafe fn check(&mut self, gpu: &Gpu, incoming: CUdeviceptr) -> Result<Vec<usize>> {
+        let rejected = self.rejected.as_mut_ptr() as CUdeviceptr;
+        // SAFETY: the caller's promise. Pinned memory has the same address on the device, and the launch is waited for.
+        unsafe { self.launch(gpu, Parameters { incoming, rejected, checks: 1, ..self.parameters })? };
+        gpu.wait().or_error()?;
+        let (any, each) = self.rejected.split_first_mut().expect("the first flag is for all");
+        let flags = if std::mem::take(any) == 0 { &mut [] } else { each };
+        Ok((0..flags.len()).filter(|&system| std::mem::take(&mut flags[system]) != 0).collect())
     }
 
     /// # Safety

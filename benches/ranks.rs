@@ -48,13 +48,13 @@ fn problem<T: Scalar>(rows: usize, is_interleaved: bool, strategy: Strategy) -> 
     Problem::new(layout(rows, (UNKNOWNS / rows) | (rows % 2))).with_strategy(strategy)
 }
 
-/// The microseconds of each phase.
+/// The microseconds of each phase, and the kernel shape.
 fn time<T: Scalar + From<f32>>(
     gpu: &Gpu,
     problem: &Problem<T>,
     rows: usize,
     inputs: &[Vec<T>; 4],
-) -> Result<[f64; 4]> {
+) -> Result<([f64; 4], Strategy)> {
     let len = rows * ((UNKNOWNS / rows) | (rows % 2));
     let arrays = inputs.iter().map(|values| gpu.upload(&values[..len])).collect::<Result<Vec<_>>>()?;
     let arguments = |x| {
@@ -97,7 +97,7 @@ fn time<T: Scalar + From<f32>>(
         });
         *time = stages?.total.median_us;
     }
-    Ok(times)
+    Ok((times, plan.strategy()))
 }
 
 fn table<T: Scalar + From<f32>>(gpu: &Gpu, strategies: &[Strategy]) -> Result<()> {
@@ -118,7 +118,7 @@ fn table<T: Scalar + From<f32>>(gpu: &Gpu, strategies: &[Strategy]) -> Result<()
         })
     };
     for ((rows, is_interleaved), strategy) in cases.into_par_iter().filter(plans).collect::<Vec<_>>() {
-        let times = time(gpu, &problem::<T>(rows, is_interleaved, strategy), rows, &inputs)?;
+        let (times, strategy) = time(gpu, &problem::<T>(rows, is_interleaved, strategy), rows, &inputs)?;
         let (layout, total) =
             (if is_interleaved { "interleaved" } else { "strided" }, times.iter().sum::<f64>());
         let phases = times.map(|time| format!("{time:>8.0}")).concat();

@@ -10,7 +10,7 @@ array([1., 2., 3.])
 
 import os
 
-from . import _native
+from . import _native, mpi
 from ._convert import convert
 from ._factor import Factored, factor
 from ._form import Accuracy, Boundary, Status
@@ -30,6 +30,7 @@ __all__ = [
     "diffuse",
     "factor",
     "info",
+    "mpi",
     "solve",
     "solve_banded",
     "solve_blocks",

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias, final
 
 # The name of a type, a shape, and strides in elements.
@@ -25,6 +25,19 @@ class Factors:
     @property
     def count(self) -> int: ...
     def run(self, rhs: int, x: int, statuses: int, stream: int) -> None: ...
+
+@final
+class Ranks:
+    def __new__(
+        cls, all_to_all: Callable[[int, int, int], None], rank: int, rows: Sequence[int], takes_device_pointers: bool
+    ) -> Ranks: ...
+    def solve(
+        self,
+        form: str,
+        inputs: Sequence[tuple[_Description, int]],
+        x: tuple[_Description, int],
+        queue: tuple[int, int] | None,
+    ) -> bytes: ...
 
 @final
 class Convert:

@@ -93,7 +93,7 @@ impl Stream {
                 != sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
             {
                 return Err(Error::Runtime(
-                    "a CUDA graph can capture solves and steps, but neither `convert` nor stored factors",
+                    "a CUDA graph can capture solves and steps, but not `convert`, stored factors or a solve across ranks",
                 ));
             }
             follow(own, self.raw())?;

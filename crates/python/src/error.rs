@@ -35,7 +35,9 @@ impl From<Error> for PyErr {
                 Solver::MissingLibrary { .. }
                 | Solver::NoDevice { .. }
                 | Solver::Cuda { .. }
-                | Solver::NoStrategy { .. },
+                | Solver::NoStrategy { .. }
+                | Solver::OtherRank { .. }
+                | Solver::Transport { .. },
             )
             | Error::Runtime(_)
             | Error::Driver(_)

@@ -7,6 +7,7 @@ mod cuda;
 mod error;
 mod factor;
 mod process;
+mod ranks;
 mod solve;
 mod systems;
 mod xla;
@@ -20,7 +21,7 @@ mod _native {
     use crate::error::Result;
     use crate::process::Process;
     #[pymodule_export]
-    use crate::{convert::Convert, factor::Factors, solve::Solve};
+    use crate::{convert::Convert, factor::Factors, ranks::Ranks, solve::Solve};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

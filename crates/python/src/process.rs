@@ -17,6 +17,8 @@ const MOST_SCRATCH_BYTES: usize = 256 << 20;
 #[expect(clippy::large_enum_variant, reason = "it is always in an `Arc`")]
 pub enum Job {
     Solve(Problem<ElementType>),
+    /// With the rows of every rank, and this one's number.
+    OfRank(Problem<ElementType>, Vec<usize>, usize),
     Convert(Reorder),
 }
 

@@ -41,6 +41,7 @@ fn operand_named(name: &str) -> Result<Operand> {
         "upper2" => Upper2,
         "conductances" => Conductance,
         "rhs" | "u" => Rhs,
+        "shift" => Shift,
         "mass" => Mass,
         "source" => Source,
         "start" => Start,
@@ -98,6 +99,7 @@ impl Systems {
                 Operand::Conductance => problem.with_conductances(
                     form.insulated.map(|is| if is { Boundary::Insulated } else { Boundary::Fixed }),
                 ),
+                Operand::Shift => problem.with_shift(),
                 Operand::Mass => problem.with_mass(),
                 Operand::Source => problem.with_source(),
                 Operand::Start => problem.with_ranges(),
@@ -138,7 +140,7 @@ impl Systems {
 
     /// # Safety
     /// As for `solve_on_cpu`, on the device `D`.
-    unsafe fn with_arguments<D: Device>(
+    pub unsafe fn with_arguments<D: Device>(
         &self,
         call: &Call<'_>,
         work: impl FnOnce(Arguments<'_, D>) -> tribatch::Result<()>,

@@ -1,4 +1,5 @@
-# Builds libtribatch with cargo, and the Fortran module if there is a compiler, and installs them. See docs/c.md.
+# Builds libtribatch with cargo, the Fortran module if there is a compiler and libtribatch_mpi if there is an MPI, and
+# installs them. See docs/c.md.
 cmake_minimum_required(VERSION 3.20)
 file(STRINGS Cargo.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9.]+" version "${version}")
@@ -17,6 +18,8 @@ if(CMAKE_Fortran_COMPILER)
   set(has_fortran ON)
 endif()
 option(TRIBATCH_FORTRAN "Build the Fortran module" ${has_fortran})
+find_package(MPI QUIET COMPONENTS C)
+option(TRIBATCH_MPI "Build libtribatch_mpi" ${MPI_C_FOUND})
 set(TRIBATCH_CARGO_PROFILE release CACHE STRING "release or dev")
 set(TRIBATCH_CARGO_FLAGS "" CACHE STRING "A list of further arguments for cargo build")
 set(TRIBATCH_CARGO_TARGET_DIR "${PROJECT_BINARY_DIR}/cargo" CACHE PATH "Where cargo builds")
@@ -83,4 +86,14 @@ if(TRIBATCH_FORTRAN)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/modules/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tribatch)
   install_component(fortran "The module for ${CMAKE_Fortran_COMPILER_ID} Fortran ${CMAKE_Fortran_COMPILER_VERSION}"
     "-I\${includedir}/tribatch")
+endif()
+
+# A program gets MPI itself as it always has, from its compiler wrapper or from MPI::MPI_C.
+if(TRIBATCH_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+  add_library(tribatch_mpi STATIC mpi/tribatch_mpi.c)
+  target_include_directories(tribatch_mpi PRIVATE include)
+  target_link_libraries(tribatch_mpi PRIVATE $<BUILD_INTERFACE:MPI::MPI_C>)
+  install(FILES include/tribatch_mpi.h TYPE INCLUDE)
+  install_component(mpi "MPI as the transport of solves across ranks" "")
 endif()

@@ -3,6 +3,7 @@
 #include "tribatch_bindings.f90"
 #include "tribatch_arrays.f90"
 #include "tribatch_requests.f90"
+#include "tribatch_ranks.f90"
 #include "tribatch_plans.f90"
 
 ! One module for each type of array.
@@ -85,9 +86,10 @@ end module tribatch_calls_pointer
 module tribatch
   use tribatch_bindings, only: TRIBATCH_SUCCESS, TRIBATCH_UNSOLVED, TRIBATCH_INVALID_ARGUMENT, &
                                TRIBATCH_INVALID_HANDLE, TRIBATCH_OUT_OF_MEMORY, TRIBATCH_NO_DEVICE, &
-                               TRIBATCH_CUDA_FAILED, TRIBATCH_INTERNAL_ERROR, &
+                               TRIBATCH_CUDA_FAILED, TRIBATCH_INTERNAL_ERROR, TRIBATCH_RANK_FAILED, &
                                TRIBATCH_SOLVED, TRIBATCH_SINGULAR, TRIBATCH_NON_FINITE, &
-                               TRIBATCH_F32, TRIBATCH_F64, TRIBATCH_C32, TRIBATCH_C64
+                               TRIBATCH_F32, TRIBATCH_F64, TRIBATCH_C32, TRIBATCH_C64, &
+                               tribatch_transport, tribatch_mpi
   use tribatch_arrays, only: tribatch_array
   use tribatch_plans, only: tribatch_plan
   use tribatch_calls_s

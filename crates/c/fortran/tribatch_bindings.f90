@@ -1,6 +1,7 @@
 ! The functions of tribatch.h, and how their codes reach a Fortran caller.
 module tribatch_bindings
-  use, intrinsic :: iso_c_binding, only: c_char, c_double, c_f_pointer, c_int, c_int64_t, c_null_ptr, c_ptr, c_size_t
+  use, intrinsic :: iso_c_binding, only: c_char, c_double, c_f_pointer, c_funptr, c_int, c_int64_t, c_intptr_t, &
+                                         c_null_ptr, c_ptr, c_size_t
   implicit none
   public
 
@@ -19,6 +20,12 @@ module tribatch_bindings
     type(c_ptr) :: addresses(size(OPERANDS))
     type(c_ptr) :: step = c_null_ptr
   end type c_arguments
+
+  type, bind(c) :: tribatch_transport
+    type(c_funptr) :: all_to_all
+    integer(c_intptr_t) :: context
+    integer(c_int) :: rank, size, takes_device_pointers
+  end type tribatch_transport
 
   ! The first failure of a call, if any.
   type :: outcome
@@ -80,6 +87,40 @@ module tribatch_bindings
       import :: c_int, c_ptr
       type(c_ptr), value :: plan
     end function c_plan_destroy
+
+    integer(c_int) function c_plan_create_across(plan, problem, memory, stream, transport) &
+      bind(c, name="tribatch_plan_create_across")
+      import :: c_int, c_ptr, tribatch_transport
+      type(c_ptr), intent(out) :: plan
+      type(c_ptr), value :: problem, stream
+      integer(c_int), value :: memory
+      type(tribatch_transport), intent(in) :: transport
+    end function c_plan_create_across
+
+    integer(c_int) function c_solve_across(plan, arguments, transport) bind(c, name="tribatch_solve_across")
+      import :: c_arguments, c_int, c_ptr, tribatch_transport
+      type(c_ptr), value :: plan
+      type(c_arguments), intent(in) :: arguments
+      type(tribatch_transport), intent(in) :: transport
+    end function c_solve_across
+
+    integer(c_int) function c_keep_matrix(plan, keeps) bind(c, name="tribatch_keep_matrix")
+      import :: c_int, c_ptr
+      type(c_ptr), value :: plan
+      integer(c_int), value :: keeps
+    end function c_keep_matrix
+
+    integer(c_int) function c_abandon(transport, reason) bind(c, name="tribatch_abandon")
+      import :: c_char, c_int, tribatch_transport
+      type(tribatch_transport), intent(in) :: transport
+      character(kind=c_char), intent(in) :: reason(*)
+    end function c_abandon
+
+    ! It is in libtribatch_mpi, which only a program that calls it needs.
+    type(tribatch_transport) function tribatch_mpi(comm) bind(c, name="tribatch_mpi_from_fortran")
+      import :: c_int, tribatch_transport
+      integer(c_int), value :: comm
+    end function tribatch_mpi
 
     type(c_ptr) function c_last_error() bind(c, name="tribatch_last_error")
       import :: c_ptr

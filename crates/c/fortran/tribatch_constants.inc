@@ -7,6 +7,7 @@ integer(c_int), parameter, public :: TRIBATCH_OUT_OF_MEMORY = 4
 integer(c_int), parameter, public :: TRIBATCH_NO_DEVICE = 5
 integer(c_int), parameter, public :: TRIBATCH_CUDA_FAILED = 6
 integer(c_int), parameter, public :: TRIBATCH_INTERNAL_ERROR = 7
+integer(c_int), parameter, public :: TRIBATCH_RANK_FAILED = 8
 integer(c_int), parameter, public :: TRIBATCH_SOLVED = 0
 integer(c_int), parameter, public :: TRIBATCH_SINGULAR = 1
 integer(c_int), parameter, public :: TRIBATCH_NON_FINITE = 2

@@ -2,6 +2,7 @@
 module tribatch_plans
   use, intrinsic :: iso_c_binding, only: c_associated, c_int, c_int64_t, c_loc, c_null_ptr, c_ptr
   use tribatch_bindings
+  use tribatch_ranks, only: on_any_rank, abandon
   use tribatch_requests, only: request, KEY_LENGTH
   implicit none
   private
@@ -14,11 +15,13 @@ module tribatch_plans
     integer(c_int) :: memory = TRIBATCH_HOST
     type(c_ptr) :: stream = c_null_ptr
     integer(c_int64_t) :: key(KEY_LENGTH) = 0
-    logical :: is_checked = .false.
+    logical :: is_checked = .false., keeps_matrix = .false.
+    ! Allocated if the rows are split over ranks.
+    type(tribatch_transport), allocatable :: ranks
     ! Unsolved systems that the caller has not been told of, from C plans that are gone too.
     integer(c_int64_t) :: failures = 0
   contains
-    procedure :: use_device, wait, destroy
+    procedure :: use_device, use_ranks, wait, destroy
   end type tribatch_plan
 
 contains
@@ -37,6 +40,23 @@ contains
     if (present(stream)) self%stream = stream
     call result%report(stat, errmsg)
   end subroutine use_device
+
+  ! From now on each call gives this rank's rows, and every rank must make it. With keep_matrix, the matrix must
+  ! stay the same until this is called again.
+  subroutine use_ranks(self, transport, keep_matrix, stat, errmsg)
+    class(tribatch_plan), intent(inout) :: self
+    type(tribatch_transport), intent(in) :: transport
+    logical, intent(in), optional :: keep_matrix
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(outcome) :: result
+
+    call release(self, result)
+    self%ranks = transport
+    self%keeps_matrix = .false.
+    if (present(keep_matrix)) self%keeps_matrix = keep_matrix
+    call result%report(stat, errmsg)
+  end subroutine use_ranks
 
   ! Waits for the queued solves. It fails if any left a system unsolved that no earlier call has reported,
   ! and on an unchecked plan, which cannot tell.
@@ -64,6 +84,7 @@ contains
     call take_failures(self, result)
     self%memory = TRIBATCH_HOST
     self%stream = c_null_ptr
+    if (allocated(self%ranks)) deallocate (self%ranks)
     call result%report(stat, errmsg)
   end subroutine destroy
 
@@ -104,12 +125,20 @@ contains
     integer, intent(inout), optional :: status(..)
     type(c_arguments) :: arguments
     integer(c_int), allocatable :: codes(:)
+    logical :: is_stale
 
-    if (job%outcome%ok() .and. any(plan%key /= job%key())) call make(plan, job)
+    is_stale = job%outcome%ok() .and. any(plan%key /= job%key())
+    ! Ranks plan together, and that is also when one that has failed tells the others.
+    if (allocated(plan%ranks)) is_stale = on_any_rank(plan%ranks, is_stale .or. .not. job%outcome%ok())
+    if (is_stale) call make(plan, job)
     if (.not. job%outcome%ok()) return
     arguments%addresses = job%arrays%address
     if (job%has(TRIBATCH_STEP)) arguments%step = c_loc(job%step)
-    call job%outcome%check(c_solve(plan%handle, arguments))
+    if (allocated(plan%ranks)) then
+      call job%outcome%check(c_solve_across(plan%handle, arguments, plan%ranks))
+    else
+      call job%outcome%check(c_solve(plan%handle, arguments))
+    end if
     if (.not. (present(status) .and. has_run(job%outcome))) return
 
     allocate (codes(product(job%batch)))
@@ -117,8 +146,14 @@ contains
     if (.not. has_run(job%outcome)) return
     call fill(status, codes)
     ! The device will count these too.
-    if (plan%memory == TRIBATCH_DEVICE) plan%failures = plan%failures - count(codes /= TRIBATCH_SOLVED, kind=c_int64_t)
+    if (queues(plan)) plan%failures = plan%failures - count(codes /= TRIBATCH_SOLVED, kind=c_int64_t)
   end subroutine solve
+
+  ! Whether a solve returns before its statuses are known.
+  pure logical function queues(plan)
+    type(tribatch_plan), intent(in) :: plan
+    queues = plan%memory == TRIBATCH_DEVICE .and. .not. allocated(plan%ranks)
+  end function queues
 
   pure logical function has_run(result)
     type(outcome), intent(in) :: result
@@ -131,21 +166,29 @@ contains
     type(c_ptr) :: problem
 
     call release(plan, job%outcome)
-    call job%describe(problem)
-    if (job%outcome%ok()) call job%outcome%check(c_plan_create(plan%handle, problem, plan%memory, plan%stream))
+    problem = c_null_ptr
+    if (job%outcome%ok()) call job%describe(problem)
+    if (.not. allocated(plan%ranks)) then
+      if (job%outcome%ok()) call job%outcome%check(c_plan_create(plan%handle, problem, plan%memory, plan%stream))
+    else if (job%outcome%ok()) then
+      call job%outcome%check(c_plan_create_across(plan%handle, problem, plan%memory, plan%stream, plan%ranks))
+      if (job%outcome%ok() .and. plan%keeps_matrix) call job%outcome%check(c_keep_matrix(plan%handle, 1))
+    else
+      call abandon(plan%ranks, job%outcome)
+    end if
     if (job%outcome%ok()) plan%key = job%key()
     plan%is_checked = .not. job%has(TRIBATCH_UNCHECKED)
     call job%outcome%check(c_problem_destroy(problem))
   end subroutine make
 
-  ! Waits, and adds the C plan's count to this one's. A solve on the host has reported its own.
+  ! Waits, and adds the C plan's count to this one's. A solve that is not queued has reported its own.
   subroutine collect(plan, result)
     type(tribatch_plan), intent(inout) :: plan
     type(outcome), intent(inout) :: result
     integer(c_int64_t) :: unsolved
     integer(c_int) :: code
 
-    if (.not. c_associated(plan%handle) .or. plan%memory == TRIBATCH_HOST) return
+    if (.not. c_associated(plan%handle) .or. .not. queues(plan)) return
     unsolved = 0
     code = c_failures(plan%handle, unsolved)
     if (code /= TRIBATCH_UNSOLVED) call result%check(code)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 /// In the order in which the header presents them.
-const SOURCES: [&str; 6] = ["constants", "boundary", "problem", "arguments", "plan", "gtsv/mod"];
+const SOURCES: [&str; 7] = ["constants", "boundary", "problem", "arguments", "plan", "ranks", "gtsv/mod"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=../src\ncargo::rerun-if-changed=cbindgen.toml");

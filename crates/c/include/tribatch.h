@@ -31,6 +31,9 @@
 // A bug in tribatch. The handle that was in use can only be destroyed.
 #define TRIBATCH_INTERNAL_ERROR 7
 
+// A call across ranks failed on another rank, or in the transport.
+#define TRIBATCH_RANK_FAILED 8
+
 // Status: the system has an answer that passes LAPACK's residual test.
 #define TRIBATCH_SOLVED 0
 
@@ -172,6 +175,18 @@ typedef struct tribatch_arguments {
   const struct tribatch_step *step;
 } tribatch_arguments;
 
+// Carries the messages of a group of ranks. `tribatch_mpi` in `tribatch_mpi.h` makes one of an MPI communicator.
+typedef struct tribatch_transport {
+  // As `MPI_Alltoall` of `block` bytes for each rank. It returns 0 if it succeeds.
+  int (*all_to_all)(ptrdiff_t context, const void *send, void *receive, int block);
+  ptrdiff_t context;
+  // Lower ranks hold earlier rows.
+  int rank;
+  int size;
+  // Unless it is 0, a plan for a device gives it that device's addresses in place of copies in pinned host memory.
+  int takes_device_pointers;
+} tribatch_transport;
+
 // As `cusparseStatus_t`. It holds the codes that all other calls return.
 typedef int tribatchStatus_t;
 
@@ -259,6 +274,36 @@ int tribatch_poll_failures(struct tribatch_plan *plan, int64_t *count);
 // Waits for the plan's solves and frees it. Null is allowed. If they left systems unsolved and no call on the plan has
 // said so, this one frees it and returns `TRIBATCH_UNSOLVED`.
 int tribatch_plan_destroy(struct tribatch_plan *plan);
+
+// Like `tribatch_plan_create`, for this rank's rows of tridiagonal systems that are split over ranks. It may have any number of rows.
+// `lower` of its first row and `upper` of its last couple it to its neighbours.
+//
+// Every rank must make this call, and each `tribatch_solve_across`. If one fails, all do. The plan does not keep the transport.
+//
+// As for `tribatch_plan_create`.
+int tribatch_plan_create_across(struct tribatch_plan **plan,
+                                const struct tribatch_problem *problem,
+                                int memory,
+                                void *stream,
+                                const struct tribatch_transport *transport);
+
+// Like `tribatch_solve`, for such a plan. It waits for a device too, and every rank gets the same statuses.
+//
+// As for `tribatch_solve`.
+int tribatch_solve_across(struct tribatch_plan *plan,
+                          const struct tribatch_arguments *arguments,
+                          const struct tribatch_transport *transport);
+
+// Unless `keeps` is 0, says that the matrix of a plan across ranks stays the same from its next solve on, which then sends less.
+// Every rank must say the same, and must say it again if any rank's matrix changes.
+int tribatch_keep_matrix(struct tribatch_plan *plan,
+                         int keeps);
+
+// For a rank that cannot go on to the call that the others are making. That fails with `reason`, where it would have waited.
+//
+// Each pointer must be null or valid.
+int tribatch_abandon(const struct tribatch_transport *transport,
+                     const char *reason);
 
 // As `cusparseCreate`. The handle belongs to the current device, and starts on its default stream.
 //

@@ -39,6 +39,7 @@ impl From<Error> for Failure {
             Error::OutOfMemory { .. } => TRIBATCH_OUT_OF_MEMORY,
             Error::MissingLibrary { .. } | Error::NoDevice { .. } => TRIBATCH_NO_DEVICE,
             Error::Cuda { .. } => TRIBATCH_CUDA_FAILED,
+            Error::OtherRank { .. } | Error::Transport { .. } => TRIBATCH_RANK_FAILED,
             Error::StreamIsCapturing { .. } => return Self::capturing(),
             _ => TRIBATCH_INVALID_ARGUMENT,
         };

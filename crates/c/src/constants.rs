@@ -21,6 +21,8 @@ pub const TRIBATCH_NO_DEVICE: c_int = 5;
 pub const TRIBATCH_CUDA_FAILED: c_int = 6;
 /// A bug in tribatch. The handle that was in use can only be destroyed.
 pub const TRIBATCH_INTERNAL_ERROR: c_int = 7;
+/// A call across ranks failed on another rank, or in the transport.
+pub const TRIBATCH_RANK_FAILED: c_int = 8;
 
 /// Status: the system has an answer that passes LAPACK's residual test.
 pub const TRIBATCH_SOLVED: c_int = 0;

@@ -12,4 +12,5 @@ mod handles;
 mod overlap;
 mod plan;
 mod problem;
+mod ranks;
 mod solver;

@@ -4,12 +4,12 @@ use std::ffi::{c_int, c_void};
 
 use tribatch::Cpu;
 
-use crate::arguments::tribatch_arguments;
+use crate::arguments::{Memory, tribatch_arguments};
 use crate::boundary::{Failure, Result, call, non_null};
 use crate::constants::*;
 use crate::cuda::{self, KeptContext};
 use crate::handles::{self, Handle};
-use crate::problem::tribatch_problem;
+use crate::problem::{Description, tribatch_problem};
 use crate::solver::{Local, Solver, report_failures};
 
 /// All that is needed to solve one problem again and again. Calls on it from several threads take turns.
@@ -21,7 +21,7 @@ impl Handle for tribatch_plan {
 }
 
 pub(crate) struct AnyPlan {
-    solver: Box<dyn Solver>,
+    pub solver: Box<dyn Solver>,
     /// The failures that `tribatch_failures` has given.
     counted: u64,
     has_returned_unsolved: bool,
@@ -33,7 +33,7 @@ impl AnyPlan {
     }
 }
 
-fn call_on(plan: *mut tribatch_plan, work: impl FnOnce(&mut AnyPlan) -> Result) -> c_int {
+pub(crate) fn call_on(plan: *mut tribatch_plan, work: impl FnOnce(&mut AnyPlan) -> Result) -> c_int {
     call(|| {
         handles::with(plan, |plan| {
             work(plan).inspect_err(|failure| plan.has_returned_unsolved |= failure.code == TRIBATCH_UNSOLVED)
@@ -55,18 +55,44 @@ pub unsafe extern "C" fn tribatch_plan_create(
     memory: c_int,
     stream: *mut c_void,
 ) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe { create(plan, problem, memory, stream, Alone) }
+}
+
+/// Makes one kind of plan, on either device.
+pub(crate) trait Planner {
+    fn plan<D: Memory>(self, device: D, description: &Description) -> Result<AnyPlan>;
+}
+
+struct Alone;
+
+impl Planner for Alone {
+    fn plan<D: Memory>(self, device: D, description: &Description) -> Result<AnyPlan> {
+        Local::new(device, description).map(AnyPlan::new)
+    }
+}
+
+/// # Safety
+/// As for `tribatch_plan_create`.
+pub(crate) unsafe fn create(
+    plan: *mut *mut tribatch_plan,
+    problem: *const tribatch_problem,
+    memory: c_int,
+    stream: *mut c_void,
+    planner: impl Planner,
+) -> c_int {
     let make = || {
         let description = handles::with(problem, |description| Ok(description.clone()))?;
         match memory {
             TRIBATCH_HOST if stream.is_null() => {
                 cuda::look_for_driver();
-                Local::new(Cpu::new(), &description).map(AnyPlan::new)
+                planner.plan(Cpu::new(), &description)
             }
             TRIBATCH_HOST => Err(Failure::invalid("a plan for the host takes no stream")),
             TRIBATCH_DEVICE => {
                 let _context = KeptContext::start()?;
                 // SAFETY: the caller's promise.
-                Local::new(unsafe { cuda::gpu_on(stream)? }, &description).map(AnyPlan::new)
+                planner.plan(unsafe { cuda::gpu_on(stream)? }, &description)
             }
             _ => Err(Failure::invalid(format!("{memory} is neither TRIBATCH_HOST nor TRIBATCH_DEVICE"))),
         }
@@ -88,7 +114,7 @@ pub unsafe extern "C" fn tribatch_solve(
     arguments: *const tribatch_arguments,
 ) -> c_int {
     // SAFETY: the caller's promise.
-    call_on(plan, |plan| unsafe { plan.solver.solve(non_null(arguments, "arguments")?.as_ref()) })
+    call_on(plan, |plan| unsafe { plan.solver.solve(non_null(arguments, "arguments")?.as_ref(), None) })
 }
 
 /// Waits for the last solve, and gives each system's status, in C order of the batch axes. It returns `TRIBATCH_UNSOLVED`

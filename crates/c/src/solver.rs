@@ -6,19 +6,28 @@ use crate::arguments::{Arrays, Memory, tribatch_arguments};
 use crate::boundary::{Failure, Result};
 use crate::constants::{TRIBATCH_UNCHECKED, TRIBATCH_UNSOLVED};
 use crate::problem::Description;
+use crate::ranks::Callbacks;
 
 pub(crate) trait Solver: Send {
     /// Fails with `TRIBATCH_UNSOLVED` if it knows of an unsolved system by the time that it returns.
     ///
     /// # Safety
     /// As for `Arrays::bind`.
-    unsafe fn solve(&mut self, given: &tribatch_arguments) -> Result;
+    unsafe fn solve(&mut self, given: &tribatch_arguments, transport: Option<&mut Callbacks>) -> Result;
 
     /// Waits for those of the last solve.
     fn statuses(&self) -> Result<Statuses>;
 
     /// The unsolved systems of all its solves. Unless it `waits`, only of those that have finished.
     fn failures(&self, waits: bool) -> Result<u64>;
+
+    fn keep_matrix(&mut self, _: bool) -> Result {
+        Err(not_across_ranks())
+    }
+}
+
+fn not_across_ranks() -> Failure {
+    Failure::invalid("this call needs a plan from `tribatch_plan_create_across`")
 }
 
 /// A plan for one device.
@@ -41,11 +50,11 @@ impl<D: Memory> Local<D> {
     }
 }
 
-impl<D: Memory> Solver for Local<D>
-where
-    Plan<D>: Send,
-{
-    unsafe fn solve(&mut self, given: &tribatch_arguments) -> Result {
+impl<D: Memory> Solver for Local<D> {
+    unsafe fn solve(&mut self, given: &tribatch_arguments, transport: Option<&mut Callbacks>) -> Result {
+        if transport.is_some() {
+            return Err(not_across_ranks());
+        }
         let before = (D::IS_SYNCHRONOUS && self.is_checked).then(|| self.plan.failures()).transpose()?;
         // SAFETY: the caller's promise.
         unsafe { self.arrays.bind(&self.device, given, |arguments| Ok(self.plan.solve_with(arguments)?))? };

@@ -37,15 +37,7 @@ template <class Strip> __device__ __forceinline__ void solve_tile(const Paramete
     found = strip.adopt(x[0], candidate);
   }
 
-  constexpr bool DECIDES = CHECKS && !HAS_PASSES;
   ResidualNorms norms{};
   if constexpr (CHECKS) norms = block.collect(found);
-  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
-  bool withholds = DECIDES && systems.in_place, decides_late = SCOPE == CLUSTER && !withholds;
-  bool rejects = DECIDES && !decides_late && block.check_residual(norms);
-  if constexpr (Config::STORES) {
-    if constexpr (!CHECKS) __syncthreads();
-    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), x, withholds, rejects);
-  }
-  if (DECIDES && decides_late) block.check_residual(norms);
+  decide_and_store(block, x, !CHECKS, [&] { return block.check_residual(norms); });
 }

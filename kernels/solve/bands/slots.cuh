@@ -54,11 +54,14 @@ struct Slot {
 
 // Those of one system, from some slot on. As everywhere in a block, each lane of a team counts as a system.
 struct Slots {
-  static constexpr u32 PER_LINE = LINE / sizeof(Piece);
+  static constexpr u32 PER_LINE = LINE / sizeof(Piece), SLOTS_TO_A_LINE = Config::SLOTS_TO_A_LINE;
+  static_assert(SLOTS_TO_A_LINE % PER_LINE == 0, "a shuffled slot stays in its plane");
   u32 first, systems, plane;
 
   __device__ Slots(u32 system, u32 systems, u32 each, u32 skipped = 0)
-      : first(skipped * systems + system), systems(systems), plane((systems * each + 15) / 16 * 16) {}
+      : first(skipped * systems + system),
+        systems(systems),
+        plane((systems * each + SLOTS_TO_A_LINE - 1) / SLOTS_TO_A_LINE * SLOTS_TO_A_LINE) {}
 
   __device__ Slot operator[](u32 index) const {
     u32 number = first + index * systems, line = number / PER_LINE;

@@ -60,18 +60,12 @@ template <class Report> __device__ __forceinline__ void solve_tile(const Block& 
     if (!coords.starts_system()) before = coords.strip > 0 ? candidate.at(-1) : candidate.before_tile();
   }
 
-  constexpr bool DECIDES = CHECKS && !HAS_PASSES;
   ResidualNorms norms{};
   if constexpr (CHECKS) norms = check(block, rows, before, x);
   // With no residual to tell, it still tells that the partition is finished.
   else if (WAITS && threadIdx.x < coords.systems) block.residual_of(threadIdx.x, coords.partition).whole.publish({});
-  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
-  bool withholds = DECIDES && systems.in_place, decides_late = SCOPE == CLUSTER && !withholds, rejects = false;
-  if constexpr (DECIDES && ALONE) rejects = coords.has_rows() && !block.record_verdict(coords.system, norms);
-  else if (DECIDES && !decides_late) rejects = block.check_residual(norms);
-  if constexpr (Config::STORES) {
-    if constexpr (ALONE && OperandTile<SOLUTION>::STAGED) __syncthreads();
-    store(block, OperandTile<SOLUTION>(systems, tiling, coords, offsets), &x, withholds, rejects);
-  }
-  if (DECIDES && decides_late) block.check_residual(norms);
+  decide_and_store(block, &x, ALONE && OperandTile<SOLUTION>::STAGED, [&] {
+    if constexpr (ALONE) return coords.has_rows() && !block.record_verdict(coords.system, norms);
+    else return block.check_residual(norms);
+  });
 }

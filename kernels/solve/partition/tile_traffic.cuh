@@ -72,6 +72,23 @@ __device__ void store(const Block& block, const OperandTile<SOLUTION>& operand, 
   }
 }
 
+// Ends a tile that has been checked. Unless it has passes, `decide` reaches the verdict, and is true in one thread of a
+// rejected system. `is_in_use` says that no barrier has followed the last read of the tile.
+template <class Block, class Decide>
+__device__ __forceinline__ void decide_and_store(const Block& block, const Value (*x)[ROWS], bool is_in_use,
+                                                 Decide decide) {
+  constexpr bool DECIDES = CHECKS && !HAS_PASSES;
+  // In place, repair needs a rejected system's right-hand side. Otherwise a cluster need not wait for its verdict.
+  bool withholds = DECIDES && block.p.systems.in_place, decides_late = SCOPE == CLUSTER && !withholds;
+  bool rejects = DECIDES && !decides_late && decide();
+  if constexpr (Config::STORES) {
+    if (is_in_use) __syncthreads();
+    store(block, OperandTile<SOLUTION>(block.p.systems, block.tiling, block.coords, block.offsets), x, withholds,
+          rejects);
+  }
+  if (DECIDES && decides_late) decide();
+}
+
 // Where a multiprocessor has few blocks, or they wait for others, their loads leave the memory idle at times. So the
 // last threads of each block bring a later tile to the cache.
 template <class Block> __device__ void prefetch_later_tile(const Block& block) {

@@ -15,7 +15,7 @@ const FEWEST_ROWS_OF_BLOCKS: usize = 2;
 /// With fewer, the fronts that sweeps keep would take over an eighth as much memory as the input.
 pub(super) const ROWS_OF_SWEEPS: [usize; 5] = [3, 4, 5, 6, 8];
 
-/// The planes of a block's slots have a multiple of this many. Mirrors kernels/solve/bands/slots.cuh.
+/// The planes of a block's slots have a multiple of this many.
 pub(super) const SLOTS_TO_A_LINE: usize = 16;
 
 pub(super) fn slot_bytes(spec: &Spec, slots: usize) -> usize {

@@ -1,5 +1,6 @@
 //! The kernels of a recipe, each with the constants that specialise it.
 
+use super::bands::SLOTS_TO_A_LINE;
 use super::launches::{ReducedParameters, TileParameters};
 use super::recipe::{Answers, Recipe, Scope};
 use super::staging::LoadAlgorithm;
@@ -79,6 +80,7 @@ pub fn with_sizes(source: Source, spec: &Spec) -> Source {
         .constant("FRONT_BYTES", sizes.front)
         .constant("NORMS_BYTES", sizes.norms)
         .constant("SLOT_BYTES", sizes.slot)
+        .constant("SLOTS_TO_A_LINE", SLOTS_TO_A_LINE)
         .constant("PARTIAL_BYTES", sizes.partial)
         .constant("INTERFACES_BYTES", sizes.interfaces)
 }

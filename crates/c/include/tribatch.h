@@ -247,6 +247,7 @@ int tribatch_plan_create(struct tribatch_plan **plan,
 //
 // On the host it returns when the answers are in place, with `TRIBATCH_UNSOLVED` if any system has none. On a device it
 // queues the solve on the plan's stream and returns at once, so ask `tribatch_failures` or `tribatch_statuses` later.
+// It waits only if an array is in host memory, which some GPUs can reach.
 //
 // Each array must hold all that its layout reaches, until the solve has finished.
 int tribatch_solve(struct tribatch_plan *plan, const struct tribatch_arguments *arguments);
@@ -260,7 +261,7 @@ int tribatch_statuses(struct tribatch_plan *plan,
                       int64_t count);
 
 // Waits for the plan's solves, and counts the systems that they have left unsolved since this was last called. It returns
-// `TRIBATCH_UNSOLVED` unless there are none.
+// `TRIBATCH_UNSOLVED` unless there are none. An unchecked plan waits too, and then refuses to count.
 //
 // `count` must be null or writable.
 int tribatch_failures(struct tribatch_plan *plan,
@@ -295,7 +296,7 @@ int tribatch_solve_across(struct tribatch_plan *plan,
                           const struct tribatch_transport *transport);
 
 // Unless `keeps` is 0, says that the matrix of a plan across ranks stays the same from its next solve on, which then sends less.
-// Every rank must say the same, and must say it again if any rank's matrix changes.
+// It saves words only if every rank keeps its matrix. A rank whose matrix changes must say it again.
 int tribatch_keep_matrix(struct tribatch_plan *plan,
                          int keeps);
 

@@ -129,13 +129,14 @@ pub(crate) trait Memory: Device {
     const IS_SYNCHRONOUS: bool;
 
     /// Refuses what the crate takes on trust from a raw view, where that can be seen to be false. None is empty.
-    fn check(&self, x: &Placed, array: &Placed) -> Result;
+    /// Gives whether the call must wait for its solve, since a host array may be a compiler's temporary.
+    fn check(&self, x: &Placed, array: &Placed) -> Result<bool>;
 }
 
 impl Memory for Cpu {
     const IS_SYNCHRONOUS: bool = true;
 
-    fn check(&self, x: &Placed, array: &Placed) -> Result {
+    fn check(&self, x: &Placed, array: &Placed) -> Result<bool> {
         if array.role.operand != Operand::Solution && overlap::may_share_bytes(x, array) {
             let advice = if array.role.operand == Operand::Rhs { "; solve in place instead" } else { "" };
             return Err(Failure::invalid(format!(
@@ -143,14 +144,14 @@ impl Memory for Cpu {
                 array.role.name
             )));
         }
-        cuda::check_is_on_host(array)
+        cuda::check_is_on_host(array).map(|()| false)
     }
 }
 
 impl Memory for Gpu {
     const IS_SYNCHRONOUS: bool = false;
 
-    fn check(&self, _: &Placed, array: &Placed) -> Result {
+    fn check(&self, _: &Placed, array: &Placed) -> Result<bool> {
         cuda::check_is_on_device(array, self)
     }
 }
@@ -179,8 +180,9 @@ impl Arrays {
     ) -> Result<T> {
         let placed = self.place(given)?;
         let (x, inputs) = placed.split_first().expect("every problem has a solution");
+        let mut must_wait = false;
         for array in placed.iter().filter(|array| !array.bytes.is_empty() && !x.bytes.is_empty()) {
-            device.check(x, array)?;
+            must_wait |= device.check(x, array)?;
         }
         let start = |array: &Placed| std::ptr::with_exposed_provenance_mut(array.bytes.start);
         // SAFETY: the caller's promise. Either `check` or the GPU's solve refuses inputs that overlap it.
@@ -204,7 +206,11 @@ impl Arrays {
         } else if !given.step.is_null() {
             return Err(Failure::invalid("`step` is given, but the problem lacks TRIBATCH_STEP"));
         }
-        solve(arguments)
+        let outcome = solve(arguments);
+        if must_wait {
+            device.synchronize()?;
+        }
+        outcome
     }
 
     fn place(&self, given: &tribatch_arguments) -> Result<ArrayVec<Placed<'_>, { ROLES.len() }>> {

@@ -146,18 +146,24 @@ pub(crate) fn check_is_on_host(array: &Placed) -> Result {
     }
 }
 
-pub(crate) fn check_is_on_device(array: &Placed, gpu: &Gpu) -> Result {
+/// Gives whether it is host memory that the GPU can reach.
+pub(crate) fn check_is_on_device(array: &Placed, gpu: &Gpu) -> Result<bool> {
     use sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES as IS_UNIFIED;
     let (context, name) = (gpu.stream().context(), array.role.name);
     context.bind_to_thread()?;
+    let mut is_on_host = false;
     for (address, verb) in [(array.bytes.start, "starts"), (array.bytes.end - 1, "ends")] {
         let place = match place_of(address) {
-            // On Grace Hopper, for one, a program's ordinary arrays are the GPU's too.
             Some(Place::Host) if context.attribute(IS_UNIFIED)? == 0 => "outside device memory".into(),
+            // On Grace Hopper, for one, a program's ordinary arrays are the GPU's too.
+            Some(Place::Host) => {
+                is_on_host = true;
+                continue;
+            }
             Some(Place::Device(ordinal)) if ordinal != context.ordinal() => format!("on GPU {ordinal}"),
             _ => continue,
         };
         return Err(Failure::invalid(format!("`{name}` {verb} {place}, but the solve is on {gpu}")));
     }
-    Ok(())
+    Ok(is_on_host)
 }

@@ -105,6 +105,7 @@ pub(crate) unsafe fn create(
 ///
 /// On the host it returns when the answers are in place, with `TRIBATCH_UNSOLVED` if any system has none. On a device it
 /// queues the solve on the plan's stream and returns at once, so ask `tribatch_failures` or `tribatch_statuses` later.
+/// It waits only if an array is in host memory, which some GPUs can reach.
 ///
 /// # Safety
 /// Each array must hold all that its layout reaches, until the solve has finished.
@@ -143,7 +144,7 @@ pub unsafe extern "C" fn tribatch_statuses(
 }
 
 /// Waits for the plan's solves, and counts the systems that they have left unsolved since this was last called. It returns
-/// `TRIBATCH_UNSOLVED` unless there are none.
+/// `TRIBATCH_UNSOLVED` unless there are none. An unchecked plan waits too, and then refuses to count.
 ///
 /// # Safety
 /// `count` must be null or writable.

@@ -191,7 +191,7 @@ pub unsafe extern "C" fn tribatch_solve_across(
 }
 
 /// Unless `keeps` is 0, says that the matrix of a plan across ranks stays the same from its next solve on, which then sends less.
-/// Every rank must say the same, and must say it again if any rank's matrix changes.
+/// It saves words only if every rank keeps its matrix. A rank whose matrix changes must say it again.
 #[unsafe(no_mangle)]
 pub extern "C" fn tribatch_keep_matrix(plan: *mut tribatch_plan, keeps: c_int) -> c_int {
     call_on(plan, |plan| plan.solver.keep_matrix(keeps != 0))

@@ -69,6 +69,10 @@ impl<D: Memory> Solver for Local<D> {
     }
 
     fn failures(&self, waits: bool) -> Result<u64> {
+        // An unchecked plan has no count to give, but its caller may rely on the wait.
+        if waits && !self.is_checked {
+            self.device.synchronize()?;
+        }
         Ok(if waits { self.plan.failures()? } else { self.plan.poll_failures()? })
     }
 }

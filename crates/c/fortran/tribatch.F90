@@ -4,6 +4,7 @@
 #include "tribatch_arrays.f90"
 #include "tribatch_requests.f90"
 #include "tribatch_ranks.f90"
+#include "tribatch_statuses.f90"
 #include "tribatch_plans.f90"
 
 ! One module for each type of array.

@@ -83,6 +83,11 @@ module tribatch_bindings
       integer(c_int64_t), intent(inout) :: count
     end function c_failures
 
+    integer(c_int) function c_poll_failures(plan, count) bind(c, name="tribatch_poll_failures")
+      import :: c_int, c_ptr
+      type(c_ptr), value :: plan, count
+    end function c_poll_failures
+
     integer(c_int) function c_plan_destroy(plan) bind(c, name="tribatch_plan_destroy")
       import :: c_int, c_ptr
       type(c_ptr), value :: plan

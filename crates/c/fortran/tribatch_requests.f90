@@ -2,7 +2,7 @@
 !
 ! C is given every shape backwards. Its order of systems, and so of statuses, is then Fortran's.
 module tribatch_requests
-  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int, c_int64_t, c_ptr
+  use, intrinsic :: iso_c_binding, only: c_double, c_float, c_int, c_int32_t, c_int64_t, c_ptr
   use tribatch_arrays, only: tribatch_array, MOST_RANKS
   use tribatch_bindings
   implicit none
@@ -45,7 +45,7 @@ contains
     if (along < first .or. along > x%rank) call self%outcome%refuse("dim is no dimension of x that systems can run along")
     if (.not. self%outcome%ok()) return
 
-    self%axis = x%rank - along
+    self%axis = int(x%rank - along, c_int)
     self%batch = [x%shape(first:along - 1), x%shape(along + 1:x%rank)]
     self%arrays(AT_X) = backwards(x)
     self%is_given(AT_X) = .true.
@@ -70,7 +70,7 @@ contains
     if (operand == TRIBATCH_SHIFT .and. array%rank > 0) then
       if (array%rank /= full - 1) call self%outcome%refuse("shift must be a scalar, or have the shape of x without dim")
       k = self%axis
-      turned%rank = full
+      turned%rank = int(full, c_int)
       turned%shape(k + 1:) = [1_c_int64_t, turned%shape(k + 1:MOST_RANKS - 1)]
       turned%strides(k + 1:) = [0_c_int64_t, turned%strides(k + 1:MOST_RANKS - 1)]
     else if (all(array%rank /= [inner, inner + 1, full])) then
@@ -115,12 +115,13 @@ contains
 
       wide = 0
       select type (number)
-      type is (integer); wide = cmplx(number, kind=c_double)
+      type is (integer(c_int32_t)); wide = cmplx(number, kind=c_double)
+      type is (integer(c_int64_t)); wide = cmplx(number, kind=c_double)
       type is (real(c_float)); wide = cmplx(number, kind=c_double)
       type is (real(c_double)); wide = cmplx(number, kind=c_double)
       type is (complex(c_float)); wide = cmplx(number, kind=c_double)
       type is (complex(c_double)); wide = number
-      class default; call self%outcome%refuse("alpha and beta must be default integers, or of kind real32 or real64")
+      class default; call self%outcome%refuse("alpha and beta must be numbers of kind int32, int64, real32 or real64")
       end select
     end subroutine widen
   end subroutine set_step

@@ -6,6 +6,9 @@
   private
   public :: view
 
+  character(*), parameter :: LOOKS_ASSUMED = "is of assumed size (pass a section of it), "// &
+                             "or its last range is empty, as in 3:1 (write a:max(b, a - 1) for a:b)"
+
   interface view
     module procedure view_of
   end interface view
@@ -22,10 +25,12 @@ contains
       array%fault = "has a rank above 8"
       return
     end if
-    array%rank = rank(a)
+    array%rank = int(rank(a), c_int)
     array%shape(:rank(a)) = [(size(a, k, kind=c_int64_t), k=1, rank(a))]
-    if (any(array%shape < 0)) array%fault = "is of assumed size, so pass a section of it"
-    if (any(array%shape <= 0)) return
+    ! gfortran leaves the extent of an empty range negative. Only a last extent of -1 can also mean an assumed size.
+    if (array%shape(max(rank(a), 1)) == -1) array%fault = LOOKS_ASSUMED
+    array%shape = max(array%shape, 0_c_int64_t)
+    if (any(array%shape == 0)) return
 
     array%address = address_of(a, 0)
     element_bytes = storage_size(a)/8

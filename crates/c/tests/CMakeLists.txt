@@ -59,18 +59,25 @@ check_language(Fortran)
 if(CMAKE_Fortran_COMPILER AND tribatch_fortran_FOUND)
   enable_language(Fortran)
   add_library(checks STATIC checks.f90)
-  foreach(name forms misuse device)
+  foreach(name forms misuse plans device)
     add_executable(fortran_${name} ${name}.f90)
     target_link_libraries(fortran_${name} PRIVATE checks tribatch::fortran)
     # As many models are built.
     target_compile_options(fortran_${name} PRIVATE -ffpe-trap=invalid,zero,overflow)
   endforeach()
   target_link_libraries(fortran_device PRIVATE support)
+  find_package(OpenMP QUIET COMPONENTS Fortran)
+  if(OpenMP_Fortran_FOUND)
+    target_link_libraries(fortran_plans PRIVATE OpenMP::OpenMP_Fortran)
+  endif()
+  add_case(fortran_plans fortran_plans)
   add_case(fortran_forms fortran_forms)
   add_case(fortran_misuse fortran_misuse)
   add_case(gpu_fortran fortran_device)
   add_case(fortran_stops sh -c "! \"$0\" stop 2>stopped && grep 'tribatch: system 0 is singular' stopped"
     $<TARGET_FILE:fortran_misuse>)
+  add_case(gpu_fortran_stops sh -c "\"$0\" stop 2>finalized || test $? != 77 || exit 77 && grep 'left unsolved' finalized"
+    $<TARGET_FILE:fortran_device>)
 endif()
 
 # These are programs for mpiexec, which ctest does not run.

@@ -1,4 +1,5 @@
 ! Device memory on a side stream, given as addresses and as Fortran arrays. The helpers are those of support.h.
+! With the argument "stop", a plan goes out of scope with a failure, and must stop the program.
 program device
   use, intrinsic :: iso_c_binding, only: c_f_pointer, c_loc, c_ptr, c_size_t, c_sizeof
   use checks
@@ -49,6 +50,15 @@ program device
   call c_f_pointer(at(3), u_gpu, shape(x))
   call c_f_pointer(at(4), x_gpu, shape(x))
 
+  if (command_argument_count() > 0) then
+    block
+      type(tribatch_plan) :: local
+      call local%use_device(stream)
+      call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=local)
+    end block
+    stop
+  end if
+
   call plan%use_device(stream)
   call tribatch_solve(grid_at(1), grid_at(2), grid_at(3), grid_at(4), 2, plan=plan)
   ! Another shape makes another plan, which must not lose the first one's failure.
@@ -71,8 +81,43 @@ program device
   call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=plan)
   call plan%destroy(stat)
   call expect(stat == TRIBATCH_UNSOLVED, "a caller who never waits is told at the end")
+  call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=plan, stat=stat)
+  call expect(stat == TRIBATCH_SUCCESS, "a plan that was destroyed keeps its device")
+  call plan%wait(failures)
+
+  call copies_and_moves()
+  call unchecked_solves()
+  call plan%destroy()
+  plan = tribatch_plan()
+  call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, exact, 2, plan=plan)
 
 contains
+
+  subroutine copies_and_moves()
+    type(tribatch_plan), allocatable :: first(:), second(:)
+    type(tribatch_plan) :: copy
+
+    allocate (first(1))
+    first(1) = plan
+    call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=first(1))
+    call plan%wait(failures)
+    call expect(failures == 0, "a copy counts its own failures")
+    copy = first(1)
+    call copy%wait(stat=stat, errmsg=errmsg)
+    call expect(stat == TRIBATCH_INVALID_ARGUMENT .and. index(errmsg, "copied") > 0, "a copy of a busy plan says so")
+    call copy%wait()
+    call move_alloc(first, second)
+    call second(1)%wait(failures)
+    call expect(failures == 1, "move_alloc keeps the failures")
+  end subroutine copies_and_moves
+
+  subroutine unchecked_solves()
+    call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=plan, unchecked=.true.)
+    call plan%wait()
+    call tribatch_solve(l_gpu, d_gpu, u_gpu, x_gpu, 2, plan=plan, unchecked=.true.)
+    call plan%wait(failures, stat, errmsg)
+    call expect(stat == TRIBATCH_INVALID_ARGUMENT .and. index(errmsg, "unchecked") > 0, "unchecked solves have no count")
+  end subroutine unchecked_solves
 
   type(tribatch_array) function grid_at(k)
     integer, intent(in) :: k

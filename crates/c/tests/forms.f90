@@ -23,6 +23,7 @@ program forms
   end do
   call sharing()
   call ranks()
+  call addresses()
 
 contains
 
@@ -196,4 +197,26 @@ contains
     call tribatch_solve(LOWER, DIAG, UPPER, none, 1, stat=stat)
     call expect(stat == TRIBATCH_SUCCESS, "no systems")
   end subroutine ranks
+
+  subroutine addresses()
+    use, intrinsic :: iso_c_binding, only: c_int32_t, c_int64_t, c_loc
+    real(dp), target :: diag(3), line(3), zero
+    type(tribatch_array) :: off, spellings(6)
+    integer :: k
+
+    zero = 0
+    diag = [2, 4, 8]
+    off = tribatch_array(c_loc(zero), TRIBATCH_F64)
+    spellings = [tribatch_array(c_loc(diag), TRIBATCH_F64, 3_c_int32_t), &
+                 tribatch_array(c_loc(diag), TRIBATCH_F64, shape=3), &
+                 tribatch_array(c_loc(diag), TRIBATCH_F64, 3_c_int64_t), &
+                 tribatch_array(c_loc(diag), TRIBATCH_F64, [3_c_int32_t]), &
+                 tribatch_array(c_loc(diag), TRIBATCH_F64, shape(diag, c_int64_t)), &
+                 tribatch_array(c_loc(diag), TRIBATCH_F64, 3, strides=[1_c_int64_t])]
+    do k = 1, size(spellings)
+      line = diag
+      call tribatch_solve(off, spellings(k), off, tribatch_array(c_loc(line), TRIBATCH_F64, 3))
+      call expect(all(abs(line - 1) < 1.0e-14_dp), "a shape may be a scalar or an array, of either kind")
+    end do
+  end subroutine addresses
 end program forms

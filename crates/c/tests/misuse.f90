@@ -18,13 +18,14 @@ program misuse
   end if
   call bad_arguments()
   call assumed_size(x)
-  call stale_plan()
+  call empty_ranges(1)
+  call interleaved_sections()
   call unsolved_systems()
 
 contains
 
   subroutine expect_error(code, words)
-    integer, intent(in) :: code
+    integer(kind(TRIBATCH_SUCCESS)), intent(in) :: code
     character(*), intent(in) :: words
 
     call expect(stat == code .and. index(errmsg, words) > 0, words//", not: "//trim(errmsg))
@@ -40,7 +41,10 @@ contains
 
   subroutine bad_arguments()
     integer :: status(NZ, NY)
+    type(tribatch_plan) :: plan
 
+    call plan%abandon("no ranks", stat, errmsg)
+    call expect_refusal("use_ranks")
     call tribatch_solve(off, d, off, x, stat=stat, errmsg=errmsg)
     call expect_refusal("dim is needed")
     call tribatch_solve(off, d, off, x, 4, stat=stat, errmsg=errmsg)
@@ -74,18 +78,38 @@ contains
     call expect_refusal("assumed size")
   end subroutine assumed_size
 
-  subroutine stale_plan()
-    type(tribatch_plan) :: plan, copy
+  ! The bounds are variables, since the compiler would tidy constants.
+  subroutine empty_ranges(last)
+    integer, intent(in) :: last
+    real(dp), allocatable :: none(:, :)
+    integer :: status(NY, NZ)
 
     errmsg = "as it was"
-    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x, 1, plan=plan, stat=stat, errmsg=errmsg)
+    call tribatch_solve(off, d, off, x(:, :, 2:last), 1, rhs=x(:, :, 3:last), stat=stat)
+    call expect(stat == TRIBATCH_INVALID_ARGUMENT, "arrays that are not empty do not fit one that is")
+    call tribatch_solve(off(:, 4:last, :), d(:, 2:last, :), 0.0_dp, x(:, 3:last, :), 1, status=status(3:last, :), &
+                        stat=stat, errmsg=errmsg)
     call expect_error(TRIBATCH_SUCCESS, "as it was")
-    copy = plan
-    call plan%destroy()
-    call plan%destroy()
-    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x, 1, plan=copy, stat=stat, errmsg=errmsg)
-    call expect_error(TRIBATCH_INVALID_HANDLE, "destroyed")
-  end subroutine stale_plan
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x(:, :, 4:last), 1, status=status(:, 4:last))
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x(:, :, 2:last), 1, status=status(:, 3:last))
+    allocate (none(3:last, 4:last))
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, none, 1)
+
+    ! A compiler may describe this one just as it does an assumed size.
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x(:, :, 3:last), 1, stat=stat, errmsg=errmsg)
+    if (stat /= TRIBATCH_SUCCESS) call expect_refusal("or its last range is empty")
+  end subroutine empty_ranges
+
+  ! These share no element, but only a common period of their strides shows that.
+  subroutine interleaved_sections()
+    real(dp) :: even(NX, 8, NZ)
+
+    even = 7
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, even(:, 2:6:2, :), 1, rhs=even(:, 1:5:2, :))
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x(:, 2:6:2, :), 1, rhs=x(:, 1:5:2, :), stat=stat, errmsg=errmsg)
+    call expect_refusal("overlaps")
+    call tribatch_solve(0.0_dp, 1.0_dp, 0.0_dp, x(:, 2:6:2, :), 1, rhs=(x(:, 1:5:2, :)))
+  end subroutine interleaved_sections
 
   subroutine unsolved_systems()
     use, intrinsic :: ieee_arithmetic, only: ieee_is_nan, ieee_positive_inf, ieee_value

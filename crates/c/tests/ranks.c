@@ -14,7 +14,7 @@ static double arrays[4][MOST_ROWS][BATCH];
 // The second rank has none.
 static int rows_of(int rank) { return rank == 1 ? 0 : MOST_ROWS - 2 * rank; }
 
-static double exact(int i, int system, int n) { return 1 + ((i + n) % n + system) % 7; }
+static double exact(int i, int system, int n) { return 1 + ((i < 0 ? n - 1 : i < n ? i : 0) + system) % 7; }
 
 static void fill(int first, int rows, int n) {
   for (int i = 0; i < rows; i++)

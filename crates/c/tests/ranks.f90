@@ -39,15 +39,35 @@ program ranks
   call expect(stat == merge(TRIBATCH_INVALID_ARGUMENT, TRIBATCH_RANK_FAILED, is_last), "misuse fails on all ranks")
   call expect(index(message, "dim is no dimension") > 0 .and. all(abs(x - rhs) <= 0), "it is named, and writes nothing")
 
+  call solve_again("the ranks go on after misuse")
+  if (is_last) then
+    call plan%abandon("the restart file is missing")
+  else
+    call tribatch_solve(lower(:, :, a:b), diag(:, :, a:b), upper(:, :, a:b), x(:, :, a:b), dim=3, plan=plan, &
+                        stat=stat, errmsg=message)
+    call expect(stat == TRIBATCH_RANK_FAILED .and. index(message, "restart file") > 0, "the others learn the reason")
+  end if
+  call solve_again("the ranks go on after one has abandoned a call")
+  call plan%destroy()
+  call solve_again("a plan that was destroyed keeps its ranks")
+  if (is_last) call plan%destroy()
+  call solve_again("one rank alone may destroy its plan")
+
   lower(2, 3, NZ) = 0
   diag(2, 3, NZ) = 0
   call tribatch_solve(lower(:, :, a:b), diag(:, :, a:b), upper(:, :, a:b), x(:, :, a:b), dim=3, plan=plan, status=status)
   call expect(status(2, 3) == TRIBATCH_SINGULAR .and. count(status /= TRIBATCH_SOLVED) == 1, "all ranks get the statuses")
 
   call plan%destroy()
-  x = rhs
-  call tribatch_solve(0.0_dp, 2.0_dp, 0.0_dp, x(:rank + 1, :, :), dim=3, plan=plan)
-  call expect_near(2*x(:rank + 1, :, :) - rhs(:rank + 1, :, :), "a plan that was destroyed has left its ranks", 1.0e-13_dp)
-  call plan%destroy()
   call MPI_Finalize()
+
+contains
+
+  subroutine solve_again(what)
+    character(*), intent(in) :: what
+
+    x = rhs
+    call tribatch_solve(lower(:, :, a:b), diag(:, :, a:b), upper(:, :, a:b), x(:, :, a:b), dim=3, plan=plan)
+    call expect_near(x(:, :, a:b) - exact(:, :, a:b), what)
+  end subroutine solve_again
 end program ranks

@@ -60,6 +60,16 @@ template <class T> bool isnan(T a) { return __builtin_isnan(a); }
 inline float __fmaf_rn(float a, float b, float c) { return fma(a, b, c); }
 inline double __fma_rn(double a, double b, double c) { return fma(a, b, c); }
 
+// These round up, from a wider type in which no product underflows.
+inline float __fmaf_ru(float a, float b, float c) {
+  double wide = double(a) * b + c;
+  return float(wide) < wide ? __builtin_nextafterf(float(wide), __builtin_inff()) : float(wide);
+}
+inline double __fma_ru(double a, double b, double c) {
+  long double wide = (long double)a * b + c;
+  return double(wide) < wide ? __builtin_nextafter(double(wide), __builtin_inf()) : double(wide);
+}
+
 inline unsigned __float_as_uint(float a) { return __builtin_bit_cast(unsigned, a); }
 inline int __float_as_int(float a) { return __builtin_bit_cast(int, a); }
 inline float __uint_as_float(unsigned a) { return __builtin_bit_cast(float, a); }

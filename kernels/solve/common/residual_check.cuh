@@ -2,9 +2,19 @@
 #pragma once
 #include "solve/common/dominance.cuh"
 
-// Unless x is zero, products that underflow can hide two of the smallest subnormals from a residual.
-__device__ inline f32 with_underflow(f32 residual, f32 x) { return fma(2.0f, fminf(x, 0x1p-149f), residual); }
-__device__ inline f64 with_underflow(f64 residual, f64 x) { return residual + (x != 0 ? 0x1p-1073 : 0); }
+// Unless a row's `terms` are zero, products that underflow can hide two of the smallest subnormals from its residual.
+__device__ inline f32 with_underflow(f32 residual, f32 terms) { return fma(2.0f, fminf(terms, 0x1p-149f), residual); }
+__device__ inline f64 with_underflow(f64 residual, f64 terms) { return residual + (terms != 0 ? 0x1p-1073 : 0); }
+
+// Adds the magnitude of a product. It rounds up, so that one which underflows still shows.
+__device__ inline f32 plus_term(f32 terms, f32 entry, f32 x) { return __fmaf_ru(entry, x, terms); }
+__device__ inline f64 plus_term(f64 terms, f64 entry, f64 x) { return __fma_ru(entry, x, terms); }
+
+// Adds those of a row's two couplings.
+__device__ inline Real plus_couplings(Real terms, const Row& row, Value before, Value after) {
+  terms = plus_term(terms, modulus_at_least(row.upper), modulus_at_least(after));
+  return plus_term(terms, modulus_at_least(row.lower), modulus_at_least(before));
+}
 
 // The last row of a partition, which cannot be checked without the first unknown of the next.
 struct LastRow {
@@ -26,15 +36,20 @@ struct Residual {
   Real inverse;  // 1 / w, or 0 if that is out of range.
   Real size, load;
 
-  __device__ Residual(Value residual, Real weight, Value rhs, Value x)
+  // `terms` need only be nonzero if any product is.
+  __device__ Residual(Value residual, Real weight, Value rhs, Value x, Real terms = 0)
       : inverse(reciprocal_estimate(weight)), size(modulus_at_least(x)), load(modulus_at_least(rhs)) {
-    scaled = with_underflow(modulus_at_most(residual), size) * inverse;
+    scaled = with_underflow(modulus_at_most(residual), terms) * inverse;
+  }
+
+  __device__ static Residual of(const Row& row, Value before, Value x, Value after, Real terms) {
+    Value residual =
+        minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
+    return {residual, weight_of(row), row.rhs, x, terms};
   }
 
   __device__ static Residual of(const Row& row, Value before, Value x, Value after) {
-    Value residual =
-        minus_product(minus_product(minus_product(row.rhs, row.diag, x), row.lower, before), row.upper, after);
-    return {residual, weight_of(row), row.rhs, x};
+    return of(row, before, x, after, plus_couplings(modulus_at_least(x), row, before, after));
   }
 
   // Row sums and rotations both round a diagonal entry at the scale of its whole row. Where it is tiny that loses its
@@ -93,10 +108,9 @@ struct ResidualNorms {
   }
 
   __device__ Residual add_row(const Row& row, Value before, Value x, Value after) {
-    Residual residual = Residual::of(row, before, x, after);
     Real terms =
-        fma(modulus_at_least(row.lower), modulus_at_least(before),
-            fma(modulus_at_least(row.upper), modulus_at_least(after), modulus_at_least(row.diag) * residual.size));
+        plus_couplings(plus_term(Real(0), modulus_at_least(row.diag), modulus_at_least(x)), row, before, after);
+    Residual residual = Residual::of(row, before, x, after, terms);
     add_residual(residual, is_decoupled(row), terms);
     if (!residual.is_in_range(row.diag)) doubts |= OUT_OF_RANGE;
     return residual;

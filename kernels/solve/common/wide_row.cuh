@@ -45,7 +45,8 @@ struct Products {
   Real terms;       // The sum of their magnitudes.
 
   __device__ void add(Matrix entry, Value x) {
-    remainder = minus_product(remainder, entry, x), terms = fma(modulus_at_least(entry), modulus_at_least(x), terms);
+    remainder = minus_product(remainder, entry, x);
+    terms = plus_term(terms, modulus_at_least(entry), modulus_at_least(x));
   }
   __device__ void add(const Products& other) { remainder = remainder + other.remainder, terms += other.terms; }
 };
@@ -75,7 +76,7 @@ struct RowCheck {
 
   // Any zero could cut a wide system, so condition 3 always applies, and dominance proves nothing.
   __device__ void add_to(ResidualNorms& norms) const {
-    Residual residual(products.remainder, weight, convert<Value>(load), convert<Value>(size));
+    Residual residual(products.remainder, weight, convert<Value>(load), convert<Value>(size), products.terms);
     bool is_decoupled = weight == diag;
     norms.add_residual(residual, is_decoupled, products.terms);
     norms.loads += is_decoupled ? size : 0;

@@ -125,11 +125,18 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
   ResidualNorms norms{};
   Value previous = before;
   StripTraits traits;
+  // One sum stands for the terms of all the rows.
+  Real nearby = modulus_at_least(before) + modulus_at_least(x[ROWS - 1]);
+#pragma unroll
+  for (int i = 0; i < ROWS - 1; i++) {
+    if (coords.stops_before(i + 1)) break;
+    nearby += modulus_at_least(x[i]);
+  }
 #pragma unroll
   for (int i = 0; i < ROWS - 1; i++) {
     if (coords.stops_before(i + 1)) break;
     Row row = rows.inner_row(i);
-    norms.add_coupled(Residual::of(row, previous, x[i], x[i + 1]));
+    norms.add_coupled(Residual::of(row, previous, x[i], x[i + 1], nearby));
     if constexpr (!HAS_TABLE) traits.add(i, row, starts);
     previous = x[i];
   }

@@ -32,6 +32,25 @@ pub fn a_tiny_block_is_not_singular<D: Device>(target: &Target<D>) {
     assert_near(&outcome.answers[2], &[1.0, 2.0, 3.0, 4.0].map(Value::from), 1e-6, &outcome.label);
 }
 
+/// Every unknown equals the one before it, but in the later rows their products underflow.
+pub fn wide_unknowns_do_not_vanish_where_products_underflow<D: Device>(target: &Target<D>, block: usize) {
+    let outcome = batch_of(block, F32, 29, 35, false).solve(
+        target,
+        |Entry { system, row, diagonal, within: [i, j], .. }| {
+            let entry = match diagonal {
+                None if row == 0 => 1e-20,
+                Some(0) if i == j => 1.0,
+                Some(-1) if i == j => -1.0,
+                _ => 0.0,
+            };
+            (entry * 2f64.powi(if row > system % 28 { -100 } else { 0 })).into()
+        },
+    );
+    for answer in &outcome.answers {
+        assert_near(answer, &vec![Value::from(1e-20); answer.len()], 1e-6, &outcome.label);
+    }
+}
+
 /// Scaling a row by a power of two changes no answer, however far apart the rows then are.
 pub fn scaled_wide_rows_hide_no_error<D: Device>(target: &Target<D>, block: usize) {
     let case = batch_of(block, F32, 29, 35, false);

@@ -29,6 +29,24 @@ pub fn rows_of_very_different_scale_are_not_singular<D: Device>(
     }
 }
 
+/// From row `first` on, every product of an entry and an unknown underflows, so that zeros would leave no residual.
+pub fn unknowns_do_not_vanish_where_products_underflow<D: Device>(
+    target: &Target<D>,
+    arrangement: Arrangement,
+) {
+    for (n, first) in [(4, 2), (SHORT, 1), (SHORT, SHORT / 2), (SHORT, SHORT - 1)] {
+        let system = System::from_rows(n, |i| match i {
+            0 => [0.0, 1.0, 0.0, 1e-20],
+            _ if i < first => [-1.0, 2.0, -1.0, 0.0],
+            _ => [-1.0, if i + 1 < n { 2.0 } else { 1.0 }, -1.0, 0.0].map(|entry| entry * 2f64.powi(-100)),
+        });
+        for case in checked_ways(target, &Case::new(F32, arrangement.layout(n, 37))) {
+            let outcome = target.solve(&case, |_| system.clone());
+            outcome.assert_solved().assert_error_within(36, &vec![Value::from(1e-20); n], 1e-3);
+        }
+    }
+}
+
 /// The first unknown is 1e39, and LAPACK's pivoting gives 0 for it.
 pub fn an_answer_that_overflows_never_comes_back_as_zero<D: Device>(
     target: &Target<D>,

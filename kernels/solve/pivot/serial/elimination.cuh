@@ -87,10 +87,10 @@ __device__ inline void add_row(Trial& trial, const BandRow& row, int neighbours,
   for (int k = 0; k < WIDTH; k++) {
     Real magnitude = modulus_at_least(row.at[k]);
     remainder = minus_product(remainder, row.at[k], unknowns[k]);
-    weight += magnitude, terms = fma(magnitude, modulus_at_least(unknowns[k]), terms);
+    weight += magnitude, terms = plus_term(terms, magnitude, modulus_at_least(unknowns[k]));
     couplings += k != HALF_WIDTH && magnitude != 0;
   }
-  Residual residual(remainder, weight, row.rhs, unknowns[HALF_WIDTH]);
+  Residual residual(remainder, weight, row.rhs, unknowns[HALF_WIDTH], terms);
   trial.norms.add_residual(residual, couplings == 0, terms);
   trial.add_unknown(unknowns[HALF_WIDTH], couplings == 0);
   if (residual.inverse == 0) trial.norms.doubts |= ResidualNorms::OUT_OF_RANGE;

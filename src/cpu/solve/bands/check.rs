@@ -116,6 +116,7 @@ impl<R: Real> WideCheck<R> {
     /// Conditions 1 and 2.
     pub fn passes<const X: usize>(&self, shape: Shape) -> bool {
         self.norms.residual_is_small::<X>(shape.unknowns())
+            && self.norms.is_outweighed::<X>(self.largest_x, shape.unknowns())
     }
 
     /// Conditions 1 to 3.

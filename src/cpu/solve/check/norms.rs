@@ -61,6 +61,15 @@ impl<R: Real> ResidualNorms<R> {
         R::of(if X == 1 { 4.0 } else { 12.0 }) * R::min_positive_value() / self.smallest_weight
     }
 
+    /// Decoupled rows are left out of the norms. So where all other unknowns are zero, the `largest_x` of any row must
+    /// outweigh what underflow could have hidden.
+    #[inline(always)]
+    pub fn is_outweighed<const X: usize>(&self, largest_x: R, n: usize) -> bool {
+        !self.largest_x.is_zero()
+            | largest_x.is_zero()
+            | (R::of(n as f64) * self.hidden_by_underflow::<X>() <= largest_x)
+    }
+
     /// Whether the answer is not so large, beside the right-hand side, as to betray a singular matrix.
     #[inline(always)]
     pub fn answer_is_modest<const X: usize>(&self) -> bool {

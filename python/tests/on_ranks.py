@@ -69,6 +69,11 @@ def misuse_on_one_rank_raises_on_all():
     if comm.size > 1:
         with pytest.raises(ValueError, match="the ranks disagree"):
             tribatch.mpi.solve(comm, 1.0, 4.0, 1.0, own(np.ones((2 + is_last, 4))))
+    if is_last:
+        tribatch.mpi.abandon(comm, "its file is missing")
+    else:
+        with pytest.raises(RuntimeError, match="failed: its file is missing"):
+            tribatch.mpi.solve(comm, 1.0, 4.0, 1.0, rhs)
     with pytest.raises(TypeError, match="`comm`"):
         tribatch.mpi.solve(None, 1.0, 4.0, 1.0, rhs)
 

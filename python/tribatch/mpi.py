@@ -11,7 +11,7 @@ from ._lender import Lender, layout_of_answer
 from ._nvrtc import load_nvrtc
 from ._operands import adopt, arrange
 
-__all__ = ["solve"]
+__all__ = ["abandon", "solve"]
 
 
 class _Part(NamedTuple):
@@ -19,9 +19,12 @@ class _Part(NamedTuple):
 
     framework: Lender
     form: Form
+    # Held so that converted inputs outlive the solve.
     inputs: list[Array]
     x: Array
     queue: tuple[int, int] | None
+    # The description and the address of each input, and then of `x`.
+    placed: list[tuple[Any, int]]
 
 
 def _prepare(request: Request, given: dict[str, ArrayLike]) -> _Part:
@@ -38,7 +41,14 @@ def _prepare(request: Request, given: dict[str, ArrayLike]) -> _Part:
         load_nvrtc()
     layout = layout_of_answer(form, [framework.describe(array)[1:] for array in inputs])
     queue = None if gpu is None else (gpu, framework.stream(gpu))
-    return _Part(framework, form, inputs, framework.empty((form.dtype, *layout), gpu), queue)
+    x = framework.empty((form.dtype, *layout), gpu)
+    placed = [(framework.describe(array), framework.address(array)) for array in (*inputs, x)]
+    return _Part(framework, form, inputs, x, queue, placed)
+
+
+def abandon(comm: Any, reason: object) -> None:
+    """Takes the place of `solve` on a rank that cannot go on. The other ranks raise an error that quotes `reason`."""
+    comm.allgather(str(reason))
 
 
 def solve(
@@ -97,18 +107,17 @@ def solve(
     given |= {"rhs": rhs} if shift is None else {"shift": shift, "rhs": rhs}
     try:
         part = _prepare(Request(tuple(given), axis, periodic, accuracy, check, return_status), given)
+        encoded, device_pointers = encode(*part.form), bool(device_pointers)
     except Exception as error:
-        comm.allgather(f"{type(error).__name__}: {error}")
+        abandon(comm, f"{type(error).__name__}: {error}")
         raise
-    framework, form, inputs, x, queue = part
+    framework, form, _, x, queue, (*placed, answer) = part
     rows = comm.allgather(x.shape[form.axis])
     for rank, found in enumerate(rows):
         if isinstance(found, str):
             raise RuntimeError(f"rank {rank} failed: {found}")
 
-    *placed, answer = [(framework.describe(array), framework.address(array)) for array in (*inputs, x)]
-    ranks = _native.Ranks(all_to_all, comm.rank, rows, bool(device_pointers))
-    codes = ranks.solve(encode(*form), placed, answer, queue)
+    codes = _native.Ranks(all_to_all, comm.rank, rows, device_pointers).solve(encoded, placed, answer, queue)
     if not form.has_statuses:
         return x
     statuses = np.frombuffer(codes, np.uint8).reshape(form.shape_of_statuses(tuple(x.shape))).copy()

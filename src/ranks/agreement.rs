@@ -42,7 +42,7 @@ pub(super) fn agree(transport: &mut dyn Transport, call: &str, own: Result<usize
     let failed = reports.iter().position(|report| report.has_failed != 0);
     let Some(rank) = failed.or_else(|| reports.iter().position(|report| report.call != reports[0].call))
     else {
-        return Ok(reports.iter().map(|report| report.value as usize).collect());
+        return own.map(|_| reports.iter().map(|report| report.value as usize).collect());
     };
 
     let mut text = own.as_ref().map_or_else(Error::to_string, |_| call.to_owned()).into_bytes();

@@ -47,6 +47,11 @@ pub trait RankEngine<D: Backend> {
     /// Takes `Residuals`, and gives the rejected systems in order, counted from the share's first.
     fn check_share(&mut self) -> Result<Vec<usize>>;
 
+    /// Waits for the work that has been queued.
+    fn wait(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Where the two buffers of a message lie on a GPU, once its work has finished.
     fn on_device(&mut self, _: Message) -> Result<Option<(*const u8, *mut u8)>> {
         Ok(None)

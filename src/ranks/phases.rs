@@ -26,7 +26,7 @@ pub(super) enum Progress {
 /// |---|---|
 /// | [`reduce`](Self::reduce) | an exchange |
 /// | [`solve_reduced`](Self::solve_reduced) | an exchange |
-/// | [`substitute`](Self::substitute) | an exchange, unless the problem is `Unchecked` |
+/// | [`substitute`](Self::substitute) | an exchange. An `Unchecked` solve ends here, without one. |
 /// | [`check`](Self::check) | [`repair`](Self::repair), which the statuses need |
 ///
 /// An exchange is a call of [`exchange`](Self::exchange), or the caller's own copies between the ranks' [`messages`](Self::messages).

@@ -105,16 +105,21 @@ impl<D: Device> RankPlan<D> {
     ) -> Result<()> {
         // This phase writes none of the caller's arrays, and finds any misuse.
         let reduced = self.check_transport(transport).and_then(|()| self.reduce(&mut arguments));
-        let kept = if self.has_kept_matrix { " with a kept matrix" } else { "" };
-        agree(transport, &format!("solve {}{kept}", self.description), reduced.map(|()| 0))?;
+        let kept = agree(transport, &self.call("solve"), reduced.map(|()| self.has_kept_matrix.into()))?;
 
         let mut fault = Fault::default();
+        if self.has_kept_matrix && kept.contains(&0) {
+            self.has_kept_matrix = false;
+            fault.attempt(|| self.reduce(&mut arguments));
+        }
         if !self.pivots_all() {
             self.carry(transport, self.first_message(), &mut fault)?;
             fault.attempt(|| self.solve_reduced());
             self.carry(transport, Message::Interfaces, &mut fault)?;
             fault.attempt(|| self.substitute(&mut arguments));
-            if self.spec.accuracy != Accuracy::Unchecked {
+            if self.spec.accuracy == Accuracy::Unchecked {
+                fault.attempt(|| self.engine.iter().try_for_each(RankEngine::wait));
+            } else {
                 self.carry(transport, Message::Residuals, &mut fault)?;
             }
         }
@@ -123,7 +128,7 @@ impl<D: Device> RankPlan<D> {
     }
 
     /// Says whether the matrix, with its shift, stays the same from the next solve on. Its reduced rows are then sent only in that
-    /// solve. Every rank must say the same, and must say it again if any rank's matrix changes.
+    /// solve, provided that every rank keeps them. A rank whose matrix changes must say it again, and between phases all must.
     ///
     /// Each solve still takes the matrix. If it has changed, the check rejects the answers and they are repaired, which is slow.
     /// An `Unchecked` answer would be wrong.

@@ -156,6 +156,7 @@ macro_rules! suite {
 
             scales::rows_of_very_different_scale_are_not_singular for layouts;
             scales::an_answer_that_overflows_never_comes_back_as_zero for layouts;
+            scales::unknowns_do_not_vanish_where_products_underflow for layouts;
 
             random::answers_agree_with_dense_lu for scalars;
             hard::the_twenty_hard_types_are_solved for batches;
@@ -249,6 +250,7 @@ macro_rules! native_suite {
             bands::neighbours_never_change_a_wide_answer for widths;
             bands::five_diagonals_are_factored_where_they_need_pivoting for { open(false) periodic(true) };
             bands_traps::a_tiny_block_is_not_singular;
+            bands_traps::wide_unknowns_do_not_vanish_where_products_underflow for widths;
             bands_traps::scaled_wide_rows_hide_no_error for widths;
             bands_traps::a_huge_part_hides_no_wide_error for widths;
             bands_traps::wide_floating_systems_are_pinned for { five(1, F32) five_f64(1, F64) threes(3, F32) };
@@ -284,6 +286,8 @@ macro_rules! ranks_suite {
             ranks::each_ranks_part_may_be_singular;
             ranks::all_ranks_learn_what_one_sees;
             ranks::a_fault_in_any_row_is_caught for reals;
+            ranks::a_huge_part_hides_no_error_at_a_seam;
+            ranks::a_faint_coupling_counts_where_rows_sum_to_zero;
             ranks::ordinary_diffusion_needs_no_repair for reals;
             ranks::narrow_types_cross_ranks;
             ranks::a_large_repair_goes_in_windows;
@@ -291,6 +295,7 @@ macro_rules! ranks_suite {
             ranks_calls::a_rank_sends_few_words_whatever_n_is;
             ranks_calls::the_check_covers_the_seams;
             ranks_calls::a_kept_matrix_that_changes_is_repaired;
+            ranks_calls::a_huge_part_does_not_hide_that_a_kept_matrix_changed;
             ranks_calls::one_thread_drives_every_rank;
             ranks_calls::phases_make_a_solve_only_in_their_order;
             ranks_calls::a_bad_problem_on_one_rank_fails_on_all;
@@ -322,6 +327,7 @@ macro_rules! ranks_suite {
             masks::ordinary_ends_and_masks_need_no_repair for { f32(F32) c32(C32) };
             scales::rows_of_very_different_scale_are_not_singular for layouts;
             scales::an_answer_that_overflows_never_comes_back_as_zero for layouts;
+            scales::unknowns_do_not_vanish_where_products_underflow for layouts;
             hard::the_twenty_hard_types_are_solved for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };
             hard::lapacks_twelve_types_are_solved_or_singular for reals;
             hard::badly_scaled_systems_are_solved for { f32_interleaved(F32, Interleaved) f64_strided(F64, Strided) };

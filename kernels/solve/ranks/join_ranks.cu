@@ -46,6 +46,7 @@ __device__ inline void check(const Parameters& p, u32 system) {
   const RankResidual* residuals = (const RankResidual*)p.incoming;
   Value next = wrapped(residuals[p.record(0, system)].first);
   ResidualNorms total{};
+  Real worst_seam = 0;
 #pragma unroll 4
   for (int holder = p.holder_count - 1; holder >= 0; holder--) {
     RankResidual own = residuals[p.record(holder, system)];
@@ -53,9 +54,14 @@ __device__ inline void check(const Parameters& p, u32 system) {
     own.norms.residuals += seam, own.norms.worst_residual += seam;
     ResidualNorms of_seam{};
     of_seam.compare_locally(seam, fma(own.coupling, modulus_at_least(next), own.size));
-    SeamDoubt::set_aside(of_seam);
-    total.add(own.norms), total.add(of_seam), next = own.first;
+    if (of_seam.doubts) worst_seam = larger(worst_seam, seam);
+    total.add(own.norms), next = own.first;
   }
+  // It is set aside only if a coupling that a CPU rank ignores could have left it.
+  ResidualNorms of_seams{};
+  if (worst_seam > 0) of_seams.doubts = SeamDoubt::LARGE;
+  if (worst_seam <= TINY / (EPS * EPS) * total.largest_unknown) SeamDoubt::set_aside(of_seams);
+  total.add(of_seams);
   if (!SeamDoubt::settled(total).is_accepted(p.n)) p.rejected[0] = p.rejected[1 + system] = true;
 }
 

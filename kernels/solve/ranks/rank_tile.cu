@@ -26,6 +26,9 @@ __device__ inline void check(const Block& block, const OwnRows& rows, Value befo
       RankResidual& record = records_of(block, coords.system).residual();
       record.after = after, record.size = modulus_at_least(last_row.last);
       record.coupling = modulus_at_most(row.upper) * reciprocal_estimate(weight_of(row));
+      // Its unknown came from another rank, so it is not just a division.
+      if (is_decoupled(row))
+        norms.compare_locally(modulus_at_most(rest) * reciprocal_estimate(weight_of(row)), record.size);
       if (block.partitions() > 1) state.last_row().publish(LastRow::harmless()), state.after().publish({});
     }
     if (coords.ends_partition() && !coords.is_last_partition) state.last_row().publish(last_row);

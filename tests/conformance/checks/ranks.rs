@@ -92,6 +92,31 @@ pub fn a_fault_in_any_row_is_caught<D: Device>(target: &Target<D>, real: Element
     }
 }
 
+/// The tiny pivot is on one rank, and its error shows only on the next, beside a part that is far larger.
+pub fn a_huge_part_hides_no_error_at_a_seam<D: Device>(target: &Target<D>) {
+    let (lower, upper) = ([0.0, -1.0, 0.0, 1.0, 1.0], [-1.0, 0.0, 1.0, 1.0, 0.0]);
+    let system =
+        System::real(&lower, &[4.0, 4.0, 1.0, 1.0 + 1e-15, 4.0], &upper, &[3e20, 3e20, 0.7, 1.37, 3.1]);
+    for rows in [[4, 1], [3, 2]] {
+        let outcome = given(target, &rows).solve(&Case::new(F64, Layout::strided(5, 1)), |_| system.clone());
+        for (x, exact) in outcome.assert_solved().answers[0][2..].iter().zip([0.28, 0.42, 0.67]) {
+            assert!((x.re - exact).abs() < 1e-12, "{x} is not {exact} with {rows:?}");
+        }
+    }
+}
+
+/// Two upwind flows meet at the seam. The coupling across each rank is 2^-90, but is all that fixes the unknowns there.
+pub fn a_faint_coupling_counts_where_rows_sum_to_zero<D: Device>(target: &Target<D>) {
+    let system = System::from_rows(180, |i| match i {
+        ..90 => [-1.0, 3.0, -2.0, 0.0],
+        _ => [-2.0, 3.0, -1.0, f64::from(i == 179)],
+    });
+    let outcome =
+        given(target, &[90, 90]).solve(&Case::new(F32, Layout::strided(180, 1)), |_| system.clone());
+    let x = &outcome.assert_solved().answers[0];
+    assert!((x[89].re - 0.5).abs() < 1e-4, "{}", x[89]);
+}
+
 /// Their ends may be fixed, insulated or identity rows, and may lie on a rank of their own.
 pub fn ordinary_diffusion_needs_no_repair<D: Device>(target: &Target<D>, real: ElementType) {
     let (n, precision) = (1500, Precision::of(real));
@@ -103,6 +128,10 @@ pub fn ordinary_diffusion_needs_no_repair<D: Device>(target: &Target<D>, real: E
         Conductances::varying(n, 1, Ends::Insulated).system(1.0, precision),
         Conductances::varying(n, 2, Ends::Insulated).system(1.0, precision).with_sources(&[(0, 1.0)]),
         Conductances::varying(n, 3, Ends::Insulated).system(1.0, precision).with_masked_row(700, 1e20),
+        Conductances::constant(n, 1.0, Ends::Insulated)
+            .system(1.0, precision)
+            .with_sources(&[(410, 1.0), (1410, 1.0)])
+            .with_masked_row(200, 1e20),
     ];
     for rows in [[500, 201, 799], [1, 1498, 1]] {
         let case = Case::new(real, Layout::strided(n, systems.len()));

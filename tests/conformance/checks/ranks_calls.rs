@@ -125,9 +125,37 @@ pub fn a_kept_matrix_that_changes_is_repaired<D: Device>(target: &Target<D>) {
             plan.solve_with(&mut transport, part.arguments()).unwrap();
             assert_eq!(plan.status().unwrap().repaired(), repaired);
             part.assert_solved(&target.device);
-            plan.keep_matrix(true);
+            // One rank's word is enough.
+            if transport.rank() == 1 {
+                plan.keep_matrix(true);
+            }
         }
     });
+}
+
+/// The last four rows are a part of their own, whose errors the first two would hide. They may be coupled or not.
+pub fn a_huge_part_does_not_hide_that_a_kept_matrix_changed<D: Device>(target: &Target<D>) {
+    let device = &target.device;
+    for (split, c) in [(4, -1.0), (2, -1.0), (4, 0.0)] {
+        ThreadTransport::run(2, |mut transport| {
+            let own = [0..split, split..6][transport.rank()].clone();
+            let upload = |all: [f32; 6]| device.upload(&all[own.clone()]).unwrap();
+            let (lower, upper) = (upload([0.0, -1.0, 0.0, c, c, c]), upload([-1.0, 0.0, c, c, c, 0.0]));
+            let problem = Problem::<f32>::new(Layout::strided(own.len(), 1));
+            let mut plan = RankPlan::new(device, &problem, &mut transport).unwrap();
+            plan.keep_matrix(true);
+            for d in [4.0, 8.0] {
+                let (diag, mut x) = (upload([4.0, 4.0, d, d, d, d]), upload([0.0; 6]));
+                let rhs = upload([3e9, 3e9, d + c, d + 2.0 * c, d + 2.0 * c, d + c]);
+                plan.solve(&mut transport, Tridiagonal::new(&lower, &diag, &upper), &rhs, &mut x).unwrap();
+                for (x, exact) in
+                    device.download(&x).unwrap().iter().zip(&[1e9, 1e9, 1.0, 1.0, 1.0, 1.0][own.clone()])
+                {
+                    assert!((x / exact - 1.0).abs() < 1e-6, "{x} is not {exact}, from row {split}");
+                }
+            }
+        });
+    }
 }
 
 pub fn one_thread_drives_every_rank<D: Device>(target: &Target<D>) {
@@ -246,10 +274,8 @@ pub fn a_bad_call_on_one_rank_fails_on_all<D: Device>(target: &Target<D>) {
         assert_fails(other.solve_with(transport, part.arguments()), "of 11 rows");
         part.assert_unwritten(device);
 
-        plan.keep_matrix(rank == 1);
         plan.solve_with(transport, part.arguments()).unwrap();
         part.assert_solved(device);
-        assert_fails(plan.solve_with(transport, part.arguments()), "with a kept matrix");
         // Once a rank has gone, the rest do not wait for it.
         if rank > 0 {
             assert!(matches!(plan.solve_with(transport, part.arguments()), Err(Error::Transport { .. })));

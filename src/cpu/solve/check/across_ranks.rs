@@ -9,6 +9,7 @@ use super::standard::RowCheck;
 use crate::Operand;
 use crate::cpu::convert::fits;
 use crate::cpu::solve::math::{Lanes, Number, Real, Row};
+use crate::cpu::solve::methods::negligible;
 use crate::problem::Spec;
 use crate::ranks::split::doubts::*;
 
@@ -100,11 +101,13 @@ impl<V: Lanes> Margins<V> {
 
 impl<R: Real> RankNorms<R> {
     /// From the quick check of a rank's own rows, if they are strongly dominant and all coupled. Those raise no doubts.
+    /// `follows_zero` says whether the unknown before them adds nothing to their first.
     #[inline(always)]
     pub fn of_easy<const M: usize, const X: usize>(
         quick: &QuickCheck<R>,
         couplings: &Couplings<R>,
         corners: [Number<R, M>; 2],
+        follows_zero: bool,
         spec: &Spec,
     ) -> Option<Self> {
         let check = quick.standard();
@@ -118,19 +121,21 @@ impl<R: Real> RankNorms<R> {
             && check.is_clear_of_underflow()
             && is_in_range::<R, X>(&check.norms, check.norms.largest_x, spec);
         let norms = ResidualNorms { loads: couplings.loads / R::of(2.25), ..check.norms };
-        is_easy.then(|| Self::new::<X>(&norms, ANCHORED, spec))
+        is_easy.then(|| Self::new::<X>(&norms, follows_zero, ANCHORED, spec))
     }
 
     /// From their full check.
     #[inline(always)]
-    pub fn of<const X: usize>(check: &FullCheck<R>, margins: &Margins<R>, spec: &Spec) -> Self {
+    pub fn of<const X: usize>(
+        check: &FullCheck<R>,
+        margins: &Margins<R>,
+        follows_zero: bool,
+        spec: &Spec,
+    ) -> Self {
         let FullCheck { norms, traits, signs, .. } = check;
         let (zero, corners) = (R::zero(), is_open_at(spec).map(f64::from).iter().sum());
-        // Decoupled rows are left out of the norms, so where there are no others they must outweigh any underflow themselves.
-        let hidden = norms.hidden_by_underflow::<X>();
-        let is_outweighed = !norms.largest_x.is_zero()
-            | check.largest_x.is_zero()
-            | (R::of(spec.n as f64) * hidden <= check.largest_x);
+        let (hidden, is_outweighed) =
+            (norms.hidden_by_underflow::<X>(), norms.is_outweighed::<X>(check.largest_x, spec.n));
         // Row sums round a diagonal entry at the scale of its row, so one below 2^-16 of that is out of range too.
         let is_in_range = is_in_range::<R, X>(norms, check.largest_x, spec)
             & (traits.dominance > R::of(1.0 / 32768.0 - 1.0));
@@ -149,15 +154,17 @@ impl<R: Real> RankNorms<R> {
         ];
         Self::new::<X>(
             norms,
+            follows_zero,
             doubts.into_iter().fold(0, |all, (doubt, holds)| all | (doubt * u32::from(holds))),
             spec,
         )
     }
 
     #[inline(always)]
-    fn new<const X: usize>(norms: &ResidualNorms<R>, doubts: u32, spec: &Spec) -> Self {
+    fn new<const X: usize>(norms: &ResidualNorms<R>, follows_zero: bool, doubts: u32, spec: &Spec) -> Self {
         let (zero, eps) = (R::zero(), R::unit_roundoff());
-        let hidden = if norms.largest_x.is_zero() { zero } else { norms.hidden_by_underflow::<X>() };
+        let hidden =
+            if follows_zero & norms.largest_x.is_zero() { zero } else { norms.hidden_by_underflow::<X>() };
         let mut own = Self {
             residuals: (norms.residuals / eps + R::of(spec.n as f64) * hidden) * eps,
             worst_residual: (norms.largest_residual / eps + hidden) * eps,
@@ -170,17 +177,47 @@ impl<R: Real> RankNorms<R> {
         own
     }
 
-    /// Adds a rank's rows, given the first unknown of the next.
-    pub fn add<const X: usize>(&mut self, rank: &RankResidual<R, X>, next: Number<R, X>) {
-        let (own, seam) = (&rank.norms, rank.coupling * (rank.after - next).sum_of_parts());
-        self.residuals = self.residuals + (own.residuals + seam);
-        self.worst_residual = self.worst_residual.larger(own.worst_residual + seam);
-        self.unknowns = self.unknowns + own.unknowns;
-        self.largest_unknown = self.largest_unknown.larger(own.largest_unknown);
-        self.loads = self.loads + own.loads;
-        let terms = rank.size + rank.coupling * next.largest_part();
-        let allowed = R::of(1024.0) * R::unit_roundoff() * terms + R::of(65536.0) * R::min_positive_value();
-        self.doubt(own.bits() | if seam > allowed { LARGE_AT_SEAM } else { 0 });
+    /// Condition 3 for a rank's last row, whose unknowns came from other ranks, so that its own dominance says nothing.
+    #[inline(always)]
+    pub fn judge_last_row<const M: usize, const X: usize>(
+        &mut self,
+        row: Row<R, M, X>,
+        x: [Number<R, X>; 3],
+    ) {
+        let terms =
+            row.lower.largest_part() * x[0].largest_part() + row.diag.largest_part() * x[1].largest_part();
+        let terms = terms + row.upper.largest_part() * x[2].largest_part();
+        self.judge_seam(beyond_rounding(row.residual(x) / row.weight(), terms / row.weight()));
+    }
+
+    /// Of all ranks' rows, which are given from the last. `next` is the unknown after them.
+    pub fn of_ranks<const X: usize>(
+        ranks: impl Iterator<Item = RankResidual<R, X>>,
+        mut next: Number<R, X>,
+    ) -> Self {
+        let (mut total, mut worst_seam) = (Self::default(), R::zero());
+        for RankResidual { first, after, coupling, size, norms } in ranks {
+            let seam = coupling * (after - next).sum_of_parts();
+            total.residuals = total.residuals + (norms.residuals + seam);
+            total.worst_residual = total.worst_residual.larger(norms.worst_residual + seam);
+            total.unknowns = total.unknowns + norms.unknowns;
+            total.largest_unknown = total.largest_unknown.larger(norms.largest_unknown);
+            total.loads = total.loads + norms.loads;
+            total.doubt(norms.bits());
+            worst_seam = worst_seam.larger(beyond_rounding(seam, size + coupling * next.largest_part()));
+            next = first;
+        }
+        total.judge_seam(worst_seam);
+        total
+    }
+
+    /// A residual that is large beside its own terms is set aside only if an ignored coupling could have left it.
+    #[inline(always)]
+    fn judge_seam(&mut self, residual: R) {
+        if residual > R::zero() {
+            let is_ignorable = residual <= R::of(4.0) * negligible() * self.largest_unknown;
+            self.doubt(if is_ignorable { LARGE_AT_SEAM } else { LOCALLY_LARGE });
+        }
     }
 
     /// For all `n` rows of a system.
@@ -228,4 +265,11 @@ fn is_open_at(spec: &Spec) -> [bool; 2] {
 fn is_in_range<R: Real, const X: usize>(norms: &ResidualNorms<R>, largest_x: R, spec: &Spec) -> bool {
     norms.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip()
         && fits(largest_x, spec.arrays[Operand::Solution].element)
+}
+
+/// A residual, or zero if condition 3 allows it beside its `terms`. Both are over the row's weight.
+#[inline(always)]
+fn beyond_rounding<R: Real>(residual: R, terms: R) -> R {
+    let allowed = R::of(1024.0) * R::unit_roundoff() * terms + R::of(65536.0) * R::min_positive_value();
+    if residual > allowed { residual } else { R::zero() }
 }

@@ -11,7 +11,7 @@ mod thomas;
 
 pub use band::{Band, OPEN_WIDTH, PERIODIC_WIDTH, is_finite, powers_to_unit, substitute};
 pub use factors::{CpuFactors, Kept, Slot, TileSlots, factor_matrix, substitute_alone};
-pub use reduced_rows::{BackSubstitution, Equation, ReducedRows};
+pub use reduced_rows::{BackSubstitution, Equation, ReducedRows, negligible};
 pub use repair::{DroppedRow, RowCorrection, denoised_diag};
 pub use serial_lu::{SerialLu, serial_lu};
 pub use shared::{SHARED_TILES, SharedMatrix};

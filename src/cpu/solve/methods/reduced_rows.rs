@@ -1,9 +1,13 @@
 //! Elimination on row sums, as an operation that joins neighbouring runs of rows. A rank uses it on its own rows, and on
 //! what is left of all ranks' rows. Mirrors kernels/solve/common/reduced_rows.cuh, so that ranks may differ in their devices.
 
-use num_traits::Float;
+use crate::cpu::solve::math::{Lanes, Number, Real, Row};
 
-use crate::cpu::solve::math::{Lanes, Number, Row};
+/// The share of an unknown that a rank may ignore, on the far side of its rows.
+#[inline(always)]
+pub fn negligible<R: Real>() -> R {
+    R::min_positive_value() / R::epsilon().powi(2)
+}
 
 /// A share of one row: `sum * x + other * (y - x) = rhs`, where `x` is the row's own unknown.
 #[derive(Clone, Copy)]
@@ -58,16 +62,14 @@ impl<V: Lanes, const M: usize, const X: usize> ReducedRows<V, M, X> {
         BackSubstitution { constant, left, right }
     }
 
-    /// Drops the coupling between the two ends of a run that began with an `upper_before` of 1, once it is far below
-    /// rounding. It would otherwise turn subnormal, which some processors are very slow with.
+    /// Drops the coupling between the two ends of a run, once it is negligible beside the sum of its equation. It would
+    /// otherwise turn subnormal, which some processors are very slow with.
     #[inline(always)]
     pub fn drop_negligible(&mut self) {
-        let negligible = V::Real::min_positive_value() / V::Real::epsilon().powi(2);
-        let (before, last) = (self.before.other, self.last.other);
-        let (negligible, zero) = (before.re().splat(negligible), before.zeroed());
-        self.before.other = Number::if_greater([negligible, before.sum_of_parts()], zero, before);
-        self.last.other =
-            Number::if_greater([negligible * self.last.sum.sum_of_parts(), last.sum_of_parts()], zero, last);
+        for Equation { sum, other, .. } in [&mut self.before, &mut self.last] {
+            let limit = other.re().splat(negligible()) * sum.sum_of_parts();
+            *other = Number::if_greater([limit, other.sum_of_parts()], other.zeroed(), *other);
+        }
     }
 
     /// The last unknown, when the run is a whole system.

@@ -58,12 +58,9 @@ pub unsafe fn check<R: Real, const X: usize>(spec: &Spec, split: &Split, residua
     let is_rejected = |system: &usize| {
         // SAFETY: the caller's promise, and the records are all reals.
         let read = |rank: usize| unsafe { residuals.read::<RankResidual<R, X>>(rank * split.share + system) };
-        let mut next = if spec.is_periodic() { read(split.holders[0]).first } else { Number::all(R::zero()) };
-        let mut norms = RankNorms::default();
-        for own in split.holders.iter().rev().map(|&rank| read(rank)) {
-            norms.add(&own, std::mem::replace(&mut next, own.first));
-        }
-        !norms.is_accepted(spec, split.n)
+        let next = if spec.is_periodic() { read(split.holders[0]).first } else { Number::all(R::zero()) };
+        !RankNorms::of_ranks(split.holders.iter().rev().map(|&rank| read(rank)), next)
+            .is_accepted(spec, split.n)
     };
     systems(split).filter(is_rejected).collect()
 }

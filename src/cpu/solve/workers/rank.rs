@@ -1,5 +1,7 @@
 //! A rank's two passes over its rows of a panel: reducing them, and substituting from the unknowns at their ends.
 
+use num_traits::Zero;
+
 use crate::cpu::prefetch::Lookahead;
 use crate::cpu::solve::check::{
     Couplings, Dominance, FullCheck, Margins, QuickCheck, RankNorms, RankResidual, Reduction, RowCheck, Tally,
@@ -118,16 +120,25 @@ impl<V: Lanes, const M: usize, const X: usize> RankWorker<V, M, X> {
         let (corners, mut full) = ([rows.lower[0], final_row.upper], None);
         for lane in 0..systems.systems() {
             let corners = [corners[0].lane(lane), corners[1].lane(lane)];
-            let norms = RankNorms::of_easy::<M, X>(&quick.lane(lane), &couplings.lane(lane), corners, spec);
-            let norms = norms.unwrap_or_else(|| {
+            let follows_zero = before.lane(lane).largest_part().smaller(corners[0].largest_part()).is_zero();
+            let (quick, couplings) = (quick.lane(lane), couplings.lane(lane));
+            let norms = RankNorms::of_easy::<M, X>(&quick, &couplings, corners, follows_zero, spec);
+            let mut norms = norms.unwrap_or_else(|| {
                 let (check, margins) = full.get_or_insert_with(|| {
                     vectorized!(zero, || {
                         let check = FullCheck::of_part(x, [before, after], [zero; 2], row);
                         (check, Margins::of(&check, systems.systems(), x.len(), row))
                     })
                 });
-                RankNorms::of::<X>(&check.lane(lane), &margins.lane(lane), spec)
+                RankNorms::of::<X>(&check.lane(lane), &margins.lane(lane), follows_zero, spec)
             });
+            // With a coupling, `after` takes up the row's residual, and the seam shows it.
+            if corners[1].largest_part().is_zero() {
+                let before_last = x.len().checked_sub(2).map_or(before, |i| x[i]);
+                let (lower, diag) = (final_row.lower.lane(lane), final_row.diag.lane(lane));
+                let row = Row::new(lower, diag, corners[1], final_row.rhs.lane(lane));
+                norms.judge_last_row(row, [before_last, last, after].map(|x| x.lane(lane)));
+            }
             let (first, after, size) = (x[0].lane(lane), after.lane(lane), last.lane(lane).largest_part());
             let record = RankResidual { first, after, coupling: coupling.lane(lane), size, norms };
             // SAFETY: the record is that of this thread's system, and is all reals.

@@ -133,8 +133,12 @@ impl RankEngine<Gpu> for GpuRank {
         unsafe { self.share.check(&self.gpu, self.buffers.incoming(Message::Residuals)) }
     }
 
+    fn wait(&self) -> Result<()> {
+        self.gpu.synchronize()
+    }
+
     fn on_device(&mut self, message: Message) -> Result<Option<(*const u8, *mut u8)>> {
-        self.gpu.synchronize()?;
+        self.wait()?;
         Ok(Some((self.buffers.outgoing() as _, self.buffers.incoming(message) as _)))
     }
 

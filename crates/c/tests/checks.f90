@@ -9,7 +9,7 @@ module checks
 
 contains
 
-  subroutine expect(holds, what)
+  recursive subroutine expect(holds, what)
     logical, intent(in) :: holds
     character(*), intent(in) :: what
     if (.not. holds) error stop "failed: "//what

@@ -296,7 +296,7 @@ macro_rules! ranks_suite {
             ranks_calls::the_check_covers_the_seams;
             ranks_calls::a_kept_matrix_that_changes_is_repaired;
             ranks_calls::a_huge_part_does_not_hide_that_a_kept_matrix_changed;
-            ranks_calls::one_thread_drives_every_rank;
+            ranks_calls::sanitize_one_thread_drives_every_rank;
             ranks_calls::phases_make_a_solve_only_in_their_order;
             ranks_calls::a_bad_problem_on_one_rank_fails_on_all;
             ranks_calls::a_bad_call_on_one_rank_fails_on_all;
@@ -354,6 +354,7 @@ mod gpu_ranks {
     tests! { [ignore = "needs a GPU"]
         ranks::sanitize_partitions_of_ranks;
         ranks::large_problems_cross_ranks for { strided(0) interleaved(1) shared(2) channels(3) };
+        ranks_calls::sanitize_one_thread_drives_partitions;
         ranks_calls::messages_may_stay_on_the_device;
     }
 }

@@ -146,7 +146,9 @@ __device__ inline PartialResidual check_rows(const OwnRows& rows, Value before, 
   Row last_row = rows.last_row();
   Value last = x[ROWS - 1];
   bool is_boundary_value = ends & (coords.own_rows() > 1) & is_zero(last_row.lower) & is_like(last, previous);
-  coupled &= is_boundary_value | (!is_zero(last_row.lower) & (ends | !is_zero(last_row.upper)));
+  // A rank may hold the first row alone, and that cuts nothing.
+  if (!(IS_OF_RANK && starts && coords.own_rows() == 1 && !is_zero(last_row.upper)))
+    coupled &= is_boundary_value | (!is_zero(last_row.lower) & (ends | !is_zero(last_row.upper)));
   norms.loads += is_boundary_value ? modulus_at_least(last) : 0;
   bool last_is_strict = is_strictly_dominant(last_row);
   norms.doubts =

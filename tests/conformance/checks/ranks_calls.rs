@@ -158,11 +158,22 @@ pub fn a_huge_part_does_not_hide_that_a_kept_matrix_changed<D: Device>(target: &
     }
 }
 
-pub fn one_thread_drives_every_rank<D: Device>(target: &Target<D>) {
-    let (device, rows) = (&target.device, [5, 0, 9]);
+/// Racecheck can follow this one, unlike those whose ranks are threads.
+pub fn sanitize_one_thread_drives_every_rank<D: Device>(target: &Target<D>) {
+    drive_from_one_thread(target, [5, 0, 9]);
+}
+
+/// The last rank's rows take several partitions.
+#[cfg(feature = "cuda")]
+pub fn sanitize_one_thread_drives_partitions(target: &Target<tribatch::Gpu>) {
+    drive_from_one_thread(&target.shaped("native/r5-s8-p4"), [61, 20, 301]);
+}
+
+fn drive_from_one_thread<D: Device>(target: &Target<D>, rows: [usize; 3]) {
+    let device = &target.device;
     let mut parts = [0, 1, 2].map(|rank| Part::new(device, &rows, rank));
-    let mut plans =
-        [0, 1, 2].map(|rank| RankPlan::with_rows(device, &parts[rank].problem, &rows, rank).unwrap());
+    let problems = parts.each_ref().map(|part| part.problem.clone().with_strategy(target.strategy));
+    let mut plans = [0, 1, 2].map(|rank| RankPlan::with_rows(device, &problems[rank], &rows, rank).unwrap());
     let exchange = |plans: &mut [RankPlan<D>; 3]| {
         let messages = plans.each_mut().map(|plan| plan.messages().unwrap());
         for (from, to) in (0..9).map(|pair| (pair / 3, pair % 3)) {

@@ -14,7 +14,6 @@ const MOST_PLANS: usize = 128;
 const MOST_SCRATCH_BYTES: usize = 256 << 20;
 
 #[derive(PartialEq)]
-#[expect(clippy::large_enum_variant, reason = "it is always in an `Arc`")]
 pub enum Job {
     Solve(Problem<ElementType>),
     /// With the rows of every rank, and this one's number.

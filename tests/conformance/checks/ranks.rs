@@ -182,6 +182,7 @@ pub fn sanitize_partitions_of_ranks(target: &Target<tribatch::Gpu>) {
 }
 
 /// They get kernels of their own. The last two have a table, and channels.
+#[cfg(feature = "cuda")]
 pub fn large_problems_cross_ranks<D: Device>(target: &Target<D>, layout: usize) {
     let grid = |shape: &[usize]| Case::new(F32, Layout::c_order(shape).unwrap()).along(1);
     let case = match layout {

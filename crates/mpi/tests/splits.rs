@@ -1,4 +1,4 @@
-//! Seeded uneven splits over real MPI, against the answer of one rank. scripts/mpi-tests runs it on 1 to 4 ranks, which use the
+//! Seeded uneven splits over real MPI, against the answer of one rank. `.ci/run mpi` runs it on 1 to 4 ranks, which use the
 //! GPU if it is given the word `gpu`.
 
 use mpi::traits::Communicator;

@@ -28,15 +28,20 @@ pub struct CpuSolver {
     failures: u64,
 }
 
+pub(super) fn check_strategy(spec: &Spec) -> Result<()> {
+    match spec.strategy.filter(|&strategy| strategy != Strategy::NATIVE) {
+        Some(strategy) => Err(Error::unsupported(strategy, "the CPU has only plain `native`")),
+        None => Ok(()),
+    }
+}
+
 impl CpuSolver {
     pub(crate) fn new(spec: &Spec) -> Result<Self> {
         Self::for_purpose(spec, Purpose::Solving)
     }
 
     fn for_purpose(spec: &Spec, purpose: Purpose) -> Result<Self> {
-        if let Some(strategy) = spec.strategy.filter(|&strategy| strategy != Strategy::NATIVE) {
-            return Err(Error::unsupported(strategy, "the CPU has only plain `native`"));
-        }
+        check_strategy(spec)?;
         let mut solver = Self::default();
         if spec.is_empty() {
             return Ok(solver);

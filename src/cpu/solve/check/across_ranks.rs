@@ -263,8 +263,7 @@ fn is_open_at(spec: &Spec) -> [bool; 2] {
 
 #[inline(always)]
 fn is_in_range<R: Real, const X: usize>(norms: &ResidualNorms<R>, largest_x: R, spec: &Spec) -> bool {
-    norms.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip()
-        && fits(largest_x, spec.arrays[Operand::Solution].element)
+    norms.weights_are_in_range::<X>() && fits(largest_x, spec.arrays[Operand::Solution].element)
 }
 
 /// A residual, or zero if condition 3 allows it beside its `terms`. Both are over the row's weight.

@@ -48,10 +48,16 @@ impl<R: Real> ResidualNorms<R> {
         let (eps, tiny, n) = (R::unit_roundoff(), R::min_positive_value(), R::of(n as f64));
         let hidden = if self.largest_x.is_zero() { R::zero() } else { self.hidden_by_underflow::<X>() };
         let allowed_sum = R::of(8.0) * (self.x + n * tiny);
-        (self.largest_weight <= (tiny * R::of(X as f64)).recip())
+        self.weights_are_in_range::<X>()
             & allowed_sum.is_finite()
             & (self.residuals / eps + n * hidden <= allowed_sum)
             & (self.largest_residual / eps + hidden <= R::of(32.0) * (self.largest_x + tiny))
+    }
+
+    /// Whether the reciprocal of every weight is a normal number.
+    #[inline(always)]
+    pub fn weights_are_in_range<const X: usize>(&self) -> bool {
+        self.largest_weight <= (R::min_positive_value() * R::of(X as f64)).recip()
     }
 
     /// What underflow could have hidden in one row, in units of eps. Bounding it here, and not adding it row by

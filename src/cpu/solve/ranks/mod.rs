@@ -7,6 +7,7 @@ use bytemuck::cast_slice;
 use super::math::{Number, Real};
 use super::memory::{Entries, System};
 use super::schedule::{Call, Panel, Panels, Records, Task, WorkerPool};
+use super::solver::check_strategy;
 use super::workers::{Purpose, choose_workers};
 use crate::cpu::buffer::HostPointer;
 use crate::cpu::device::Cpu;
@@ -14,7 +15,7 @@ use crate::error::try_vec;
 use crate::problem::{Bound, Given, Spec};
 use crate::ranks::engine::{RankEngine, Window};
 use crate::ranks::split::{Message, Split};
-use crate::{ElementType, Error, Operand, Result, Strategy};
+use crate::{ElementType, Operand, Result};
 
 pub struct CpuRank {
     spec: Spec,
@@ -55,9 +56,7 @@ impl Typed {
 
 impl CpuRank {
     pub(crate) fn new(spec: &Spec, split: &Split) -> Result<Self> {
-        if let Some(strategy) = spec.strategy.filter(|&strategy| strategy != Strategy::NATIVE) {
-            return Err(Error::unsupported(strategy, "the CPU has only plain `native`"));
-        }
+        check_strategy(spec)?;
         Ok(Self {
             spec: spec.clone(),
             split: split.clone(),

@@ -37,7 +37,7 @@ struct Residual {
   Real size, load;
 
   // `terms` need only be nonzero if any product is.
-  __device__ Residual(Value residual, Real weight, Value rhs, Value x, Real terms = 0)
+  __device__ Residual(Value residual, Real weight, Value rhs, Value x, Real terms)
       : inverse(reciprocal_estimate(weight)), size(modulus_at_least(x)), load(modulus_at_least(rhs)) {
     scaled = with_underflow(modulus_at_most(residual), terms) * inverse;
   }
@@ -50,6 +50,11 @@ struct Residual {
 
   __device__ static Residual of(const Row& row, Value before, Value x, Value after) {
     return of(row, before, x, after, plus_couplings(modulus_at_least(x), row, before, after));
+  }
+
+  // For a check of the matrix alone.
+  __device__ static bool is_row_in_range(const Row& row) {
+    return Residual({}, weight_of(row), {}, {}, 0).is_in_range(row.diag);
   }
 
   // Row sums and rotations both round a diagonal entry at the scale of its whole row. Where it is tiny that loses its

@@ -8,7 +8,7 @@ struct StripTraits {
 
   // `starts` says that the strip is the first of an open system.
   __device__ void add(int i, const Row& row, bool starts) {
-    in_range &= Residual({}, weight_of(row), {}, {}).is_in_range(row.diag);
+    in_range &= Residual::is_row_in_range(row);
     if (i == 0) first_is_strict = is_strictly_dominant(row);
     if (i == 0 || ResidualNorms::CAN_PROVE) dominant &= is_dominant(row);
     if (i == 0 && starts) starts_decoupled = is_zero(row.upper);

@@ -97,7 +97,7 @@ __device__ inline PartialResidual check_range(const OwnRows& rows, Value before,
     bool is_end = (i == coords.from) | (i == coords.to - 1);
     is_plain &=
         !coords.is_in_range(i) | (is_joined(coords, i, row) & (is_end ? is_strictly_dominant(row) : is_dominant(row)) &
-                                  Residual({}, weight_of(row), {}, {}).is_in_range(row.diag));
+                                  Residual::is_row_in_range(row));
   };
   Value previous = before, last = x[ROWS - 1];
 #pragma unroll

@@ -24,16 +24,15 @@ pub(super) struct Design {
 impl Design {
     pub fn new(spec: &Spec, shape: Option<KernelShape>, answers: Answers, limits: &Limits) -> Result<Self> {
         let pivots_all = if matches!(answers, Answers::Own) { pivots_all(spec) } else { has_no_strips(spec) };
-        let recipe = match shape {
-            None if pivots_all => {
-                return Ok(Self { fast: None, pivot: Some(PivotRecipe::every_system(spec, limits)?) });
-            }
-            Some(shape) if pivots_all => {
-                return Err(Error::unsupported(Strategy::native(shape), "the pivoting kernel has no shapes"));
-            }
-            Some(shape) => Recipe::new(spec, shape, answers, limits)?,
-            None => shapes::best(spec, answers, limits)?,
-        };
+        if pivots_all {
+            return match shape {
+                None => Ok(Self { fast: None, pivot: Some(PivotRecipe::every_system(spec, limits)?) }),
+                Some(shape) => {
+                    Err(Error::unsupported(Strategy::native(shape), "the pivoting kernel has no shapes"))
+                }
+            };
+        }
+        let recipe = shapes::named_or_best(spec, shape, answers, limits)?;
         let pivot = (spec.accuracy != Accuracy::Unchecked).then(|| PivotRecipe::repair(spec, recipe.backup));
         Ok(Self { fast: Some(recipe), pivot: pivot.transpose()? })
     }

@@ -26,6 +26,16 @@ pub(crate) fn ranked(spec: &Spec, limits: &Limits) -> Vec<(Strategy, f64)> {
     shapes.map(|(shape, time)| (Strategy::native(shape), time)).collect()
 }
 
+/// The recipe of the shape that the caller named, if any.
+pub fn named_or_best(
+    spec: &Spec,
+    shape: Option<KernelShape>,
+    answers: Answers,
+    limits: &Limits,
+) -> Result<Recipe> {
+    shape.map_or_else(|| best(spec, answers, limits), |shape| Recipe::new(spec, shape, answers, limits))
+}
+
 /// The recipe of the best shape that fits.
 pub fn best(spec: &Spec, answers: Answers, limits: &Limits) -> Result<Recipe> {
     let mut failure = Error::unsupported(Strategy::NATIVE, "it has more tiles than a grid can hold");

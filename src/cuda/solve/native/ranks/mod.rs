@@ -39,10 +39,9 @@ fn recipe(spec: &Spec, limits: &Limits) -> Result<Option<Recipe>> {
     match spec.strategy {
         Some(strategy) if !strategy.is_native() => Err(Error::unsupported(strategy, "it cannot span ranks")),
         _ if spec.is_empty() => Ok(None),
-        strategy => match strategy.and_then(|strategy| strategy.shape) {
-            Some(shape) => Recipe::new(spec, shape, Answers::Own, limits).map(Some),
-            None => shapes::best(spec, Answers::Own, limits).map(Some),
-        },
+        strategy => {
+            shapes::named_or_best(spec, strategy.and_then(|own| own.shape), Answers::Own, limits).map(Some)
+        }
     }
 }
 

@@ -71,15 +71,31 @@ impl Layout {
     /// Any layout. Its buffer ends at the last element that it reaches; see
     /// [`in_buffer_of`](Self::in_buffer_of) for a longer one.
     pub fn new(offset: usize, shape: &[usize], strides: &[isize]) -> Result<Self> {
+        Self::without_buffer(shape, strides)?.starting_at(offset)
+    }
+
+    /// Like [`new`](Self::new), in a buffer that also starts at the first element that it reaches. So the
+    /// [`offset`](Self::offset) is 0 unless a stride is negative.
+    pub fn from_strides(shape: &[usize], strides: &[isize]) -> Result<Self> {
+        let layout = Self::without_buffer(shape, strides)?;
+        layout.starting_at(layout.reach()?.start.unsigned_abs())
+    }
+
+    fn without_buffer(shape: &[usize], strides: &[isize]) -> Result<Self> {
         if shape.len() != strides.len() {
             return Err(Error::invalid(format!("shape {shape:?} and strides {strides:?} differ in length")));
         }
         if shape.len() > Self::MAX_AXES {
             return Err(Error::TooManyAxes { axes: shape.len() });
         }
-        let mut layout = Self { axes: shape.len(), offset, ..Self::scalar() };
+        let mut layout = Self { axes: shape.len(), ..Self::scalar() };
         layout.shape[..shape.len()].copy_from_slice(shape);
         layout.strides[..shape.len()].copy_from_slice(strides);
+        Ok(layout)
+    }
+
+    fn starting_at(self, offset: usize) -> Result<Self> {
+        let layout = Self { offset, ..self };
         let end = offset as i128 + layout.reach()?.end as i128;
         layout.in_buffer_of(usize::try_from(end).map_err(|_| layout.overflow())?)
     }

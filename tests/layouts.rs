@@ -101,12 +101,22 @@ proptest! {
     }
 
     #[test]
+    fn strides_alone_get_the_smallest_buffer(request in small_request()) {
+        let layout = Layout::from_strides(&request.shape, &request.strides).unwrap();
+        let positions = positions(layout.offset(), &request.shape, &request.strides);
+        prop_assert_eq!(&positions_of(&layout), &positions);
+        prop_assert_eq!(positions.iter().min().unwrap_or(&0), &0);
+        prop_assert_eq!(positions.iter().max().map_or(0, |last| last + 1), layout.buffer_len() as i128);
+    }
+
+    #[test]
     fn extreme_sizes_never_wrap_around(request in request(extreme(), extreme(), extreme_stride()), len in extreme()) {
         let layout = request.layout();
         for layout in layout.iter().copied().chain(layout.clone().and_then(|layout| layout.in_buffer_of(len))) {
             prop_assert!(stays_in_its_buffer(&layout), "{layout:?}");
         }
-        for layout in Layout::c_order(&request.shape).into_iter().chain(Layout::fortran_order(&request.shape)) {
+        let Request { shape, strides, .. } = &request;
+        for layout in [Layout::c_order(shape), Layout::fortran_order(shape), Layout::from_strides(shape, strides)].into_iter().flatten() {
             prop_assert!(stays_in_its_buffer(&layout), "{layout:?}");
         }
     }

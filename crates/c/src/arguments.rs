@@ -88,14 +88,7 @@ pub(crate) struct Array {
 
 impl Array {
     pub fn strided(element: ElementType, shape: &[usize], strides: &[isize]) -> Result<Self> {
-        let mut offset = 0usize;
-        for (&extent, &stride) in shape.iter().zip(strides).filter(|&(_, &stride)| stride < 0) {
-            offset = offset.saturating_add(extent.saturating_sub(1).saturating_mul(stride.unsigned_abs()));
-        }
-        Ok(Self {
-            element,
-            layout: Layout::new(if shape.contains(&0) { 0 } else { offset }, shape, strides)?,
-        })
+        Ok(Self { element, layout: Layout::from_strides(shape, strides)? })
     }
 }
 

@@ -40,12 +40,7 @@ pub fn element_named(name: &str) -> Result<ElementType> {
 impl Description {
     pub fn array(&self) -> Result<Array> {
         let Self(name, shape, strides) = self;
-        let backwards = shape
-            .iter()
-            .zip(strides)
-            .map(|(extent, stride)| extent.saturating_sub(1).saturating_mul(stride.min(&0).unsigned_abs()));
-        let offset = if shape.contains(&0) { 0 } else { backwards.fold(0, usize::saturating_add) };
-        Ok(Array { element: element_named(name)?, layout: Layout::new(offset, shape, strides)? })
+        Ok(Array { element: element_named(name)?, layout: Layout::from_strides(shape, strides)? })
     }
 }
 

@@ -22,6 +22,27 @@ def test_autograd_passes_its_own_checks(torch_kit, name):
     assert torch.autograd.gradgradcheck(call, given, check_fwd_over_rev=True, fast_mode=True)
 
 
+@pytest.mark.parametrize("name", ["plain", "broadcast", "short", "complex", "blocks", "step", "diffuse-inner"])
+def test_a_repeated_call_has_the_gradients_of_its_own_arrays(torch_kit, name):
+    case = CASES[name]
+    for scale, wanted in [(1, case.shapes), (1.1, case.shapes), (0.9, [next(iter(case.shapes))])]:
+        arrays = {name: scale * array for name, array in case.arrays().items()}
+        given = {name: torch_kit.array(array).requires_grad_(name in wanted) for name, array in arrays.items()}
+        x = case.call(given)
+        assert_allclose(torch_kit.numpy(x), case.answer(arrays), rtol=1e-12)
+        found = torch.autograd.grad(x, [given[name] for name in wanted], x.detach())
+        # A transform keeps nothing from earlier calls.
+        (expected,) = torch.func.vjp(case.call, given)[1](x.detach())
+        torch.testing.assert_close(found, [expected[name] for name in wanted])
+
+
+def test_a_repeated_call_with_gradients_gives_its_own_statuses(torch_kit):
+    for diagonal, expected in [(2.0, tribatch.Status.SOLVED), (0.0, tribatch.Status.SINGULAR)]:
+        off, diag, rhs = torch_kit.arrays([[0.0], [diagonal], [[4.0]]])
+        x, statuses = tribatch.solve(off, diag.requires_grad_(), off, rhs, return_status=True)
+        assert (statuses.tolist(), statuses.requires_grad, x.requires_grad) == ([expected], False, True)
+
+
 @pytest.mark.parametrize(
     ("name", "backend"),
     [

@@ -1,17 +1,22 @@
 """The way of every solve and step, from the caller's arguments to a framework."""
 
+import math
 from collections.abc import Hashable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from ._form import NO_SCALARS, Array, ArrayLike, Form, Request, Scalars
+from ._form import NO_SCALARS, Array, ArrayLike, Form, Request, Scalars, Shape
 from ._framework import FLOATS, NUMBERS, Framework, framework_of
 from ._lender import MOST_PREPARED, Lender, Prepared
 from ._operands import adopt, arrange, common_device, widened
 from ._rows import Rows
 
+Kept = TypeVar("Kept")
 # Calls whose arrays were lent as they came. A repeat of one skips every check.
 repeats: dict[Hashable, Prepared] = {}
+# Likewise for calls with gradients, whose arrays had only to take these shapes.
+_arrangements: dict[Hashable, tuple[Form, list[Shape]]] = {}
 
 
 def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: Sequence[ArrayLike] = ()) -> Array:
@@ -25,7 +30,10 @@ def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: 
         return _call_afresh(framework, request, given, out, step)[0]
     signature = framework.signature(given)
     if signature is None:
-        return _call_afresh(framework, request, given, out, step)[0]
+        signature = framework.signature_despite_gradients(given)
+        if signature is None:
+            return _call_afresh(framework, request, given, out, step)[0]
+        return _call_with_gradients(framework, request, given, step, scalars, (request, signature, types))
     key = (request, signature, types)
     prepared = repeats.get(key)
     if prepared is not None:
@@ -33,14 +41,39 @@ def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: 
         statuses = framework.launch(prepared, given, scalars, x)
         return (x, statuses) if request.return_status else x
     answer, form, arrays = _call_afresh(framework, request, given, out, step)
-    # The type of an answer from integers alone may follow a setting.
-    is_repeatable = not form.is_ranged and any(framework.dtype_of(array) in FLOATS for array in arrays)
-    pairs = zip(arrays, given, strict=True)
-    if is_repeatable and all(framework.address(array) == framework.address(own) != 0 for array, own in pairs):
-        if len(repeats) >= MOST_PREPARED:
-            repeats.clear()
-        repeats[key] = framework.prepare(form, arrays)
+    if _is_repeatable(framework, form, arrays, given):
+        _remember(repeats, key, framework.prepare(form, arrays))
     return answer
+
+
+def _call_with_gradients(
+    framework: Lender, request: Request, given: Sequence[Array], step: Sequence[ArrayLike], scalars: Scalars, key: Hashable
+) -> Array:
+    arrangement = _arrangements.get(key)
+    if arrangement is not None:
+        form, shapes = arrangement
+        views = [own if own.shape == shape else own.reshape(shape) for own, shape in zip(given, shapes, strict=True)]
+        x, statuses = framework.solve(form, views, scalars)
+        return (x, statuses) if request.return_status else x
+    answer, form, arrays = _call_afresh(framework, request, given, None, step)
+    if _is_repeatable(framework, form, arrays, given) and all(
+        math.prod(array.shape) == math.prod(own.shape) for array, own in zip(arrays, given, strict=True)
+    ):
+        _remember(_arrangements, key, (form, [array.shape for array in arrays]))
+    return answer
+
+
+def _is_repeatable(framework: Lender, form: Form, arrays: Sequence[Array], given: Sequence[Array]) -> bool:
+    # The type of an answer from integers alone may follow a setting.
+    if form.is_ranged or not any(framework.dtype_of(array) in FLOATS for array in arrays):
+        return False
+    return all(framework.address(array) == framework.address(own) != 0 for array, own in zip(arrays, given, strict=True))
+
+
+def _remember(cache: dict[Hashable, Kept], key: Hashable, kept: Kept) -> None:
+    if len(cache) >= MOST_PREPARED:
+        cache.clear()
+    cache[key] = kept
 
 
 def _sign(operands: Sequence[str]) -> float:

@@ -70,6 +70,10 @@ class Lender(Framework):
     def signature(self, values: Sequence[ArrayLike]) -> Hashable:
         """All that a call depends on but addresses. None unless the values are arrays to lend as they are."""
 
+    def signature_despite_gradients(self, values: Sequence[ArrayLike]) -> Hashable:
+        """Likewise, if all that keeps them from being lent is that they need gradients."""
+        return None
+
     @abstractmethod
     def describe(self, array: Array) -> Description: ...
 

@@ -114,10 +114,13 @@ class Torch(Lender):
                 padded.narrow(axis, first, width).zero_()
         return padded
 
-    def signature(self, values: Sequence[ArrayLike]) -> Hashable:
+    def signature_despite_gradients(self, values: Sequence[ArrayLike]) -> Hashable:
+        return self.signature(values, heeds_gradients=False)
+
+    def signature(self, values: Sequence[ArrayLike], heeds_gradients: bool = True) -> Hashable:
         if _is_traced():
             return None
-        signature, records = [], torch.is_grad_enabled()
+        signature, records = [], heeds_gradients and torch.is_grad_enabled()
         for value in values:
             if type(value) not in PLAIN or (records and value.requires_grad) or not torch._C._has_storage(value):
                 return None
@@ -162,9 +165,12 @@ class Torch(Lender):
                 compiled.encode(*form._replace(check=form.check is True)), scalars, *arrays
             )
         else:
-            from ._torch_op import differentiably
+            import tribatch._torch_op as op
 
-            x, statuses = differentiably(encode(*form), scalars, *arrays)
+            if self.signature_despite_gradients(arrays) is None:
+                x, statuses = op.differentiably(encode(*form), scalars, *arrays)
+            else:
+                x, statuses = op.Untraced.apply(form, scalars, *arrays)
         return x if out is None else out.copy_(x), statuses
 
     def convert(self, steps: "Steps", array: Array, shape: Shape, dtype: str) -> Array:

@@ -7,7 +7,7 @@ import torch
 from torch.autograd import forward_ad
 
 from ._derivatives import Derivatives
-from ._form import Array, Scalars, decode
+from ._form import Array, Form, Scalars, decode
 from ._lender import Lender, layout_of_answer
 from ._torch import TORCH
 
@@ -16,8 +16,7 @@ _library.define("solve(Tensor[] arrays, str form, float[] scalars) -> (Tensor, T
 _op = torch.ops.tribatch.solve.default
 
 
-def _solve(arrays: Sequence[Array], text: str, scalars: Scalars) -> tuple[Array, Array]:
-    form = decode(text)
+def _solve(arrays: Sequence[Array], form: Form, scalars: Scalars) -> tuple[Array, Array]:
     x, statuses = Lender.solve(TORCH, form, arrays, scalars)
     return x, statuses if form.return_status else x.new_empty(0, dtype=torch.uint8)
 
@@ -41,8 +40,8 @@ def _mapped(_: Any, axes: Any, arrays: Sequence[Array], text: str, scalars: Scal
     return _op(_mapped_first(arrays, axes[0]), text, scalars), _mapped_outputs(text)
 
 
-def _keep(context: Any, arrays: Sequence[Array], text: str, scalars: Scalars, outputs: Sequence[Array]) -> list[Array]:
-    context.form, context.scalars = decode(text), scalars
+def _keep(context: Any, arrays: Sequence[Array], form: Form, scalars: Scalars, outputs: Sequence[Array]) -> list[Array]:
+    context.form, context.scalars = form, scalars
     context.outlines = [(tuple(array.shape), array.is_complex()) for array in arrays]
     # A right-hand side and a source may change before the backward pass, which does not need them.
     names = context.form.operands
@@ -71,13 +70,13 @@ def _gradients(context: Any, cotangent: Array, wanted: Sequence[bool]) -> list[A
     ]
 
 
-_library.impl("solve", _solve, "CompositeExplicitAutograd")
+_library.impl("solve", lambda arrays, text, scalars: _solve(arrays, decode(text), scalars), "CompositeExplicitAutograd")
 torch.library.register_fake(_op, _outline, lib=_library)
 torch.library.register_vmap(_op, _mapped, lib=_library)
 torch.library.register_autograd(
     _op,
     lambda ctx, cotangent, _: (_gradients(ctx, cotangent, ctx.needs_input_grad[0]), None, None),
-    setup_context=lambda ctx, inputs, output: _keep(ctx, inputs[0], inputs[1], inputs[2], output),
+    setup_context=lambda ctx, inputs, output: _keep(ctx, inputs[0], decode(inputs[1]), inputs[2], output),
     lib=_library,
 )
 
@@ -92,7 +91,7 @@ class _Solve(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         ctx.set_materialize_grads(False)
-        ctx.save_for_forward(*_keep(ctx, inputs[2:], inputs[0], inputs[1].parts, output))
+        ctx.save_for_forward(*_keep(ctx, inputs[2:], decode(inputs[0]), inputs[1].parts, output))
 
     @staticmethod
     def vmap(_: Any, axes: Any, text: str, scalars: "_Opaque", *arrays: Array) -> Any:
@@ -111,6 +110,19 @@ class _Solve(torch.autograd.Function):  # type: ignore[misc]
             derivatives = _derivatives(ctx, saved)
             residual = derivatives.residual({name: tangent for name, tangent in named if tangent is not None})
             return derivatives.solve(residual, transposed=False).to(ctx.saved_tensors[0].dtype), None
+
+
+class Untraced(torch.autograd.Function):  # type: ignore[misc]
+    """For tensors that only autograd follows. The dispatcher and a `setup_context` would take longer than a solve."""
+
+    @staticmethod
+    def forward(ctx: Any, form: Form, scalars: Scalars, *arrays: Array) -> Any:
+        outputs = _solve(arrays, form, scalars)
+        ctx.set_materialize_grads(False)
+        _keep(ctx, arrays, form, scalars, outputs)
+        return outputs
+
+    backward = staticmethod(_Solve.backward)
 
 
 class _Opaque:

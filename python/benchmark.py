@@ -72,13 +72,19 @@ def on_gpu() -> None:
     def ours(k: Any, u: Any, axis: int) -> Any:
         return tribatch.diffuse(k, u, alpha=-0.5, beta=0.5, axis=axis, boundaries="insulated")
 
-    def backward(tensors: list[Any], axis: int) -> Any:
+    def squares(tensors: list[Any], axis: int) -> Any:
         lower, diag, upper, rhs = tensors
-        return torch.autograd.grad(tribatch.solve(lower, diag, upper, rhs, axis).square().sum(), tensors)
+        return tribatch.solve(lower, diag, upper, rhs, axis).square().sum()
+
+    def backward(loss: Callable[..., Any], tensors: list[Any], axis: int) -> Any:
+        return torch.autograd.grad(loss(tensors, axis), tensors)
+
+    losses = [squares, torch.compile(squares, fullgraph=True, dynamic=False)]
 
     print(
         tribatch.info().gpus[0],
-        "\nn, axis: solve from PyTorch, CuPy, JAX, JAX's own | with gradients: PyTorch, JAX, own | step: JAX, own",
+        "\nn, axis: solve from PyTorch, CuPy, JAX, JAX's own",
+        "| with gradients: PyTorch, compiled, JAX, own | step: JAX, own",
     )
     for n, axis in [(n, axis) for n in (64, 256, 1024) for axis in (0, 1)]:
         shape = [UNKNOWNS // n] * 2
@@ -100,7 +106,8 @@ def on_gpu() -> None:
             eager(partial(tribatch.solve, given[0], given[1], given[2], given[3], axis)) for given in (tensors, cupys)
         ]
         solves += [jitted(solve, arrays, axis) for solve in (tribatch.solve, jax_solve)]
-        gradients = [eager(partial(backward, [tensor.detach().requires_grad_() for tensor in tensors], axis))]
+        leaves = [tensor.detach().requires_grad_() for tensor in tensors]
+        gradients = [eager(partial(backward, loss, leaves, axis)) for loss in losses]
         gradients += [jitted(with_gradients(solve), arrays, axis) for solve in (tribatch.solve, jax_solve)]
         steps = [jitted(step, [k, arrays[3]], axis) for step in (ours, jax_step)]
         print(

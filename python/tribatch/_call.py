@@ -47,7 +47,12 @@ def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: 
 
 
 def _call_with_gradients(
-    framework: Lender, request: Request, given: Sequence[Array], step: Sequence[ArrayLike], scalars: Scalars, key: Hashable
+    framework: Lender,
+    request: Request,
+    given: Sequence[Array],
+    step: Sequence[ArrayLike],
+    scalars: Scalars,
+    key: Hashable,
 ) -> Array:
     arrangement = _arrangements.get(key)
     if arrangement is not None:
@@ -67,7 +72,8 @@ def _is_repeatable(framework: Lender, form: Form, arrays: Sequence[Array], given
     # The type of an answer from integers alone may follow a setting.
     if form.is_ranged or not any(framework.dtype_of(array) in FLOATS for array in arrays):
         return False
-    return all(framework.address(array) == framework.address(own) != 0 for array, own in zip(arrays, given, strict=True))
+    pairs = zip(arrays, given, strict=True)
+    return all(framework.address(array) == framework.address(own) != 0 for array, own in pairs)
 
 
 def _remember(cache: dict[Hashable, Kept], key: Hashable, kept: Kept) -> None:

@@ -1,7 +1,6 @@
 """What a call asks for, as plain values that can key a cache and pass through a compiler."""
 
 import enum
-import functools
 import json
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -96,7 +95,6 @@ def encode(*fields: Any) -> str:
     return json.dumps(Form(*fields)._asdict())
 
 
-@functools.lru_cache
 def decode(text: str) -> Form:
     return Form._make(tuple(field) if isinstance(field, list) else field for field in json.loads(text).values())
 

@@ -6,6 +6,7 @@ import torch
 import tribatch
 from dense import CASES, T
 from numpy.testing import assert_allclose, assert_array_equal
+from torch.fx.experimental.proxy_tensor import make_fx
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -78,6 +79,25 @@ def test_a_compiled_call_raises_only_if_asked(torch_kit):
     assert compiled(0, 0, 0, rhs).isnan().all()
     with pytest.raises(np.linalg.LinAlgError, match="singular"):
         compiled(0, 0, 0, rhs, check=True)
+
+
+@pytest.mark.parametrize("pre_dispatch", [False, True])
+@pytest.mark.parametrize("has_gradient", [False, True])
+def test_a_traced_graph_solves_with_its_own_arguments(torch_kit, pre_dispatch, has_gradient):
+    lower, diag, upper, rhs = torch_kit.arrays(T)
+    given = lower, diag.requires_grad_(has_gradient), upper
+    tribatch.solve(*given, rhs)
+    graph = make_fx(lambda *arrays: tribatch.solve(*arrays), pre_dispatch=pre_dispatch)(*given, rhs)
+    assert_allclose(torch_kit.numpy(graph(*given, 100 * rhs)), [100, 200, 300])
+
+
+def test_calls_with_and_without_gradients_take_turns(torch_kit):
+    lower, diag, upper, rhs = torch_kit.arrays([*T[:3], [T[3]]])
+    for has_gradient in (False, True, False):
+        for axis in (1, np.array(1)):
+            x = tribatch.solve(lower, diag.requires_grad_(has_gradient), upper, rhs, axis)
+            assert x.requires_grad == has_gradient
+            assert_allclose(torch_kit.numpy(x), [[1, 2, 3]])
 
 
 def test_lazy_conjugates_and_negatives_have_their_values(torch_kit):

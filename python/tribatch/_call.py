@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,16 @@ from ._lender import MOST_PREPARED, Lender, Prepared
 from ._operands import adopt, arrange, common_device, widened
 from ._rows import Rows
 
-Kept = TypeVar("Kept")
+
+class Repeat(NamedTuple):
+    prepared: Prepared
+    form: Form
+    # What the arrays are reshaped to for autograd, unless one had to be cut or broadcast.
+    shapes: list[Shape] | None
+
+
 # Calls whose arrays were lent as they came. A repeat of one skips every check.
-repeats: dict[Hashable, Prepared] = {}
-# Likewise for calls with gradients, whose arrays had only to take these shapes.
-_arrangements: dict[Hashable, tuple[Form, list[Shape]]] = {}
+repeats: dict[Hashable, Repeat] = {}
 
 
 def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: Sequence[ArrayLike] = ()) -> Array:
@@ -28,58 +33,44 @@ def call(request: Request, given: Sequence[ArrayLike], out: Array = None, step: 
         framework, scalars, types = framework_of(request.operands, given), NO_SCALARS, ()
     if out is not None or scalars is None or not isinstance(framework, Lender):
         return _call_afresh(framework, request, given, out, step)[0]
-    signature = framework.signature(given)
+    signature, has_gradients = framework.signature(given), False
     if signature is None:
-        signature = framework.signature_despite_gradients(given)
-        if signature is None:
-            return _call_afresh(framework, request, given, out, step)[0]
-        return _call_with_gradients(framework, request, given, step, scalars, (request, signature, types))
+        signature, has_gradients = framework.signature_despite_gradients(given), True
+    if signature is None:
+        return _call_afresh(framework, request, given, out, step)[0]
     key = (request, signature, types)
-    prepared = repeats.get(key)
-    if prepared is not None:
+    try:
+        known = repeats.get(key)
+    except TypeError:  # An option is an array, which has no hash.
+        return _call_afresh(framework, request, given, out, step)[0]
+    if known is None:
+        answer, form, arrays = _call_afresh(framework, request, given, out, step)
+        _remember(framework, key, form, arrays, given)
+        return answer
+    prepared, form, shapes = known
+    if not has_gradients:
         x = framework.empty(prepared.x, prepared.gpu)
         statuses = framework.launch(prepared, given, scalars, x)
-        return (x, statuses) if request.return_status else x
-    answer, form, arrays = _call_afresh(framework, request, given, out, step)
-    if _is_repeatable(framework, form, arrays, given):
-        _remember(repeats, key, framework.prepare(form, arrays))
-    return answer
-
-
-def _call_with_gradients(
-    framework: Lender,
-    request: Request,
-    given: Sequence[Array],
-    step: Sequence[ArrayLike],
-    scalars: Scalars,
-    key: Hashable,
-) -> Array:
-    arrangement = _arrangements.get(key)
-    if arrangement is not None:
-        form, shapes = arrangement
+    elif shapes is None:
+        return _call_afresh(framework, request, given, out, step)[0]
+    else:
         views = [own if own.shape == shape else own.reshape(shape) for own, shape in zip(given, shapes, strict=True)]
         x, statuses = framework.solve(form, views, scalars)
-        return (x, statuses) if request.return_status else x
-    answer, form, arrays = _call_afresh(framework, request, given, None, step)
-    if _is_repeatable(framework, form, arrays, given) and all(
-        math.prod(array.shape) == math.prod(own.shape) for array, own in zip(arrays, given, strict=True)
-    ):
-        _remember(_arrangements, key, (form, [array.shape for array in arrays]))
-    return answer
+    return (x, statuses) if request.return_status else x
 
 
-def _is_repeatable(framework: Lender, form: Form, arrays: Sequence[Array], given: Sequence[Array]) -> bool:
+def _remember(framework: Lender, key: Hashable, form: Form, arrays: Sequence[Array], given: Sequence[Array]) -> None:
     # The type of an answer from integers alone may follow a setting.
     if form.is_ranged or not any(framework.dtype_of(array) in FLOATS for array in arrays):
-        return False
-    pairs = zip(arrays, given, strict=True)
-    return all(framework.address(array) == framework.address(own) != 0 for array, own in pairs)
-
-
-def _remember(cache: dict[Hashable, Kept], key: Hashable, kept: Kept) -> None:
-    if len(cache) >= MOST_PREPARED:
-        cache.clear()
-    cache[key] = kept
+        return
+    pairs = list(zip(arrays, given, strict=True))
+    if not all(framework.address(array) == framework.address(own) != 0 for array, own in pairs):
+        return
+    if len(repeats) >= MOST_PREPARED:
+        repeats.clear()
+    is_whole = all(math.prod(array.shape) == math.prod(own.shape) for array, own in pairs)
+    shapes = [array.shape for array in arrays] if is_whole else None
+    repeats[key] = Repeat(framework.prepare(form, arrays), form, shapes)
 
 
 def _sign(operands: Sequence[str]) -> float:

@@ -1,4 +1,4 @@
-"""PyTorch's tensors. Plain ones are lent as they are, and any others go through the custom op."""
+"""PyTorch's tensors. Plain ones are lent as they are, and traced ones go through the custom op."""
 
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._convert import Steps
 
 PLAIN = (torch.Tensor, torch.nn.Parameter)
+PRE_DISPATCH = torch._C.DispatchKey.PreDispatch
 
 
 def _is_traced() -> bool:
@@ -26,6 +27,7 @@ def _is_traced() -> bool:
         or torch._C._are_functorch_transforms_active()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._is_tracing()
+        or torch._C._dispatch_tls_is_dispatch_key_included(PRE_DISPATCH)
     )
 
 
@@ -170,7 +172,7 @@ class Torch(Lender):
             if self.signature_despite_gradients(arrays) is None:
                 x, statuses = op.differentiably(encode(*form), scalars, *arrays)
             else:
-                x, statuses = op.Untraced.apply(form, scalars, *arrays)
+                x, statuses = op.TribatchSolve.apply(form, scalars, *arrays)
         return x if out is None else out.copy_(x), statuses
 
     def convert(self, steps: "Steps", array: Array, shape: Shape, dtype: str) -> Array:

@@ -112,7 +112,7 @@ class _Solve(torch.autograd.Function):  # type: ignore[misc]
             return derivatives.solve(residual, transposed=False).to(ctx.saved_tensors[0].dtype), None
 
 
-class Untraced(torch.autograd.Function):  # type: ignore[misc]
+class TribatchSolve(torch.autograd.Function):  # type: ignore[misc]
     """For tensors that only autograd follows. The dispatcher and a `setup_context` would take longer than a solve."""
 
     @staticmethod

@@ -74,7 +74,7 @@ impl Layout {
         Self::without_buffer(shape, strides)?.starting_at(offset)
     }
 
-    /// Like [`new`](Self::new), in a buffer that also starts at the first element that it reaches. So the
+    /// Like [`new`](Self::new), in a buffer that starts at the lowest address that it reaches. So the
     /// [`offset`](Self::offset) is 0 unless a stride is negative.
     pub fn from_strides(shape: &[usize], strides: &[isize]) -> Result<Self> {
         let layout = Self::without_buffer(shape, strides)?;

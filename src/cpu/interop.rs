@@ -13,11 +13,10 @@ unsafe fn strided_view<'a, E: Element>(
     shape: &[usize],
     strides: &[isize],
 ) -> View<'a, Cpu> {
-    let backward = shape.iter().zip(strides).filter(|&(_, &stride)| stride < 0 && !shape.contains(&0));
-    let offset = backward.map(|(extent, stride)| (extent - 1) * stride.unsigned_abs()).sum();
-    let start = HostPointer(origin.wrapping_sub(offset).cast_mut().cast());
+    let layout = Layout::from_strides(shape, strides).ok();
+    let start = HostPointer(origin.wrapping_sub(layout.map_or(0, |own| own.offset())).cast_mut().cast());
     // SAFETY: from `start`, the layout reaches just the caller's elements.
-    unsafe { View::sparse(start, E::TYPE, Layout::new(offset, shape, strides).ok()) }
+    unsafe { View::sparse(start, E::TYPE, layout) }
 }
 
 #[cfg(feature = "ndarray")]

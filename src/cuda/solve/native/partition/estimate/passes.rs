@@ -3,7 +3,7 @@
 use super::super::tile_shape::TileShape;
 use super::super::tiling::Sizes;
 use super::when;
-use crate::cuda::driver::Limits;
+use crate::cuda::driver::{Limits, WARP};
 use crate::cuda::solve::native::traits::{floor_us, traffic, width_factor};
 use crate::problem::Spec;
 
@@ -30,9 +30,14 @@ impl Passes {
     pub fn one(spec: &Spec, tile: &TileShape, neighbours: usize, limits: &Limits) -> Self {
         let states = Self::states(spec, tile);
         let turns = 4usize.div_ceil(tile.strips) as f64;
+        let overlapping_us =
+            if is_contiguous(tile) { 0.67 } else { 1.8 + when(tile.has_gaps() && tile.strips > 8, 0.5) };
+        // In f64, blocks of over four warps were measured to wait longer.
+        let more_warps = (tile.threads / WARP).saturating_sub(4) as f64;
         let waiting_us = 3.3
             + 0.848 * (neighbours - 1) as f64 * turns
-            + when(tile.is_overlapped(), 1.8 + when(tile.has_gaps() && tile.strips > 8, 0.5));
+            + when(tile.is_overlapped(), overlapping_us)
+            + when(spec.matrix_arithmetic().size() > 4 && !tile.has_table, 0.77 * more_warps);
         // That passes can use memory better than whole blocks was measured on fast memory alone.
         let untried = 0.3 * (1.0 - 1.0 / limits.memory_slowness()).max(0.0);
         let checking_us = 3.0 * states * floor_us(spec, limits);
@@ -58,8 +63,9 @@ impl Passes {
         }
         // A tile's systems must stay in the cache from their first pass to their second.
         let cache_share = (traffic(spec) / tile.tiles * tile.partitions) as f64 / limits.l2_bytes as f64;
+        let crowding = if is_contiguous(tile) { 0.72 } else { 2.1 };
         Self {
-            traffic: (1.2 + 1.19 * (2.1 * cache_share).min(1.0)) * states,
+            traffic: (1.2 + 1.19 * (crowding * cache_share).min(1.0)) * states,
             issue: 1.6,
             latency: 1.5,
             waiting_us: 1.4,
@@ -77,4 +83,9 @@ impl Passes {
     fn closing_us(spec: &Spec, tile: &TileShape) -> f64 {
         13.0 + 0.73 * width_factor(spec) * (tile.partitions * tile.systems) as f64 / tile.threads as f64
     }
+}
+
+/// Whether each tile of a system goes on in memory where the one before it ends.
+fn is_contiguous(tile: &TileShape) -> bool {
+    !tile.has_gaps() && !tile.has_table
 }

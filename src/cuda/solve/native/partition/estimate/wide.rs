@@ -1,7 +1,10 @@
 //! How long five diagonals and blocks should take.
 
 use super::super::staging::{bank_conflicts, conflicts_of_blocks};
-use super::{LAUNCH, LINE, Limits, Operand, Spec, Split, TileShape, Tiling, WARP, floor_us, when};
+use super::{LAUNCH, Limits, Spec, TileShape, Tiling, floor_us, when};
+use crate::Operand;
+use crate::cuda::driver::{LINE, WARP};
+use crate::strategy::Split;
 
 /// In a thread's instructions. Longer kernels outgrow the instruction cache.
 const LONGEST_FAST_KERNEL: f64 = 8300.0;

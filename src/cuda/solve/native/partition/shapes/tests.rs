@@ -1,4 +1,4 @@
-//! What cards other than the H100 are given.
+//! Which shapes problems are given, on the H100 and on other cards.
 
 use super::*;
 use crate::{Layout, Problem, Scalar};
@@ -26,6 +26,18 @@ fn interleaved_systems_take_one_pass_while_their_aligned_tile_fits() {
             assert!(!recipe.tile.has_passes(), "n = {n} takes {:?} with {limits:?}", recipe.tile.shape);
             assert_eq!(recipe.tilings.len(), 2);
             assert!(recipe.tilings.iter().all(|tiling| tiling.shared_bytes <= limits.shared_bytes_per_block));
+        }
+    }
+}
+
+/// Separate passes would read Poisson systems twice from memory, which takes 1.4 times as long on an H100.
+#[test]
+fn long_strided_systems_that_fit_the_cache_overlap_their_passes() {
+    for n in [65_536, 155_696, 252_000, 475_502] {
+        let layout = Layout::strided(n, (1 << 25) / n);
+        for spec in [Spec::new(&Problem::<f32>::new(layout)), Spec::new(&Problem::<f64>::new(layout))] {
+            let tile = best(&spec.unwrap(), Answers::Own, &Limits::H100).unwrap().tile;
+            assert!(tile.is_overlapped(), "n = {n} takes {:?}", tile.shape);
         }
     }
 }

@@ -84,15 +84,17 @@ impl Block {
         // A block on its own has no other to hide behind. That matters most for narrow types, which move so few bytes.
         let is_narrow = size < spec.arithmetic.size();
         let unhidden = if is_large(spec) { 0.42 + when(is_narrow, 0.6) } else { 0.6 };
-        let (is_only_block, loads_matrix) = (tiling.resident_blocks == 1, is_large(spec) && !tile.has_table);
+        let is_only_block = tiling.resident_blocks == 1;
+        // Three terms were fitted on large plain solves, and mislead where a block has other work.
+        let is_plain = is_large(spec) && !tile.has_table && spec.form.extra().is_none();
         // It lasts as long as the busiest of the four schedulers takes, unless many blocks even them out.
         let warps = tile.threads / WARP;
         let imbalance = when(
-            loads_matrix && tiling.resident_blocks <= 2,
+            is_plain && tiling.resident_blocks <= 2,
             warps.next_multiple_of(4) as f64 / warps as f64 - 1.0,
         );
         let queueing = ((0.58 + when(is_only_block, unhidden)) * (1.0 + imbalance)
-            + when(is_only_block && loads_matrix && !has_gaps, 0.87))
+            + when(is_only_block && is_plain && !has_gaps, 0.87))
             * issue_us;
         let solving = ((if tile.has_table { 0.071 } else { 0.053 } + when(is_general, 0.053)) * rows
             + 0.18 * reduction_steps)
@@ -116,7 +118,7 @@ impl Block {
         let run_bytes = tile.bundles * size;
         let per_line = whole_sectors
             + when(is_unaligned, split_sectors + when(tile.has_table, 0.21))
-            + when(loads_matrix && in_cluster && !is_unaligned && run_bytes < LINE, 0.072);
+            + when(is_plain && in_cluster && !is_unaligned && run_bytes < LINE, 0.072);
         Self { issue_us, latency_us, waste: 1.0 + when(has_gaps, per_line * LINE as f64 / run_bytes as f64) }
     }
 }

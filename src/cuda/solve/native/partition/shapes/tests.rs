@@ -42,6 +42,14 @@ fn long_strided_systems_that_fit_the_cache_overlap_their_passes() {
     }
 }
 
+/// A cluster takes 1.13 times as long on an H100.
+#[test]
+fn two_sides_along_a_middle_axis_stay_in_one_block() {
+    let problem = Problem::<f32>::new(Layout::c_order(&[301, 319, 349]).unwrap()).along(1).with_sides(2);
+    let tile = best(&Spec::new(&problem).unwrap(), Answers::Own, &Limits::H100).unwrap().tile;
+    assert!(tile.cluster() == 1 && !tile.has_passes(), "it takes {:?}", tile.shape);
+}
+
 #[test]
 fn an_h100_takes_the_largest_tiles_only_on_demand() {
     let spec = large::<f32>(Layout::interleaved, 593);

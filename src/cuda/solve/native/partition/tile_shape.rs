@@ -173,6 +173,10 @@ impl TileShape {
         !self.is_periodic && self.truncates && self.partitions <= REACH
     }
 
+    pub fn warps(&self) -> usize {
+        self.threads / WARP
+    }
+
     /// Whether a tile's runs of systems leave gaps for its neighbours.
     pub fn has_gaps(&self) -> bool {
         self.is_interleaved && self.bundles < self.inner_extent && !self.alone

@@ -69,9 +69,8 @@ impl Block {
             + when(has_ragged_runs, 0.17);
         let table_us = when(tile.has_table, (0.0019 * rows + 0.0014 * tile.tile_rows() as f64) * width);
         let reduction_warps = (tile.systems * lanes).div_ceil(WARP) as f64;
-        let issue_us = (tile.threads / WARP) as f64 * per_warp
-            + reduction_warps * reduction_steps * 0.032 * width
-            + table_us;
+        let issue_us =
+            tile.warps() as f64 * per_warp + reduction_warps * reduction_steps * 0.032 * width + table_us;
         // Joining two pairs of reduced rows takes about as much arithmetic as a row, and idle lanes take their turn too.
         let row_steps = tile.threads as f64 * rows + reduction_warps * WARP as f64 * reduction_steps;
         let (all, of_check) = match tile.has_table {
@@ -88,7 +87,7 @@ impl Block {
         // Three terms were fitted on large plain solves, and mislead where a block has other work.
         let is_plain = is_large(spec) && !tile.has_table && spec.form.extra().is_none();
         // It lasts as long as the busiest of the four schedulers takes, unless many blocks even them out.
-        let warps = tile.threads / WARP;
+        let warps = tile.warps();
         let imbalance = when(
             is_plain && tiling.resident_blocks <= 2,
             warps.next_multiple_of(4) as f64 / warps as f64 - 1.0,

@@ -3,7 +3,7 @@
 use super::super::tile_shape::TileShape;
 use super::super::tiling::Sizes;
 use super::when;
-use crate::cuda::driver::{Limits, WARP};
+use crate::cuda::driver::Limits;
 use crate::cuda::solve::native::traits::{floor_us, traffic, width_factor};
 use crate::problem::Spec;
 
@@ -33,7 +33,7 @@ impl Passes {
         let overlapping_us =
             if is_contiguous(tile) { 0.67 } else { 1.8 + when(tile.has_gaps() && tile.strips > 8, 0.5) };
         // In f64, blocks of over four warps were measured to wait longer.
-        let more_warps = (tile.threads / WARP).saturating_sub(4) as f64;
+        let more_warps = tile.warps().saturating_sub(4) as f64;
         let waiting_us = 3.3
             + 0.848 * (neighbours - 1) as f64 * turns
             + when(tile.is_overlapped(), overlapping_us)
@@ -85,7 +85,7 @@ impl Passes {
     }
 }
 
-/// Whether each tile of a system goes on in memory where the one before it ends.
+/// Whether each tile loads its own matrix, and goes on in memory where the one before it ends.
 fn is_contiguous(tile: &TileShape) -> bool {
     !tile.has_gaps() && !tile.has_table
 }

@@ -3,7 +3,7 @@
 use super::super::staging::{bank_conflicts, conflicts_of_blocks};
 use super::{LAUNCH, Limits, Spec, TileShape, Tiling, floor_us, when};
 use crate::Operand;
-use crate::cuda::driver::{LINE, WARP};
+use crate::cuda::driver::LINE;
 use crate::strategy::Split;
 
 /// In a thread's instructions. Longer kernels outgrow the instruction cache.
@@ -38,7 +38,7 @@ pub(super) fn tiles_us(spec: &Spec, tile: &TileShape, tiling: &Tiling, limits: &
     let ([join, strip], width) =
         (instructions(spec, tile, tiling), (spec.arithmetic.size() as f64 / 4.0).powf(0.53));
     let depth = |count: usize| f64::from(count.next_power_of_two().ilog2());
-    let (warps, levels, cluster) = ((tile.threads / WARP) as f64, depth(tile.strips), tile.cluster());
+    let (warps, levels, cluster) = (tile.warps() as f64, depth(tile.strips), tile.cluster());
     let issued = warps * strip + when(!tile.sweeps(), (warps + levels) * 1.3 * join);
     let issue_us = issued * 0.00017 * width + limits.extra_arithmetic_us(spec.arithmetic, 14.0 * issued);
     let chain_us = (0.0013 * strip + 0.0014 * (levels + depth(cluster)) * (100.0 + join)) * width;

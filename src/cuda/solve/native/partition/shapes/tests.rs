@@ -42,6 +42,22 @@ fn long_strided_systems_that_fit_the_cache_overlap_their_passes() {
     }
 }
 
+/// The launches of separate passes take up to twice as long in all on an H100.
+#[test]
+fn a_few_long_systems_take_one_launch() {
+    let interleaved =
+        [(4000, 8), (4000, 65), (16_384, 8), (6413, 11)].map(|(n, batch)| Layout::interleaved(n, batch));
+    let strided = [(16_384, 2), (125_677, 1)].map(|(n, batch)| Layout::strided(n, batch));
+    for layout in interleaved.into_iter().chain(strided) {
+        for spec in
+            [Spec::new(&Problem::<f32>::new(layout.clone())), Spec::new(&Problem::<f64>::new(layout.clone()))]
+        {
+            let recipe = best(&spec.unwrap(), Answers::Own, &Limits::H100).unwrap();
+            assert_eq!(recipe.scopes.len(), 1, "{layout:?} takes {:?}", recipe.tile.shape);
+        }
+    }
+}
+
 /// A cluster takes 1.13 times as long on an H100.
 #[test]
 fn two_sides_along_a_middle_axis_stay_in_one_block() {

@@ -49,9 +49,7 @@ fn a_few_long_systems_take_one_launch() {
         [(4000, 8), (4000, 65), (16_384, 8), (6413, 11)].map(|(n, batch)| Layout::interleaved(n, batch));
     let strided = [(16_384, 2), (125_677, 1)].map(|(n, batch)| Layout::strided(n, batch));
     for layout in interleaved.into_iter().chain(strided) {
-        for spec in
-            [Spec::new(&Problem::<f32>::new(layout.clone())), Spec::new(&Problem::<f64>::new(layout.clone()))]
-        {
+        for spec in [Spec::new(&Problem::<f32>::new(layout)), Spec::new(&Problem::<f64>::new(layout))] {
             let recipe = best(&spec.unwrap(), Answers::Own, &Limits::H100).unwrap();
             assert_eq!(recipe.scopes.len(), 1, "{layout:?} takes {:?}", recipe.tile.shape);
         }

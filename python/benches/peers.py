@@ -1,6 +1,6 @@
 """Times the package beside its peers, by the wall clock. Prints medians in microseconds.
 
-`python python/benchmark.py gpu` needs PyTorch, JAX and CuPy, and `python python/benchmark.py cpu` needs SciPy.
+`python python/benches/peers.py gpu` needs PyTorch, JAX and CuPy. With `cpu` instead, it needs SciPy.
 """
 
 import os
